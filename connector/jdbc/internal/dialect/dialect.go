@@ -1,0 +1,101 @@
+// Package dialect is what the JDBC source asks of a database. Everything that differs between
+// databases lies behind these interfaces, in one package each.
+//
+// Errors from a Database, Conn or Rows are fit to show to a user, hold no secret, and are marked
+// with connector.Retriable if waiting may cure them: a lost connection, a restart, a deadlock, a
+// time-out, a server that is full. A missing table, column or right, or bad SQL, is permanent.
+package dialect
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tidemark/tidemark/config"
+)
+
+// ErrLogin is wrapped by the error for a refused user or password. That error is retriable too,
+// since a secret may be in the middle of being rotated.
+var ErrLogin = errors.New("login refused")
+
+// Settings is what a connector's configuration says about reaching and reading its database.
+type Settings struct {
+	// URL is the JDBC URL.
+	URL string
+	// Properties holds the connection.* keys that are meant for the driver, without the prefix,
+	// "user" and "password" among them.
+	Properties map[string]string
+	// Isolation is empty, or a level as SQL spells it: "READ COMMITTED".
+	Isolation string
+	// Complete is types=complete: no column is omitted, and kinds are wide enough for every value.
+	Complete bool
+	// ComplexTypes is sql.complex.types.enable, and HstoreAsJSON is hstore.handling.mode=json.
+	ComplexTypes, HstoreAsJSON bool
+	// Zone is db.timezone. Cells are never converted by it; it serves an Axis over a column that
+	// mixes instants with wall times.
+	Zone *time.Location
+}
+
+// Open checks settings without touching the network. Problems are keyed "connection.url" or
+// "connection.<property>"; with an error among them, the Database is nil.
+type Open func(Settings) (Database, config.Problems)
+
+// Database is a database that can be connected to. It is safe for concurrent use.
+type Database interface {
+	// Address names the server, for messages and for the cap on connections: "host:port" or a file.
+	Address() string
+	// Connect tries each host once. No statement on the connection can write.
+	Connect(ctx context.Context) (Conn, error)
+	Syntax() Syntax
+	// Literal returns SQL for a cell that was read from column, such that comparing the column with
+	// it follows the column's own collation and can use its index. It reports false for a null or
+	// invalid cell, and for types whose comparison with a literal does not agree with ORDER BY.
+	Literal(column Column, cell Cell) (sql string, ok bool)
+}
+
+// Conn is one connection, used by one goroutine at a time. Between calls it holds no transaction,
+// and each statement sees what was committed before it began. A call ends soon after its context
+// does, and the server is told to stop the statement. After any error the caller closes the Conn.
+type Conn interface {
+	// Tables lists the tables in scope, in the order that the Java driver would.
+	Tables(ctx context.Context, scope Scope) ([]Table, error)
+	// Shape describes a table or view.
+	Shape(ctx context.Context, table Table) (Shape, error)
+	// Query runs one SELECT and streams its rows. ctx covers the reading too.
+	Query(ctx context.Context, sql string) (Rows, error)
+	// Scan is Query for a caller that needs only the cells and each Column's Name and Kind.
+	Scan(ctx context.Context, sql string) (Rows, error)
+	// Axis works out how to compare the first non-null of some Timestamp columns. from is what
+	// follows FROM; names holds the columns as SQL.
+	Axis(ctx context.Context, from string, columns []Column, names []string) (Axis, error)
+	// Clock reads the server's time and identity in one short statement.
+	Clock(ctx context.Context) (Clock, error)
+	// Activity looks at the open transactions and the server's role. Missing rights are no error.
+	Activity(ctx context.Context) (Activity, error)
+	Close() error
+}
+
+// Rows is the result of a statement.
+type Rows interface {
+	Columns() []Column
+	// Next returns the next row, valid until the next call, or io.EOF after the last.
+	Next() ([]Cell, error)
+	// Close ends the result. If rows remain it does not read them, and the caller closes the Conn.
+	Close() error
+}
+
+// Syntax describes a database's SQL, as far as quoting names and splitting a query need it.
+type Syntax struct {
+	// Quote encloses a name; inside the name it is doubled.
+	Quote byte
+	// FoldsToLower is set where unquoted names mean their lower-case spelling.
+	FoldsToLower bool
+	// BackslashEscapes is set where a backslash escapes the next character in any string.
+	BackslashEscapes bool
+	// HashComments is set where "#" starts a comment, and "--" does so only before white space.
+	HashComments bool
+	// DollarQuotes is set for $tag$ strings, E'' strings and nested comments.
+	DollarQuotes bool
+	// BracketNames is set where [name] is a quoted name.
+	BracketNames bool
+}
