@@ -1,0 +1,39 @@
+package testrig
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"testing"
+)
+
+// FreePort returns a loopback port that stays the test's own, even while nothing listens on it.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	port, claim, err := reservePort()
+	check(t, err)
+	t.Cleanup(func() { claim.Close() })
+	return port
+}
+
+// reservePort picks from below the range that the kernel hands out, so that no outgoing connection
+// takes the port of a stopped server. Holding the UDP port of the same number tells the rigs in
+// other processes that it is taken.
+func reservePort() (port int, claim io.Closer, err error) {
+	for range 200 {
+		port := 12000 + rand.IntN(20000)
+		claim, err := net.ListenPacket("udp", address(port))
+		if err != nil {
+			continue
+		}
+		if l, err := net.Listen("tcp", address(port)); err == nil {
+			return port, claim, l.Close()
+		}
+		claim.Close()
+	}
+	return 0, nil, errors.New("found no free loopback port")
+}
+
+func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }

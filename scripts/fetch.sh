@@ -1,0 +1,117 @@
+#!/usr/bin/env bash
+# Fetches the servers and tools that the tests need into a cache, and installs nothing elsewhere.
+#
+#   scripts/fetch.sh [kafka|mysql|mariadb|postgres|apicurio|python|lint]...
+#
+# With no argument it fetches everything but the linter.
+set -euo pipefail
+
+scripts=$(cd "$(dirname "$0")" && pwd)
+mkdir -p "${TIDEMARK_CACHE:=$HOME/.cache/tidemark}"
+cache=$(cd "$TIDEMARK_CACHE" && pwd)
+
+mysql_package='mysql-server=8.4'
+lint_package='golangci-lint=2.12.2'
+apicurio_artifact='io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all'
+
+die() {
+	echo "fetch: $*" >&2
+	exit 1
+}
+
+# need PROGRAM REMEDY
+need() {
+	command -v "$1" >/dev/null || die "$1 is not on PATH; $2"
+}
+
+need_java() { need java "install a JDK, version 17 or later"; }
+
+# fetch NAME VERSION COMMAND... runs COMMAND with the folder to fill as its last argument. Conda and
+# Python environments cannot be moved into place, so a stamp written last is what marks a folder as
+# whole; without one, or with another version's, the folder is made again.
+fetch() {
+	local name=$1 version=$2 dir=$cache/$1
+	shift 2
+	[[ -f $dir/.fetched && $(<"$dir/.fetched") == "$version" ]] && return
+	echo "fetch: $name" >&2
+	rm -f "$dir/.fetched"
+	rm -rf "$dir"
+	"$@" "$dir"
+	echo "$version" >"$dir/.fetched"
+}
+
+maven() {
+	need mvn "install Apache Maven"
+	mvn --batch-mode --quiet "$@"
+}
+
+kafka_jars() {
+	maven -f "$scripts/kafka-pom.xml" dependency:copy-dependencies -DoutputDirectory="$1"
+}
+
+apicurio_app() {
+	maven dependency:copy -Dartifact="$apicurio_artifact" -DoutputDirectory="$1"
+	tar -xzf "$1"/*.tar.gz -C "$1"
+	rm "$1"/*.tar.gz
+	mv "$1"/*-runner.jar "$1/runner.jar"
+}
+
+conda_package() {
+	need micromamba "install it to fetch $1 from conda-forge"
+	micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$2" "$1"
+}
+
+# Unpacking, unlike installing, needs no root and starts no service.
+debian_package() {
+	need apt-get "install $1 with this system's package manager"
+	local wanted
+	if ! apt-get install --simulate "$1" >/dev/null 2>&1 || ! download_debs "$@"; then
+		((EUID == 0)) || die "cannot download $1; run 'sudo apt-get update' and try again"
+		apt-get update -qq
+		download_debs "$@"
+	fi
+	for wanted in "$2"/*.deb; do
+		dpkg-deb --extract "$wanted" "$2"
+		rm "$wanted"
+	done
+}
+
+# download_debs PACKAGE FOLDER downloads a package and those of its dependencies that are not installed.
+download_debs() {
+	local packages
+	mapfile -t packages < <(apt-get install --simulate --reinstall --no-install-recommends "$1" | awk '$1 == "Inst" { print $2 }')
+	mkdir -p "$2"
+	((${#packages[@]} > 0)) && (cd "$2" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "${packages[@]}")
+}
+
+python_environment() {
+	need python3 "install Python 3 with its venv module"
+	python3 -m venv "$1"
+	"$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$scripts/requirements.txt"
+}
+
+# Two runs at once would empty each other's folders.
+if command -v flock >/dev/null; then
+	exec 9>"$cache/.lock"
+	flock 9
+fi
+
+(($# > 0)) || set -- kafka mysql mariadb postgres apicurio python
+for part; do
+	case $part in
+	kafka)
+		need_java
+		fetch kafka "$(cksum <"$scripts/kafka-pom.xml")" kafka_jars
+		;;
+	apicurio)
+		need_java
+		fetch apicurio "$apicurio_artifact" apicurio_app
+		;;
+	mysql) fetch mysql "$mysql_package" conda_package "$mysql_package" ;;
+	lint) fetch lint "$lint_package" conda_package "$lint_package" ;;
+	python) fetch python "$(cksum <"$scripts/requirements.txt")" python_environment ;;
+	mariadb) [[ -x /usr/sbin/mariadbd ]] || fetch mariadb debian debian_package mariadb-server-core ;;
+	postgres) compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || fetch postgres debian debian_package postgresql ;;
+	*) die "unknown part '$part'; use kafka, mysql, mariadb, postgres, apicurio, python or lint" ;;
+	esac
+done
