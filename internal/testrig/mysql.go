@@ -85,7 +85,7 @@ func prepareMariaDB(s *DatabaseServer) error {
 	s.env = []string{libraryPath(root)}
 	// The package's own installer needs the client package, so do its work here.
 	err = s.seedData(program, "sh", "-c", `mkdir data && {
-		echo 'CREATE DATABASE mysql; USE mysql; SET @auth_root_socket = NULL;'
+		printf '%s;\n' 'CREATE DATABASE mysql' 'USE mysql' 'SET @auth_root_socket = NULL'
 		cat "$1"/share/m*/m*_system_tables.sql "$1"/share/m*/m*_performance_tables.sql "$1"/share/m*/m*_system_tables_data.sql
 	} | "$0" --no-defaults --bootstrap --basedir="$1" --datadir="$PWD/data" --innodb-log-file-size=16M --debug-no-sync`, program, base)
 	if err != nil {
