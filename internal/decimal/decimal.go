@@ -9,6 +9,7 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
+	"unsafe"
 )
 
 // ErrSyntax reports text that is not plain decimal notation, such as "NaN" or "1e3".
@@ -178,8 +179,17 @@ func AppendDigits(dst, unscaled []byte) []byte {
 func Float(unscaled []byte, scale, size int) float64 {
 	var room [192]byte
 	text := strconv.AppendInt(append(AppendDigits(room[:0], unscaled), 'e'), -int64(scale), 10)
-	f, _ := strconv.ParseFloat(string(text), size) // The text is valid, and overflow gives the infinity.
+	f, _ := ParseFloat(text, size) // The text is valid.
 	return f
+}
+
+// ParseFloat is strconv.ParseFloat without a copy of text, and with overflow giving an infinity.
+func ParseFloat(text []byte, size int) (float64, error) {
+	f, err := strconv.ParseFloat(unsafe.String(unsafe.SliceData(text), len(text)), size) //nolint:gosec // strconv keeps no reference.
+	if errors.Is(err, strconv.ErrRange) {
+		return f, nil
+	}
+	return f, err
 }
 
 // Truncate returns the low 64 bits of the whole part, as Java's BigDecimal.longValue does.
