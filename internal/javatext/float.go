@@ -10,7 +10,8 @@ import (
 // AppendFloat appends f as Double.toString prints it, or Float.toString if bits is 32.
 //
 // The digits are those of Java 17. They are usually the fewest that identify f, as in later
-// releases, but large values, powers of two and subnormal values may have more.
+// releases, but large values, powers of two and subnormal values may have more. The same float may
+// be spelled otherwise than there between 1e24 and 1e26, and among the hundred smallest.
 func AppendFloat(dst []byte, f float64, bits int) []byte {
 	if bits == 32 {
 		f = float64(float32(f))
