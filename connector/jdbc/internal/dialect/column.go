@@ -49,6 +49,8 @@ type Column struct {
 	// the second's fraction. For an Array they describe the items.
 	Precision, Scale int
 	Optional         bool
+	// Relaxed is set if the column is NOT NULL, and Optional only because of Settings.Complete.
+	Relaxed bool
 }
 
 // State says what a cell holds.

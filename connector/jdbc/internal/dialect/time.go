@@ -27,6 +27,9 @@ type Axis struct {
 	Tick time.Duration
 	// Plain is set if Order and Compare can use an index on the column.
 	Plain bool
+	// Stamp, if set, turns a cell of a cursor column, of whatever kind, into a Timestamp cell on this
+	// axis. It reports false for a cell that is null or holds no time.
+	Stamp func(Cell) (Cell, bool)
 }
 
 // Clock is the server's time, in microseconds since 1970, and its identity.

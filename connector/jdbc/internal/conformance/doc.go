@@ -1,0 +1,2 @@
+// Package conformance holds the tests that every database must pass, on real servers.
+package conformance

@@ -1,0 +1,114 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+)
+
+// errUnavailable says that the account may not read a source, or that the server lacks it.
+var errUnavailable = errors.New("not available")
+
+// denials remembers refused statements for a while, so that polls do not fill the server's audit log.
+type denials struct {
+	mu    sync.Mutex
+	until map[string]time.Time
+}
+
+const denialMemory = 5 * time.Minute
+
+// try calls read unless source was lately refused. A refusal becomes errUnavailable.
+func (d *denials) try(source string, read func() error) error {
+	d.mu.Lock()
+	denied := time.Now().Before(d.until[source])
+	d.mu.Unlock()
+	if denied {
+		return errUnavailable
+	}
+	err := read()
+	if !isServerError(err, errRightNeeded, errTableDenied, errColumnDenied, errDatabaseDenied, errLoginDenied,
+		errSyntax, errNoSuchTable, errUnknownTable, errUnknownColumn, errUnknownDatabase) {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.until == nil {
+		d.until = map[string]time.Time{}
+	}
+	d.until[source] = time.Now().Add(denialMemory)
+	return errUnavailable
+}
+
+// fetchFirst returns the records of the first statement that the server accepts.
+func (c *conn) fetchFirst(ctx context.Context, statements ...string) (records []map[string]string, err error) {
+	for _, sql := range statements {
+		err = c.db.denials.try(sql, func() (err error) {
+			records, err = c.fetchRecords(ctx, sql)
+			return err
+		})
+		if !errors.Is(err, errUnavailable) {
+			break
+		}
+	}
+	return records, err
+}
+
+func (c *conn) Activity(ctx context.Context) (dialect.Activity, error) {
+	listed, err := c.fetch(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('read_only', 'innodb_read_only', 'wsrep_on', "+
+		"'performance_schema', 'group_replication_group_name', 'group_replication_single_primary_mode')")
+	if err != nil {
+		return dialect.Activity{}, err
+	}
+	variables := map[string]string{}
+	for _, r := range listed {
+		variables[r[0]] = r[1]
+	}
+	var a dialect.Activity
+	if a.Primary, err = c.isPrimary(ctx, variables); errors.Is(err, errUnavailable) {
+		right := "REPLICATION CLIENT"
+		if c.mariaDB {
+			right = "SLAVE MONITOR"
+		}
+		a.Advice = append(a.Advice, c.advice("whether the server is a replica", right+" ON *.*"))
+	} else if err != nil {
+		return dialect.Activity{}, err
+	}
+	if err := c.findWriters(ctx, &a, variables["performance_schema"] == "ON"); err != nil {
+		return dialect.Activity{}, err
+	}
+	return a, nil
+}
+
+func (c *conn) isPrimary(ctx context.Context, variables map[string]string) (bool, error) {
+	// A group's secondaries are read-only. In Galera and multi-primary groups, every member applies
+	// the writes of the others.
+	sharesWrites := variables["wsrep_on"] == "ON" ||
+		(variables["group_replication_group_name"] != "" && variables["group_replication_single_primary_mode"] == "OFF")
+	if sharesWrites || variables["read_only"] != "OFF" || variables["innodb_read_only"] == "ON" {
+		return false, nil
+	}
+	statements := []string{"SHOW REPLICA STATUS", "SHOW SLAVE STATUS"}
+	if c.mariaDB {
+		statements = []string{"SHOW ALL SLAVES STATUS"} // The plain form hides named sources.
+	}
+	if variables["performance_schema"] == "ON" {
+		statements = append(statements, "SELECT CHANNEL_NAME AS Channel_Name FROM performance_schema.replication_connection_configuration")
+	}
+	channels, err := c.fetchFirst(ctx, statements...)
+	replicates := slices.ContainsFunc(channels, func(channel map[string]string) bool {
+		return !strings.HasPrefix(channel["Channel_Name"], "group_replication_")
+	})
+	return err == nil && !replicates, err
+}
+
+func (c *conn) advice(what, grant string) string {
+	at := max(0, strings.LastIndexByte(c.account, '@'))
+	user, host := c.account[:at], strings.TrimPrefix(c.account[at:], "@")
+	return fmt.Sprintf("To show %s: GRANT %s TO %s@%s;", what, grant, quote([]byte(user)), quote([]byte(host)))
+}

@@ -1,0 +1,124 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+)
+
+func (c *conn) Tables(ctx context.Context, scope dialect.Scope) ([]dialect.Table, error) {
+	sql := "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE FROM information_schema.TABLES"
+	switch {
+	case scope.Catalog != nil && (*scope.Catalog != "" || !c.db.types.mariaDB):
+		sql += " WHERE TABLE_SCHEMA = " + quote([]byte(*scope.Catalog))
+	case scope.Catalog == nil && c.db.currentOnly && c.db.name != "":
+		sql += " WHERE TABLE_SCHEMA = DATABASE()"
+	}
+	listed, err := c.fetch(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range listed {
+		r[2] = jdbcType(r[0], r[2])
+	}
+	slices.SortFunc(listed, func(a, b []string) int {
+		return cmp.Or(cmp.Compare(a[2], b[2]), cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1]))
+	})
+	var tables []dialect.Table
+	for _, r := range listed {
+		if slices.Contains(scope.Types, r[2]) {
+			tables = append(tables, dialect.Table{Namespace: r[0], Name: r[1]})
+		}
+	}
+	return tables, nil
+}
+
+func jdbcType(schema, tableType string) string {
+	if tableType == "BASE TABLE" || tableType == "SYSTEM VERSIONED" {
+		tableType = "TABLE"
+	}
+	system := slices.Contains([]string{"information_schema", "mysql", "performance_schema", "sys"}, strings.ToLower(schema))
+	if system && !strings.HasPrefix(tableType, "SYSTEM ") {
+		return "SYSTEM " + tableType
+	}
+	return tableType
+}
+
+func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, error) {
+	// Unlike information_schema, SHOW fails for a missing table, and matches names as a query does.
+	name := c.db.Syntax().Table(table)
+	columns, err := c.fetchRecords(ctx, "SHOW COLUMNS FROM "+name)
+	if err != nil {
+		return dialect.Shape{}, err
+	}
+	parts, err := c.fetchRecords(ctx, "SHOW INDEX FROM "+name)
+	if err != nil {
+		return dialect.Shape{}, err
+	}
+	var shape dialect.Shape
+	// A generated invisible key is not among the columns of SELECT *.
+	selected := map[string]bool{}
+	for _, column := range columns {
+		extra := strings.ToLower(column["Extra"])
+		selected[column["Field"]] = !strings.Contains(extra, "invisible")
+		if strings.Contains(extra, "auto_increment") && selected[column["Field"]] {
+			shape.AutoIncrement = column["Field"]
+		}
+	}
+	// The server lists the primary key first, and each index's parts in order.
+	for len(parts) > 0 {
+		n := 1
+		for n < len(parts) && parts[n]["Key_name"] == parts[0]["Key_name"] {
+			n++
+		}
+		if shape.PrimaryKey == nil {
+			shape.PrimaryKey = keyColumns(parts[:n], selected)
+		}
+		if leading := orderedColumns(parts[:n]); len(leading) > 0 {
+			shape.Indexes = append(shape.Indexes, leading)
+		}
+		parts = parts[n:]
+	}
+	return shape, nil
+}
+
+// keyColumns returns an index's columns if they identify a row.
+func keyColumns(index []map[string]string, selected map[string]bool) []string {
+	var names []string
+	for _, part := range index {
+		if part["Non_unique"] != "0" || part["Null"] == "YES" || !selected[part["Column_name"]] {
+			return nil
+		}
+		names = append(names, part["Column_name"])
+	}
+	return names
+}
+
+// orderedColumns returns the leading columns by which an index can sort.
+func orderedColumns(index []map[string]string) []string {
+	var names []string
+	for _, part := range index {
+		usable := part["Index_type"] == "BTREE" && part["Visible"] != "NO" && part["Ignored"] != "YES"
+		if !usable || part["Column_name"] == "" || part["Sub_part"] != "" || part["Collation"] != index[0]["Collation"] {
+			break
+		}
+		names = append(names, part["Column_name"])
+	}
+	return names
+}
+
+// fetchRecords is fetch for a SHOW statement, whose columns differ between servers.
+func (c *conn) fetchRecords(ctx context.Context, sql string) ([]map[string]string, error) {
+	names, table, err := c.fetchNamed(ctx, sql)
+	records := make([]map[string]string, len(table))
+	for i, row := range table {
+		records[i] = make(map[string]string, len(names))
+		for j, name := range names {
+			records[i][name] = row[j]
+		}
+	}
+	return records, err
+}

@@ -1,0 +1,110 @@
+package mysql
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+)
+
+// The server errors that we tell apart.
+const (
+	errDatabaseDenied  = 1044
+	errLoginDenied     = 1045
+	errUnknownDatabase = 1049
+	errUnknownColumn   = 1054
+	errSyntax          = 1064
+	errUnknownTable    = 1109
+	errTableDenied     = 1142
+	errColumnDenied    = 1143
+	errNoSuchTable     = 1146
+	errRightNeeded     = 1227
+	errReadOnly        = 1792
+	errTLSNeeded       = 3159
+)
+
+// serverError is the server's answer to a statement.
+type serverError struct{ *mysql.MySQLError }
+
+func (e serverError) Error() string { return fmt.Sprintf("%s (error %d)", e.Message, e.Number) }
+
+func isServerError(err error, numbers ...uint16) bool {
+	e, ok := errors.AsType[serverError](err)
+	return ok && slices.Contains(numbers, e.Number)
+}
+
+// passing reports whether waiting may cure the error.
+func (e serverError) passing() bool {
+	switch e.Number {
+	case 1021, 1037, 1038, 1041, 1114, 1135, 1206, 3170, // out of disk, memory or threads
+		1040, 1129, 1203, 1226, 1461, // too many connections, failures or statements
+		1053, 1317, 1927, 3032, 3169, 4031, // shut down, killed or offline
+		1205, 1213, 1969, 3024, 3572, // locks and time-outs
+		1412, 1615, 1684, // a table is being altered
+		1047, 1290, // a cluster node that is not ready
+		2002, 2003, 2006, 2013, 9001, 9002: // a proxy has lost its server
+		return true
+	}
+	class := string(e.SQLState[:2])
+	return class == "08" || class == "40"
+}
+
+// explain turns a driver's error into one for the user, and decides whether it may pass.
+func (c *conn) explain(ctx context.Context, err error) error {
+	if answer, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		c.running = false
+		switch e := (serverError{answer}); {
+		case e.passing():
+			return connector.Retriable(e)
+		case e.Number == errReadOnly:
+			return fmt.Errorf("a query cannot write or lock rows: %w", e)
+		default:
+			return e
+		}
+	}
+	broken := errors.Is(err, mysql.ErrInvalidConn) || errors.Is(err, driver.ErrBadConn)
+	if logged := c.cause.first.Load(); logged != nil {
+		err, broken = errors.Join(*logged, err), true
+	}
+	if fault := dial.Fault(ctx, err); fault != nil {
+		return fault
+	}
+	if broken || errors.Is(err, mysql.ErrPktSync) || errors.Is(err, mysql.ErrMalformPkt) {
+		return connector.Retriable(errors.New("the connection was lost, or what answers is not a MySQL server"))
+	}
+	return err
+}
+
+func (c *conn) explainLogin(ctx context.Context, err error) error {
+	switch {
+	case errors.Is(err, mysql.ErrNoTLS):
+		return errors.New("TLS is required by the URL, but the server does not offer it")
+	case errors.Is(err, mysql.ErrCleartextPassword):
+		return errors.New("the account's login method sends the password itself; set sslMode to REQUIRED or stronger")
+	case errors.Is(err, mysql.ErrOldPassword):
+		return errors.New("the account has a password in the format of before MySQL 4.1; set it anew")
+	case strings.Contains(err.Error(), "failed to encrypt password"):
+		return errors.New("the login needs the server's RSA key; use TLS, or set serverRSAPublicKeyFile or allowPublicKeyRetrieval=true")
+	}
+	err = c.explain(ctx, err)
+	const hostDenied, socketDenied, expired, mustChange, locked, blocked, lockedInMariaDB = 1130, 1698, 1862, 1820, 3118, 3955, 4151
+	switch {
+	case isServerError(err, errLoginDenied, socketDenied):
+		return connector.Retriable(fmt.Errorf("%w: wrong user or password, or the account demands TLS: %w", dialect.ErrLogin, err))
+	case isServerError(err, hostDenied, expired, mustChange, locked, blocked, lockedInMariaDB):
+		return connector.Retriable(fmt.Errorf("%w: %w", dialect.ErrLogin, err))
+	case isServerError(err, errUnknownDatabase, errDatabaseDenied):
+		return fmt.Errorf("unknown database %q, or the account has no rights in it: %w", c.db.name, err)
+	case isServerError(err, errTLSNeeded):
+		return fmt.Errorf("the server demands TLS; set sslMode: %w", err)
+	}
+	return err
+}

@@ -1,0 +1,90 @@
+// Package mysql reads MySQL and MariaDB. The URL's subprotocol decides which Java driver's types and
+// defaults apply; the server may be either.
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
+)
+
+type database struct {
+	hosts                dial.Hosts
+	name, user, password string
+	security             security
+	readTimeout          time.Duration
+	compress             bool
+	// setup holds the statements that prepare a new session.
+	setup []string
+	// currentOnly narrows discovery to the URL's database.
+	currentOnly bool
+	types       types
+	denials     denials
+	trxCache    trxCache
+}
+
+// Open checks the settings of a jdbc:mysql: or jdbc:mariadb: URL.
+func Open(s dialect.Settings) (dialect.Database, config.Problems) {
+	u, err := jdbcurl.Parse(s.URL)
+	if err != nil {
+		return nil, config.Problems{{Key: jdbcurl.Key, Message: err.Error()}}
+	}
+	p := u.Properties(Keys(), s.Properties)
+	switch u.Mode {
+	case "", "loadbalance", "replication", "sequential", "failover", "aurora":
+	default:
+		p.Problems.Errorf(jdbcurl.Key, "the %q kind of URL is not supported; list the hosts after jdbc:%s://", u.Mode, u.Subprotocol)
+	}
+	for _, name := range unsafeProperties() {
+		if p.Has(name) && p.String(name) != "false" {
+			p.Warnf(name, "is unsafe and not needed, and stays off")
+		}
+	}
+	mariaDB := u.Subprotocol == "mariadb" || p.Bool("permitMysqlScheme")
+	narrow := p.First("nullDatabaseMeansCurrent", "nullCatalogMeansCurrent")
+	db := &database{
+		hosts:       dial.Hosts{List: u.Hosts, Shuffle: u.Mode == "loadbalance", Timeout: p.Millis("connectTimeout")},
+		name:        u.Database,
+		user:        p.String("user"),
+		password:    p.Secret("password"),
+		security:    readSecurity(p, mariaDB),
+		readTimeout: p.Millis("socketTimeout"),
+		compress:    p.Bool("useCompression"),
+		setup:       readSetup(p, s.Isolation),
+		currentOnly: p.Bool(narrow) || (mariaDB && !p.Has(narrow)),
+		types:       readTypes(p, mariaDB, s.Complete),
+		trxCache:    trxCache{turn: make(chan struct{}, 1)},
+	}
+	if p.Problems.Err() != nil {
+		return nil, p.Problems
+	}
+	return db, p.Problems
+}
+
+func (db *database) Address() string { return db.hosts.String() }
+
+func (db *database) Syntax() dialect.Syntax {
+	return dialect.Syntax{Quote: '`', BackslashEscapes: true, HashComments: true}
+}
+
+func (db *database) Connect(ctx context.Context) (dialect.Conn, error) {
+	var c *conn
+	err := db.hosts.Try(ctx, func(ctx context.Context, host jdbcurl.Host) (err error) {
+		if c, err = db.login(ctx, host, host.String()); err != nil {
+			return err
+		}
+		if err = c.prepareSession(ctx); err != nil {
+			return cmp.Or(err, c.Close())
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}

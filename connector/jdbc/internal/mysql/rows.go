@@ -1,0 +1,156 @@
+package mysql
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"reflect"
+	"time"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/guard"
+)
+
+// result is the part of the driver's rows that we use.
+type result interface {
+	driver.RowsColumnTypeDatabaseTypeName
+	driver.RowsColumnTypeNullable
+	driver.RowsColumnTypePrecisionScale
+}
+
+type rows struct {
+	ctx       context.Context
+	conn      *conn
+	statement driver.Stmt
+	result    driver.Rows
+	types     types
+	columns   []dialect.Column
+	decoders  []decoder
+	values    []driver.Value
+	cells     []dialect.Cell
+	scratch   []byte
+	// end is io.EOF or the error that ended the result.
+	end error
+}
+
+func (c *conn) Scan(ctx context.Context, sql string) (dialect.Rows, error) { return c.Query(ctx, sql) }
+
+// Query prepares the statement, since only the binary protocol gives a FLOAT's true value.
+func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
+	if _, err := guard.Check(sql, c.rules); err != nil {
+		return nil, err
+	}
+	c.running = true
+	statement, err := c.session.PrepareContext(ctx, sql)
+	if err != nil {
+		return nil, c.explain(ctx, err)
+	}
+	r := &rows{ctx: ctx, conn: c, statement: statement, types: c.db.types}
+	if err := r.start(); err != nil {
+		r.finish(err)
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *rows) start() (err error) {
+	query, ok := r.statement.(driver.StmtQueryContext)
+	if !ok || r.statement.NumInput() > 0 {
+		r.conn.running = false
+		return errors.New("a query cannot have ? parameters")
+	}
+	if r.result, err = query.QueryContext(r.ctx, nil); err != nil {
+		r.result = nil
+		return r.conn.explain(r.ctx, err)
+	}
+	fields, err := describe(r.result)
+	if err != nil {
+		return err
+	}
+	n := len(fields)
+	r.columns, r.decoders = make([]dialect.Column, n), make([]decoder, n)
+	r.values, r.cells = make([]driver.Value, n), make([]dialect.Cell, n)
+	for i, f := range fields {
+		r.columns[i], r.decoders[i] = r.types.plan(f)
+	}
+	return nil
+}
+
+// describe lists a result's fields. The driver does not export their lengths, which alone tell
+// TINYINT(1) from TINYINT and BIT(1) from BIT(64), so those are read by reflection.
+func describe(rows driver.Rows) ([]field, error) {
+	errDriver := errors.New("this version of the MySQL driver does not describe columns as expected")
+	typed, ok := rows.(result)
+	names := rows.Columns()
+	private := member(member(reflect.Indirect(reflect.ValueOf(rows)), "rs"), "columns")
+	if !ok || private.Kind() != reflect.Slice || private.Len() != len(names) {
+		return nil, errDriver
+	}
+	fields := make([]field, len(names))
+	for i, name := range names {
+		length := member(private.Index(i), "length")
+		if !length.CanUint() {
+			return nil, errDriver
+		}
+		nullable, _ := typed.ColumnTypeNullable(i)
+		precision, scale, _ := typed.ColumnTypePrecisionScale(i)
+		fields[i] = field{name: name, typeName: typed.ColumnTypeDatabaseTypeName(i),
+			length: int(length.Uint()), precision: int(precision), scale: int(scale), nullable: nullable}
+	}
+	return fields, nil
+}
+
+func member(v reflect.Value, name string) reflect.Value {
+	if v.Kind() != reflect.Struct {
+		return reflect.Value{}
+	}
+	return v.FieldByName(name)
+}
+
+func (r *rows) Columns() []dialect.Column { return r.columns }
+
+func (r *rows) Next() ([]dialect.Cell, error) {
+	if r.end != nil {
+		return nil, r.end
+	}
+	if err := r.result.Next(r.values); err != nil {
+		if errors.Is(err, io.EOF) {
+			r.conn.running = false
+		} else {
+			err = r.conn.explain(r.ctx, err)
+		}
+		r.finish(err)
+		return nil, err
+	}
+	r.scratch = r.scratch[:0]
+	for i, value := range r.values {
+		r.cells[i] = r.decode(i, value)
+	}
+	return r.cells, nil
+}
+
+func (r *rows) Close() error {
+	if r.end != nil {
+		return nil
+	}
+	// If only the end mark is unread, the connection can be kept.
+	giveUp := time.AfterFunc(time.Second, func() { _ = r.conn.socket.Close() })
+	defer giveUp.Stop()
+	if _, err := r.Next(); err == nil {
+		r.finish(errors.New("the result is closed"))
+	}
+	return nil
+}
+
+// finish releases the statement. A failure to do so breaks the connection, and shows at its next use.
+func (r *rows) finish(end error) {
+	r.end = end
+	if r.conn.running {
+		_ = r.conn.socket.Close() // Or the driver would read every remaining row.
+	}
+	if r.result != nil {
+		_ = r.result.Close()
+	}
+	_ = r.statement.Close()
+}
