@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"math/big"
+	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"strings"
@@ -53,7 +54,7 @@ func decoder(t *testing.T, schemas ...string) (*Decoder, *httptest.Server) {
 	r := registry.New()
 	for i, text := range schemas {
 		body := strings.NewReader(`{"schema":` + strconv.Quote(text) + `}`)
-		r.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("POST", "/subjects/s"+strconv.Itoa(i)+"/versions", body))
+		r.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/subjects/s"+strconv.Itoa(i)+"/versions", body))
 	}
 	server := httptest.NewServer(r)
 	t.Cleanup(server.Close)

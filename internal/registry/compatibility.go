@@ -12,10 +12,9 @@ import (
 // level is a compatibility level.
 type level string
 
-const (
-	defaultLevel level = "BACKWARD"
-	transitive         = "_TRANSITIVE"
-)
+const defaultLevel level = "BACKWARD"
+
+const transitive = "_TRANSITIVE"
 
 // directions tells whether a new schema must read old data, and old schemas new data.
 func (l level) directions() (backward, forward bool) {
