@@ -127,8 +127,13 @@ func wantPermanent(t *testing.T, err error, phrases ...string) {
 func TestWritesWhatJavaWrote(t *testing.T) {
 	s := serve(t, registry.New())
 	s.call(t, http.MethodPut, "/config", `{"compatibility":"NONE"}`)
+	converters := map[string]converter.Converter{}
 	for _, r := range vt.Reference(t) {
-		c := s.converter(t, r.Part, r.Settings)
+		name := r.Case + string(r.Part)
+		if converters[name] == nil {
+			converters[name] = s.converter(t, r.Part, r.Settings)
+		}
+		c := converters[name]
 		if r.AvroSchema == "" {
 			_, err := c.Plan(t.Context(), "t", r.Values.Schema())
 			wantPermanent(t, err, `"t-value"`, "scrub.invalid.names")
