@@ -52,7 +52,7 @@ func parseLiteral(text string) constant {
 	if text == "true" || text == "false" {
 		return constant{connector.NewVector(&connector.Schema{Type: connector.Boolean}), func(v *connector.Vector) { v.AppendBool(text == "true") }}
 	}
-	if n, ok := parseNumber(text); ok {
+	if n, ok := parseNumber(text); ok && text[0] != '.' {
 		return n.literal()
 	}
 	if c, ok := temporalLiteral(text); ok {
