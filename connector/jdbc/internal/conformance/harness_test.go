@@ -18,6 +18,7 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/mysql"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/postgres"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sqlite"
 	"github.com/tidemark/tidemark/internal/testrig"
 )
@@ -66,6 +67,8 @@ func mySQLish() []string { return []string{mySQL, mariaDB} }
 
 func opener(kind string) dialect.Open {
 	switch kind {
+	case postgreSQL:
+		return postgres.Open
 	case sqLite:
 		return sqlite.Open
 	}

@@ -196,3 +196,67 @@ func TestSQLiteTypesAtTheirEdges(t *testing.T) {
 		)
 	})
 }
+
+func TestPostgreSQLTypesAtTheirEdges(t *testing.T) {
+	on(t, []string{postgreSQL}, func(t *testing.T, s subject) {
+		s.run(`CREATE TYPE mood AS ENUM ('sad', 'ok'); CREATE TYPE pair AS (a int, b text); CREATE DOMAIN price AS numeric(5,2);
+			CREATE EXTENSION hstore; ALTER DATABASE ` + s.Name + ` SET timezone = 'Asia/Tokyo'`)
+		s.checkTypes(dialect.Settings{},
+			typed("boolean", "Boolean", "true", "1", "false", "0"),
+			typed("smallint", "Int16", same("-32768", "32767")...),
+			typed("integer", "Int32", same("-2147483648", "2147483647")...),
+			typed("bigint", "Int64", same(minInt64, maxInt64)...),
+			typed("oid", "Int64", same("4294967295")...),
+			typed("real", "Float32", "0.1", "0.10000000149011612", "'-Infinity'", "-Inf", "'NaN'", "NaN"),
+			typed("float8", "Float64", "'-0'", "-0", "5e-324", "5e-324"),
+			typed("money", "Float64", same("1234.56", "-0.05", "0")...),
+			typed("numeric(5,2)", "Numeric(5,2)", "-1.2", "-1.20", "'NaN'", "!NaN is not a decimal"),
+			typed("numeric", "Numeric(0,0)", "1e-20", "0.00000000000000000001", "'-Infinity'", useComplete),
+			typed("numeric(3,-2)", "Numeric(5,0)", "12345", "12300"),
+			typed("price", "Numeric(5,2)", "1", "1.00"),
+			typed("bit(1)", "Boolean", "B'1'", "1"),
+			typed("bit(8)", "Int8", "B'00000101'", "5", "B'11111111'", "255"),
+			typed("bit(9)", "Bytes", "B'100000001'", "x313030303030303031"),
+			typed("char(3)", "Text", "'é'", "é  "),
+			typed("text", "Text", "''", "", "'😀'", "😀"),
+			typed("uuid", "Text", "'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11'", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+			typed("jsonb", "Text", `'{"b":1,"a":2}'`, `{"a": 2, "b": 1}`),
+			typed("xml", "Text", "'<a/>'", "<a/>"),
+			typed("mood", "Text", "'ok'", "ok"),
+			typed("bytea", "Bytes", `'\x00ff'`, "x00FF", "''", "x"),
+			typed("date", "Date", "'1969-12-31'", "-1", "'0044-03-15 BC'", "-735160", "'infinity'", useComplete),
+			typed("time(3)", "Time(3)", "'24:00'", "86400000000"),
+			typed("timetz", "Time(6)", "'01:00+05'", "72000000000Z", "'23:00-02'", "3600000000Z"),
+			typed("timestamp", "Timestamp(6)", "'1969-12-31 23:59:59.999999'", "-1", "'-infinity'", useComplete, "'294276-01-01'", "!does not fit"),
+			typed("timestamptz(0)", "Timestamp(0)", "'1970-01-01 05:30+05:30'", "0Z"),
+			typed("int[]", "Omitted", "'{1,2}'", "{1,2}"),
+			typed("interval", "Omitted", "'1 day'", "1 day"),
+			typed("pair", "Omitted"), typed("hstore", "Omitted"), typed("varbit", "Omitted"),
+		)
+		s.checkTypes(dialect.Settings{Complete: true},
+			typed("numeric", "Text", "1.50", "1.50", "'NaN'", "NaN"),
+			typed("money", "Decimal(19,2)", "'-92233720368547758.08'", "-92233720368547758.08", "0.01", "0.01"),
+			typed("bit(8)", "Int16"),
+			typed("timetz", "Text", "'01:00+05'", "01:00:00+05"),
+			typed("date", "Date", "'infinity'", "2147483647", "'-infinity'", "-2147483648"),
+			typed("timestamptz", "Timestamp(6)", "'infinity'", maxInt64+"Z", "'-infinity'", minInt64+"Z"),
+			typed("interval", "Text", "'1 day 2 hours'", "1 day 02:00:00"),
+			typed("tstzrange", "Text", "'[2020-01-01 09:00+09,)'", `["2020-01-01 00:00:00+00",)`),
+			typed("pair", "Text", "ROW(1, 'x')", "(1,x)"),
+			typed("int[]", "Array of Int32", "'{1,NULL}'", "[1|null]", "'{}'", "[]", "'[0:0]={7}'", "[7]", "'{{1},{2}}'", "!dimension"),
+			typed("text[]", "Array of Text", `ARRAY['', 'NULL', NULL, 'a,"b\', '{']`, `[|NULL|null|a,"b\|{]`, "'{}'", "[]", "'[0:0]={a}'", "[a]", "'{{a}}'", "!dimension"),
+			typed("bytea[]", "Array of Bytes", `ARRAY['', '\x01']::bytea[]`, "[x|x01]"),
+			typed("timestamptz(3)[]", "Array of Timestamp(3)", "'{epoch}'", "[0Z]"),
+			typed("price[]", "Array of Numeric(5,2)", "'{1}'", "[1.00]", "'{NaN}'", "!NaN"),
+			typed("mood[]", "Array of Text", "'{ok}'", "[ok]"),
+			typed("box[]", "Array of Text", "'{(1,1),(0,0);(2,2),(0,0)}'", "[(1,1),(0,0)|(2,2),(0,0)]"),
+			typed("int[][]", "Text", "'{{1},{2}}'", "{{1},{2}}"),
+		)
+		complexTypes := dialect.Settings{ComplexTypes: true, HstoreAsJSON: true}
+		s.checkTypes(complexTypes,
+			typed("json", "Text"), typed("bool[]", "Array of Boolean", "'{t,f}'", "[1|0]"), typed("interval[]", "Omitted"),
+			typed("hstore", "Text", `'a=>"x\"y", bb=>NULL, ccc=>"", "d,=>"=>"NULL"'`, `{"a":"x\"y","bb":null,"ccc":"","d,=>":"NULL"}`, "''", "{}"),
+		)
+		equal(t, "schema name", s.connect(complexTypes).query("SELECT c0 FROM t").columns[0].SchemaName, "io.confluent.connect.jdbc.data.Json")
+	})
+}

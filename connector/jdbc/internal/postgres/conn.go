@@ -1,0 +1,100 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// closeTimeout bounds the attempt to stop a statement and say goodbye, since the server may be gone.
+const closeTimeout = 3 * time.Second
+
+type conn struct {
+	db *database
+	pg *pgconn.PgConn
+	// catalog holds the types met so far that are not built-in scalars.
+	catalog    map[uint32]userType
+	moneyScale int
+}
+
+// beginStatements starts a transaction that cannot write. Its first SELECT makes that final.
+func beginStatements(isolation, searchPath string) []string {
+	begin := "BEGIN READ ONLY"
+	if isolation != "" {
+		begin += " ISOLATION LEVEL " + isolation
+	}
+	settings := [][2]string{{"TimeZone", "UTC"}, {"DateStyle", "ISO"}, {"standard_conforming_strings", "on"},
+		{"IntervalStyle", "postgres"}, {"extra_float_digits", "3"}}
+	if searchPath != "" {
+		settings = append(settings, [2]string{"search_path", searchPath})
+	}
+	calls := make([]string, len(settings))
+	for i, s := range settings {
+		calls[i] = "pg_catalog.set_config('" + s[0] + "', " + quote(s[1]) + ", true)"
+	}
+	return []string{begin, "SELECT " + strings.Join(calls, ", ")}
+}
+
+func batchOf(statements ...string) *pgconn.Batch {
+	batch := new(pgconn.Batch)
+	for _, sql := range statements {
+		batch.ExecParams(sql, nil, nil, nil, nil)
+	}
+	return batch
+}
+
+// fetch runs a query of our own in a transaction of its own, and returns its rows as text, with "" for null.
+func (c *conn) fetch(ctx context.Context, sql string) ([][]string, error) {
+	return c.run(ctx, slices.Concat(c.db.begin, []string{sql, "COMMIT"}), len(c.db.begin))
+}
+
+func (c *conn) fetchRow(ctx context.Context, sql string) ([]string, error) {
+	table, err := c.fetch(ctx, sql)
+	if len(table) == 0 {
+		return nil, cmp.Or(err, errors.New("the server gave an empty answer"))
+	}
+	return table[0], nil
+}
+
+// run sends statements at once, and returns the rows of one of them.
+func (c *conn) run(ctx context.Context, statements []string, wanted int) ([][]string, error) {
+	results, err := c.pg.ExecBatch(ctx, batchOf(statements...)).ReadAll()
+	if err != nil {
+		return nil, explain(ctx, err)
+	}
+	if len(results) != len(statements) {
+		return nil, errors.New("the server did not answer every statement")
+	}
+	table := make([][]string, len(results[wanted].Rows))
+	for i, row := range results[wanted].Rows {
+		for _, value := range row {
+			table[i] = append(table[i], string(value))
+		}
+	}
+	return table, nil
+}
+
+// number reads an integer that the server wrote. Null is 0.
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}
+
+// Close relies on the driver, which on breaking off a statement asks the server to cancel it.
+func (c *conn) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	_ = c.pg.Close(ctx) // A goodbye that does not arrive harms nobody.
+	select {
+	case <-c.pg.CleanupDone():
+	case <-ctx.Done():
+		_ = c.pg.Conn().Close()
+	}
+	return nil
+}

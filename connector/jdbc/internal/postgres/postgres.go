@@ -1,0 +1,182 @@
+// Package postgres reads PostgreSQL.
+//
+// A connection keeps no state on the server: statements are unnamed and settings last for one
+// transaction, so a pooler may stand in between.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
+)
+
+type database struct {
+	hosts dial.Hosts
+	// base lacks only the host and its TLS.
+	base     *pgconn.Config
+	security security
+	// roles holds the role to look for in each pass over the hosts.
+	roles []role
+	// begin holds the statements that start each transaction.
+	begin []string
+	zone  *time.Location
+	types types
+}
+
+type role string
+
+const (
+	anyRole   role = "any"
+	primary   role = "primary"
+	secondary role = "secondary"
+)
+
+// Open checks the settings of a jdbc:postgresql: URL.
+func Open(s dialect.Settings) (dialect.Database, config.Problems) {
+	u, err := jdbcurl.Parse(s.URL)
+	if err != nil {
+		return nil, config.Problems{{Key: jdbcurl.Key, Message: err.Error()}}
+	}
+	p := u.Properties(Keys(), s.Properties)
+	if !p.Has("user") {
+		p.Problems.Errorf("connection.user", "is required for PostgreSQL, unless the URL has a user property")
+	}
+	db := &database{
+		hosts:    dial.Hosts{List: u.Hosts, Shuffle: p.Bool("loadBalanceHosts"), Timeout: time.Duration(p.Int("connectTimeout")) * time.Second},
+		base:     readConfig(p, cmp.Or(u.Database, p.String("user"))),
+		security: readSecurity(p),
+		roles:    readRoles(p.String("targetServerType")),
+		begin:    beginStatements(s.Isolation, p.String("currentSchema")),
+		zone:     cmp.Or(s.Zone, time.UTC),
+		types:    types{complete: s.Complete, complex: s.ComplexTypes, hstoreAsJSON: s.ComplexTypes && s.HstoreAsJSON},
+	}
+	if p.Problems.Err() != nil {
+		return nil, p.Problems
+	}
+	return db, p.Problems
+}
+
+var (
+	authMethods  = regexp.MustCompile(`^[!a-z0-9,-]*$`)
+	pinnedOption = regexp.MustCompile(`(?i)\b(timezone|datestyle|client_encoding|standard_conforming_strings)=`)
+)
+
+func readConfig(p *jdbcurl.Properties, name string) *pgconn.Config {
+	methods := strings.Join(p.List("requireAuth"), ",")
+	cfg, err := blankConfig("")
+	if err != nil {
+		p.Problems.Errorf(jdbcurl.Key, "%v", err)
+		return nil
+	}
+	if _, err := blankConfig(methods); err != nil {
+		p.Errorf("requireAuth", "must list some of password, md5, gss, sspi, scram-sha-256 and none, either all or none of them after a !")
+	}
+	cfg.Database, cfg.User, cfg.Password = name, p.String("user"), p.Secret("password")
+	cfg.RequireAuth, cfg.ChannelBinding, cfg.SSLNegotiation = methods, p.String("channelBinding"), p.String("sslNegotiation")
+	cfg.DialFunc = new(net.Dialer).DialContext
+	cfg.RuntimeParams = map[string]string{"application_name": p.String("ApplicationName"),
+		"client_encoding": "UTF8", "TimeZone": "UTC", "DateStyle": "ISO"}
+	if p.Has("options") {
+		cfg.RuntimeParams["options"] = p.String("options")
+	}
+	if m := pinnedOption.FindStringSubmatch(p.String("options")); m != nil {
+		p.Warnf("options", "%s has no effect, since every statement runs in UTC, ISO dates, UTF-8 and standard strings", m[1])
+	}
+	return cfg
+}
+
+// blankConfig returns a configuration that owes nothing to the PG* variables or the user's files. Only
+// ParseConfig can make one, and it consults them for whatever is not spelled out.
+func blankConfig(requireAuth string) (*pgconn.Config, error) {
+	if !authMethods.MatchString(requireAuth) {
+		return nil, errors.New("malformed list of methods")
+	}
+	settings := "host=localhost port=5432 user=none password=none sslmode=disable sslrootcert='' sslcert='' sslkey='' " +
+		"sslcertmode=allow sslnegotiation=postgres connect_timeout=0 target_session_attrs=any channel_binding=prefer " +
+		"min_protocol_version=3.0 max_protocol_version=3.0 require_auth='" + requireAuth + "'"
+	if os.Getenv("PGSERVICE") != "" {
+		// A service cannot be unset, only replaced.
+		file, err := os.CreateTemp("", "tidemark-service-")
+		if err != nil {
+			return nil, fmt.Errorf("cannot override PGSERVICE; unset it: %w", err)
+		}
+		defer os.Remove(file.Name())
+		_, err = file.WriteString("[none]\n")
+		if err = errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+		settings += " service=none servicefile='" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(file.Name()) + "'"
+	}
+	return pgconn.ParseConfig(settings)
+}
+
+func readRoles(targetServerType string) []role {
+	switch targetServerType {
+	case "primary", "master":
+		return []role{primary}
+	case "secondary", "slave":
+		return []role{secondary}
+	case "preferPrimary":
+		return []role{primary, anyRole}
+	case "preferSecondary", "preferSlave":
+		return []role{secondary, anyRole}
+	}
+	return []role{anyRole}
+}
+
+func (db *database) Address() string { return db.hosts.String() }
+
+func (db *database) Syntax() dialect.Syntax {
+	return dialect.Syntax{Quote: '"', FoldsToLower: true, DollarQuotes: true}
+}
+
+var errWrongRole = errors.New("the server is not what targetServerType asks for")
+
+func (db *database) Connect(ctx context.Context) (dialect.Conn, error) {
+	var c *conn
+	var err error
+	for _, want := range db.roles {
+		err = db.hosts.Try(ctx, func(ctx context.Context, host jdbcurl.Host) (err error) {
+			c, err = db.connect(ctx, host, want)
+			return err
+		})
+		if !errors.Is(err, errWrongRole) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (db *database) connect(ctx context.Context, host jdbcurl.Host, want role) (*conn, error) {
+	pg, err := db.security.connect(ctx, db.base, host)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{db: db, pg: pg, catalog: map[uint32]userType{}}
+	r, err := c.fetchRow(ctx, "SELECT pg_is_in_recovery(), scale(0::money::numeric)")
+	if err == nil && want != anyRole && (r[0] == "t") != (want == secondary) {
+		err = connector.Retriable(fmt.Errorf("%w, a %s", errWrongRole, want))
+	}
+	if err != nil {
+		return nil, cmp.Or(err, c.Close())
+	}
+	c.moneyScale = int(number(r[1]))
+	return c, nil
+}
