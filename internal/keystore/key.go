@@ -171,11 +171,11 @@ func derivePKCS12(purpose byte, size int, password string, salt []byte, iteratio
 func checkIterations(der []byte, depth int) error {
 	const deepest = 24
 	for afterSalt := false; len(der) > 0 && depth < deepest; {
-		var v asn1.RawValue
-		var err error
-		if der, err = asn1.Unmarshal(der, &v); err != nil {
+		v, ok := firstElement(der)
+		if !ok {
 			break // Not all bytes are ASN.1, and the real parser reports those that should be.
 		}
+		der = der[len(v.FullBytes):]
 		if afterSalt && v.Class == asn1.ClassUniversal && v.Tag == asn1.TagInteger {
 			var count int64
 			if _, err := asn1.Unmarshal(v.FullBytes, &count); err == nil && count > maxIterations {
@@ -190,6 +190,11 @@ func checkIterations(der []byte, depth int) error {
 		}
 	}
 	return nil
+}
+
+func firstElement(der []byte) (v asn1.RawValue, ok bool) {
+	_, err := asn1.Unmarshal(der, &v)
+	return v, err == nil
 }
 
 // containPanic is for the PKCS libraries, which pass lengths from a file to ciphers that panic.
