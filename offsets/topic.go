@@ -1,0 +1,86 @@
+package offsets
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/tidemark/tidemark/internal/kafka"
+)
+
+// TopicConfig says where a Topic store lives.
+type TopicConfig struct {
+	// Client holds Java client properties, such as bootstrap.servers.
+	Client map[string]string
+	Name   string
+	// Partitions, Replication and Config apply if the topic has to be created.
+	Partitions, Replication int
+	Config                  map[string]string
+	// Changed, if set, is called with each key that is read. It must not block.
+	Changed func(key string)
+}
+
+// Topic is a Store in a compacted topic.
+type Topic struct {
+	log     *kafka.Log
+	mu      sync.Mutex
+	entries map[string][]byte
+}
+
+// OpenTopic reads a compacted topic, creating it if it is missing.
+func OpenTopic(ctx context.Context, c TopicConfig) (*Topic, error) {
+	t := &Topic{entries: map[string][]byte{}}
+	spec := kafka.Topic{Name: c.Name, Partitions: c.Partitions, Replication: c.Replication, Config: c.Config}
+	var err error
+	t.log, err = kafka.OpenLog(ctx, c.Client, spec, func(m kafka.Message) {
+		t.apply(string(m.Key), m.Value)
+		if c.Changed != nil {
+			c.Changed(string(m.Key))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *Topic) apply(key string, value []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if value == nil {
+		delete(t.entries, key)
+	} else {
+		t.entries[key] = value
+	}
+}
+
+// Read implements Store. It waits for as long as Kafka is away.
+func (t *Topic) Read(ctx context.Context, prefix string) (map[string][]byte, error) {
+	if err := t.log.Sync(ctx); err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	found := map[string][]byte{}
+	for key, value := range t.entries {
+		if strings.HasPrefix(key, prefix) {
+			found[key] = value
+		}
+	}
+	return found, nil
+}
+
+// Write implements Store. It waits for as long as Kafka is away.
+func (t *Topic) Write(ctx context.Context, entries []Entry) error {
+	var records kafka.Records
+	for _, e := range entries {
+		records.Add([]byte(e.Key), e.Value)
+	}
+	return t.log.Append(ctx, &records)
+}
+
+// Close releases the connections. No other call may be under way.
+func (t *Topic) Close() error {
+	t.log.Close()
+	return nil
+}

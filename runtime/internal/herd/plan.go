@@ -1,0 +1,92 @@
+package herd
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/runtime/internal/setup"
+	"github.com/tidemark/tidemark/runtime/internal/store"
+)
+
+type taskSettings = []map[string]string
+
+// plan runs a connector itself: its plugin plans the tasks, and they are kept in the config store.
+func (h *Herd) plan(ctx context.Context, u *unit, config *setup.Connector) error {
+	plans := make(chan taskSettings)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return h.keepTasks(ctx, u, config, plans) })
+
+	publish := func(own taskSettings) {
+		u.stall.Store(nil)
+		// Tasks get the raw settings, so that no provider's secret is ever stored.
+		tasks := make(taskSettings, len(own))
+		for i := range own {
+			tasks[i] = maps.Clone(u.order.settings)
+			maps.Copy(tasks[i], own[i])
+		}
+		select {
+		case plans <- tasks:
+		case <-ctx.Done():
+		}
+	}
+	for attempt := 1; ; attempt++ {
+		err := config.Plugin.Source.Plan(ctx, config, config.Int("tasks.max"), publish)
+		if err == nil || ctx.Err() != nil {
+			return group.Wait()
+		}
+		if !connector.IsRetriable(err) {
+			cancel()
+			_ = group.Wait()
+			return err
+		}
+		stall := "stalled, and retrying: " + config.Redact(err.Error())
+		if u.stall.Swap(&stall) == nil {
+			config.Logger().Warn("cannot plan the tasks; retrying", "error", err)
+			attempt = 1
+		}
+		_ = backoff.Sleep(ctx, backoff.Delay(attempt, 250*time.Millisecond, 5*time.Second))
+	}
+}
+
+// keepTasks stores the latest plan whenever the stored tasks differ from it. Checking again and
+// again repairs a write that failed, or that a deposed owner of the connector made.
+func (h *Herd) keepTasks(ctx context.Context, u *unit, config *setup.Connector, plans <-chan taskSettings) error {
+	name := config.String("name")
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	var tasks taskSettings
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case tasks = <-plans:
+		case <-ticker.C:
+		}
+		if limit := config.Int("tasks.max"); len(tasks) > limit && config.Bool("tasks.max.enforce") {
+			return fmt.Errorf("the connector planned %d tasks, more than tasks.max=%d", len(tasks), limit)
+		}
+		stored, _ := h.configs.Get(name)
+		if tasks == nil || !u.order.equal(order{stored.Settings, stored.Target}) {
+			continue
+		}
+		if err := h.storeTasks(ctx, name, stored, tasks); err != nil && ctx.Err() == nil && !connector.IsRetriable(err) {
+			return fmt.Errorf("cannot store the tasks: %w", err)
+		}
+	}
+}
+
+func (h *Herd) storeTasks(ctx context.Context, name string, stored store.Connector, tasks taskSettings) error {
+	if slices.EqualFunc(stored.Tasks, tasks, maps.Equal) {
+		return nil
+	}
+	return h.configs.PutTasks(ctx, name, tasks)
+}

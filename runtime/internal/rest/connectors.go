@@ -1,0 +1,276 @@
+package rest
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/version"
+	"github.com/tidemark/tidemark/runtime/internal/herd"
+	"github.com/tidemark/tidemark/runtime/internal/store"
+)
+
+type taskID struct {
+	Connector string `json:"connector"`
+	Task      int    `json:"task"`
+}
+
+type info struct {
+	Name   string            `json:"name"`
+	Config map[string]string `json:"config"`
+	Tasks  []taskID          `json:"tasks"`
+	Type   string            `json:"type"`
+}
+
+type taskStatus struct {
+	ID int `json:"id"`
+	store.Status
+}
+
+type status struct {
+	Name      string       `json:"name"`
+	Connector store.Status `json:"connector"`
+	Tasks     []taskStatus `json:"tasks"`
+	Type      string       `json:"type"`
+}
+
+func (c call) typeOf(stored store.Connector) string {
+	if _, ok := c.herd.Worker.Source(stored.Settings["connector.class"]); ok {
+		return "source"
+	}
+	return "unknown"
+}
+
+func (c call) info(name string, stored store.Connector) info {
+	i := info{Name: name, Config: stored.Settings, Tasks: []taskID{}, Type: c.typeOf(stored)}
+	for n := range stored.Tasks {
+		i.Tasks = append(i.Tasks, taskID{name, n})
+	}
+	return i
+}
+
+// status returns a connector's status, if it has one yet. A task that no longer exists is listed
+// until it has stopped, so that an empty list means that all offsets are stored.
+func (c call) status(name string, stored store.Connector, all map[store.Unit]store.Status) (status, bool) {
+	s := status{Name: name, Connector: all[store.Unit{Connector: name, Task: store.Itself}], Tasks: []taskStatus{}, Type: c.typeOf(stored)}
+	for id, found := range all {
+		if id.Connector == name && id.Task != store.Itself {
+			s.Tasks = append(s.Tasks, taskStatus{id.Task, found})
+		}
+	}
+	slices.SortFunc(s.Tasks, func(a, b taskStatus) int { return a.ID - b.ID })
+	return s, s.Connector.State != ""
+}
+
+func root(c call) (int, any, error) {
+	return http.StatusOK, map[string]string{"version": version.Connect, "commit": version.Commit(), "kafka_cluster_id": c.herd.ClusterID}, nil
+}
+
+func list(c call) (int, any, error) {
+	all, expand := c.herd.Connectors(), c.URL.Query()["expand"]
+	if len(expand) == 0 {
+		return http.StatusOK, orEmpty(slices.Sorted(maps.Keys(all))), nil
+	}
+	type expansion struct {
+		Status *status `json:"status,omitempty"`
+		Info   *info   `json:"info,omitempty"`
+	}
+	expanded, statuses := map[string]expansion{}, c.herd.Statuses().All()
+	for name, stored := range all {
+		var e expansion
+		if slices.Contains(expand, "info") {
+			e.Info = new(c.info(name, stored))
+		}
+		if slices.Contains(expand, "status") {
+			s, ok := c.status(name, stored, statuses)
+			if !ok {
+				continue
+			}
+			e.Status = &s
+		}
+		expanded[name] = e
+	}
+	return http.StatusOK, expanded, nil
+}
+
+func (c call) connectorBody() (config.Connector, error) {
+	data, err := c.body()
+	if err != nil {
+		return config.Connector{}, err
+	}
+	parsed, err := config.ParseConnectorJSON(data)
+	if err != nil {
+		return parsed, herd.Invalid("%v", err)
+	}
+	return parsed, nil
+}
+
+func create(c call) (int, any, error) {
+	submitted, err := c.connectorBody()
+	if err != nil {
+		return 0, nil, err
+	}
+	return c.put(submitted, false)
+}
+
+func putConfig(c call) (int, any, error) {
+	submitted, err := c.connectorBody()
+	if err != nil {
+		return 0, nil, err
+	}
+	name := strings.TrimSpace(c.name())
+	if submitted.Name != "" && submitted.Name != name {
+		return 0, nil, herd.Invalid("the connector is named %q in the path, but %q in the body", name, submitted.Name)
+	}
+	submitted.Name = name
+	return c.put(submitted, true)
+}
+
+func patchConfig(c call) (int, any, error) {
+	data, err := c.body()
+	if err != nil {
+		return 0, nil, err
+	}
+	set, remove, err := config.ParsePatch(data)
+	if err != nil {
+		return 0, nil, herd.Invalid("%v", err)
+	}
+	stored, err := c.herd.Connector(c.name())
+	if err != nil {
+		return 0, nil, err
+	}
+	settings := maps.Clone(stored.Settings)
+	maps.Copy(settings, set)
+	for _, key := range remove {
+		delete(settings, key)
+	}
+	return c.put(config.Connector{Name: c.name(), Settings: settings}, true)
+}
+
+func (c call) put(submitted config.Connector, replace bool) (int, any, error) {
+	settings, err := c.herd.Check(c.Context(), submitted.Name, submitted.Settings)
+	if err != nil {
+		return 0, nil, err
+	}
+	created, err := c.herd.Put(c.Context(), settings, submitted.InitialState, replace)
+	if err != nil {
+		return 0, nil, err
+	}
+	stored, _ := c.herd.Connector(submitted.Name)
+	stored.Settings = settings // Another request may have changed or deleted it since.
+	if !created {
+		return http.StatusOK, c.info(submitted.Name, stored), nil
+	}
+	scheme := "http"
+	if c.TLS != nil {
+		scheme = "https"
+	}
+	c.header.Set("Location", scheme+"://"+c.Host+"/connectors/"+url.PathEscape(submitted.Name))
+	return http.StatusCreated, c.info(submitted.Name, stored), nil
+}
+
+func getInfo(c call) (int, any, error) {
+	stored, err := c.herd.Connector(c.name())
+	return http.StatusOK, c.info(c.name(), stored), err
+}
+
+func getConfig(c call) (int, any, error) {
+	stored, err := c.herd.Connector(c.name())
+	return http.StatusOK, stored.Settings, err
+}
+
+func (c call) currentStatus() (status, error) {
+	stored, err := c.herd.Connector(c.name())
+	s, ok := c.status(c.name(), stored, c.herd.Statuses().All())
+	if err == nil && !ok {
+		err = fmt.Errorf("status of connector %s %w", c.name(), herd.ErrNotFound)
+	}
+	return s, err
+}
+
+func getStatus(c call) (int, any, error) {
+	s, err := c.currentStatus()
+	return http.StatusOK, s, err
+}
+
+func remove(c call) (int, any, error) {
+	return http.StatusNoContent, nil, c.herd.Delete(c.Context(), c.name())
+}
+
+func pause(c call) (int, any, error) {
+	return http.StatusAccepted, nil, c.herd.SetTarget(c.Context(), c.name(), store.Paused)
+}
+
+func resume(c call) (int, any, error) {
+	return http.StatusAccepted, nil, c.herd.SetTarget(c.Context(), c.name(), store.Started)
+}
+
+func stop(c call) (int, any, error) {
+	return http.StatusNoContent, nil, c.herd.SetTarget(c.Context(), c.name(), store.Stopped)
+}
+
+func (c call) flag(name string) bool { return strings.EqualFold(c.URL.Query().Get(name), "true") }
+
+func restart(c call) (int, any, error) {
+	request := store.Restart{IncludeTasks: c.flag("includeTasks"), OnlyFailed: c.flag("onlyFailed")}
+	s, _ := c.currentStatus() // Restart reports an unknown connector.
+	covered, err := c.herd.Restart(c.Context(), c.name(), request)
+	if request == (store.Restart{}) {
+		return http.StatusNoContent, nil, err
+	}
+	mark := func(task int, st *store.Status) {
+		if slices.Contains(covered, store.Unit{Connector: c.name(), Task: task}) {
+			st.State, st.Trace = store.Restarting, ""
+		}
+	}
+	mark(store.Itself, &s.Connector)
+	for i := range s.Tasks {
+		mark(s.Tasks[i].ID, &s.Tasks[i].Status)
+	}
+	return http.StatusAccepted, s, err
+}
+
+func getTasks(c call) (int, any, error) {
+	type task struct {
+		ID     taskID            `json:"id"`
+		Config map[string]string `json:"config"`
+	}
+	stored, err := c.herd.Connector(c.name())
+	tasks := []task{}
+	for n, settings := range stored.Tasks {
+		tasks = append(tasks, task{taskID{c.name(), n}, settings})
+	}
+	return http.StatusOK, tasks, err
+}
+
+// task returns the task in the path, which must exist.
+func (c call) task() (store.Unit, error) {
+	stored, err := c.herd.Connector(c.name())
+	n, bad := strconv.Atoi(c.PathValue("task"))
+	if err == nil && (bad != nil || n < 0 || n >= len(stored.Tasks)) {
+		err = fmt.Errorf("task %s of connector %s %w", c.PathValue("task"), c.name(), herd.ErrNotFound)
+	}
+	return store.Unit{Connector: c.name(), Task: n}, err
+}
+
+func getTaskStatus(c call) (int, any, error) {
+	id, err := c.task()
+	found := c.herd.Statuses().Get(id)
+	if err == nil && found.State == "" {
+		err = fmt.Errorf("status of task %d of connector %s %w", id.Task, id.Connector, herd.ErrNotFound)
+	}
+	return http.StatusOK, taskStatus{id.Task, found}, err
+}
+
+func restartTask(c call) (int, any, error) {
+	id, err := c.task()
+	if err != nil {
+		return 0, nil, err
+	}
+	return http.StatusNoContent, nil, c.herd.RestartTask(c.Context(), id)
+}

@@ -1,0 +1,201 @@
+// Package rest serves Kafka Connect's REST API, and Tidemark's own routes beside it.
+package rest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidemark/tidemark/runtime/internal/herd"
+)
+
+const (
+	maxBody        = 1 << 20
+	requestTimeout = 90 * time.Second
+)
+
+// API is the handler of all routes. Until Serve is called it answers that the worker is starting.
+type API struct {
+	mux  *http.ServeMux
+	herd atomic.Pointer[herd.Herd]
+}
+
+// handler answers a request with a status and a body to encode, which may be nil.
+type handler func(call) (status int, body any, err error)
+
+// call is one request, with the worker that it is for.
+type call struct {
+	*http.Request
+	herd   *herd.Herd
+	header http.Header
+}
+
+func (c call) name() string { return c.PathValue("name") }
+
+// New returns the API.
+func New() *API {
+	a := &API{mux: http.NewServeMux()}
+	a.mux.HandleFunc("GET /health", a.health)
+	for pattern, h := range map[string]handler{
+		"GET /{$}":                                     root,
+		"GET /connectors":                              list,
+		"POST /connectors":                             create,
+		"GET /connectors/{name}":                       getInfo,
+		"DELETE /connectors/{name}":                    remove,
+		"GET /connectors/{name}/config":                getConfig,
+		"PUT /connectors/{name}/config":                putConfig,
+		"PATCH /connectors/{name}/config":              patchConfig,
+		"GET /connectors/{name}/status":                getStatus,
+		"POST /connectors/{name}/restart":              restart,
+		"PUT /connectors/{name}/pause":                 pause,
+		"PUT /connectors/{name}/resume":                resume,
+		"PUT /connectors/{name}/stop":                  stop,
+		"GET /connectors/{name}/tasks":                 getTasks,
+		"GET /connectors/{name}/tasks/{task}/status":   getTaskStatus,
+		"POST /connectors/{name}/tasks/{task}/restart": restartTask,
+	} {
+		a.mux.HandleFunc(pattern, a.adapt(h))
+	}
+	return a
+}
+
+// Serve starts answering for a worker.
+func (a *API) Serve(h *herd.Herd) { a.herd.Store(h) }
+
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if path := r.URL.EscapedPath(); len(path) > 1 && strings.HasSuffix(path, "/") {
+		r.URL.Path, r.URL.RawPath = strings.TrimSuffix(r.URL.Path, "/"), strings.TrimSuffix(r.URL.RawPath, "/")
+	}
+	if fallback, pattern := a.mux.Handler(r); pattern == "" {
+		// The multiplexer knows whether it is the path or the method, but answers in plain text.
+		probe := statusProbe{header: w.Header()}
+		fallback.ServeHTTP(&probe, r)
+		writeError(w, statusError{probe.status, fmt.Sprintf("%s: %s %s", http.StatusText(probe.status), r.Method, r.URL.Path)})
+		return
+	}
+	a.mux.ServeHTTP(w, r)
+}
+
+type statusProbe struct {
+	header http.Header
+	status int
+}
+
+func (p *statusProbe) Header() http.Header         { return p.header }
+func (p *statusProbe) WriteHeader(status int)      { p.status = status }
+func (p *statusProbe) Write(b []byte) (int, error) { return len(b), nil }
+
+func (a *API) adapt(h handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		worker := a.herd.Load()
+		if worker == nil {
+			writeError(w, statusError{http.StatusServiceUnavailable, "the worker is starting"})
+			return
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+		defer cancel()
+		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+		status, body, err := h(call{r.WithContext(ctx), worker, w.Header()})
+		if err != nil {
+			writeError(w, err)
+			return
+		}
+		writeJSON(w, status, body)
+	}
+}
+
+func (a *API) health(w http.ResponseWriter, r *http.Request) {
+	type health struct {
+		Status  string `json:"status"`
+		Message string `json:"message"`
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), 10*time.Second)
+	defer cancel()
+	if worker := a.herd.Load(); worker == nil {
+		writeJSON(w, http.StatusServiceUnavailable, health{"starting", "The worker is starting."})
+	} else if err := worker.Healthy(ctx); err != nil {
+		writeJSON(w, http.StatusInternalServerError, health{"unhealthy", err.Error()})
+	} else {
+		writeJSON(w, http.StatusOK, health{"healthy", "The worker is ready for requests."})
+	}
+}
+
+// body reads a request's JSON.
+func (c call) body() ([]byte, error) {
+	if header := c.Header.Get("Content-Type"); header != "" {
+		// This also keeps a web page from posting a form to a worker on its visitor's network.
+		if kind, _, _ := mime.ParseMediaType(header); kind != "application/json" {
+			return nil, statusError{http.StatusUnsupportedMediaType, "send the body with Content-Type: application/json"}
+		}
+	}
+	tooLarge := statusError{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than %d bytes", maxBody)}
+	if c.ContentLength > maxBody {
+		return nil, tooLarge
+	}
+	data, err := io.ReadAll(c.Body)
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, tooLarge
+	} else if err != nil {
+		return nil, herd.Invalid("cannot read the body: %v", err)
+	}
+	return data, nil
+}
+
+// statusError is an error with an HTTP status of its own.
+type statusError struct {
+	Code    int    `json:"error_code"`
+	Message string `json:"message"`
+}
+
+func (e statusError) Error() string { return e.Message }
+
+func writeError(w http.ResponseWriter, err error) {
+	answer, ok := errors.AsType[statusError](err)
+	if !ok {
+		answer = statusError{http.StatusInternalServerError, err.Error()}
+	}
+	switch {
+	case errors.Is(err, herd.ErrNotFound):
+		answer.Code = http.StatusNotFound
+	case errors.Is(err, herd.ErrExists):
+		answer.Code = http.StatusConflict
+	case errors.Is(err, herd.ErrInvalid):
+		answer.Code = http.StatusBadRequest
+	}
+	writeJSON(w, answer.Code, answer)
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	if body == nil {
+		w.Header().Del("Content-Type")
+		w.WriteHeader(status)
+		return
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(body); err != nil {
+		writeError(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(text.Bytes()) // The client has gone.
+}
+
+// orEmpty makes a nil slice encode as [], which clients expect.
+func orEmpty[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}

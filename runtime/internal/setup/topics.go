@@ -1,0 +1,104 @@
+package setup
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/javaregex"
+	"github.com/tidemark/tidemark/internal/kafka"
+)
+
+// TopicRules says how a connector's topics are created.
+type TopicRules struct {
+	groups   []topicGroup
+	fallback kafka.Topic
+}
+
+type topicGroup struct {
+	include, exclude []*javaregex.Regexp
+	topic            kafka.Topic
+}
+
+// newTopicRules reads the settings under "topic.creation.". Without any, there are no rules.
+func newTopicRules(settings map[string]string) (*TopicRules, config.Problems) {
+	if len(settings) == 0 {
+		return nil, nil
+	}
+	v, problems := config.Keys{{Name: "groups", Type: config.List}}.Parse(settings)
+	known := config.Keys{{Name: "groups"}, {Name: "default.*"}}
+	for _, name := range v.List("groups") {
+		known = append(known, config.Key{Name: name + ".*"})
+	}
+	unused := known.Unused(settings)
+	problems.Add("", unused)
+	if len(unused) == len(settings) {
+		return nil, problems
+	}
+	fallback, found := newTopicGroup(config.Under(settings, "default."), nil)
+	problems.Add("default.", found)
+	rules := &TopicRules{fallback: fallback.topic}
+	for _, name := range v.List("groups") {
+		if name != "default" {
+			group, found := newTopicGroup(config.Under(settings, name+"."), &rules.fallback)
+			problems.Add(name+".", found)
+			rules.groups = append(rules.groups, group)
+		}
+	}
+	return rules, problems
+}
+
+func newTopicGroup(settings map[string]string, inherited *kafka.Topic) (topicGroup, config.Problems) {
+	count := func(value string) error {
+		if value == "0" || strings.HasPrefix(value, "-") && value != "-1" {
+			return errors.New("must be positive, or -1 for the broker's default")
+		}
+		return nil
+	}
+	keys := config.Keys{
+		{Name: "partitions", Type: config.Int, Required: inherited == nil, Check: count},
+		{Name: "replication.factor", Type: config.Int, Required: inherited == nil, Check: count},
+		{Name: "include", Type: config.List},
+		{Name: "exclude", Type: config.List},
+	}
+	v, problems := keys.Parse(settings)
+	patterns := func(key string) (compiled []*javaregex.Regexp) {
+		for _, pattern := range v.List(key) {
+			if re, err := javaregex.Compile(pattern); err != nil {
+				problems.Errorf(key, "%v", err)
+			} else {
+				compiled = append(compiled, re)
+			}
+		}
+		return compiled
+	}
+	g := topicGroup{include: patterns("include"), exclude: patterns("exclude")}
+	if inherited != nil {
+		g.topic = *inherited
+	}
+	if v.Has("partitions") {
+		g.topic.Partitions = v.Int("partitions")
+	}
+	if v.Has("replication.factor") {
+		g.topic.Replication = v.Int("replication.factor")
+	}
+	maps.DeleteFunc(settings, func(key, _ string) bool { return keys.Defines(key) })
+	g.topic.Config = settings
+	return g, problems
+}
+
+// Topic describes the topic to create under a name.
+func (r *TopicRules) Topic(name string) kafka.Topic {
+	matches := func(re *javaregex.Regexp) bool { return re.MatchWhole(name) }
+	topic := r.fallback
+	for _, g := range r.groups {
+		if slices.ContainsFunc(g.include, matches) && !slices.ContainsFunc(g.exclude, matches) {
+			topic = g.topic
+			break
+		}
+	}
+	topic.Name = name
+	return topic
+}

@@ -1,0 +1,172 @@
+// Package setup turns the settings of a worker and its connectors into what they run with.
+package setup
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/converter"
+	"github.com/tidemark/tidemark/internal/clientprops"
+	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/transform"
+)
+
+// Plugins lists the classes that configurations can name.
+type Plugins struct {
+	Connectors []connector.Plugin
+	Converters []converter.Plugin
+	Transforms []transform.Plugin
+	Predicates []transform.PredicatePlugin
+}
+
+// Worker is a worker's checked configuration.
+type Worker struct {
+	config.Values
+	Plugins Plugins
+	// Settings holds every setting, with provider references resolved.
+	Settings  map[string]string
+	providers config.Providers
+}
+
+// NewWorker checks the settings that connectors depend on. The result is usable even with problems.
+func NewWorker(raw map[string]string, plugins Plugins) (*Worker, config.Problems) {
+	w := &Worker{Plugins: plugins}
+	providers, problems := config.NewProviders(raw)
+	settings, found := providers.Resolve(raw)
+	problems.Add("", found)
+	w.providers, w.Settings = providers, settings
+	w.Values, found = WorkerKeys().Parse(settings)
+	problems.Add("", found)
+
+	known := slices.Concat(WorkerKeys(), jvmKeys(), clientprops.Keys())
+	for _, p := range plugins.Connectors {
+		known = append(known, p.WorkerKeys...)
+	}
+	problems.Add("", known.Unused(settings))
+	if _, ok := w.overridePolicy(); !ok {
+		problems.Errorf("connector.client.config.override.policy", "%s is not supported; use All, None, Principal or Allowlist", w.String("connector.client.config.override.policy"))
+	}
+	for _, part := range []converter.Part{converter.Key, converter.Value, converter.Header} {
+		if class := w.String(string(part) + ".converter"); class != "" {
+			_, found := w.newConverter(class, settings, part)
+			problems.Add("", found)
+		}
+	}
+	_, found = clientprops.Translate(w.Client(), clientprops.Admin)
+	problems.Add("", found)
+	if own := config.Under(settings, "producer."); len(own) > 0 {
+		// Connectors may complete these, with credentials of their own for one, so errors wait for them.
+		_, found = clientprops.Translate(own, clientprops.Producer)
+		problems.Add("producer.", slices.DeleteFunc(found, func(p config.Problem) bool { return !p.Warning }))
+	}
+	return w, problems
+}
+
+// CheckStorage reports what is missing for the worker to keep its offsets.
+func (w *Worker) CheckStorage() config.Problems {
+	var problems config.Problems
+	if !w.Distributed() {
+		if !w.Has("offset.storage.file.filename") {
+			problems.Errorf("offset.storage.file.filename", "is required for a standalone worker; or set group.id and the three storage topics to keep offsets in Kafka")
+		}
+		return problems
+	}
+	used := map[string]string{}
+	for _, store := range []string{"config", "offset", "status", "state"} {
+		key, name := store+".storage.topic", w.Topic(store).Name
+		switch {
+		case store != "state" && !w.Has(key):
+			problems.Errorf(key, "is required when group.id is set")
+		case used[name] != "":
+			problems.Errorf(key, "names the same topic as %s; each needs its own", used[name])
+		}
+		used[name] = key
+	}
+	return problems
+}
+
+// Distributed reports whether the worker keeps its configurations and offsets in Kafka.
+func (w *Worker) Distributed() bool { return w.Has("group.id") }
+
+// Client returns the properties of the worker's own Kafka clients.
+func (w *Worker) Client() kafka.Properties {
+	return kafka.Properties{"bootstrap.servers": w.String("bootstrap.servers"), "client.id": "tidemark"}.
+		With(clientprops.Connection(w.Settings))
+}
+
+// Topic describes the topic of a store: "config", "offset", "status" or "state".
+func (w *Worker) Topic(store string) kafka.Topic {
+	prefix := store + ".storage."
+	t := kafka.Topic{Name: w.String(prefix + "topic"), Partitions: 1, Replication: w.Int(prefix + "replication.factor"), Config: map[string]string{}}
+	if store != "config" {
+		t.Partitions = w.Int(prefix + "partitions")
+	}
+	if store == "state" {
+		if t.Name == "" {
+			t.Name = w.String("offset.storage.topic") + "-tidemark"
+		}
+		if !w.Has(prefix + "replication.factor") {
+			t.Replication = w.Int("offset.storage.replication.factor")
+		}
+		// State turns over fast, and every start reads what compaction has not yet removed.
+		t.Config = map[string]string{"segment.bytes": "16777216", "segment.ms": "3600000", "delete.retention.ms": "3600000"}
+	}
+	maps.Copy(t.Config, config.Under(w.Settings, prefix))
+	for _, key := range []string{"topic", "partitions", "replication.factor", "file.filename"} {
+		delete(t.Config, key)
+	}
+	return t
+}
+
+// overridePolicy returns the test of whether a connector may set a client property.
+func (w *Worker) overridePolicy() (allows func(property string) bool, ok bool) {
+	among := func(names ...string) func(string) bool {
+		return func(property string) bool { return slices.Contains(names, property) }
+	}
+	name := strings.TrimPrefix(w.String("connector.client.config.override.policy"), "org.apache.kafka.connect.connector.policy.")
+	switch strings.TrimSuffix(name, "ConnectorClientConfigOverridePolicy") {
+	case "All":
+		return func(string) bool { return true }, true
+	case "None":
+		return among(), true
+	case "Principal":
+		return among("security.protocol", "sasl.mechanism", "sasl.jaas.config"), true
+	case "Allowlist":
+		return among(w.List("connector.client.config.override.allowlist")...), true
+	}
+	return among(), false
+}
+
+// newConverter builds the converter of one part from the settings under "<part>.converter.".
+func (w *Worker) newConverter(class string, settings map[string]string, part converter.Part) (converter.Converter, config.Problems) {
+	key := string(part) + ".converter"
+	var problems config.Problems
+	var classes []string
+	for _, p := range w.Plugins.Converters {
+		if !slices.Contains(p.Parts, part) {
+			continue
+		}
+		if config.NamesClass(class, p.Class, "Converter") || config.NamesClass(class, p.Class, "HeaderConverter") {
+			c, found := p.New(config.Under(settings, key+"."), part)
+			problems.Add(key+".", found)
+			return c, problems
+		}
+		classes = append(classes, p.Class)
+	}
+	problems.Errorf(key, "%s is not a converter that Tidemark has; it has %s", class, strings.Join(classes, ", "))
+	return nil, problems
+}
+
+// Source returns the connector plugin that a class name or alias selects.
+func (w *Worker) Source(class string) (connector.Plugin, bool) {
+	i := slices.IndexFunc(w.Plugins.Connectors, func(p connector.Plugin) bool {
+		return config.NamesClass(strings.TrimSpace(class), p.Class, "Connector")
+	})
+	if i < 0 {
+		return connector.Plugin{}, false
+	}
+	return w.Plugins.Connectors[i], true
+}

@@ -1,0 +1,65 @@
+package setup
+
+import "github.com/tidemark/tidemark/config"
+
+// WorkerKeys defines the worker's own settings.
+func WorkerKeys() config.Keys {
+	positive := config.AtLeast(1)
+	keys := config.Keys{
+		{Name: "bootstrap.servers", Type: config.List, Default: "localhost:9092", Doc: "The Kafka brokers to contact first."},
+		{Name: "group.id", Type: config.String, Doc: "Names the cluster, and makes the worker distributed: it keeps everything in Kafka. Without it the worker is standalone."},
+		{Name: "config.storage.topic", Type: config.String, Doc: "The compacted topic of connector configurations. Required when distributed."},
+		{Name: "offset.storage.topic", Type: config.String, Doc: "The compacted topic of offsets. Required when distributed."},
+		{Name: "status.storage.topic", Type: config.String, Doc: "The compacted topic of statuses. Required when distributed."},
+		{Name: "state.storage.topic", Type: config.String, Doc: "The compacted topic of Tidemark's own state. By default, the offsets topic's name followed by `-tidemark`."},
+		{Name: "offset.storage.file.filename", Type: config.String, Doc: "The offsets file, in Java's format. State goes beside it, with `.state` appended. Required when standalone."},
+		{Name: "offset.storage.partitions", Type: config.Int, Default: "25", Doc: "Used if the topic has to be created; -1 takes the broker's default."},
+		{Name: "status.storage.partitions", Type: config.Int, Default: "5", Doc: "Likewise."},
+		{Name: "state.storage.partitions", Type: config.Int, Default: "5", Doc: "Likewise."},
+		{Name: "config.storage.replication.factor", Type: config.Int, Default: "3", Doc: "Likewise."},
+		{Name: "offset.storage.replication.factor", Type: config.Int, Default: "3", Doc: "Likewise."},
+		{Name: "status.storage.replication.factor", Type: config.Int, Default: "3", Doc: "Likewise."},
+		{Name: "state.storage.replication.factor", Type: config.Int, Doc: "Likewise; by default that of the offsets topic."},
+		{Name: "key.converter", Type: config.Class, Default: "org.apache.kafka.connect.json.JsonConverter", Doc: "Writes the keys of connectors that name no converter."},
+		{Name: "value.converter", Type: config.Class, Doc: "Writes the values of connectors that name no converter."},
+		{Name: "header.converter", Type: config.Class, Default: "org.apache.kafka.connect.storage.SimpleHeaderConverter", Doc: "Writes the headers of connectors that name no converter."},
+		{Name: "offset.flush.interval.ms", Type: config.Long, Default: "1000", Check: config.AtLeast(0), Doc: "How often offsets are stored. A crash repeats the records sent since."},
+		{Name: "offset.flush.timeout.ms", Type: config.Long, Default: "5000", Check: positive, Doc: "How long a stopping task tries to store its last offsets."},
+		{Name: "task.shutdown.graceful.timeout.ms", Type: config.Long, Default: "5000", Check: config.AtLeast(0), Doc: "How long a stopping task waits for its records to be acknowledged."},
+		{Name: "listeners", Type: config.List, Default: "http://:8083", Doc: "Where the REST API listens. Port 0 takes a free one."},
+		{Name: "rest.advertised.host.name", Type: config.String, Doc: "The host by which others reach this worker. By default the listener's, or this machine's name."},
+		{Name: "rest.advertised.port", Type: config.Int, Doc: "The port by which others reach this worker. By default the listener's."},
+		{Name: "rest.extension.classes", Type: config.List, Doc: "Refused if set, since ignoring an extension could leave the API open."},
+		{Name: "connector.client.config.override.policy", Type: config.Class, Default: "All", Doc: "Which client properties a connector may override: `All`, `None`, `Principal` or `Allowlist`."},
+		{Name: "connector.client.config.override.allowlist", Type: config.List, Doc: "The properties that the `Allowlist` policy allows."},
+		{Name: "config.providers", Type: config.List, Doc: "Aliases of the providers that resolve `${alias:path:key}`."},
+		{Name: "config.providers.*", Type: config.String, Doc: "`<alias>.class` is Kafka's `FileConfigProvider`, `DirectoryConfigProvider` or `EnvVarConfigProvider`. `<alias>.param.allowed.paths` and `<alias>.param.allowlist.pattern` confine them."},
+		{Name: "topic.creation.enable", Type: config.Boolean, Default: "true", Doc: "Whether connectors may create topics through `topic.creation.*`."},
+		{Name: "topic.tracking.enable", Type: config.Boolean, Default: "true", Doc: "Whether to record the topics that each connector has written to."},
+		{Name: "topic.tracking.allow.reset", Type: config.Boolean, Default: "true", Doc: "Whether that record may be reset."},
+		{Name: "exactly.once.source.support", Type: config.String, Default: "disabled", Choices: []string{"disabled", "preparing"}, Doc: "Delivery is at least once; `enabled` is refused."},
+		{Name: "cub.kafka.timeout", Type: config.Int, Default: "40", Check: positive, Doc: "Seconds to wait for Kafka at start."},
+		{Name: "log4j.root.loglevel", Type: config.String, Default: "INFO", Choices: []string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"}, Doc: "The least level that is logged."},
+		{Name: "producer.*", Type: config.String, Doc: "Client properties of the tasks' producers. If none concerns the connection, the worker's own are used."},
+		{Name: "admin.*", Type: config.String, Doc: "Client properties for creating the connectors' topics."},
+		{Name: "consumer.*", Type: config.String, Doc: "Client properties for reading a connector's own offsets topic."},
+	}
+	for _, part := range []string{"key", "value", "header"} {
+		keys = append(keys, config.Key{Name: part + ".converter.*", Type: config.String, Doc: "Settings of that converter."})
+	}
+	for _, store := range []string{"config", "offset", "status", "state"} {
+		keys = append(keys, config.Key{Name: store + ".storage.*", Type: config.String, Doc: "Topic settings, used if that topic has to be created."})
+	}
+	return keys
+}
+
+// jvmKeys are the settings of a Java worker that mean nothing here and can do no harm.
+func jvmKeys() config.Keys {
+	var keys config.Keys
+	for _, name := range []string{"plugin.path", "plugin.discovery", "metric.reporters", "metrics.*", "internal.*",
+		"log4j.*", "cub.*", "zookeeper.connect", "rest.port", "rest.host.name", "connect.protocol", "inter.worker.*",
+		"worker.sync.timeout.ms", "worker.unsync.backoff.ms"} {
+		keys = append(keys, config.Key{Name: name})
+	}
+	return keys
+}

@@ -1,0 +1,265 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/tidemark/tidemark/internal/kafka"
+)
+
+// Target is the state that a connector has been told to be in.
+type Target string
+
+// The targets.
+const (
+	Started Target = "STARTED"
+	Paused  Target = "PAUSED"
+	Stopped Target = "STOPPED"
+)
+
+// Connector is what is stored of one connector. Its maps and slices are never changed.
+type Connector struct {
+	Settings map[string]string
+	Target   Target
+	// Tasks holds each task's settings. It is empty from a change of Settings until the next plan.
+	Tasks []map[string]string
+}
+
+// Restart asks for a connector, or its tasks too, to be started again.
+type Restart struct {
+	IncludeTasks bool `json:"include-tasks"`
+	OnlyFailed   bool `json:"only-failed"`
+}
+
+// Events is told of records as they are read. Its functions must not block.
+type Events struct {
+	Changed func()
+	// Restart is not called for requests that were made before the store was opened.
+	Restart func(connector string, request Restart)
+}
+
+type properties struct {
+	Properties map[string]string `json:"properties"`
+}
+
+type targetRecord struct {
+	// State is for workers that do not know STOPPED.
+	State Target `json:"state"`
+	V2    Target `json:"state.v2"`
+}
+
+type commitRecord struct {
+	Tasks int `json:"tasks"`
+}
+
+// Configs is the store of connector configurations.
+type Configs struct {
+	log    Log
+	logger *slog.Logger
+	events Events
+
+	mu   sync.Mutex
+	live bool
+	// connectors also holds entries without Settings, since compaction can reorder a connector's records.
+	connectors  map[string]Connector
+	uncommitted map[Unit]map[string]string
+}
+
+// OpenConfigs reads the store.
+func OpenConfigs(open Opener, logger *slog.Logger, events Events) (*Configs, error) {
+	c := &Configs{logger: logger, events: events, connectors: map[string]Connector{}, uncommitted: map[Unit]map[string]string{}}
+	var err error
+	if c.log, err = open(c.apply); err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.live = true
+	return c, nil
+}
+
+func (c *Configs) apply(m kafka.Message) {
+	key := string(m.Key)
+	c.mu.Lock()
+	live, err := c.live, c.update(key, m)
+	c.mu.Unlock()
+	if err != nil {
+		// The decoder's message could quote a password.
+		c.logger.Error("ignoring a record of the config topic that is not in Connect's format", "key", key, "offset", m.Offset)
+	}
+	if !live {
+		return
+	}
+	var request Restart
+	if name, ok := strings.CutPrefix(key, "restart-connector-"); ok && json.Unmarshal(m.Value, &request) == nil {
+		c.events.Restart(name, request)
+	}
+	c.events.Changed()
+}
+
+func (c *Configs) update(key string, m kafka.Message) error {
+	if name, ok := strings.CutPrefix(key, "connector-"); ok {
+		return c.updateSettings(name, m.Value)
+	}
+	if m.Value == nil {
+		return nil
+	}
+	if name, ok := strings.CutPrefix(key, "target-state-"); ok {
+		return change(c, name, m.Value, func(entry *Connector, r targetRecord) { entry.Target = cmp.Or(r.V2, r.State) })
+	}
+	if name, ok := strings.CutPrefix(key, "commit-"); ok {
+		return change(c, name, m.Value, func(entry *Connector, r commitRecord) { entry.Tasks = c.takeTasks(name, r.Tasks) })
+	}
+	if name, ok := strings.CutPrefix(key, "task-"); ok {
+		var r properties
+		if err := json.Unmarshal(m.Value, &r); err != nil {
+			return err
+		}
+		if unit, ok := parseTask(name); ok {
+			c.uncommitted[unit] = r.Properties
+		}
+	}
+	return nil
+}
+
+// change applies a record to a connector's entry.
+func change[R any](c *Configs, name string, value []byte, apply func(*Connector, R)) error {
+	var record R
+	if err := json.Unmarshal(value, &record); err != nil {
+		return err
+	}
+	entry := c.connectors[name]
+	apply(&entry, record)
+	c.connectors[name] = entry
+	return nil
+}
+
+func (c *Configs) updateSettings(name string, value []byte) error {
+	if value == nil {
+		entry := c.connectors[name]
+		entry.Settings, entry.Target, entry.Tasks = nil, "", nil
+		c.connectors[name] = entry
+		return nil
+	}
+	return change(c, name, value, func(entry *Connector, r properties) {
+		if entry.Settings != nil && !maps.Equal(entry.Settings, r.Properties) {
+			entry.Tasks = nil
+		}
+		entry.Settings = r.Properties
+	})
+}
+
+// takeTasks returns the buffered tasks of a commit, or none if one of them is missing.
+func (c *Configs) takeTasks(name string, count int) []map[string]string {
+	defer maps.DeleteFunc(c.uncommitted, func(u Unit, _ map[string]string) bool { return u.Connector == name })
+	var tasks []map[string]string
+	for i := range count {
+		settings := c.uncommitted[Unit{name, i}]
+		if settings == nil {
+			return nil
+		}
+		tasks = append(tasks, settings)
+	}
+	return tasks
+}
+
+// All returns every connector, by name.
+func (c *Configs) All() map[string]Connector {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	all := make(map[string]Connector, len(c.connectors))
+	for name, entry := range c.connectors {
+		if entry.Settings != nil {
+			all[name] = entry.view()
+		}
+	}
+	return all
+}
+
+// Get returns one connector.
+func (c *Configs) Get(name string) (Connector, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	entry := c.connectors[name]
+	return entry.view(), entry.Settings != nil
+}
+
+func (entry Connector) view() Connector {
+	if entry.Target = cmp.Or(entry.Target, Started); entry.Target == Stopped {
+		entry.Tasks = nil
+	}
+	return entry
+}
+
+// Sync waits until everything written so far, by any worker, has been read.
+func (c *Configs) Sync(ctx context.Context) error { return c.log.Sync(ctx) }
+
+func (c *Configs) write(ctx context.Context, records *kafka.Records) error {
+	if err := c.log.Append(ctx, records); err != nil {
+		return err
+	}
+	return c.log.Sync(ctx)
+}
+
+func addTarget(records *kafka.Records, name string, target Target) {
+	record := targetRecord{target, target}
+	if target == Stopped {
+		record.State = Paused
+	}
+	add(records, "target-state-"+name, record)
+}
+
+// Put stores a connector's settings and, unless it is empty, its target.
+func (c *Configs) Put(ctx context.Context, name string, settings map[string]string, target Target) error {
+	var records kafka.Records
+	if target != "" {
+		addTarget(&records, name, target)
+	}
+	add(&records, "connector-"+name, properties{settings})
+	return c.write(ctx, &records)
+}
+
+// SetTarget stores a connector's target.
+func (c *Configs) SetTarget(ctx context.Context, name string, target Target) error {
+	var records kafka.Records
+	if target == Stopped {
+		add(&records, "commit-"+name, commitRecord{})
+	}
+	addTarget(&records, name, target)
+	return c.write(ctx, &records)
+}
+
+// PutTasks stores the settings of all of a connector's tasks.
+func (c *Configs) PutTasks(ctx context.Context, name string, tasks []map[string]string) error {
+	var records kafka.Records
+	for i, settings := range tasks {
+		add(&records, "task-"+Unit{name, i}.taskName(), properties{settings})
+	}
+	add(&records, "commit-"+name, commitRecord{len(tasks)})
+	return c.write(ctx, &records)
+}
+
+// Delete removes a connector. Its offsets stay.
+func (c *Configs) Delete(ctx context.Context, name string) error {
+	var records kafka.Records
+	// Otherwise its tasks would come back with the name, once compaction has removed the tombstone.
+	add(&records, "commit-"+name, commitRecord{})
+	records.Add([]byte("connector-"+name), nil)
+	records.Add([]byte("target-state-"+name), nil)
+	return c.write(ctx, &records)
+}
+
+// RequestRestart asks every worker to restart what it runs of a connector.
+func (c *Configs) RequestRestart(ctx context.Context, name string, request Restart) error {
+	var records kafka.Records
+	add(&records, "restart-connector-"+name, request)
+	return c.write(ctx, &records)
+}
+
+// Close releases the log.
+func (c *Configs) Close() { c.log.Close() }

@@ -1,0 +1,258 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/kafka"
+)
+
+// State is the state of a unit, as Connect's clients know it.
+type State string
+
+// The states.
+const (
+	Unassigned State = "UNASSIGNED"
+	Running    State = "RUNNING"
+	IsPaused   State = "PAUSED"
+	IsStopped  State = "STOPPED"
+	Failed     State = "FAILED"
+	Restarting State = "RESTARTING"
+)
+
+// Status is the status of a unit.
+type Status struct {
+	State  State  `json:"state"`
+	Worker string `json:"worker_id"`
+	Trace  string `json:"trace,omitempty"`
+}
+
+type statusRecord struct {
+	State  State   `json:"state"`
+	Trace  *string `json:"trace"`
+	Worker string  `json:"worker_id"`
+	// Generation stays 0: a high one would hide the failures of a Java worker that takes over.
+	Generation int `json:"generation"`
+}
+
+type topicRecord struct {
+	Topic struct {
+		Name       string `json:"name"`
+		Connector  string `json:"connector"`
+		Task       int    `json:"task"`
+		Discovered int64  `json:"discoverTimestamp"`
+	} `json:"topic"`
+}
+
+const (
+	connectorPrefix = "status-connector-"
+	taskPrefix      = "status-task-"
+	topicPrefix     = "status-topic-"
+	topicInfix      = ":connector-"
+)
+
+// Statuses is the store of statuses and active topics. A change shows at once on this worker, and
+// is written in the background, so an outage of Kafka neither blocks a task nor hides its failure.
+type Statuses struct {
+	log     Log
+	logger  *slog.Logger
+	changed func()
+	wake    chan struct{}
+
+	mu     sync.Mutex
+	units  map[Unit]Status
+	topics map[string]map[string]bool
+	// unsent holds the latest change of each key. unread counts the changes of each key that have not
+	// yet come back from the log; until they have, what comes back is older than what we hold.
+	unsent map[string][]byte
+	unread map[string]int
+}
+
+// OpenStatuses reads the store. changed is called when another worker has written, and must not block.
+func OpenStatuses(open Opener, logger *slog.Logger, changed func()) (*Statuses, error) {
+	s := &Statuses{logger: logger, changed: changed, wake: make(chan struct{}, 1),
+		units: map[Unit]Status{}, topics: map[string]map[string]bool{}, unsent: map[string][]byte{}, unread: map[string]int{}}
+	var err error
+	s.log, err = open(func(m kafka.Message) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		key := string(m.Key)
+		if s.unread[key] > 1 {
+			s.unread[key]--
+			return
+		}
+		delete(s.unread, key)
+		if _, newer := s.unsent[key]; !newer {
+			s.apply(key, m.Value)
+			s.changed()
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Statuses) apply(key string, value []byte) {
+	if rest, ok := strings.CutPrefix(key, topicPrefix); ok {
+		topic, connector, _ := strings.Cut(rest, topicInfix)
+		if s.topics[connector] == nil {
+			s.topics[connector] = map[string]bool{}
+		}
+		if s.topics[connector][topic] = true; value == nil {
+			delete(s.topics[connector], topic)
+		}
+		return
+	}
+	name, ok := strings.CutPrefix(key, connectorPrefix)
+	unit := Unit{name, Itself}
+	if name, isTask := strings.CutPrefix(key, taskPrefix); isTask {
+		unit, ok = parseTask(name)
+	}
+	var status Status
+	switch {
+	case !ok:
+	case value == nil:
+		delete(s.units, unit)
+	case json.Unmarshal(value, &status) == nil:
+		s.units[unit] = status
+	}
+}
+
+func (s *Statuses) change(records *kafka.Records) {
+	for i := range records.Len() {
+		key, value := string(records.Part(i, 0)), records.Part(i, 1)
+		s.apply(key, value)
+		s.unsent[key] = value
+	}
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (u Unit) statusKey() string {
+	if u.Task == Itself {
+		return connectorPrefix + u.Connector
+	}
+	return taskPrefix + u.taskName()
+}
+
+// Put sets a unit's status. The zero Status removes it.
+func (s *Statuses) Put(unit Unit, status Status) {
+	const maxTrace = 32 << 10
+	status.Trace = strings.ToValidUTF8(status.Trace[:min(len(status.Trace), maxTrace)], "")
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.units[unit] == status {
+		return
+	}
+	var records kafka.Records
+	record := statusRecord{State: status.State, Worker: status.Worker}
+	if status.Trace != "" {
+		record.Trace = &status.Trace
+	}
+	if status.State == "" {
+		records.Add([]byte(unit.statusKey()), nil)
+	} else {
+		add(&records, unit.statusKey(), record)
+	}
+	s.change(&records)
+}
+
+// Get returns a unit's status, or the zero Status.
+func (s *Statuses) Get(unit Unit) Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.units[unit]
+}
+
+// All returns every status.
+func (s *Statuses) All() map[Unit]Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.units)
+}
+
+// AddTopic records that a task has written to a topic.
+func (s *Statuses) AddTopic(unit Unit, topic string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.topics[unit.Connector][topic] {
+		return
+	}
+	var record topicRecord
+	record.Topic.Name, record.Topic.Connector, record.Topic.Task = topic, unit.Connector, unit.Task
+	record.Topic.Discovered = time.Now().UnixMilli()
+	var records kafka.Records
+	add(&records, topicPrefix+topic+topicInfix+unit.Connector, record)
+	s.change(&records)
+}
+
+// Topics returns the topics that a connector has written to, sorted.
+func (s *Statuses) Topics(connector string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.topics[connector]))
+}
+
+// ResetTopics forgets them.
+func (s *Statuses) ResetTopics(connector string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var records kafka.Records
+	for topic := range s.topics[connector] {
+		records.Add([]byte(topicPrefix+topic+topicInfix+connector), nil)
+	}
+	s.change(&records)
+}
+
+// Run writes changes until ctx ends.
+func (s *Statuses) Run(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.wake:
+		}
+		for err := s.Flush(ctx); err != nil && ctx.Err() == nil; err = s.Flush(ctx) {
+			s.logger.Warn("cannot store statuses; retrying", "error", err)
+			_ = backoff.Sleep(ctx, 5*time.Second)
+		}
+	}
+}
+
+// Flush writes the changes made so far.
+func (s *Statuses) Flush(ctx context.Context) error {
+	var records kafka.Records
+	s.mu.Lock()
+	sending := s.unsent
+	s.unsent = map[string][]byte{}
+	for key, value := range sending {
+		records.Add([]byte(key), value)
+		s.unread[key]++
+	}
+	s.mu.Unlock()
+	err := s.log.Append(ctx, &records)
+	if err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for key, value := range sending {
+			delete(s.unread, key)
+			if _, newer := s.unsent[key]; !newer {
+				s.unsent[key] = value
+			}
+		}
+	}
+	return err
+}
+
+// Close releases the log.
+func (s *Statuses) Close() { s.log.Close() }

@@ -1,0 +1,114 @@
+// Package task runs one source task: batch, transforms, converter, producer, acknowledgement, offset.
+package task
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/offsets"
+	"github.com/tidemark/tidemark/runtime/internal/setup"
+)
+
+// Stores is where a task keeps its checkpoints. State is nil if there is no place for state.
+type Stores struct {
+	Offsets, State offsets.Store
+}
+
+// Options is what a task needs beside its configuration. The functions must not block.
+type Options struct {
+	ID     int
+	Stores Stores
+	// Changed is called when a stream fails.
+	Changed func()
+	// Wrote is called with the topic of each acknowledged batch.
+	Wrote func(topic string)
+}
+
+// Task is a source task, and what can be seen of it while and after it runs.
+type Task struct {
+	config  *setup.Connector
+	id      int
+	stores  Stores
+	log     *slog.Logger
+	changed func()
+	wrote   func(topic string)
+
+	mu      sync.Mutex
+	current *run
+	streams []*stream
+	counts  Counts
+	// fault is a passing fault of the whole task, first seen at faultAge.
+	fault    error
+	faultAge time.Time
+}
+
+// New returns a task that has not started.
+func New(config *setup.Connector, o Options) *Task {
+	return &Task{config: config, id: o.ID, stores: o.Stores, log: config.Logger(), changed: o.Changed, wrote: o.Wrote}
+}
+
+func (t *Task) connector() string { return t.config.String("name") }
+
+// Run works until ctx ends, and returns nil once it has flushed and stored its offsets. It starts
+// over from the stored offsets after a passing fault, and returns any other.
+func (t *Task) Run(ctx context.Context) error {
+	for attempt := 1; ; attempt++ {
+		began := time.Now()
+		err := t.runOnce(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if !connector.IsRetriable(err) {
+			return err
+		}
+		if time.Since(began) > time.Minute {
+			attempt = 1
+		}
+		t.log.Warn("starting the task again from its stored offsets", "error", err)
+		t.mu.Lock()
+		t.setFault(err)
+		t.mu.Unlock()
+		if backoff.Sleep(ctx, backoff.Delay(attempt, 200*time.Millisecond, 10*time.Second)) != nil {
+			return nil //nolint:nilerr // Being stopped is no failure.
+		}
+	}
+}
+
+func (t *Task) setFault(err error) {
+	if t.fault == nil {
+		t.faultAge = time.Now()
+	}
+	t.fault = err
+}
+
+func (t *Task) begin(r *run) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.current, t.streams, t.fault = r, nil, nil
+}
+
+func (t *Task) end() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.current, t.counts.Active = nil, 0
+}
+
+func (t *Task) committed(took time.Duration, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.setFault(err)
+	if err != nil {
+		t.counts.FailedCommits++
+		return
+	}
+	t.counts.Commits++
+	t.counts.CommitTime += took
+	t.counts.LongestCommit = max(t.counts.LongestCommit, took)
+}
+
+func isCanceled(err error) bool { return errors.Is(err, context.Canceled) }

@@ -1,0 +1,78 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/runtime/internal/setup"
+)
+
+var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+
+// topics makes sure of each topic before its first record is queued. Records for a missing topic
+// would otherwise fill the queue that all of the task's streams share.
+type topics struct {
+	config   *setup.Connector
+	producer *kafka.Producer
+	ready    sync.Map
+
+	mu    sync.Mutex
+	admin *kafka.Producer
+}
+
+func (t *topics) ensure(ctx context.Context, name string) error {
+	if _, ok := t.ready.Load(name); ok {
+		return nil
+	}
+	if !topicName.MatchString(name) || name == "." || name == ".." {
+		return fmt.Errorf("%q is not a valid topic name, which has up to 249 letters, digits, dots, dashes and underscores; rename it with a RegexRouter transform", name)
+	}
+	if t.config.Worker.Distributed() {
+		for _, store := range []string{"config", "offset", "status", "state"} {
+			if name == t.config.Worker.Topic(store).Name {
+				return fmt.Errorf("topic %s is the worker's %s.storage.topic; send records elsewhere", name, store)
+			}
+		}
+	}
+	if t.config.Topics != nil {
+		if err := t.create(ctx, name); err != nil {
+			return err
+		}
+	}
+	// The first request sets off the broker's own creation, which takes a moment.
+	for attempt := 1; ; attempt++ {
+		_, err := t.producer.Partitions(name)
+		switch {
+		case err == nil:
+			t.ready.Store(name, true)
+			return nil
+		case !errors.Is(err, kafka.ErrNoTopic):
+			return err
+		case attempt > 7 || backoff.Sleep(ctx, backoff.Delay(attempt, 20*time.Millisecond, time.Second)) != nil:
+			return fmt.Errorf("%w; create it, or set topic.creation.default.partitions and .replication.factor", err)
+		}
+	}
+}
+
+func (t *topics) create(ctx context.Context, name string) (err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.admin == nil {
+		if t.admin, err = kafka.NewProducer(t.config.Admin); err != nil {
+			return err
+		}
+	}
+	return t.admin.Ensure(ctx, t.config.Topics.Topic(name))
+}
+
+func (t *topics) close() {
+	if t.admin != nil {
+		t.admin.Close()
+	}
+}
