@@ -20,7 +20,10 @@ var errStale = errors.New("stale")
 // errUnwatched says that the server does not record metadata locks.
 var errUnwatched = errors.New("not instrumented")
 
-const unknownAge = time.Duration(-1)
+const (
+	unknownAge   = time.Duration(-1)
+	noConnection = "0"
+)
 
 // writer is an open transaction, and the id of its connection if that is known.
 type writer struct {
@@ -43,7 +46,8 @@ func (c *conn) findWriters(ctx context.Context, a *dialect.Activity, instrumente
 	}
 	var transactions []writer
 	errInnoDB := c.db.denials.try("innodb_trx", func() (err error) {
-		transactions, err = c.innodbWriters(ctx, errLocks != nil)
+		needed := errLocks != nil || slices.ContainsFunc(holders, func(h writer) bool { return h.Age < 0 })
+		transactions, err = c.innodbWriters(ctx, needed)
 		return err
 	})
 	switch {
@@ -53,7 +57,8 @@ func (c *conn) findWriters(ctx context.Context, a *dialect.Activity, instrumente
 		}
 	case errors.Is(errInnoDB, errStale):
 		if a.Stale = errLocks != nil; !a.Stale {
-			transactions = nil
+			// The locks show all but a prepared transaction whose connection has gone.
+			transactions = slices.DeleteFunc(transactions, func(t writer) bool { return t.connection != noConnection })
 		}
 	case errInnoDB != nil:
 		return errInnoDB
@@ -134,9 +139,10 @@ func lockAge(r map[string]string) time.Duration {
 
 // trxCache spaces our reads of innodb_trx, which is refreshed only after 100 ms without a reader.
 type trxCache struct {
-	// turn holds a token while a connection reads, and guards lastRead.
+	// turn holds a token while a connection reads, and guards the rest.
 	turn     chan struct{}
 	lastRead time.Time
+	last     []writer
 }
 
 const (
@@ -145,7 +151,7 @@ const (
 )
 
 // innodbWriters reads innodb_trx. Only if it is needed does it wait for a fresh answer.
-func (c *conn) innodbWriters(ctx context.Context, needed bool) (writers []writer, err error) {
+func (c *conn) innodbWriters(ctx context.Context, needed bool) ([]writer, error) {
 	cache := &c.db.trxCache
 	select {
 	case cache.turn <- struct{}{}:
@@ -166,12 +172,13 @@ func (c *conn) innodbWriters(ctx context.Context, needed bool) (writers []writer
 		case <-ctx.Done():
 			return nil, dial.Ended(ctx)
 		}
-		writers, err = c.readInnoDB(ctx)
+		var err error
+		cache.last, err = c.readInnoDB(ctx)
 		if cache.lastRead = time.Now(); !errors.Is(err, errStale) {
-			return writers, err
+			return slices.Clone(cache.last), err
 		}
 	}
-	return writers, errStale
+	return slices.Clone(cache.last), errStale
 }
 
 // readInnoDB knows that the answer is fresh if it shows the very statement that asked for it.
@@ -192,7 +199,7 @@ func (c *conn) readInnoDB(ctx context.Context) ([]writer, error) {
 			continue
 		}
 		w := writer{dialect.Writer{ID: "transaction " + r[1] + " of " + r[2], Label: "connection " + r[2], Age: unknownAge}, r[2]}
-		if r[2] == "0" {
+		if r[2] == noConnection {
 			w.Label = "prepared XA transaction " + r[1]
 		}
 		if own >= 0 {

@@ -1,0 +1,130 @@
+package conformance
+
+import (
+	"encoding/pem"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/internal/testrig"
+)
+
+func readFile(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	check(t, err)
+	return data
+}
+
+func writeFile(t *testing.T, data []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file")
+	check(t, os.WriteFile(path, data, 0o600))
+	return path
+}
+
+// wantLogins tries each list of URL properties. An empty outcome is success; any other is part of a
+// permanent error.
+func (s subject) wantLogins(outcomes map[string]string) {
+	s.t.Helper()
+	for properties, outcome := range outcomes {
+		err := s.connectError(dialect.Settings{URL: properties})
+		if outcome != "" {
+			wantError(s.t, err, permanent, s.Address(), outcome)
+		} else if err != nil {
+			s.t.Errorf("%s: %v", properties, err)
+		}
+	}
+}
+
+// misnamed returns a database on a server whose certificate is for another host.
+func misnamed(t *testing.T, kind string, c testrig.Certificates) subject {
+	c.ServerCert, c.ServerKey = c.MisnamedCert, c.MisnamedKey
+	s, _ := private(t, kind, testrig.TLS(&c))
+	return s
+}
+
+const unknownCA, wrongHost = "unknown authority", "certificate was refused: x509: "
+
+func TestMySQLVerifiesTLS(t *testing.T) {
+	t.Parallel()
+	c := testrig.NewCertificates(t)
+	s, _ := private(t, mySQL, testrig.MutualTLS(c))
+	identity := "&clientCertificateKeyStoreUrl=file:" + c.KeyStore(t, "PKCS12") + "&clientCertificateKeyStorePassword=" + testrig.StorePassword
+	trust := identity + "&trustCertificateKeyStoreUrl=file://" + c.TrustStore(t, "JKS") + "&trustCertificateKeyStorePassword=" + testrig.StorePassword
+	distrust := identity + "&trustCertificateKeyStoreUrl=" + c.OtherCA
+	s.wantLogins(map[string]string{
+		identity:                                                               "",
+		"sslMode=REQUIRED" + distrust:                                          "",
+		"sslMode=VERIFY_IDENTITY" + trust:                                      "",
+		"sslMode=VERIFY_IDENTITY" + identity:                                   unknownCA,
+		"sslMode=VERIFY_CA" + distrust:                                         unknownCA,
+		"verifyServerCertificate=true" + distrust:                              unknownCA,
+		"permitMysqlScheme&useSsl=true" + distrust:                             unknownCA,
+		"permitMysqlScheme&useSsl=true&trustServerCertificate=true" + distrust: "",
+		"sslMode=verify-full&serverSslCert=" + url.QueryEscape(string(readFile(t, c.CA))) + identity: "",
+	})
+	equal(t, "version", s.connect(dialect.Settings{URL: "enabledTLSProtocols=TLSv1,TLSv1.2" + trust}).values(
+		"SELECT VARIABLE_VALUE FROM performance_schema.session_status WHERE VARIABLE_NAME = 'Ssl_version'"), []string{"TLSv1.2"})
+	wantError(t, s.connectError(dialect.Settings{URL: "sslMode=REQUIRED"}), retriable, "login refused")
+	wantError(t, s.connectError(dialect.Settings{URL: "useSSL=false" + identity}), retriable, "login refused")
+	stranger := testrig.NewCertificates(t)
+	s.wantLogins(map[string]string{"keyStore=" + writeFile(t, append(readFile(t, stranger.ClientCert), readFile(t, stranger.ClientKey)...)): "client certificate"})
+	misnamed(t, s.kind, *c).wantLogins(map[string]string{"sslMode=VERIFY_CA" + trust: "", "sslMode=VERIFY_IDENTITY" + trust: wrongHost})
+}
+
+func TestPostgreSQLVerifiesTLS(t *testing.T) {
+	t.Parallel()
+	c := testrig.NewCertificates(t)
+	s, _ := private(t, postgreSQL, testrig.MutualTLS(c))
+	key, _ := pem.Decode(readFile(t, c.ClientKey))
+	identity := "&sslcert=" + c.ClientCert + "&sslkey=" + writeFile(t, key.Bytes)
+	trust, distrust := identity+"&sslrootcert="+c.CA, identity+"&sslrootcert="+c.OtherCA
+	s.wantLogins(map[string]string{
+		identity:                       "",
+		"sslmode=allow" + identity:     "",
+		"sslmode=require" + distrust:   "",
+		"sslmode=verify-ca" + distrust: unknownCA,
+		"ssl" + distrust:               unknownCA,
+		"ssl=true&channelBinding=require&requireAuth=scram-sha-256" + trust:           "",
+		"requireAuth=!scram-sha-256" + trust:                                          "requireAuth",
+		"ssl=true&sslfactory=org.postgresql.ssl.DefaultJavaSSLFactory" + trust:        unknownCA,
+		"sslkey=" + c.KeyStore(t, "PKCS12") + "&sslpassword=" + testrig.StorePassword: "",
+	})
+	wantError(t, s.connectError(dialect.Settings{URL: "sslmode=require"}), retriable, "client certificate")
+	wantError(t, s.connectError(dialect.Settings{URL: "sslmode=disable" + identity}), retriable, "login refused")
+	misnamed(t, s.kind, *c).wantLogins(map[string]string{"sslmode=verify-ca" + trust: "", "sslmode=verify-full" + trust: wrongHost})
+}
+
+func TestRequiredTLSNeverFallsBack(t *testing.T) {
+	on(t, []string{mariaDB, postgreSQL}, func(_ *testing.T, s subject) {
+		s.wantLogins(map[string]string{
+			s.pick("sslMode=trust", "sslmode=require", ""):          "does not offer",
+			s.pick("requireSSL=true", "channelBinding=require", ""): s.pick("does not offer", "channelBinding", ""),
+			s.pick("sslMode=PREFERRED", "sslmode=prefer", ""):       "",
+		})
+	})
+}
+
+func TestMySQLAsksForTheServersKeyOnlyIfAllowed(t *testing.T) {
+	on(t, []string{mySQL}, func(t *testing.T, s subject) {
+		// Setting the password empties the server's cache of it, so that the next login needs the key.
+		forget := func() {
+			s.run("ALTER USER " + s.User + " IDENTIFIED WITH caching_sha2_password BY '" + s.Password + "'")
+		}
+		const forbidden = "useSSL=false&allowPublicKeyRetrieval=false"
+		var name, key string
+		check(t, s.Admin.QueryRowContext(t.Context(), "SHOW STATUS LIKE 'Caching_sha2_password_rsa_public_key'").Scan(&name, &key))
+		for properties, outcome := range map[string]string{
+			forbidden:      "allowPublicKeyRetrieval",
+			"useSSL=false": "",
+			forbidden + "&serverRSAPublicKeyFile=" + writeFile(t, []byte(strings.TrimSpace(key))): "",
+		} {
+			forget()
+			s.wantLogins(map[string]string{properties: outcome})
+		}
+	})
+}
