@@ -50,3 +50,10 @@ type Expiring interface {
 	Encoder
 	Expired() bool
 }
+
+// Describer is a Converter whose Plan needs a server. Describe returns the text of the schema that
+// it derives, without one.
+type Describer interface {
+	Converter
+	Describe(schema *connector.Schema) (string, error)
+}

@@ -34,7 +34,7 @@ type Options struct {
 	Plugins  Plugins
 	// Connectors are created, or brought up to date, at start. If one is invalid, none is.
 	Connectors []config.Connector
-	// Logger defaults to slog.Default().
+	// Logger defaults to slog.Default(). The worker's settings decide its level.
 	Logger *slog.Logger
 	// Ready, if set, is called with the URL of the REST API once the worker takes requests.
 	Ready func(url string)
@@ -57,7 +57,8 @@ func Run(ctx context.Context, o Options) error {
 	if o.Logger == nil {
 		o.Logger = slog.Default()
 	}
-	log := logging.Redact(o.Logger, config.Redactor(worker.Settings))
+	levels := logging.NewLevels(worker.String("log4j.root.loglevel"))
+	log := logging.Redact(levels.Apply(o.Logger), config.Redactor(worker.Settings))
 	for _, p := range problems {
 		if p.Warning {
 			log.Warn(p.String())

@@ -64,6 +64,11 @@ func (c *avroConverter) Plan(ctx context.Context, topic string, schema *connecto
 	return encoder, nil
 }
 
+// Describe implements converter.Describer.
+func (c *avroConverter) Describe(schema *connector.Schema) (string, error) {
+	return c.style.text(schema)
+}
+
 func (c *avroConverter) planDerived(ctx context.Context, subject string, schema *connector.Schema) (converter.Encoder, error) {
 	text, err := c.style.text(schema)
 	if err != nil {

@@ -26,7 +26,7 @@ type Producer struct {
 // unless properties say otherwise.
 func NewProducer(properties Properties) (*Producer, error) {
 	presets := Properties{"acks": "all", "enable.idempotence": "false", "max.in.flight.requests.per.connection": "1",
-		"buffer.memory": "33554432", "reconnect.backoff.max.ms": "1000"}
+		"delivery.timeout.ms": "2147483647", "buffer.memory": "33554432", "linger.ms": "5", "reconnect.backoff.max.ms": "1000"}
 	if properties["transactional.id"] != "" {
 		presets["max.in.flight.requests.per.connection"] = "5"
 	}
@@ -40,9 +40,6 @@ func NewProducer(properties Properties) (*Producer, error) {
 	})
 	if err != nil {
 		return nil, err
-	}
-	if properties["transactional.id"] == "" && properties["delivery.timeout.ms"] == "" {
-		(*conf)["message.timeout.ms"] = 0
 	}
 	p := &Producer{drained: make(chan struct{})}
 	p.maxRecord, _ = strconv.Atoi(fmt.Sprint((*conf)["message.max.bytes"])) // Translate always sets it.

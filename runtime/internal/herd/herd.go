@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -35,11 +36,33 @@ type Herd struct {
 
 	mu    sync.Mutex
 	units map[store.Unit]*unit
+	// starts counts by kind of unit.
+	starts map[string]Starts
+}
+
+// Starts counts how often units were started, and how often one ended in failure.
+type Starts struct{ Attempts, Failures int64 }
+
+// Starts returns the counts for "connector" and "task".
+func (h *Herd) Starts() map[string]Starts {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return maps.Clone(h.starts)
+}
+
+func (h *Herd) count(id store.Unit, more Starts) {
+	kind := "task"
+	if id.Task == store.Itself {
+		kind = "connector"
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.starts[kind] = Starts{h.starts[kind].Attempts + more.Attempts, h.starts[kind].Failures + more.Failures}
 }
 
 // Open waits for Kafka and reads the stores.
 func Open(ctx context.Context, worker *setup.Worker, id string, log *slog.Logger) (*Herd, error) {
-	h := &Herd{Worker: worker, ID: id, log: log, units: map[store.Unit]*unit{},
+	h := &Herd{Worker: worker, ID: id, log: log, units: map[store.Unit]*unit{}, starts: map[string]Starts{"connector": {}, "task": {}},
 		wake: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
 	err := h.awaitKafka(ctx)
 	if err == nil && worker.Distributed() {

@@ -3,8 +3,10 @@ package herd
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/tidemark/tidemark/runtime/internal/store"
+	"github.com/tidemark/tidemark/runtime/internal/task"
 )
 
 // order is what a unit is to be doing.
@@ -104,4 +106,30 @@ func (h *Herd) restartRequested(name string, request store.Restart) {
 
 func covers(request store.Restart, id store.Unit, state store.State) bool {
 	return (id.Task == store.Itself || request.IncludeTasks) && (!request.OnlyFailed || state == store.Failed)
+}
+
+// Placed is a unit that is placed on this worker.
+type Placed struct {
+	store.Unit
+	Class string
+	State store.State
+	// Work is zero for a connector itself, and for a task that has not run.
+	Work task.Status
+}
+
+// Placed returns the units that are placed here, in order.
+func (h *Herd) Placed() []Placed {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	placed := make([]Placed, 0, len(h.units))
+	for id, u := range h.units {
+		plugin, _ := h.Worker.Source(u.order.settings["connector.class"])
+		p := Placed{Unit: id, Class: plugin.Class, State: u.status().State}
+		if t := u.task.Load(); t != nil {
+			p.Work = t.Status()
+		}
+		placed = append(placed, p)
+	}
+	slices.SortFunc(placed, func(a, b Placed) int { return a.Compare(b.Unit) })
+	return placed
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/tidemark/tidemark/internal/logging"
 	"github.com/tidemark/tidemark/runtime/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"
@@ -32,19 +33,22 @@ func (h *Herd) start(ctx context.Context, id store.Unit, o order) *unit {
 		close(u.done)
 		return u
 	}
-	log := h.log.With("connector", id.Connector)
+	plugin, _ := h.Worker.Source(o.settings["connector.class"])
+	log := h.log.With(logging.NameKey, plugin.Class, "connector", id.Connector)
 	if id.Task != store.Itself {
 		log = log.With("task", id.Task)
 	}
 	go func() {
 		defer h.poke()
 		defer close(u.done)
+		h.count(id, Starts{Attempts: 1})
 		config, problems := h.Worker.Connector(o.settings, log)
 		err := problems.Err()
 		if err == nil {
 			err = h.run(ctx, id, u, config)
 		}
 		if err != nil && ctx.Err() == nil {
+			h.count(id, Starts{Failures: 1})
 			u.failure = config.Redact(err.Error())
 			config.Logger().Error("failed", "error", err)
 		}

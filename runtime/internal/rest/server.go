@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/runtime/internal/herd"
+	"github.com/tidemark/tidemark/runtime/internal/metrics"
 )
 
 const (
@@ -44,6 +45,7 @@ func (c call) name() string { return c.PathValue("name") }
 func New() *API {
 	a := &API{mux: http.NewServeMux()}
 	a.mux.HandleFunc("GET /health", a.health)
+	a.mux.Handle("GET /metrics", metrics.Handler(a.herd.Load))
 	for pattern, h := range map[string]handler{
 		"GET /{$}":                                     root,
 		"GET /connectors":                              list,
@@ -61,6 +63,7 @@ func New() *API {
 		"GET /connectors/{name}/tasks":                 getTasks,
 		"GET /connectors/{name}/tasks/{task}/status":   getTaskStatus,
 		"POST /connectors/{name}/tasks/{task}/restart": restartTask,
+		"GET /connectors/{name}/progress":              getProgress,
 	} {
 		a.mux.HandleFunc(pattern, a.adapt(h))
 	}

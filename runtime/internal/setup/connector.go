@@ -94,6 +94,16 @@ func (w *Worker) Validate(ctx context.Context, raw map[string]string) config.Pro
 	return problems
 }
 
+// Inspect is the plugin's own checks, at their most thorough.
+func (c *Connector) Inspect(ctx context.Context) (previews []connector.Preview, problems config.Problems) {
+	if inspector, ok := c.Plugin.Source.(connector.Inspector); ok {
+		previews, problems = inspector.Inspect(ctx, c.resolved)
+	} else if c.Plugin.Source != nil {
+		problems = c.Plugin.Source.Validate(ctx, c.resolved)
+	}
+	return previews, c.redactAll(problems)
+}
+
 func (c *Connector) converter(part converter.Part, problems *config.Problems) converter.Converter {
 	key := string(part) + ".converter"
 	if c.Has(key) {

@@ -2,7 +2,9 @@ package setup
 
 import (
 	"errors"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +12,16 @@ import (
 	"github.com/tidemark/tidemark/internal/javaregex"
 	"github.com/tidemark/tidemark/internal/kafka"
 )
+
+var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+
+// CheckTopic refuses a name that Kafka would.
+func CheckTopic(name string) error {
+	if !topicName.MatchString(name) || name == "." || name == ".." {
+		return fmt.Errorf("%q is not a valid topic name, which has 1 to 249 letters, digits, dots, dashes and underscores; name the topic with topic.prefix or a RegexRouter transform", name)
+	}
+	return nil
+}
 
 // TopicRules says how a connector's topics are created.
 type TopicRules struct {

@@ -41,8 +41,12 @@ func NewWorker(raw map[string]string, plugins Plugins) (*Worker, config.Problems
 	w.Values, found = WorkerKeys().Parse(settings)
 	problems.Add("", found)
 
-	known := slices.Concat(WorkerKeys(), jvmKeys(), clientprops.Keys())
+	known := slices.Concat(WorkerKeys(), jvmKeys(), clientprops.ConnectionKeys())
 	for _, p := range plugins.Connectors {
+		if !slices.ContainsFunc(p.WorkerKeys, func(k config.Key) bool { return known.Defines(k.Name) }) {
+			_, found = p.WorkerKeys.Parse(settings)
+			problems.Add("", found)
+		}
 		known = append(known, p.WorkerKeys...)
 	}
 	problems.Add("", known.Unused(settings))

@@ -4,6 +4,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"strconv"
@@ -64,6 +65,11 @@ type Unit struct {
 
 // Itself is the task number of the unit that plans a connector's tasks.
 const Itself = -1
+
+// Compare orders units by connector, each before its tasks.
+func (u Unit) Compare(other Unit) int {
+	return cmp.Or(cmp.Compare(u.Connector, other.Connector), cmp.Compare(u.Task, other.Task))
+}
 
 // parseTask reads "<connector>-<number>".
 func parseTask(text string) (Unit, bool) {

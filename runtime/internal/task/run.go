@@ -165,6 +165,7 @@ func (r *run) landed(c *chunk) {
 	r.counts.Active -= int64(c.records)
 	if !c.stream.broken {
 		r.counts.Written += int64(c.records)
+		r.counts.WriteRate.add(c.records)
 		for _, topic := range c.topics {
 			r.wrote(topic)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -28,12 +29,13 @@ type StreamStatus struct {
 // Counts are a task's totals since it started.
 type Counts struct {
 	// Polled rows come from the source; Written records have been acknowledged; Active ones not yet.
-	Polled, Written, Active            int64
-	Batches, LargestBatch              int64
-	Skipped, Logged, Failures, Retries int64
-	LastError                          time.Time
-	Commits, FailedCommits             int64
-	CommitTime, LongestCommit          time.Duration
+	Polled, Written, Active, MostActive int64
+	PollRate, WriteRate                 Rate
+	Batches, LargestBatch               int64
+	Skipped, Logged, Failures, Retries  int64
+	LastError                           time.Time
+	Commits, FailedCommits              int64
+	CommitTime, LongestCommit           time.Duration
 }
 
 func (n *Counts) add(c *chunk) {
@@ -41,13 +43,32 @@ func (n *Counts) add(c *chunk) {
 		return
 	}
 	n.Polled += int64(c.rows)
+	n.PollRate.add(c.rows)
 	n.Active += int64(c.records)
+	n.MostActive = max(n.MostActive, n.Active)
 	n.Batches++
 	n.LargestBatch = max(n.LargestBatch, int64(c.rows))
 	if len(c.skipped) > 0 {
 		n.Skipped += int64(len(c.skipped))
 		n.LastError = time.Now()
 	}
+}
+
+// Rate is a moving average over about half a minute.
+type Rate struct {
+	perSecond float64
+	at        time.Time
+}
+
+const rateMemory = 30 * time.Second
+
+// PerSecond returns the average.
+func (r Rate) PerSecond() float64 {
+	return r.perSecond * math.Exp(-time.Since(r.at).Seconds()/rateMemory.Seconds())
+}
+
+func (r *Rate) add(count int) {
+	r.perSecond, r.at = r.PerSecond()+float64(count)/rateMemory.Seconds(), time.Now()
 }
 
 // Status is a snapshot of a task.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"sync"
 	"time"
 
@@ -12,8 +11,6 @@ import (
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/runtime/internal/setup"
 )
-
-var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 
 // topics makes sure of each topic before its first record is queued. Records for a missing topic
 // would otherwise fill the queue that all of the task's streams share.
@@ -30,8 +27,8 @@ func (t *topics) ensure(ctx context.Context, name string) error {
 	if _, ok := t.ready.Load(name); ok {
 		return nil
 	}
-	if !topicName.MatchString(name) || name == "." || name == ".." {
-		return fmt.Errorf("%q is not a valid topic name, which has up to 249 letters, digits, dots, dashes and underscores; rename it with a RegexRouter transform", name)
+	if err := setup.CheckTopic(name); err != nil {
+		return err
 	}
 	if t.config.Worker.Distributed() {
 		for _, store := range []string{"config", "offset", "status", "state"} {

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/embedded"
+	"github.com/tidemark/tidemark/runtime"
+)
+
+func devCommand() *cobra.Command {
+	var servers embedded.Options
+	var restPort int
+	command := &cobra.Command{
+		Use:   "dev [CONNECTOR_FILE...]",
+		Short: "Run a worker with an embedded broker and registry, against your own database",
+		Long: `Run a broker, a Schema Registry and a worker in one process, on loopback.
+
+Records are Avro unless a connector says otherwise. Whatever registry or Kafka cluster a connector
+file names, the embedded ones are used, so a production file is safe to try. A default port that is
+taken gives way to a free one.`,
+		Example: `  tidemark dev orders.json
+  tidemark tail db-orders    # in another terminal`,
+		RunE: func(command *cobra.Command, files []string) error {
+			o := runtime.Options{Logger: newLogger(command)}
+			var err error
+			if o.Connectors, err = readConnectors(files, o.Logger.Warn); err != nil {
+				return err
+			}
+			for flag, port := range map[string]*int{"port": &restPort, "kafka-port": &servers.KafkaPort, "registry-port": &servers.RegistryPort} {
+				if !command.Flags().Changed(flag) && isTaken(*port) {
+					*port = 0
+				}
+			}
+			running, err := embedded.Start(servers)
+			if err != nil {
+				return withCode(exitFailed, err)
+			}
+			defer running.Close()
+
+			// Variables may tune the worker, but not point it at another cluster.
+			o.Settings = usualProviders()
+			maps.Copy(o.Settings, config.FromEnvironment(os.Environ()))
+			localize(o.Settings, running)
+			maps.Copy(o.Settings, running.Worker())
+			o.Settings["listeners"] = "http://127.0.0.1:" + strconv.Itoa(restPort)
+			for _, c := range o.Connectors {
+				localize(c.Settings, running)
+			}
+			o.Ready = func(url string) {
+				command.SetOut(os.Stdout)
+				command.Printf("Kafka     %s\nRegistry  %s\nConnect   %s\n\n", running.Bootstrap, running.RegistryURL, url)
+				command.Printf("Read a topic:  tidemark tail TOPIC --bootstrap-server %s --registry %s\n", running.Bootstrap, running.RegistryURL)
+				command.Printf("See progress:  tidemark status --url %s\n", url)
+			}
+			return runWorker(command.Context(), o)
+		},
+	}
+	command.Flags().IntVar(&restPort, "port", 8083, "port of the REST API")
+	command.Flags().IntVar(&servers.KafkaPort, "kafka-port", 9092, "port of the broker")
+	command.Flags().IntVar(&servers.RegistryPort, "registry-port", 8081, "port of the registry")
+	command.Flags().StringVar(&servers.Dir, "data", "", "folder that keeps topics, schemas and offsets between runs (default: memory)")
+	return command
+}
+
+func isTaken(port int) bool {
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+	return err != nil || listener.Close() != nil
+}
+
+// localize points settings at the embedded servers, and drops what concerns any others.
+func localize(settings map[string]string, servers *embedded.Servers) {
+	for key := range settings {
+		_, converterKey, _ := strings.Cut(key, ".converter.")
+		switch first, _, _ := strings.Cut(key, "."); {
+		case converterKey == "schema.registry.url":
+			settings[key] = servers.RegistryURL
+		case strings.HasPrefix(key, "topic.creation.") && strings.HasSuffix(key, ".replication.factor"):
+			settings[key] = "1"
+		case first == "producer", first == "admin", first == "consumer", first == "security", first == "sasl", first == "ssl",
+			strings.HasPrefix(converterKey, "schema.registry."), strings.Contains(converterKey, "auth."), strings.HasPrefix(converterKey, "proxy."):
+			delete(settings, key)
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tidemark/tidemark/config"
+)
+
+// readWorker returns a worker's settings: those of a file, if there is one, and over them the
+// CONNECT_* variables.
+func readWorker(path string) (map[string]string, error) {
+	settings := map[string]string{}
+	if path != "" {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, withCode(exitSettings, err)
+		}
+		if settings, err = config.ParseProperties(data); err != nil {
+			return nil, withCode(exitSettings, fmt.Errorf("%s: %w", path, err))
+		}
+	}
+	maps.Copy(settings, config.FromEnvironment(os.Environ()))
+	return settings, nil
+}
+
+// isConnectorFile tells a connector's file from a worker's, by its content.
+func isConnectorFile(path string) bool {
+	data, _ := os.ReadFile(path) // Whoever reads it next reports that.
+	c, err := config.ParseConnector(data)
+	return c.Settings["connector.class"] != "" || err != nil && strings.Contains(string(data), "connector.class")
+}
+
+// readConnector reads a connector's file. One without a name is named after the file, with a warning.
+func readConnector(path string) (c config.Connector, problems config.Problems, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return c, nil, withCode(exitSettings, err)
+	}
+	if c, err = config.ParseConnector(data); err != nil {
+		return c, nil, withCode(exitSettings, fmt.Errorf("%s: %w", path, err))
+	}
+	if c.Name == "" {
+		c.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+		problems.Warnf("name", "is not set, so the connector is named %s after its file; offsets belong to the name, so set it to take over from another worker", c.Name)
+	}
+	c.Settings["name"] = c.Name
+	return c, problems, nil
+}
+
+// readConnectors reads several, and logs their warnings.
+func readConnectors(paths []string, warn func(message string, args ...any)) ([]config.Connector, error) {
+	connectors := make([]config.Connector, len(paths))
+	for i, path := range paths {
+		c, problems, err := readConnector(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range problems {
+			warn(p.String(), "file", path)
+		}
+		connectors[i] = c
+	}
+	return connectors, nil
+}
+
+// usualProviders declares Kafka's three providers under their usual aliases, for the commands that
+// run without a worker's file.
+func usualProviders() map[string]string {
+	const prefix = "org.apache.kafka.common.config.provider."
+	return map[string]string{
+		"config.providers":                 "file,dir,directory,env",
+		"config.providers.file.class":      prefix + "FileConfigProvider",
+		"config.providers.dir.class":       prefix + "DirectoryConfigProvider",
+		"config.providers.directory.class": prefix + "DirectoryConfigProvider",
+		"config.providers.env.class":       prefix + "EnvVarConfigProvider",
+	}
+}

@@ -1,0 +1,70 @@
+// Tidemark is a Kafka Connect worker for JDBC sources that loses no late row.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // db.timezone must work in an image that has no zone files.
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidemark/tidemark/internal/version"
+)
+
+// Exit codes. Those of the worker are the Java worker's.
+const (
+	// exitFound is for a wrong command line, and for a report that found something wrong.
+	exitFound    = 1
+	exitSettings = 2
+	exitFailed   = 3
+)
+
+// exitError is an error with an exit code. Without a cause, the command has already said all.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.cause) }
+
+// withCode gives an error an exit code, unless it has one.
+func withCode(code int, err error) error {
+	if _, has := errors.AsType[exitError](err); has || err == nil {
+		return err
+	}
+	return exitError{code, err}
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	root := &cobra.Command{
+		Use:           "tidemark",
+		Short:         "A Kafka Connect worker for JDBC sources that loses no late row",
+		Version:       version.Release,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(demoCommand(), devCommand(), workerCommand(), checkCommand(), statusCommand(), tailCommand())
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return
+	}
+	exit, ok := errors.AsType[exitError](err)
+	if !ok {
+		exit = exitError{exitFound, fmt.Errorf("%w\nSee '%s --help'", err, command.CommandPath())}
+	}
+	if exit.cause != nil {
+		fmt.Fprintln(os.Stderr, "tidemark:", exit.cause)
+	}
+	os.Exit(exit.code)
+}
+
+func newLogger(command *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+}

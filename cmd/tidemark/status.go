@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidemark/tidemark/internal/progress"
+)
+
+type statuses struct {
+	Connectors []progress.Connector `json:"connectors"`
+}
+
+func statusCommand() *cobra.Command {
+	var address string
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "status [NAME...]",
+		Short: "Show how far each table has come, and what holds it back",
+		Long: `Show each table's guarantee, cursor, tidemark, lag and late rows, for some connectors or all.
+
+Exit codes: 0 all is well; 1 something has failed or is being retried; 3 the worker could not be asked.`,
+		Example: `  tidemark status
+  tidemark status orders --url http://connect:8083 --json`,
+		RunE: func(command *cobra.Command, names []string) error {
+			if len(names) == 0 {
+				if err := getJSON(command.Context(), address, "/connectors", &names); err != nil {
+					return withCode(exitFailed, err)
+				}
+			}
+			result := statuses{make([]progress.Connector, len(names))}
+			for i, name := range names {
+				if err := getJSON(command.Context(), address, "/connectors/"+url.PathEscape(name)+"/progress", &result.Connectors[i]); err != nil {
+					return withCode(exitFailed, err)
+				}
+			}
+			if err := report(command.OutOrStdout(), asJSON, result, result.text); err != nil || !slices.ContainsFunc(result.Connectors, troubled) {
+				return err
+			}
+			return exitError{code: exitFound}
+		},
+	}
+	command.Flags().StringVar(&address, "url", "http://localhost:8083", "a worker's REST API, with user:password@ if it needs them")
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func troubled(c progress.Connector) bool {
+	return len(c.Errors) > 0 || slices.ContainsFunc(c.Tables, func(t progress.Table) bool { return t.Error != "" })
+}
+
+func getJSON[T any](ctx context.Context, address, path string, into *T) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(address, "/")+path, nil)
+	if err != nil || request.URL.Host == "" {
+		return errors.New("--url is not a URL such as http://localhost:8083") // The cause would quote a password.
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return fmt.Errorf("cannot reach the worker: %w", err)
+	}
+	defer response.Body.Close()
+	body := json.NewDecoder(io.LimitReader(response.Body, 256<<20))
+	if response.StatusCode == http.StatusOK {
+		return body.Decode(into)
+	}
+	var refusal struct{ Message string }
+	_ = body.Decode(&refusal) // The status says enough.
+	return fmt.Errorf("the worker answered %s: %s", response.Status, refusal.Message)
+}
+
+func (all statuses) text() string {
+	if len(all.Connectors) == 0 {
+		return "no connectors\n"
+	}
+	millis := func(ms int64) string { return (time.Duration(ms) * time.Millisecond).String() }
+	var s section
+	for _, c := range all.Connectors {
+		fmt.Fprintf(&s, "%s: %s\n", c.Name, c.State)
+		for _, e := range c.Errors {
+			s.line("error", e)
+		}
+		for _, t := range c.Tables {
+			fmt.Fprintf(&s, "\n %s: %s (task %d on %s)\n", t.Table, t.State, t.Task, t.Worker)
+			s.line("error", t.Error)
+			s.line("guarantee", t.Guarantee)
+			s.line("cursor", t.Cursor)
+			s.line("complete through", t.Tidemark)
+			s.line("held back by", t.HeldBy)
+			if t.FirstLoad != nil {
+				s.line("first load", fmt.Sprintf("%d rows, about %.0f%%", t.FirstLoad.Rows, 100*t.FirstLoad.Fraction))
+			}
+			if t.Lag != nil {
+				s.line("lag", millis(*t.Lag))
+			}
+			if !t.LastPoll.IsZero() {
+				s.line("last good poll", t.LastPoll.Format(time.RFC3339))
+			}
+			s.line("records", fmt.Sprint(t.Records))
+			if t.Skipped > 0 {
+				s.line("skipped", fmt.Sprint(t.Skipped))
+			}
+			if t.Late.Rows > 0 {
+				s.line("late rows", fmt.Sprintf("%d, found after %s on average and %s at most", t.Late.Rows, millis(t.Late.Mean), millis(t.Late.Max)))
+			}
+			for _, w := range t.Warnings {
+				s.line("warning", w)
+			}
+		}
+		s.WriteString("\n")
+	}
+	return s.String()
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidemark/tidemark/internal/plugins"
+	"github.com/tidemark/tidemark/runtime"
+)
+
+func workerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "worker [WORKER.properties] [CONNECTOR_FILE...]",
+		Short: "Run the production worker",
+		Long: `Run a worker until it is sent SIGTERM, which flushes its records and stores their offsets.
+
+CONNECT_* variables override the file. With group.id set the worker is distributed, and keeps
+everything in Kafka; otherwise it is standalone. Connector files are JSON or properties; each is
+created, or brought up to date, at start.
+
+Exit codes: 0 stopped cleanly, 2 wrong settings, 3 could not start.`,
+		Example: `  tidemark worker worker.properties orders.json
+  CONNECT_BOOTSTRAP_SERVERS=kafka:9092 CONNECT_GROUP_ID=connect ... tidemark worker`,
+		RunE: func(command *cobra.Command, files []string) error {
+			var workerFile string
+			if len(files) > 0 && !isConnectorFile(files[0]) {
+				workerFile, files = files[0], files[1:]
+			}
+			o := runtime.Options{Logger: newLogger(command)}
+			var err error
+			if o.Settings, err = readWorker(workerFile); err != nil {
+				return err
+			}
+			if o.Connectors, err = readConnectors(files, o.Logger.Warn); err != nil {
+				return err
+			}
+			return runWorker(command.Context(), o)
+		},
+	}
+}
+
+func runWorker(ctx context.Context, o runtime.Options) error {
+	o.Plugins = plugins.All(o.Settings)
+	err := runtime.Run(ctx, o)
+	if errors.Is(err, runtime.ErrSettings) {
+		return withCode(exitSettings, err)
+	}
+	return withCode(exitFailed, err)
+}

@@ -1,0 +1,23 @@
+package connector
+
+import (
+	"context"
+
+	"github.com/tidemark/tidemark/config"
+)
+
+// Inspector is a Source that can say what it would do.
+type Inspector interface {
+	// Inspect reports all that Validate does, and may take longer in order to find out more.
+	Inspect(ctx context.Context, settings map[string]string) ([]Preview, config.Problems)
+}
+
+// Preview is what a source would do for one stream.
+type Preview struct {
+	Name string
+	// Statement is how it would read, and Guarantee what it would promise.
+	Statement, Guarantee string
+	// Sample holds a row if there is one, and has the topic and schemas in any case.
+	Sample   Batch
+	Warnings []string
+}

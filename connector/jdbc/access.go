@@ -1,0 +1,168 @@
+package jdbc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
+)
+
+// shortCall bounds a call that should take a moment.
+const shortCall = 5 * time.Minute
+
+// access is a table on one connection, for one poll. It implements poll.Source.
+type access struct {
+	*layout
+	conn   dialect.Conn
+	buffer *buffer
+	// watcher returns the watcher of a server, and sight holds what it last showed.
+	watcher func(server string) *pool.Watcher
+	sight   *pool.Sight
+	// clock is set once it has been read.
+	clock *dialect.Clock
+}
+
+// overdue turns the error of a call whose deadline has passed into a passing fault.
+func overdue(ctx context.Context, err error) error {
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return connector.Retriable(errors.New("the database did not answer in time"))
+	}
+	return err
+}
+
+// each visits the rows of a result, and closes it.
+func each(rows dialect.Rows, visit func([]dialect.Cell) error) error {
+	for {
+		cells, err := rows.Next()
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
+			return rows.Close()
+		}
+		if err == nil {
+			err = visit(cells)
+		}
+		if err != nil {
+			_ = rows.Close()
+			return err
+		}
+	}
+}
+
+func (a *access) Clock(ctx context.Context) (now int64, server uint32, err error) {
+	ctx, cancel := context.WithTimeout(ctx, shortCall)
+	defer cancel()
+	clock, err := a.conn.Clock(ctx)
+	a.clock = &clock
+	switch {
+	case a.axis.Instants:
+		now = clock.Instant
+	case clock.HasWall:
+		now = clock.Wall
+	default:
+		now = a.zone.Wall(clock.Instant)
+	}
+	return now, uint32(xxh3.HashString(clock.Server)) | 1, overdue(ctx, err)
+}
+
+func (a *access) Horizon(ctx context.Context) (poll.Horizon, error) {
+	if a.clock == nil {
+		if _, _, err := a.Clock(ctx); err != nil {
+			return poll.Horizon{}, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, shortCall)
+	defer cancel()
+	sight, err := a.watcher(a.clock.Server).Look(ctx, a.conn, min(a.Millis("late.lookback.ms")/16, time.Second))
+	if err == nil {
+		*a.sight = sight
+	}
+	return sight.Horizon, overdue(ctx, err)
+}
+
+func (a *access) Highest(ctx context.Context, span poll.Span) (int64, error) {
+	highest := int64(poll.Lowest)
+	if span.Above >= span.Through {
+		return highest, nil
+	}
+	err := a.run(ctx, a.selectHighest(span), a.paged(), nil, func(r poll.Row) error {
+		highest = r.Cursor().Major
+		return nil
+	})
+	if errors.Is(err, poll.ErrRow) {
+		return poll.Lowest, nil // Reading will come to that row, and report it after those before it.
+	}
+	return highest, err
+}
+
+func (a *access) Scan(ctx context.Context, spans []poll.Span, visit func(poll.Row)) error {
+	return a.run(ctx, a.selectKeys(spans), a.paged(), nil, func(r poll.Row) error {
+		visit(r)
+		return nil
+	})
+}
+
+func (a *access) Read(ctx context.Context, s poll.Selection, visit func(poll.Row) error) error {
+	return a.run(ctx, a.selectRows(s), s.Limit > 0, a.buffer, visit)
+}
+
+// run visits the rows of a statement: whole ones if there is a buffer for them, else their keys. The
+// statement is cancelled if the database goes silent for too long; waiting for Kafka does not count.
+func (a *access) run(ctx context.Context, sql string, short bool, b *buffer, visit func(poll.Row) error) error {
+	patience := a.Millis("query.timeout.ms")
+	if short {
+		patience = min(patience, shortCall)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(patience, func() {
+		cancel(connector.Retriable(fmt.Errorf("the database returned no rows for %s; if the statement needs longer, raise query.timeout.ms or add an index on the cursor", patience)))
+	})
+	defer watchdog.Stop()
+	query := a.conn.Scan
+	if b != nil {
+		query = a.conn.Query
+		b.sending = func(sending bool) {
+			if watchdog.Stop(); !sending {
+				watchdog.Reset(patience)
+			}
+		}
+		defer func() { b.sending = nil }()
+	}
+
+	var own error
+	rows, err := query(ctx, sql)
+	if err == nil {
+		var r *row
+		if r, own = a.newRow(rows.Columns(), b); own == nil && b != nil {
+			own = b.prepare(rows.Columns())
+		}
+		if own != nil {
+			_ = rows.Close()
+			return own
+		}
+		count := 0
+		err = each(rows, func(cells []dialect.Cell) error {
+			if count++; count%256 == 0 {
+				watchdog.Reset(patience)
+			}
+			if own = r.load(cells); own == nil {
+				own = visit(r)
+			}
+			return own
+		})
+	}
+	switch {
+	case err == nil || own != nil:
+		return own
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	return a.mask(err)
+}

@@ -1,0 +1,129 @@
+package jdbc
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/internal/javatext"
+)
+
+// buffer holds a table's rows between reading and sending. It implements poll.Sink.
+type buffer struct {
+	l      *layout
+	stream connector.Stream
+	// columns is the shape of the last result, from which record and keySchema were planned.
+	columns   []dialect.Column
+	record    *field.Record
+	keySchema *connector.Schema
+
+	values *connector.Vector
+	bytes  int
+	// peak is the most bytes held since the last trim, and rows counts those sent.
+	peak int
+	rows int64
+	// sending, if set, is told when a Send begins and ends.
+	sending func(bool)
+}
+
+// prepare plans for the rows of a result. A table's schema follows its columns from one statement
+// to the next.
+func (b *buffer) prepare(columns []dialect.Column) (err error) {
+	if !slices.Equal(columns, b.columns) {
+		if b.record, err = field.Plan(b.l.schemaName, columns, b.l.fields, b.l.zone); err != nil {
+			return err
+		}
+		b.columns, b.values, b.keySchema = slices.Clone(columns), nil, nil
+		if len(b.l.messageKey) > 0 {
+			b.keySchema = &connector.Schema{Type: connector.Struct}
+		}
+		for _, name := range b.l.messageKey {
+			i := b.record.Schema.FieldIndex(name)
+			if i < 0 {
+				return errReshaped
+			}
+			b.keySchema.Fields = append(b.keySchema.Fields, b.record.Schema.Fields[i])
+		}
+	}
+	if b.values == nil {
+		b.values = connector.NewVector(b.record.Schema)
+	}
+	return nil
+}
+
+func (b *buffer) keep(cells []dialect.Cell) error {
+	size, err := b.record.Append(b.values, cells)
+	b.bytes += size
+	return err
+}
+
+func (b *buffer) Buffered() int { return b.bytes }
+
+func (b *buffer) Clear() {
+	if b.values != nil {
+		b.values.Truncate(0)
+	}
+	b.peak, b.bytes = max(b.peak, b.bytes), 0
+}
+
+// trim gives back a large buffer, which a thousand tables could not all keep between their turns.
+func (b *buffer) trim() {
+	if b.peak > 32<<10 {
+		b.values, b.peak = nil, 0
+	}
+}
+
+// batch returns some of the buffered rows.
+func (b *buffer) batch(from, to int) connector.Batch {
+	batch := connector.Batch{Topic: b.l.topic, Len: to - from}
+	if b.values == nil {
+		return batch
+	}
+	batch.Value = b.values.Slice(from, to)
+	if b.keySchema != nil {
+		fields := make([]*connector.Vector, len(b.keySchema.Fields))
+		for i, f := range b.keySchema.Fields {
+			fields[i] = batch.Value.Field(b.record.Schema.FieldIndex(f.Name))
+		}
+		batch.Key = connector.Compose(b.keySchema, batch.Len, batch.Value, fields)
+	}
+	return batch
+}
+
+func (b *buffer) Send(ctx context.Context, from, to int, late bool, at *poll.Checkpoint) error {
+	batch := b.batch(from, to)
+	if late && b.l.String("late.policy") == "route" {
+		batch.Topic += ".late"
+	}
+	var checkpoint *connector.Checkpoint
+	if at != nil {
+		checkpoint = &connector.Checkpoint{Offset: b.l.encodeOffset(at), State: at.State, Replace: at.Replace}
+	}
+	if b.sending != nil {
+		b.sending(true)
+		defer b.sending(false)
+	}
+	err := b.stream.Send(ctx, batch, checkpoint)
+	if refused, ok := errors.AsType[*connector.RowError](err); ok {
+		// Not a rowError itself, which would have the poller send the rows before it once more.
+		return errors.New(rowError{b.name(batch.Value, refused.Row), refused.Err}.Error())
+	}
+	if err == nil {
+		b.rows += int64(batch.Len)
+	}
+	return err
+}
+
+// name returns the key of a buffered row, for a message.
+func (b *buffer) name(values *connector.Vector, row int) (parts []string) {
+	for _, name := range b.l.naming() {
+		if i := b.record.Schema.FieldIndex(name); i >= 0 {
+			parts = append(parts, name+"="+string(javatext.AppendValue(nil, values.Field(i), row)))
+		}
+	}
+	return parts
+}

@@ -1,0 +1,143 @@
+package jdbc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/mysql"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/postgres"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/sqlite"
+)
+
+// driver is a database that we support.
+type driver struct {
+	name, javaDialect string
+	subprotocols      []string
+	open              dialect.Open
+	keys              func() config.Keys
+}
+
+func drivers() []driver {
+	return []driver{
+		{"MySQL and MariaDB", "MySqlDatabaseDialect", []string{"mysql", "mysql+srv", "mariadb"}, mysql.Open, mysql.Keys},
+		{"PostgreSQL", "PostgreSqlDatabaseDialect", []string{"postgresql"}, postgres.Open, postgres.Keys},
+		{"SQLite", "SqliteDatabaseDialect", []string{"sqlite"}, sqlite.Open, sqlite.Keys},
+	}
+}
+
+// URLKeys defines the properties of JDBC URLs, by the name of the database.
+func URLKeys() map[string]config.Keys {
+	keys := map[string]config.Keys{}
+	for _, d := range drivers() {
+		keys[d.name] = d.keys()
+	}
+	return keys
+}
+
+func (c *settings) openDatabase(raw map[string]string, problems *config.Problems) {
+	if !c.Has("connection.url") {
+		return
+	}
+	subprotocol, err := jdbcurl.Subprotocol(c.String("connection.url"))
+	if err != nil {
+		problems.Errorf("connection.url", "%v", err)
+		return
+	}
+	i := slices.IndexFunc(drivers(), func(d driver) bool { return slices.Contains(d.subprotocols, subprotocol) })
+	if i < 0 {
+		name := map[string]string{"oracle": "Oracle", "sqlserver": "SQL Server", "jtds": "SQL Server", "microsoft": "SQL Server",
+			"db2": "Db2", "as400": "Db2", "sap": "SAP HANA", "sybase": "Sybase", "vertica": "Vertica", "derby": "Derby"}[subprotocol]
+		problems.Errorf("connection.url", "%s is not supported; Tidemark reads jdbc:mysql:, jdbc:mariadb:, jdbc:postgresql: and jdbc:sqlite: URLs", cmp.Or(name, "jdbc:"+subprotocol+":"))
+		return
+	}
+	d := drivers()[i]
+	if name := c.String("dialect.name"); name != "" && name != d.javaDialect {
+		problems.Errorf("dialect.name", "%s does not suit a URL of %s, and would give other types; remove the key, or use %s", name, d.name, d.javaDialect)
+	}
+	s := dialect.Settings{
+		URL: c.String("connection.url"), Properties: config.Under(raw, "connection."), Zone: c.location, Complete: c.fields.Complete,
+		ComplexTypes: c.Bool("sql.complex.types.enable"), HstoreAsJSON: c.String("hstore.handling.mode") == "json",
+	}
+	for key, value := range s.Properties {
+		if s.Properties[key] = strings.TrimSpace(value); key == "url" || key == "attempts" || key == "backoff.ms" {
+			delete(s.Properties, key)
+		}
+	}
+	if level := c.String("transaction.isolation.mode"); level != "DEFAULT" {
+		s.Isolation = strings.ReplaceAll(level, "_", " ")
+	}
+	var found config.Problems
+	c.database, found = d.open(s)
+	c.account = fmt.Sprintf("%q %q %q %v %v %v %v", s.URL, s.Properties, s.Isolation, s.Zone, s.Complete, s.ComplexTypes, s.HstoreAsJSON)
+	problems.Add("", found)
+}
+
+// session is a running connector's or task's access to its database.
+type session struct {
+	source *source
+	env    connector.Environment
+
+	mu       sync.Mutex
+	account  *pool.Account
+	identity string
+	reloaded time.Time
+}
+
+func (s *source) open(env connector.Environment) (*settings, *session, error) {
+	n := &session{source: s, env: env}
+	c, err := n.reload()
+	return c, n, err
+}
+
+// reload reads the settings afresh, and switches to them if they connect differently.
+func (n *session) reload() (*settings, error) {
+	raw, err := n.env.Settings()
+	if err != nil {
+		return nil, err
+	}
+	c, problems := n.source.parse(raw)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	if c.account != n.identity {
+		n.close()
+		n.account, n.identity = n.source.pool.Join(c.account, c.database), c.account
+	}
+	return c, nil
+}
+
+// borrow returns a connection. A refused login may mean that a secret has been rotated, so the
+// providers are asked again for the next try.
+func (n *session) borrow(ctx context.Context) (*pool.Conn, error) {
+	n.mu.Lock()
+	account := n.account
+	n.mu.Unlock()
+	conn, err := account.Borrow(ctx)
+	if errors.Is(err, dialect.ErrLogin) {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if time.Since(n.reloaded) > 100*time.Millisecond {
+			n.reloaded = time.Now()
+			_, reloadErr := n.reload()
+			err = errors.Join(err, reloadErr)
+		}
+	}
+	return conn, err
+}
+
+func (n *session) close() {
+	if n.account != nil {
+		n.account.Leave()
+	}
+}

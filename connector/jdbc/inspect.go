@@ -1,0 +1,210 @@
+package jdbc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
+)
+
+// Validate implements connector.Source. It asks the database about each table, and reads no rows.
+func (s *source) Validate(ctx context.Context, raw map[string]string) config.Problems {
+	return s.inspect(ctx, raw, nil)
+}
+
+// Inspect implements connector.Inspector.
+func (s *source) Inspect(ctx context.Context, raw map[string]string) (previews []connector.Preview, problems config.Problems) {
+	watcher := pool.NewWatcher()
+	problems = s.inspect(ctx, raw, func(a *access) error {
+		a.watcher = func(string) *pool.Watcher { return watcher }
+		preview, err := a.preview(ctx)
+		if warning := a.orderWarning(raw); warning != "" {
+			preview.Warnings = append(preview.Warnings, warning)
+		}
+		previews = append(previews, preview)
+		return err
+	})
+	return previews, problems
+}
+
+// inspection is one look at a connector's database, on a connection of its own.
+type inspection struct {
+	*settings
+	conn     dialect.Conn
+	problems config.Problems
+}
+
+// inspect checks settings against their database, and calls visit for each table that they suit.
+func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(*access) error) config.Problems {
+	in := &inspection{}
+	if in.settings, in.problems = s.parse(raw); in.database == nil || !in.connect(ctx) {
+		return in.problems
+	}
+	defer func() { in.disconnect() }()
+	targets := in.targets(ctx)
+	var failures config.Problems
+	failed := 0
+	for _, t := range targets {
+		if in.conn == nil && !in.connect(ctx) {
+			break
+		}
+		if err := in.table(ctx, t, visit); err != nil {
+			in.disconnect()
+			failed++
+			// A table that merely falls under a pattern fails by itself, and the others are read.
+			failures = append(failures, problemsOf(err, in.sourceKey(), !in.listed(t.table, in.List("table.whitelist")))...)
+		}
+	}
+	for _, p := range failures {
+		if p.Warning = p.Warning && failed < len(targets); p.Warning {
+			p.Message += " (that table will fail, while the others are read)"
+		}
+		// Settings that were wrong in themselves have been reported.
+		if !slices.ContainsFunc(in.problems, func(q config.Problem) bool { return q == p || q.Key == p.Key && !q.Warning && len(targets) == 1 }) {
+			in.problems = append(in.problems, p)
+		}
+	}
+	return in.problems
+}
+
+func (in *inspection) connect(ctx context.Context) bool {
+	var err error
+	if in.conn, err = in.database.Connect(ctx); errors.Is(err, dialect.ErrLogin) && in.Has("connection.password") {
+		in.problems.Errorf("connection.password", "%v", err)
+	} else if err != nil {
+		in.problems.Errorf("connection.url", "%v", err)
+	}
+	return err == nil
+}
+
+func (in *inspection) disconnect() {
+	if in.conn != nil {
+		_ = in.conn.Close()
+		in.conn = nil
+	}
+}
+
+func (in *inspection) targets(ctx context.Context) (targets []target) {
+	if in.queryKey != "" {
+		if in.query.SQL == "" || !in.query.StartsWith("SELECT", "WITH", "VALUES", "TABLE", "(") {
+			return nil
+		}
+		return []target{in.queryTarget()}
+	}
+	tables, err := in.discover(ctx, in.conn)
+	var reasons []string
+	if err == nil {
+		reasons, err = in.unmatched(ctx, in.conn, tables)
+	}
+	if err != nil {
+		in.problems = append(in.problems, problemsOf(err, in.sourceKey(), false)...)
+		return nil
+	}
+	for _, reason := range reasons {
+		in.problems = append(in.problems, config.Problem{Key: in.sourceKey(), Message: reason, Warning: len(tables) > 0})
+	}
+	for _, t := range tables {
+		targets = append(targets, in.tableTarget(t))
+	}
+	return targets
+}
+
+func (in *inspection) table(ctx context.Context, t target, visit func(*access) error) error {
+	if in.mode == "" || in.usesTime() && !in.Has("timestamp.column.name") && len(in.timeColumns) == 0 {
+		return nil // Too little is known to say more.
+	}
+	l, err := in.describe(ctx, in.conn, t)
+	if err != nil {
+		return err
+	}
+	if l.suffix.SQL != "" {
+		sql := "SELECT * FROM (" + l.selectRows(poll.Selection{Suffix: true}) + ") " + l.database.Syntax().Name("s") + " LIMIT 0"
+		if _, err := columnsOf(ctx, in.conn, sql); err != nil {
+			return keyError{"query.suffix", l.mask(err)}
+		}
+	}
+	if visit == nil {
+		return nil
+	}
+	return visit(&access{layout: l, conn: in.conn, buffer: &buffer{l: l}, sight: &pool.Sight{}})
+}
+
+// problemsOf splits an error, which may be several joined, by the keys that are to blame.
+func problemsOf(err error, fallback string, warning bool) (problems config.Problems) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the outermost is a list.
+		for _, e := range joined.Unwrap() {
+			problems = append(problems, problemsOf(e, fallback, warning)...)
+		}
+		return problems
+	}
+	if blamed, ok := errors.AsType[keyError](err); ok {
+		fallback, err = blamed.key, blamed.error
+	}
+	return config.Problems{{Key: fallback, Message: err.Error(), Warning: warning}}
+}
+
+func (a *access) preview(ctx context.Context) (p connector.Preview, err error) {
+	p = connector.Preview{Name: a.name, Statement: a.exampleStatement(), Warnings: omissions(a.record)}
+	if a.mode != modeBulk {
+		if _, err := a.Horizon(ctx); err != nil {
+			return p, err
+		}
+		_, oddities, err := a.survey(ctx, poll.Lowest)
+		if err != nil {
+			return p, err
+		}
+		p.Warnings = slices.Concat(p.Warnings, a.advice(*a.sight), oddities)
+	}
+	p.Guarantee = a.guarantee(*a.sight)
+	sample := "SELECT * FROM " + a.from
+	if a.mode != modeBulk {
+		sample += " WHERE " + a.within([]poll.Span{{Above: poll.Lowest, Through: poll.Highest}})
+	}
+	if err := a.run(ctx, sample+" LIMIT 1", false, a.buffer, poll.Row.Keep); err != nil {
+		return p, fmt.Errorf("%s: %w", a.name, err)
+	}
+	p.Sample = a.buffer.batch(0, a.buffer.values.Len())
+	return p, nil
+}
+
+// exampleStatement returns the statement of a first poll.
+func (a *access) exampleStatement() string {
+	if a.queryKey == "query.masked" {
+		return config.Hidden
+	}
+	c, s := a.pollConfig(), poll.Selection{Suffix: true}
+	if a.mode != modeBulk {
+		s.Spans = []poll.Span{{Above: poll.Lowest, Through: poll.Highest}}
+	}
+	if a.usesTime() {
+		s.Spans[0].Through = a.onAxis(c.Now().Add(-c.Delay).UnixMicro())
+	}
+	if s.ByKey = a.mode == modeBulk && c.Keyed; s.ByKey || a.mode != modeBulk && c.Paged && !c.Suffixed {
+		s.Limit = c.Limits.FirstPage
+	}
+	return a.selectRows(s)
+}
+
+// orderWarning warns if records may share a key, since a late row then overtakes no earlier record.
+func (a *access) orderWarning(raw map[string]string) string {
+	key := a.messageKey
+	for _, name := range slices.Sorted(maps.Keys(raw)) {
+		if alias, ok := strings.CutSuffix(name, ".type"); ok && strings.HasSuffix(strings.TrimSpace(raw[name]), "ValueToKey") {
+			key = strings.Split(strings.ReplaceAll(raw[alias+".fields"], " ", ""), ",")
+		}
+	}
+	covered := len(a.identity) > 0 && !slices.ContainsFunc(a.identity, func(name string) bool { return !slices.Contains(key, name) })
+	if len(key) == 0 || covered && (a.unique || len(a.messageKey) == 0) || a.mode == modeBulk || a.Millis("late.lookback.ms") == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the record key (%s) is not known to be unique per row, and a late row arrives after newer ones: "+
+		"a consumer that keeps the last record of each key may keep an older row; late.policy=route keeps late rows apart", strings.Join(key, ", "))
+}

@@ -1,0 +1,285 @@
+package poll
+
+import (
+	"context"
+	"errors"
+)
+
+// advance reads the rows above the cursor, and reports whether it stopped short of the last.
+//
+// Rows that share a cursor value form a group. The cursor moves over a group only when all of it has
+// been sent, because the next statement starts above the cursor.
+func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
+	if !p.config.Paged || p.config.Suffixed {
+		return false, p.readAll(ctx, t)
+	}
+	rest := p.config.Mode == ByTimeAndID
+	for {
+		var cut bool
+		switch {
+		case p.tie != "":
+			cut, err = true, p.readTie(ctx, t, p.top)
+		case rest && p.cursor.Major != Lowest && p.cursor.Minor != Highest && p.cursor.Major <= t.end:
+			// Apart from the rows above it, because few planners use an index for the two joined by OR.
+			rest, err = p.readPage(ctx, t, Selection{Spans: only(p.cursor.Major), After: new(p.cursor)})
+			if !rest && err == nil {
+				continue
+			}
+			cut = true
+		case p.cursor.Major < t.end:
+			cut, err = p.readPage(ctx, t, Selection{Spans: []Span{{p.cursor.Major, t.end}}})
+			rest = p.config.Mode == ByTimeAndID
+		}
+		if !cut || err != nil {
+			return false, err
+		}
+		if p.config.Now().Sub(t.began) >= p.config.Limits.Turn {
+			return true, nil
+		}
+	}
+}
+
+// readPage sends one page, and reports whether more of the selection may follow.
+func (p *Poller) readPage(ctx context.Context, t *turn, selection Selection) (bool, error) {
+	seen := groups{done: p.cursor, last: p.cursor}
+	t.unmatched = nil
+	page, err := p.pager.read(ctx, t.source, selection, func(row Row) error {
+		seen.next(row.Cursor())
+		return p.take(t, row)
+	})
+	switch {
+	case err != nil:
+		return false, p.sendBefore(ctx, seen.done, err)
+	case !page.cut:
+		return false, p.send(ctx, seen.last)
+	case seen.done != p.cursor:
+		return true, p.send(ctx, seen.done) // The last group may go on past the page.
+	}
+	p.discard()
+	if p.config.Mode == ByTime && p.config.Keyed {
+		return true, p.readTie(ctx, t, seen.last.Major)
+	}
+	return true, p.readGroup(ctx, t, seen.last)
+}
+
+// readTie sends the next page of a run of equal timestamps that is longer than a page.
+func (p *Poller) readTie(ctx context.Context, t *turn, at int64) error {
+	t.unmatched = nil
+	selection := Selection{Spans: only(at), ByKey: true, AfterKey: p.tie}
+	page, err := p.pager.read(ctx, t.source, selection, func(row Row) error { return p.take(t, row) })
+	switch {
+	case err != nil:
+		return err
+	case page.cut && page.lastKey == "":
+		return errNoKey
+	}
+	defer p.discard()
+	p.record(p.pending)
+	if p.top, p.tie = at, page.lastKey; !page.cut {
+		p.cursor = Cursor{Major: at}
+	}
+	return p.sink.Send(ctx, 0, len(p.pending), false, p.checkpoint())
+}
+
+// readGroup sends one whole group in one statement.
+func (p *Poller) readGroup(ctx context.Context, t *turn, at Cursor) error {
+	selection := Selection{Spans: only(at.Major)}
+	if p.config.Mode == ByTimeAndID {
+		selection.Only = &at
+	}
+	if _, err := p.stream(ctx, t, selection); err != nil {
+		return err
+	}
+	return p.send(ctx, at)
+}
+
+// readAll sends everything above the cursor from one statement, as Java does.
+func (p *Poller) readAll(ctx context.Context, t *turn) error {
+	p.tie = "" // It is left from when the table was read in pages.
+	selection := Selection{Spans: []Span{{p.cursor.Major, t.end}}, Suffix: true}
+	if p.config.Mode == ByTimeAndID && p.cursor.Major != Lowest {
+		selection.Spans[0].Above--
+		selection.After = new(p.cursor)
+	}
+	seen, err := p.stream(ctx, t, selection)
+	if err != nil || seen.last == p.cursor {
+		return err
+	}
+	if !p.config.Suffixed || p.config.Unique && p.config.Mode != ByTime {
+		return p.send(ctx, seen.last)
+	}
+	// A LIMIT in the suffix may have cut through the last group.
+	if err := p.send(ctx, seen.done); err != nil {
+		return err
+	}
+	return p.readGroup(ctx, t, seen.last)
+}
+
+// stream reads one statement, sending as the buffer fills. It leaves the last rows pending.
+func (p *Poller) stream(ctx context.Context, t *turn, selection Selection) (groups, error) {
+	seen := groups{done: p.cursor, last: p.cursor}
+	t.unmatched = nil
+	err := t.source.Read(ctx, selection, func(row Row) (err error) {
+		began := seen.next(row.Cursor())
+		switch buffered := p.sink.Buffered(); {
+		case began && buffered >= p.config.Limits.PageBytes/4:
+			err = p.send(ctx, seen.done)
+		case buffered >= 4*p.config.Limits.PageBytes:
+			err = p.sendRows(ctx, len(p.pending), seen.done)
+		}
+		if err != nil {
+			return err
+		}
+		return p.take(t, row)
+	})
+	if err != nil {
+		return seen, p.sendBefore(ctx, seen.done, err)
+	}
+	return seen, nil
+}
+
+// groups follows the cursor values of a result: last is the present one, and done the one before.
+type groups struct{ done, last Cursor }
+
+// next notes a row, and reports whether it begins a group.
+func (g *groups) next(c Cursor) bool {
+	if c == g.last {
+		return false
+	}
+	g.done, g.last = g.last, c
+	return true
+}
+
+// take buffers a row above the cursor, unless it has been sent before.
+func (p *Poller) take(t *turn, row Row) error {
+	entry, news := sent{Cursor: row.Cursor()}, true
+	if p.window != nil {
+		entry, news = p.window.admit(t, row)
+	}
+	if !news {
+		return nil
+	}
+	if err := row.Keep(); err != nil {
+		return err
+	}
+	p.pending = append(p.pending, entry)
+	return nil
+}
+
+// sendBefore sends the groups before a row that cannot be read, and returns the cause.
+func (p *Poller) sendBefore(ctx context.Context, done Cursor, cause error) error {
+	if errors.Is(cause, ErrRow) {
+		return errors.Join(p.send(ctx, done), cause)
+	}
+	return cause
+}
+
+// send sends the pending rows up to the end of a group, drops the others, and moves the cursor.
+func (p *Poller) send(ctx context.Context, through Cursor) error {
+	rows := len(p.pending)
+	for rows > 0 && through.before(p.pending[rows-1].Cursor) {
+		rows--
+	}
+	return p.sendRows(ctx, rows, through)
+}
+
+// sendRows sends the first pending rows in batches, and moves the cursor to through. Rows above it
+// are the start of a group too large to hold.
+func (p *Poller) sendRows(ctx context.Context, rows int, through Cursor) error {
+	defer p.discard()
+	for from, to := 0, 0; from < rows; from = to {
+		to = p.batchEnd(from, rows)
+		last := p.pending[to-1].Cursor
+		p.record(p.pending[from:to])
+		p.top = max(p.top, last.Major)
+		if to == rows || through.before(last) {
+			last = through
+		}
+		p.moveTo(last)
+		if err := p.sink.Send(ctx, from, to, false, p.checkpoint()); err != nil {
+			return err
+		}
+	}
+	p.moveTo(through)
+	return nil
+}
+
+func (p *Poller) moveTo(c Cursor) {
+	p.cursor, p.top = c, max(p.top, c.Major)
+}
+
+// batchEnd returns where a batch of pending rows ends. It never splits a group, so that a stop
+// between two batches repeats nothing.
+func (p *Poller) batchEnd(from, rows int) int {
+	to := min(from+p.config.BatchRows, rows)
+	for to < rows && p.pending[to].Cursor == p.pending[to-1].Cursor {
+		to++
+	}
+	return to
+}
+
+func (p *Poller) record(rows []sent) {
+	if len(rows) > 0 {
+		p.news = p.config.Now()
+	}
+	if p.window != nil {
+		p.window.record(rows, false)
+	}
+}
+
+func (p *Poller) discard() {
+	p.pending = p.pending[:0]
+	p.sink.Clear()
+}
+
+// resend reads rows at or below the cursor, and sends those that pick selects. Late ones are noted
+// in the window and follow the policy for late rows; the others are plain repeats.
+func (p *Poller) resend(ctx context.Context, t *turn, selection Selection, late bool, pick func(Row) (sent, bool)) error {
+	drop := late && p.config.DropLate
+	flush := func() error {
+		defer p.discard()
+		rows := len(p.pending)
+		if rows == 0 {
+			return nil
+		}
+		if !late {
+			p.status.Repeated += int64(rows)
+			return p.sink.Send(ctx, 0, rows, false, nil)
+		}
+		p.news = p.config.Now()
+		p.window.record(p.pending, true)
+		if drop {
+			rows = 0
+		}
+		return p.sink.Send(ctx, 0, rows, true, p.checkpoint())
+	}
+	var seen groups
+	t.unmatched = nil
+	err := t.source.Read(ctx, selection, func(row Row) error {
+		if p.cursor.before(row.Cursor()) {
+			return nil // The cursor will come to it.
+		}
+		began, full := seen.next(row.Cursor()), p.sink.Buffered() >= p.config.Limits.PageBytes || len(p.pending) >= p.config.Limits.PageRows
+		// A gap closes with the first of its id's rows, so those stay together.
+		if full && (began || p.config.Mode != ByID) {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+		entry, news := pick(row)
+		if !news {
+			return nil
+		}
+		if !drop {
+			if err := row.Keep(); err != nil {
+				return err
+			}
+		}
+		p.pending = append(p.pending, entry)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}

@@ -1,0 +1,162 @@
+package poll
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+// check is one comparison of a span of the table with the dictionary.
+type check struct {
+	d *dictionary
+	// before is the dictionary's contents as of the start.
+	before contents
+	// doubt is the lowest timestamp of a row that may be either a late one or an outdated one.
+	doubt int64
+	// counts holds the rows found of each multiset entry.
+	counts map[uint64]int32
+
+	// missing lists the first rows that the dictionary lacks; all of them lie within extent.
+	missing []missing
+	extent  Span
+	// listable is cleared once they are too many to fetch one by one.
+	listable bool
+}
+
+type missing struct {
+	at  int64
+	key Key
+}
+
+// check sends the late rows of a span. It reads keys alone, and then only the rows that are missing;
+// with content set it reads and compares whole rows. It returns the lowest value in doubt, or Highest.
+func (d *dictionary) check(ctx context.Context, t *turn, span Span, content bool) (int64, error) {
+	c := &check{d: d, before: d.contents, doubt: Highest, extent: Span{Highest, Lowest}, listable: true}
+	if content {
+		err := d.p.resend(ctx, t, Selection{Spans: []Span{span}}, true, func(row Row) (sent, bool) { return c.pick(t, row) })
+		return c.doubt, err
+	}
+	if !d.p.config.Unique {
+		c.counts = map[uint64]int32{}
+	}
+	if err := t.source.Scan(ctx, []Span{span}, c.compare); err != nil {
+		return 0, err
+	}
+	for _, selection := range c.selections() {
+		if err := d.p.resend(ctx, t, selection, true, func(row Row) (sent, bool) { return c.pick(t, row) }); err != nil {
+			return 0, err
+		}
+	}
+	c.noteCounts(span)
+	return c.doubt, nil
+}
+
+func (c *check) compare(row Row) {
+	d := c.d
+	if d.p.cursor.before(row.Cursor()) {
+		return
+	}
+	s := d.describe(row, false)
+	if c.counts == nil {
+		if !c.newer(s, false) {
+			return
+		}
+	} else if c.counts[s.identity]++; c.counts[s.identity] != c.before.entries[s.identity].present+1 {
+		return
+	}
+	c.extent = Span{min(c.extent.Above, s.Major-1), max(c.extent.Through, s.Major)}
+	// Without an index each statement reads everything, so there must be few of them.
+	most := d.p.config.Limits.Terms
+	if d.p.config.Paged {
+		most *= 50
+	}
+	if c.listable = len(c.missing) < most; c.listable {
+		c.missing = append(c.missing, missing{s.Major, row.Key()})
+	}
+}
+
+// newer reports whether a row with a unique identity is in a later state than the one sent.
+func (c *check) newer(s sent, whole bool) bool {
+	known, ok := c.before.entries[s.identity]
+	switch {
+	case !ok || s.Major > known.at:
+		return true
+	case s.Major == known.at && (!whole || s.fingerprint == known.fingerprint):
+		return false
+	case c.d.trusts(known):
+		return true
+	}
+	c.doubt = min(c.doubt, s.Major)
+	return false
+}
+
+// trusts reports whether this server has the state that an entry was made from. If it may not, a
+// different state of that row could be an older one, which must never follow a newer.
+func (d *dictionary) trusts(e entry) bool {
+	return d.view.primary || e.server == d.p.server || e.at <= d.view.current
+}
+
+// selections returns the statements that fetch the missing rows.
+func (c *check) selections() []Selection {
+	if !c.listable {
+		return []Selection{{Spans: []Span{c.extent}}}
+	}
+	slices.SortFunc(c.missing, func(a, b missing) int { return cmp.Compare(a.at, b.at) })
+	var selections []Selection
+	for rows := range slices.Chunk(c.missing, c.d.p.config.Limits.Terms) {
+		var s Selection
+		for _, row := range rows {
+			s.Spans, s.Keys = append(s.Spans, only(row.at)...), append(s.Keys, row.key)
+		}
+		if s.Spans = slices.Compact(s.Spans); slices.Contains(s.Keys, "") {
+			s.Keys = nil
+		} else {
+			// The keys find the rows; a planner would multiply them by a list of timestamps.
+			s.Spans = []Span{{rows[0].at - 1, rows[len(rows)-1].at}}
+		}
+		selections = append(selections, s)
+	}
+	return selections
+}
+
+// pick decides on a row that has been fetched. The statement may return more than was missing.
+func (c *check) pick(t *turn, row Row) (sent, bool) {
+	s := c.d.describe(row, true)
+	if c.d.p.config.Unique {
+		return s, c.newer(s, true)
+	}
+	// Only where the count has grown: elsewhere, a column such as NOW() would make every row look new.
+	known, ok := c.before.entries[s.identity]
+	if _, begun := t.unmatched[s.identity]; ok && !begun && c.counts != nil && c.counts[s.identity] <= known.present {
+		return s, false
+	}
+	return s, !c.before.match(t, s)
+}
+
+// noteCounts remembers how many rows of each multiset entry are there now. If some have been deleted
+// or updated, a late row would otherwise only restore the count, and go unseen.
+func (c *check) noteCounts(span Span) {
+	d := c.d
+	if c.counts == nil {
+		return
+	}
+	note := func(identity uint64, e entry) {
+		if count := c.counts[identity]; count > e.present || count < e.present && d.trusts(e) {
+			e.present = count
+			d.entries[identity] = e
+		}
+	}
+	for identity := range c.counts {
+		if e, ok := d.entries[identity]; ok {
+			note(identity, e)
+		}
+	}
+	// An entry with no rows left matters where rows often share one, and then entries are few.
+	if len(d.entries) <= d.p.config.Limits.SmallWindow {
+		for identity, e := range d.entries {
+			if span.Above < e.at && e.at <= span.Through {
+				note(identity, e)
+			}
+		}
+	}
+}

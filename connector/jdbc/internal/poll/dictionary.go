@@ -1,0 +1,244 @@
+package poll
+
+import (
+	"cmp"
+	"maps"
+	"math/bits"
+	"slices"
+	"time"
+)
+
+// dictionary is the window of the timestamp modes.
+//
+// Invariant: every row sent with a timestamp above the tidemark is in a summary or in entries.
+type dictionary struct {
+	p *Poller
+	contents
+	// floor is the value at or below which every row was visible before reading came to it, so that
+	// such rows need no entry. It runs ahead of the cursor in a first load, and holds only for the
+	// server that showed it.
+	floor int64
+	// view is what is known of the server that took the last poll.
+	view view
+	// sightings holds when the cursor was seen at each of its recent values, oldest first.
+	sightings []sighting
+	// settled, polled and compared are when the tidemark was last raised, the table polled, and the
+	// window's content read. checked holds the same for each depth of the window.
+	settled, polled, compared time.Time
+	checked                   [40]time.Time
+}
+
+// contents is the part of a dictionary that is stored.
+type contents struct {
+	// summaries cover the oldest part of a window that outgrew its entries, in order.
+	summaries []summary
+	entries   map[uint64]entry
+	// further holds the fingerprints of an entry's second and later rows, and extra counts them.
+	further map[uint64][]uint64
+	extra   int
+}
+
+// entry describes the row last sent of one identity. Where identities are not unique, it describes
+// all rows sent of one identity and timestamp.
+type entry struct {
+	at          int64
+	fingerprint uint64
+	// server is where the row was read. present is how many rows were there at the last look.
+	server  uint32
+	present int32
+}
+
+// summary stands for the rows sent above the previous summary, or the tidemark, up to through.
+type summary struct {
+	through int64
+	rows    int64
+	sum     uint64
+}
+
+type view struct {
+	server uint32
+	// known is set once the horizon has been read. The server then has every write up to current.
+	known, primary bool
+	current        int64
+}
+
+type sighting struct {
+	when  time.Time
+	value int64
+}
+
+func newDictionary(p *Poller, stored *state) *dictionary {
+	d := &dictionary{p: p, contents: stored.contents, floor: stored.mark, view: view{current: Lowest}}
+	if d.entries == nil {
+		d.entries, d.further = map[uint64]entry{}, map[uint64][]uint64{}
+	}
+	d.expire(stored.mark)
+	return d
+}
+
+func (d *dictionary) tidemark() int64 { return min(d.floor, d.p.top) }
+
+// listed returns the value above which the window is in entries.
+func (d *dictionary) listed() int64 {
+	if n := len(d.summaries); n > 0 {
+		return d.summaries[n-1].through
+	}
+	return d.floor
+}
+
+// describe hashes a row. Without whole, only its cursor and identity have been read.
+func (d *dictionary) describe(row Row, whole bool) sent {
+	s := sent{Cursor: row.Cursor(), identity: row.Identity()}
+	if !d.p.config.Unique {
+		s.identity = mix(s.identity, uint64(s.Major))
+	}
+	if whole && d.p.config.fingerprints() {
+		s.fingerprint = row.Fingerprint()
+	}
+	return s
+}
+
+// fingerprints reports whether rows are told apart by their content.
+func (c Config) fingerprints() bool { return c.Changes || !c.Unique }
+
+func (d *dictionary) admit(t *turn, row Row) (sent, bool) {
+	c := row.Cursor()
+	if c.Major <= d.floor {
+		return sent{Cursor: c}, true
+	}
+	s := d.describe(row, true)
+	if c.Major > d.p.top {
+		return s, true
+	}
+	// Only a group that was left half sent has rows both above the cursor and in the dictionary.
+	if d.p.config.Unique {
+		known, ok := d.entries[s.identity]
+		return s, !ok || known.at != s.Major || known.fingerprint != s.fingerprint
+	}
+	return s, !d.match(t, s)
+}
+
+// match reports whether a row of a multiset is one that was sent. Each sent row matches only once
+// per statement.
+func (c contents) match(t *turn, s sent) bool {
+	if t.unmatched == nil {
+		t.unmatched = map[uint64][]uint64{}
+	}
+	left, started := t.unmatched[s.identity]
+	if known, ok := c.entries[s.identity]; ok && !started {
+		left = append(slices.Clone(c.further[s.identity]), known.fingerprint)
+		slices.Sort(left)
+	}
+	i, found := slices.BinarySearch(left, s.fingerprint)
+	if found {
+		left = slices.Delete(left, i, i+1)
+	}
+	t.unmatched[s.identity] = left
+	return found
+}
+
+func (d *dictionary) record(rows []sent, late bool) {
+	for _, s := range rows {
+		if late {
+			d.p.status.Late.Add(time.Duration(d.p.clock-s.Major) * time.Microsecond)
+		}
+		switch {
+		case s.Major <= d.floor:
+		case s.Major <= d.listed():
+			i, _ := slices.BinarySearchFunc(d.summaries, s.Major, func(m summary, at int64) int { return cmp.Compare(m.through, at) })
+			d.summaries[i].add(s, d.p.config.Changes)
+			d.p.journal.summaries = d.summaries
+		default:
+			d.add(s, d.p.server, d.p.config.Unique)
+			d.p.journal.entry(s, d.p.server, d.p.config.fingerprints())
+			if len(d.entries)+d.extra > d.p.config.Limits.Entries {
+				d.fold()
+			}
+		}
+	}
+}
+
+func (c *contents) add(s sent, server uint32, unique bool) {
+	if !unique {
+		if known, ok := c.entries[s.identity]; ok {
+			known.present++
+			c.entries[s.identity], c.further[s.identity] = known, append(c.further[s.identity], s.fingerprint)
+			c.extra++
+			return
+		}
+	}
+	c.entries[s.identity] = entry{at: s.Major, fingerprint: s.fingerprint, server: server, present: 1}
+}
+
+func (m *summary) add(s sent, content bool) {
+	hash := mix(s.identity, uint64(s.Major))
+	if content {
+		hash = mix(hash, s.fingerprint)
+	}
+	m.rows++
+	m.sum += hash
+}
+
+// fold replaces the older half of the entries by a summary. It builds new maps, because a check that
+// is under way still needs the old ones to tell what was sent before it began.
+func (d *dictionary) fold() {
+	stamps := make([]int64, 0, len(d.entries))
+	for _, e := range d.entries {
+		stamps = append(stamps, e.at)
+	}
+	slices.Sort(stamps)
+	folded := summary{through: stamps[len(stamps)/2]}
+	kept := contents{entries: map[uint64]entry{}, further: map[uint64][]uint64{}}
+	d.each(func(s sent, server uint32) {
+		if s.Major <= folded.through {
+			folded.add(s, d.p.config.Changes)
+		} else {
+			kept.add(s, server, d.p.config.Unique)
+		}
+	})
+	kept.summaries = append(d.summaries, folded)
+	d.contents = kept
+	d.p.journal.restart()
+}
+
+// each visits every row in the entries.
+func (c contents) each(visit func(s sent, server uint32)) {
+	for identity, e := range c.entries {
+		s := sent{Cursor: Cursor{Major: e.at}, identity: identity, fingerprint: e.fingerprint}
+		visit(s, e.server)
+		if len(c.further) > 0 {
+			for _, s.fingerprint = range c.further[identity] {
+				visit(s, e.server)
+			}
+		}
+	}
+}
+
+// expire forgets all at or below a new tidemark.
+func (c *contents) expire(mark int64) {
+	c.summaries = slices.DeleteFunc(c.summaries, func(m summary) bool { return m.through <= mark })
+	before := len(c.entries)
+	maps.DeleteFunc(c.entries, func(identity uint64, e entry) bool {
+		if e.at <= mark && len(c.further) > 0 {
+			c.extra -= len(c.further[identity])
+			delete(c.further, identity)
+		}
+		return e.at <= mark
+	})
+	if len(c.entries) < before/4 {
+		c.entries = maps.Collect(maps.All(c.entries)) // A map never gives its memory back.
+	}
+}
+
+func (d *dictionary) size() int { return 12 * (len(d.entries) + d.extra) }
+
+func (d *dictionary) save(j *journal) {
+	j.summaries = d.summaries
+	d.each(func(s sent, server uint32) { j.entry(s, server, d.p.config.fingerprints()) })
+}
+
+// mix combines two hashes. Stored state depends on it.
+func mix(a, b uint64) uint64 {
+	high, low := bits.Mul64(a^0x9E3779B97F4A7C15, b^0xD1B54A32D192ED03)
+	return high ^ low
+}

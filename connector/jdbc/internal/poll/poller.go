@@ -1,0 +1,212 @@
+package poll
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+)
+
+// ErrRow is wrapped by the error for a row that can never be read. The rows before it are still sent.
+var ErrRow = errors.New("unreadable row")
+
+// Poller reads one table in an incremental mode.
+type Poller struct {
+	config Config
+	sink   Sink
+	pager  pager
+	position
+	// window is nil without a lookback.
+	window  window
+	journal journal
+
+	// pending describes the rows in the sink's buffer.
+	pending []sent
+	// server took the last poll, when its time was clock. news is when a row was last found.
+	server uint32
+	clock  int64
+	news   time.Time
+	// backlog is set while rows above the cursor are known to be waiting.
+	backlog bool
+	status  Status
+}
+
+// position is how far reading in cursor order has come.
+type position struct {
+	// cursor is the highest value of which every row that was seen has been sent.
+	cursor Cursor
+	// top is the highest major value of which any row has been sent. It is above the cursor's while a
+	// long run of equal timestamps is half read; tie is then the last key sent, if it is read by key.
+	top int64
+	tie Key
+}
+
+// sent is what the window needs to know of a row.
+type sent struct {
+	Cursor
+	identity, fingerprint uint64
+}
+
+// window remembers enough about what lies between the tidemark and the cursor to find late rows.
+type window interface {
+	// settle raises the tidemark. It runs before the rows above the cursor are read.
+	settle(ctx context.Context, t *turn) error
+	// recheck looks for late rows in the parts of the window that are due.
+	recheck(ctx context.Context, t *turn) error
+	// admit describes a row above the cursor, unless it has been sent already.
+	admit(t *turn, row Row) (sent, bool)
+	// record notes rows as sent. It runs before the position moves over them.
+	record(rows []sent, late bool)
+	// tidemark is the value through which everything has been sent.
+	tidemark() int64
+	// size is about the bytes that save would write.
+	size() int
+	save(j *journal)
+}
+
+// Status is what a poller can tell of its table.
+type Status struct {
+	Cursor   Cursor
+	Tidemark int64
+	// Primary is what the server last showed of its role.
+	Primary bool
+	// Complete is a moment before which every row written has been sent, or zero if none is known.
+	Complete time.Time
+	HeldBy   string
+	Late     connector.Lateness
+	// Repeated counts the rows sent again, and Forgotten the gaps given up, because a bound was hit.
+	Repeated, Forgotten int64
+	// Summarized is set while part of the window has outgrown the dictionary.
+	Summarized bool
+}
+
+// turn is one poll, on one connection.
+type turn struct {
+	source Source
+	began  time.Time
+	// end is the highest major value that may be read yet.
+	end int64
+	// unmatched holds, for one statement, the fingerprints of a multiset entry not yet seen again.
+	unmatched map[uint64][]uint64
+}
+
+// Start says where a poller begins.
+type Start struct {
+	// Cursor has Lowest where there is no lower bound.
+	Cursor Cursor
+	// Tidemark is Highest if the offset was not ours: all below its cursor then counts as sent.
+	Tidemark int64
+	// State is what the checkpoints up to the cursor held, if it is still there.
+	State []byte
+}
+
+// New returns a poller. It reports whether it has gone back to the tidemark for want of state, and
+// so will repeat the window.
+func New(config Config, sink Sink, start Start) (p *Poller, rewound bool, err error) {
+	p = &Poller{config: config, sink: sink, pager: newPager(sink, config.Limits), news: config.Now(), backlog: true}
+	p.journal.off = config.Stateless
+	stored, err := readState(start.State, config)
+	if err != nil {
+		return nil, false, err
+	}
+	if stored == nil {
+		stored = &state{position: position{cursor: start.Cursor}}
+		if rewound = config.Lookback > 0 && start.Tidemark < start.Cursor.Major; rewound {
+			stored.cursor = Cursor{Major: start.Tidemark}
+			if config.Mode == ByTimeAndID {
+				stored.cursor.Minor = Highest
+			}
+		}
+		stored.top, stored.mark = stored.cursor.Major, stored.cursor.Major
+	}
+	p.position = stored.position
+	switch {
+	case config.Lookback == 0:
+	case config.Mode == ByID:
+		p.window = newGaps(p, stored)
+	default:
+		p.window = newDictionary(p, stored)
+	}
+	p.journal.stored = p.head()
+	return p, rewound, nil
+}
+
+// Poll takes one turn, and reports whether more rows are waiting.
+func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error) {
+	defer p.discard()
+	t := &turn{source: source, began: p.config.Now(), end: Highest}
+	if p.config.Mode != ByID {
+		if p.clock, p.server, err = source.Clock(ctx); err != nil {
+			return false, err
+		}
+		// A tick is read only once it has ended, or later rows could join it unseen.
+		t.end = floor(p.clock-p.config.Delay.Microseconds(), p.config.Tick.Microseconds()) - 1
+	}
+	if p.window != nil {
+		if err := p.window.settle(ctx, t); err != nil {
+			return false, err
+		}
+	}
+	if p.backlog, err = p.advance(ctx, t); err != nil {
+		return false, err
+	}
+	if p.window != nil {
+		if err := p.window.recheck(ctx, t); err != nil {
+			return false, err
+		}
+	}
+	if p.head() != p.journal.stored {
+		err = p.Checkpoint(ctx)
+	}
+	return p.backlog, err
+}
+
+// Checkpoint stores the present position without sending a row.
+func (p *Poller) Checkpoint(ctx context.Context) error {
+	return p.sink.Send(ctx, 0, 0, false, p.checkpoint())
+}
+
+// Status returns what is known of the table.
+func (p *Poller) Status() Status {
+	s := p.status
+	s.Cursor, s.Tidemark = p.cursor, p.tidemark()
+	return s
+}
+
+func (p *Poller) tidemark() int64 {
+	if p.window == nil {
+		return Lowest
+	}
+	return min(p.window.tidemark(), p.cursor.Major)
+}
+
+// quiet reports whether a check last made at the given time can wait, because nothing has happened
+// to the table for long. An idle table is checked ever less often, down to every five minutes.
+func (p *Poller) quiet(t *turn, checked time.Time) bool {
+	return t.began.Sub(checked) < min(t.began.Sub(p.news)/4, 5*time.Minute)
+}
+
+// settleEvery is how often the tidemark is raised. Without an index, each time costs two full reads.
+func (p *Poller) settleEvery() time.Duration {
+	if p.config.Paged {
+		return p.config.Lookback / 16
+	}
+	return p.config.Lookback / 2
+}
+
+// look reads the horizon, and notes what holds the tidemark back.
+func (p *Poller) look(ctx context.Context, t *turn) (Horizon, error) {
+	horizon, err := t.source.Horizon(ctx)
+	if err == nil {
+		p.status.Primary, p.status.HeldBy = horizon.Primary, horizon.Holder
+	}
+	return horizon, err
+}
+
+func floor(value, step int64) int64 {
+	if step <= 1 {
+		return value
+	}
+	return value - (value%step+step)%step
+}

@@ -1,0 +1,255 @@
+package poll
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+// State is a sequence of operations, each a tag and its fields. Numbers are varints and hashes take
+// eight bytes. A snapshot starts with opBegin, and each checkpoint ends with opHead. The values of
+// entries and gaps are written as differences from the one before, from 0 in each checkpoint.
+const (
+	stateVersion = 1
+
+	opBegin     = 'B' // version, signature
+	opHead      = 'H' // cursor major and minor, top, tidemark, tie key
+	opServer    = 'S' // the server of the entries that follow
+	opEntry     = 'e' // identity, timestamp
+	opPrinted   = 'p' // identity, timestamp, fingerprint
+	opSummaries = 'M' // count; then for each: through, rows, sum
+	opGap       = 'g' // above, width
+	opFilled    = 'f' // id
+)
+
+// head is the part of the state that each checkpoint repeats.
+type head struct {
+	position
+	mark int64
+}
+
+// state is what checkpoints held.
+type state struct {
+	position
+	mark int64
+	contents
+	gaps []gap
+}
+
+// journal collects the changes of state since the last checkpoint.
+type journal struct {
+	off bool
+	ops []byte
+	// last and server are what the next entry is written relative to.
+	last   int64
+	server uint32
+	// summaries is set if they have changed.
+	summaries []summary
+	// begun is set once a snapshot has been made; bytes and count measure the changes since.
+	begun        bool
+	bytes, count int
+	stored       head
+}
+
+// restart makes the next checkpoint a snapshot.
+func (j *journal) restart() {
+	j.begun, j.ops, j.last, j.server, j.summaries = false, nil, 0, 0, nil
+}
+
+func (j *journal) recording() bool { return j.begun && !j.off }
+
+func (j *journal) relative(value int64) {
+	j.ops, j.last = binary.AppendVarint(j.ops, value-j.last), value
+}
+
+func (j *journal) entry(s sent, server uint32, printed bool) {
+	if !j.recording() {
+		return
+	}
+	if server != j.server {
+		j.ops, j.server = binary.AppendUvarint(append(j.ops, opServer), uint64(server)), server
+	}
+	tag := byte(opEntry)
+	if printed {
+		tag = opPrinted
+	}
+	j.ops = binary.BigEndian.AppendUint64(append(j.ops, tag), s.identity)
+	j.relative(s.Major)
+	if printed {
+		j.ops = binary.BigEndian.AppendUint64(j.ops, s.fingerprint)
+	}
+}
+
+func (j *journal) gap(s Span) {
+	if j.recording() {
+		j.ops = append(j.ops, opGap)
+		j.relative(s.Above)
+		j.relative(s.Through)
+	}
+}
+
+func (j *journal) filled(id int64) {
+	if j.recording() {
+		j.ops = append(j.ops, opFilled)
+		j.relative(id)
+	}
+}
+
+func (p *Poller) head() head {
+	if p.window == nil {
+		return head{p.position, p.top}
+	}
+	return head{p.position, p.window.tidemark()}
+}
+
+// checkpoint describes the present position. It writes a snapshot whenever the changes since the
+// last have outgrown one, which bounds both what is stored and the work of storing it.
+func (p *Poller) checkpoint() *Checkpoint {
+	j := &p.journal
+	j.stored = p.head()
+	c := &Checkpoint{Cursor: p.cursor, Tidemark: p.tidemark()}
+	if j.off || p.window == nil && p.tie == "" {
+		j.restart()
+		c.Replace = true
+		return c
+	}
+	size := 0
+	if p.window != nil {
+		size = p.window.size()
+	}
+	if c.Replace = !j.begun || j.bytes > 2*size+256 || j.count > 1024; c.Replace {
+		j.restart()
+		j.ops = binary.BigEndian.AppendUint64(append(make([]byte, 0, size+64), opBegin, stateVersion), p.config.Signature)
+		j.begun, j.bytes, j.count = true, 0, 0
+		if p.window != nil {
+			p.window.save(j)
+		}
+	}
+	if len(j.summaries) > 0 {
+		j.ops = binary.AppendUvarint(append(j.ops, opSummaries), uint64(len(j.summaries)))
+		for _, m := range j.summaries {
+			j.ops = binary.BigEndian.AppendUint64(binary.AppendVarint(binary.AppendVarint(j.ops, m.through), m.rows), m.sum)
+		}
+	}
+	j.ops = append(j.ops, opHead)
+	for _, n := range []int64{p.cursor.Major, p.cursor.Minor, p.top, j.stored.mark} {
+		j.ops = binary.AppendVarint(j.ops, n)
+	}
+	c.State = append(binary.AppendUvarint(j.ops, uint64(len(p.tie))), p.tie...)
+	if !c.Replace {
+		j.bytes += len(c.State)
+		j.count++
+	}
+	j.ops, j.last, j.server, j.summaries = nil, 0, 0, nil
+	return c
+}
+
+var errState = errors.New("the stored state is damaged")
+
+// readState returns nil if there is no state, or if it was made under other settings.
+func readState(data []byte, config Config) (*state, error) {
+	if len(data) == 0 {
+		return nil, nil
+	}
+	r := stateReader{data: data}
+	if r.take(1)[0] != opBegin {
+		return nil, errState
+	}
+	if version := r.take(1)[0]; version > stateVersion {
+		return nil, fmt.Errorf("the stored state has format version %d, which needs a later release", version)
+	}
+	if r.hash() != config.Signature && !r.failed {
+		return nil, nil
+	}
+	s := &state{contents: contents{entries: map[uint64]entry{}, further: map[uint64][]uint64{}}}
+	var tag byte
+	for len(r.data) > 0 && !r.failed {
+		tag = r.take(1)[0]
+		s.apply(tag, &r, config.Unique)
+	}
+	if r.failed || tag != opHead {
+		return nil, errState
+	}
+	return s, nil
+}
+
+func (s *state) apply(tag byte, r *stateReader, unique bool) {
+	switch tag {
+	case opHead:
+		s.cursor, s.top, s.mark = Cursor{r.signed(), r.signed()}, r.signed(), r.signed()
+		s.tie = Key(r.take(r.length()))
+		r.last, r.server = 0, 0
+	case opServer:
+		r.server = uint32(r.unsigned())
+	case opEntry, opPrinted:
+		row := sent{identity: r.hash(), Cursor: Cursor{Major: r.relative()}}
+		if tag == opPrinted {
+			row.fingerprint = r.hash()
+		}
+		s.add(row, r.server, unique)
+	case opSummaries:
+		s.summaries = make([]summary, r.length())
+		for i := range s.summaries {
+			s.summaries[i] = summary{r.signed(), r.signed(), r.hash()}
+		}
+	case opGap:
+		s.gaps = append(s.gaps, gap{Span: Span{r.relative(), r.relative()}})
+	case opFilled:
+		id := r.relative()
+		if i, ok := findGap(s.gaps, id); ok {
+			s.gaps = fillGap(s.gaps, i, id)
+		}
+	default:
+		r.failed = true
+	}
+}
+
+// stateReader reads fields. Past the end it returns zeros, and sets failed.
+type stateReader struct {
+	data   []byte
+	failed bool
+	last   int64
+	server uint32
+}
+
+func (r *stateReader) take(n int) []byte {
+	if n > len(r.data) {
+		r.failed = true
+		return make([]byte, n)
+	}
+	taken := r.data[:n]
+	r.data = r.data[n:]
+	return taken
+}
+
+func (r *stateReader) hash() uint64 { return binary.BigEndian.Uint64(r.take(8)) }
+
+func (r *stateReader) unsigned() uint64 {
+	value, n := binary.Uvarint(r.data)
+	if n <= 0 {
+		r.failed = true
+		return 0
+	}
+	r.data = r.data[n:]
+	return value
+}
+
+// length reads a count of things that each take at least a byte.
+func (r *stateReader) length() int {
+	n := r.unsigned()
+	if n > uint64(len(r.data)) {
+		r.failed = true
+		return 0
+	}
+	return int(n)
+}
+
+func (r *stateReader) signed() int64 {
+	u := r.unsigned()
+	return int64(u>>1) ^ -int64(u&1)
+}
+
+func (r *stateReader) relative() int64 {
+	r.last += r.signed()
+	return r.last
+}

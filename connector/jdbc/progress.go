@@ -1,0 +1,133 @@
+package jdbc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+)
+
+// report is what a reader remembers in order to tell of its progress.
+type report struct {
+	progress connector.Progress
+	// loading is set until a table that began without a lower bound has caught up.
+	loading bool
+	// low is the cursor after the first turn, and high the highest value at the last survey.
+	low, high int64
+	surveyed  time.Time
+	// oddities is what that survey found, and logged the warnings that the log has had.
+	oddities []string
+	logged   map[string]bool
+}
+
+// survey looks now and then at the table's highest value, which shows a wrong zone or a stale offset.
+func (r *reader) survey(ctx context.Context, a *access, more bool) (err error) {
+	every := 10 * time.Minute
+	switch {
+	case !a.paged():
+		every = 24 * time.Hour
+	case len(r.report.oddities) > 0:
+		every = 10 * time.Second
+	}
+	if time.Since(r.report.surveyed) < every {
+		return nil
+	}
+	cursor := r.poller.Status().Cursor.Major
+	if r.report.surveyed.IsZero() && more {
+		r.report.low = cursor
+	}
+	if r.report.high, r.report.oddities, err = a.survey(ctx, cursor); err == nil {
+		r.report.surveyed = time.Now()
+	}
+	return err
+}
+
+// publish reports on a turn that began at the given time.
+func (r *reader) publish(began time.Time, more bool, fault error) {
+	p := &r.report.progress
+	switch {
+	case fault == nil && p.Fault != "":
+		r.log.Info("reading again")
+	case fault != nil && p.Fault == "" && connector.IsRetriable(fault):
+		r.log.Warn("cannot read; retrying", "error", fault)
+	}
+	if p.Fault = ""; connector.IsRetriable(fault) {
+		p.Fault = fault.Error()
+	} else if fault == nil {
+		if p.LastPoll = began; !more {
+			p.Position.CaughtUp, r.report.loading = began, false
+		}
+	}
+	if r.layout != nil {
+		r.describeProgress(p)
+	}
+	r.stream.Report(*p)
+}
+
+func (r *reader) describeProgress(p *connector.Progress) {
+	l := r.layout
+	p.Guarantee, p.Load = l.guarantee(r.sight), nil
+	p.Warnings = slices.Concat(l.advice(r.sight), r.report.oddities)
+	if r.buffer.record != nil {
+		p.Warnings = append(p.Warnings, omissions(r.buffer.record)...)
+	}
+	if r.poller != nil {
+		s := r.poller.Status()
+		p.Position.Cursor, p.Position.Tidemark, p.Position.Complete = l.showCursor(s.Cursor), l.show(s.Tidemark), s.Complete
+		p.Late, p.HeldBy = s.Late, ""
+		if lookback := l.Millis("late.lookback.ms"); lookback > 0 && s.Tidemark < s.Cursor.Major {
+			if p.HeldBy = s.HeldBy; p.HeldBy == "" && !s.Primary {
+				p.HeldBy = "the server is a replica, or may be, so only newer rows can move the tidemark"
+			}
+		}
+		if !s.Primary && l.usesTime() && p.Position.Tidemark != "" {
+			p.Position.Complete = time.UnixMicro(l.instant(s.Tidemark))
+		}
+		if r.report.loading {
+			p.Load = &connector.Load{Rows: r.buffer.rows}
+			if low, high := float64(r.report.low), float64(r.report.high); high > low {
+				p.Load.Fraction = min(max((float64(s.Cursor.Major)-low)/(high-low), 0), 1)
+			}
+		}
+		p.Warnings = append(p.Warnings, r.windowWarnings(s)...)
+	}
+	r.logWarnings(p.Warnings)
+}
+
+func (r *reader) windowWarnings(s poll.Status) (warnings []string) {
+	lookback := r.Millis("late.lookback.ms")
+	if lookback > 0 && !r.stream.KeepsState() {
+		warnings = append(warnings, "the worker has no state topic, so each restart sends the rows above the tidemark again")
+	}
+	if s.Late.Max > lookback*3/4 {
+		warnings = append(warnings, fmt.Sprintf("a row was found %s late, against a lookback of %s; unless a long transaction, a stalled replica or downtime explains that, raise late.lookback.ms",
+			s.Late.Max.Round(time.Millisecond), lookback))
+	}
+	if s.Summarized {
+		warnings = append(warnings, "the open window holds more rows than are remembered one by one; if its oldest part changes, that part is sent once more")
+	}
+	if s.Repeated > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d rows were sent again, because a part of the window that was too large to remember had changed", s.Repeated))
+	}
+	if s.Forgotten > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d gaps between ids were given up before the lookback had passed, because too many were open; use timestamp+incrementing mode", s.Forgotten))
+	}
+	return warnings
+}
+
+// logWarnings logs each kind of warning once. Those that differ only in their figures are one kind.
+func (r *reader) logWarnings(warnings []string) {
+	for _, w := range warnings {
+		kind := string(slices.DeleteFunc([]byte(w), func(c byte) bool { return '0' <= c && c <= '9' }))
+		if !r.report.logged[kind] {
+			if r.report.logged == nil {
+				r.report.logged = map[string]bool{}
+			}
+			r.report.logged[kind] = true
+			r.log.Warn(w)
+		}
+	}
+}

@@ -1,0 +1,56 @@
+// Package progress is the JSON of GET /connectors/{name}/progress.
+package progress
+
+import (
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+)
+
+// Connector is the progress of one connector.
+type Connector struct {
+	Name  string `json:"name"`
+	State string `json:"state"`
+	// Errors holds what is wrong with the connector or a task as a whole.
+	Errors []string `json:"errors"`
+	Tables []Table  `json:"tables"`
+}
+
+// Table is the progress of one table. What is not known, or does not apply, is left out.
+type Table struct {
+	Table  string `json:"table"`
+	Task   int    `json:"task"`
+	Worker string `json:"worker_id"`
+	// State is STARTING, LOADING, POLLING, RETRYING or FAILED.
+	State     string `json:"state"`
+	Guarantee string `json:"guarantee,omitempty"`
+	Cursor    string `json:"cursor,omitempty"`
+	Tidemark  string `json:"tidemark,omitempty"`
+	// TidemarkAge is the time since the moment through which the topic is complete.
+	TidemarkAge *int64 `json:"tidemark_age_ms,omitempty"`
+	HeldBy      string `json:"held_by,omitempty"`
+	// Lag is the time since the topic last held all that the table showed.
+	Lag       *int64          `json:"lag_ms,omitempty"`
+	LastPoll  time.Time       `json:"last_good_poll,omitzero"`
+	Error     string          `json:"error,omitempty"`
+	Records   int64           `json:"records"`
+	Skipped   int64           `json:"skipped"`
+	FirstLoad *connector.Load `json:"first_load,omitempty"`
+	Late      Late            `json:"late"`
+	Warnings  []string        `json:"warnings"`
+}
+
+// Late sums up the rows that were found behind the cursor since the task started.
+type Late struct {
+	Rows int64 `json:"rows"`
+	Mean int64 `json:"mean_ms"`
+	Max  int64 `json:"max_ms"`
+	// Buckets leaves out the empty ones.
+	Buckets []Bucket `json:"buckets"`
+}
+
+// Bucket counts the late rows that were no later than UpTo, and later than half of it.
+type Bucket struct {
+	UpTo int64 `json:"up_to_ms"`
+	Rows int64 `json:"rows"`
+}
