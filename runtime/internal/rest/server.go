@@ -64,6 +64,8 @@ func New() *API {
 		"GET /connectors/{name}/tasks/{task}/status":   getTaskStatus,
 		"POST /connectors/{name}/tasks/{task}/restart": restartTask,
 		"GET /connectors/{name}/progress":              getProgress,
+		"GET /connectors/{name}/topics":                getTopics,
+		"PUT /connectors/{name}/topics/reset":          resetTopics,
 	} {
 		a.mux.HandleFunc(pattern, a.adapt(h))
 	}
