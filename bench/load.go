@@ -1,0 +1,181 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/testrig"
+)
+
+const (
+	modeID   = "incrementing"
+	modeTime = "timestamp"
+	modeBoth = "timestamp+incrementing"
+)
+
+// loadCase is a first load of one table.
+type loadCase struct {
+	mode string
+	// recent rows were all stamped within the last minute; the others over a year that ended a day ago.
+	recent bool
+}
+
+func (c loadCase) table() string {
+	if c.recent {
+		return "recent"
+	}
+	return "old"
+}
+
+func (c loadCase) fill(ctx context.Context, db *testrig.Database, rows int) error {
+	if c.recent {
+		return fill(ctx, db, c.table(), rows, time.Now(), lookback/4)
+	}
+	return fill(ctx, db, c.table(), rows, time.Now().AddDate(0, 0, -1), 365*24*time.Hour)
+}
+
+// loadRun holds the figures of one load.
+type loadRun struct {
+	took     time.Duration
+	worker   usage
+	database cost
+	repeated int
+}
+
+func defineLoad(flags *flag.FlagSet) experiment {
+	rows := countFlag(flags, "load.rows", 1_000_000, 1, "rows of each first load")
+	large := countFlag(flags, "load.large", 10_000_000, 0, "rows of the one large load, or 0 for none")
+	return func(ctx context.Context, s *stand) error {
+		db, err := s.database("first_load")
+		if err != nil {
+			return err
+		}
+		cases := []loadCase{{modeID, false}, {modeBoth, false}, {modeBoth, true}}
+		with, without, err := alternate(ctx, s, db, cases, *rows)
+		if err != nil {
+			return err
+		}
+		t := newTable(fmt.Sprintf("load: first load of ten mixed columns to Avro, medians of %d runs", s.runs),
+			"mode|timestamps|lookback|rows|rows/s|time against none|worker µs/row|MySQL µs/row|examined/row|peak MB|repeated")
+		defer t.print()
+		for i, c := range cases {
+			c.report(t, "none", *rows, without[i], "")
+			c.report(t, "default", *rows, with[i], fmt.Sprintf("%+.0f%%", 100*(median(with[i], loadRun.seconds)/median(without[i], loadRun.seconds)-1)))
+		}
+		if *large == 0 {
+			return nil
+		}
+		c := loadCase{mode: modeBoth}
+		if err := c.fill(ctx, db, *large); err != nil {
+			return err
+		}
+		once, err := c.run(ctx, s, db, *large, true)
+		if err == nil {
+			c.report(t, "default", *large, []loadRun{once}, "(one run)")
+		}
+		return err
+	}
+}
+
+// alternate runs each case with the default lookback and without one, in turns.
+func alternate(ctx context.Context, s *stand, db *testrig.Database, cases []loadCase, rows int) (with, without [][]loadRun, err error) {
+	if err := cases[0].fill(ctx, db, rows); err != nil {
+		return nil, nil, err
+	}
+	// The broker's JVM is slow until it has compiled its hot paths.
+	if _, err := cases[0].run(ctx, s, db, rows, true); err != nil {
+		return nil, nil, err
+	}
+	with, without = make([][]loadRun, len(cases)), make([][]loadRun, len(cases))
+	order := []bool{false, true}
+	for range s.runs {
+		for i, c := range cases {
+			if c.recent {
+				if err := c.fill(ctx, db, rows); err != nil {
+					return nil, nil, err
+				}
+			}
+			for _, looksBack := range order {
+				r, err := c.run(ctx, s, db, rows, looksBack)
+				if err != nil {
+					return nil, nil, err
+				}
+				if looksBack {
+					with[i] = append(with[i], r)
+				} else {
+					without[i] = append(without[i], r)
+				}
+			}
+		}
+		slices.Reverse(order)
+	}
+	return with, without, nil
+}
+
+// run times a fresh worker from the request that creates the connector until the broker has as many
+// records as the table has rows. Then it checks that they are those rows.
+func (c loadCase) run(ctx context.Context, s *stand, db *testrig.Database, rows int, looksBack bool) (r loadRun, err error) {
+	settings, topic := source(db, c.table(), c.mode)
+	if !looksBack {
+		settings["late.lookback.ms"] = "0"
+	}
+	if err := s.createTopics(ctx, topic); err != nil {
+		return r, err
+	}
+	w, err := s.startWorker(ctx, s.cluster())
+	if err != nil {
+		return r, err
+	}
+	idle, errUsage := w.usage()
+	before, errCost := s.cost(ctx, db)
+	began := time.Now()
+	if err := errors.Join(errUsage, errCost, w.create("load", settings)); err != nil {
+		return r, err
+	}
+	if err := s.awaitRecords(ctx, w, topic, rows); err != nil {
+		return r, err
+	}
+	r.took = time.Since(began)
+	if err := w.awaitCaughtUp(ctx, "load", began); err != nil {
+		return r, err
+	}
+	r.worker, errUsage = w.stop(ctx)
+	after, errCost := s.cost(ctx, db)
+	counted, err := s.count(ctx, topic, rows)
+	if err = errors.Join(errUsage, errCost, err); err != nil {
+		return r, err
+	}
+	r.worker.cpu -= idle.cpu
+	r.database, _ = after.since(before)
+	r.repeated = counted.repeated
+	return r, errors.Join(counted.complete(c.mode), s.deleteTopics(ctx))
+}
+
+// loadLimit is the longest that reading so many rows may take.
+func loadLimit(rows int) time.Duration { return patience + time.Duration(rows)*50*time.Microsecond }
+
+func (s *stand) awaitRecords(ctx context.Context, w *worker, topic string, want int) error {
+	return w.await(ctx, fmt.Sprintf("%d records", want), 25*time.Millisecond, loadLimit(want), func() (bool, error) {
+		have, err := s.records(ctx, topic)
+		return have >= want, err
+	})
+}
+
+func (r loadRun) seconds() float64 { return r.took.Seconds() }
+
+func (c loadCase) report(t table, lookback string, rows int, runs []loadRun, against string) {
+	repeated := 0
+	for _, r := range runs {
+		repeated += r.repeated
+	}
+	n := float64(rows)
+	t.row("%s|%s|%s|%d|%.0f|%s|%.2f|%.2f|%.2f|%.0f|%d", c.mode, c.table(), lookback, rows, n/median(runs, loadRun.seconds), against,
+		median(runs, func(r loadRun) float64 { return float64(r.worker.cpu.Microseconds()) / n }),
+		median(runs, func(r loadRun) float64 { return float64(r.database.cpu.Microseconds()) / n }),
+		median(runs, func(r loadRun) float64 { return float64(r.database.read) / n }),
+		median(runs, func(r loadRun) float64 { return megabytes(r.worker.peak) }), repeated)
+}
