@@ -17,6 +17,7 @@ var (
 	// embedded finds the secrets inside URLs and JAAS lines, malformed ones too.
 	embedded = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)(?:password\d?|passwd|pwd|secret|token)\s*=\s*"((?:[^"\\]|\\.)+)"`),
+		regexp.MustCompile(`(?i)(?:password\d?|passwd|pwd|secret|token)\s*=\s*'((?:[^'\\]|\\.)+)'`),
 		regexp.MustCompile(`(?i)(?:password\d?|passwd|pwd|secret|token)\s*=\s*([^&\s"][^&]*)`),
 		regexp.MustCompile(`(?i)(?:password\d?|passwd|pwd|secret|token)\s*=\s*([^&;,)\s"]+)`),
 		regexp.MustCompile(`//[^/:@\s]*:([^\s]+?)@[^@/\s,]*(?:[/,?]|$)`),
@@ -53,8 +54,9 @@ func Redactor(settings map[string]string) func(string) string {
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, s := range secrets {
-		// Blanking every "a" would garble a message, and give the secret away in doing so.
-		if len(s) >= 4 && !reference.MatchString(s) {
+		// Blanking every "a" would garble a message, and give the secret away in doing so. An unresolved
+		// reference is no secret, and messages need to name it.
+		if len(s) >= 4 && reference.FindString(s) != s && shellVariable.FindString(s) != s {
 			pairs = append(pairs, s, Hidden)
 		}
 	}

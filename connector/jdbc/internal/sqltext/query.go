@@ -71,7 +71,7 @@ func (t Text) StartsWith(keywords ...string) bool {
 func (t Text) FiltersByClock() bool {
 	clocks := []string{"NOW", "CURRENT_DATE", "CURRENT_TIMESTAMP", "CURDATE", "SYSDATE", "LOCALTIMESTAMP", "UTC_DATE",
 		"UTC_TIMESTAMP", "UNIX_TIMESTAMP", "CLOCK_TIMESTAMP", "STATEMENT_TIMESTAMP", "TRANSACTION_TIMESTAMP"}
-	where := slices.IndexFunc(t.tokens, func(k token) bool { return k.is("WHERE") })
+	where := slices.IndexFunc(t.tokens, func(k token) bool { return k.is("WHERE") || k.is("ON") || k.is("HAVING") })
 	return where >= 0 && slices.ContainsFunc(t.tokens[where:], func(k token) bool {
 		return slices.ContainsFunc(clocks, k.is) || k.kind == literal && strings.EqualFold(k.text, "now")
 	})
@@ -155,7 +155,8 @@ func (t Text) selected() [][]token {
 		if depth += nesting(k); depth > 0 {
 			continue
 		}
-		if start < 0 && k.is("SELECT") || i == start && (k.is("DISTINCT") || k.is("ALL")) {
+		closesDistinctOn := k.is(")") && start >= 0 && t.tokens[start].is("ON")
+		if start < 0 && k.is("SELECT") || i == start && (k.is("DISTINCT") || k.is("ALL")) || closesDistinctOn {
 			start = i + 1
 		} else if start >= 0 && k.is("FROM") && !t.tokens[i-1].is("DISTINCT") {
 			end = i

@@ -50,6 +50,9 @@ func tokenize(sql string, syntax dialect.Syntax) ([]token, error) {
 			}
 			t.end = i + n
 			tokens = append(tokens, t)
+		} else if syntax.HashComments && (strings.HasPrefix(rest, "/*!") || strings.HasPrefix(rest, "/*M!")) {
+			// The server runs such a comment, so dropping it from the end would change the query.
+			tokens = append(tokens, token{kind: literal, end: i + n})
 		}
 		i += n
 	}
@@ -63,6 +66,9 @@ func skip(s string, syntax dialect.Syntax) (int, error) {
 		return 1, nil
 	case dashes && (!syntax.HashComments || len(s) == 2 || s[2] <= ' '), s[0] == '#' && syntax.HashComments:
 		line, _, _ := strings.Cut(s, "\n")
+		if syntax.DollarQuotes {
+			line, _, _ = strings.Cut(line, "\r")
+		}
 		return len(line), nil
 	case !strings.HasPrefix(s, "/*"):
 		return 0, nil
