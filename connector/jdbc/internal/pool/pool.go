@@ -28,6 +28,8 @@ type server struct {
 	busy  int
 	// idle is in order of last use, oldest first.
 	idle []*Conn
+	// gone is closed once the connections taken out of idle have been, until when they count too.
+	gone chan struct{}
 }
 
 // Account is one way of connecting to a database. Those who connect in the same way share it.
@@ -62,7 +64,8 @@ func (p *Pool) Join(key string, database dialect.Database) *Account {
 	defer p.mu.Unlock()
 	address := database.Address()
 	if p.servers[address] == nil {
-		p.servers[address] = &server{slots: semaphore.NewWeighted(int64(p.limit))}
+		p.servers[address] = &server{slots: semaphore.NewWeighted(int64(p.limit)), gone: make(chan struct{})}
+		close(p.servers[address].gone)
 	}
 	if p.accounts[key] == nil {
 		p.accounts[key] = &Account{Database: database, pool: p, server: p.servers[address], key: key, watchers: map[string]*Watcher{}}
@@ -92,10 +95,18 @@ func (s *server) close(p *Pool, unwanted func(*Conn) bool) {
 		}
 		return drop
 	})
+	if len(closing) == 0 {
+		p.mu.Unlock()
+		return
+	}
+	earlier, gone := s.gone, make(chan struct{})
+	s.gone = gone
 	p.mu.Unlock()
 	for _, c := range closing {
 		_ = c.Close()
 	}
+	<-earlier
+	close(gone)
 }
 
 // Borrow waits its turn for a connection. Call Return on it.
@@ -119,10 +130,12 @@ func (a *Account) Borrow(ctx context.Context) (*Conn, error) {
 	if s.busy+len(s.idle) > p.limit {
 		evicted, s.idle = s.idle[0], s.idle[1:]
 	}
+	gone := s.gone
 	p.mu.Unlock()
 	if evicted != nil {
 		_ = evicted.Close()
 	}
+	<-gone // Closing has a short deadline of its own.
 	c := &Conn{account: a}
 	var err error
 	if c.Conn, err = a.Connect(ctx); err != nil {

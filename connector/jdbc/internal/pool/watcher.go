@@ -24,6 +24,8 @@ type writer struct {
 	began time.Time
 	// seen is when it was first seen.
 	seen time.Time
+	// hidden is set if the server did not give its age.
+	hidden bool
 }
 
 // Sight is what a Watcher saw.
@@ -70,7 +72,7 @@ func (w *Watcher) Look(ctx context.Context, conn dialect.Conn, maxAge time.Durat
 // hiddenSince reports whether a writer first seen since a moment may have begun long before it.
 func (w *Watcher) hiddenSince(moment time.Time) bool {
 	for _, o := range w.open {
-		if !o.seen.Before(moment) && moment.Sub(o.began) > 10*time.Second {
+		if o.hidden && !o.seen.Before(moment) && moment.Sub(o.began) > 10*time.Second {
 			return true
 		}
 	}
@@ -89,7 +91,7 @@ func (w *Watcher) note(activity dialect.Activity, now time.Time) {
 	for _, seen := range activity.Writers {
 		o, known := w.open[seen.ID]
 		if !known {
-			if o = (writer{began: w.complete, seen: now}); seen.Age >= 0 {
+			if o = (writer{began: w.complete, seen: now, hidden: seen.Age < 0}); !o.hidden {
 				o.began = now.Add(-seen.Age)
 			}
 		}
