@@ -26,6 +26,8 @@ type access struct {
 	// watcher returns the watcher of a server, and sight holds what it last showed.
 	watcher func(server string) *pool.Watcher
 	sight   *pool.Sight
+	// drift is nil where the tidemark is not raised.
+	drift *drift
 	// clock is set once it has been read.
 	clock *dialect.Clock
 }
@@ -82,6 +84,9 @@ func (a *access) Horizon(ctx context.Context) (poll.Horizon, error) {
 	sight, err := a.watcher(a.clock.Server).Look(ctx, a.conn, min(a.Millis("late.lookback.ms")/16, time.Second))
 	if err == nil {
 		*a.sight = sight
+	}
+	if a.drift != nil && a.axis.Strays != nil {
+		sight.Horizon = a.drift.hold(sight.Horizon)
 	}
 	return sight.Horizon, overdue(ctx, err)
 }
@@ -164,5 +169,17 @@ func (a *access) run(ctx context.Context, sql string, short bool, b *buffer, vis
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	return a.mask(err)
+	return statementError(a.mask(err))
+}
+
+// refusal is the database's own error for a statement of a poll, as opposed to one about a row or Kafka.
+type refusal struct{ error }
+
+func (e refusal) Unwrap() error { return e.error }
+
+func statementError(err error) error {
+	if err == nil || connector.IsRetriable(err) {
+		return err
+	}
+	return refusal{err}
 }

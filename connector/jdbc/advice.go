@@ -44,11 +44,15 @@ func (l *layout) advice(sight pool.Sight) (warnings []string) {
 	if l.mode == modeBulk {
 		return nil
 	}
-	if l.queryKey == "" && len(l.shape.Indexes) > 0 && !l.paged() {
+	// The axis of a column that holds nothing yet is settled by its first row.
+	provisional := len(l.times) == 1 && !l.axis.Plain && l.axis.Strays != nil
+	if l.queryKey == "" && len(l.shape.Indexes) > 0 && !l.paged() && !provisional {
 		cursor := slices.DeleteFunc(append(slices.Clone(l.times), l.id), func(name string) bool { return name == "" })
 		advice := fmt.Sprintf("; add one on (%s)", strings.Join(cursor, ", "))
-		if l.usesTime() && !l.axis.Plain || len(l.times) > 1 {
-			advice = ", since the timestamp is an expression"
+		if len(l.times) > 1 {
+			advice = ", since the timestamp is the first of several columns"
+		} else if l.usesTime() && !l.axis.Plain {
+			advice = fmt.Sprintf(", since the values of %s are not all in one form that sorts as time does", l.times[0])
 		}
 		warnings = append(warnings, "no index gives the rows in the cursor's order, so a poll may read the whole table"+advice)
 	}

@@ -28,6 +28,8 @@ type buffer struct {
 	rows int64
 	// sending, if set, is told when a Send begins and ends.
 	sending func(bool)
+	// sent, if set, is called after each Send that had rows.
+	sent func()
 }
 
 // prepare plans for the rows of a result. A table's schema follows its columns from one statement
@@ -112,8 +114,10 @@ func (b *buffer) Send(ctx context.Context, from, to int, late bool, at *poll.Che
 		// Not a rowError itself, which would have the poller send the rows before it once more.
 		return errors.New(rowError{b.name(batch.Value, refused.Row), refused.Err}.Error())
 	}
-	if err == nil {
-		b.rows += int64(batch.Len)
+	if err == nil && batch.Len > 0 {
+		if b.rows += int64(batch.Len); b.sent != nil {
+			b.sent()
+		}
 	}
 	return err
 }

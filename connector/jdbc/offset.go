@@ -122,7 +122,9 @@ func (l *layout) pollConfig() poll.Config {
 	if l.axis.Instants {
 		c.Earlier = func(instant int64, d time.Duration) int64 { return instant - d.Microseconds() }
 	}
-	c.Signature = xxh3.HashString(fmt.Sprintf("%s %q %q %q %t %t %t %s", l.mode, l.times, l.id, l.identity, c.Unique, c.Changes, l.axis.Instants, l.location))
+	// A SQLite column can change between wall times and instants, which in UTC are the same numbers.
+	instants := l.axis.Instants || l.location == time.UTC
+	c.Signature = xxh3.HashString(fmt.Sprintf("%s %q %q %q %t %t %t %s", l.mode, l.times, l.id, l.identity, c.Unique, c.Changes, instants, l.location))
 	return c
 }
 

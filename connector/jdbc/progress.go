@@ -15,16 +15,19 @@ type report struct {
 	progress connector.Progress
 	// loading is set until a table that began without a lower bound has caught up.
 	loading bool
-	// low is the cursor after the first turn, and high the highest value at the last survey.
+	// low is the first cursor that was published, and high the highest value at the last survey.
 	low, high int64
 	surveyed  time.Time
+	// published is when the last report was made, and rows how many had been sent by then.
+	published time.Time
+	rows      int64
 	// oddities is what that survey found, and logged the warnings that the log has had.
 	oddities []string
 	logged   map[string]bool
 }
 
 // survey looks now and then at the table's highest value, which shows a wrong zone or a stale offset.
-func (r *reader) survey(ctx context.Context, a *access, more bool) (err error) {
+func (r *reader) survey(ctx context.Context, a *access) (err error) {
 	every := 10 * time.Minute
 	switch {
 	case !a.paged():
@@ -36,9 +39,6 @@ func (r *reader) survey(ctx context.Context, a *access, more bool) (err error) {
 		return nil
 	}
 	cursor := r.poller.Status().Cursor.Major
-	if r.report.surveyed.IsZero() && more {
-		r.report.low = cursor
-	}
 	if r.report.high, r.report.oddities, err = a.survey(ctx, cursor); err == nil {
 		r.report.surveyed = time.Now()
 	}
@@ -63,8 +63,16 @@ func (r *reader) publish(began time.Time, more bool, fault error) {
 	}
 	if r.layout != nil {
 		r.describeProgress(p)
+		r.report.published, r.report.rows = time.Now(), r.buffer.rows
 	}
 	r.stream.Report(*p)
+}
+
+// publishMidway reports on a turn that is still sending, as one that streams a view may be for hours.
+func (r *reader) publishMidway() {
+	if time.Since(r.report.published) > time.Second || r.report.loading && r.buffer.rows >= 2*r.report.rows {
+		r.publish(time.Now(), true, nil)
+	}
 }
 
 func (r *reader) describeProgress(p *connector.Progress) {
@@ -88,7 +96,10 @@ func (r *reader) describeProgress(p *connector.Progress) {
 		}
 		if r.report.loading {
 			p.Load = &connector.Load{Rows: r.buffer.rows}
-			if low, high := float64(r.report.low), float64(r.report.high); high > low {
+			if r.report.low == poll.Lowest {
+				r.report.low = s.Cursor.Major
+			}
+			if low, high := float64(r.report.low), float64(r.report.high); high > low && !r.report.surveyed.IsZero() {
 				p.Load.Fraction = min(max((float64(s.Cursor.Major)-low)/(high-low), 0), 1)
 			}
 		}

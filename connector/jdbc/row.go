@@ -15,7 +15,7 @@ import (
 )
 
 // errReshaped means that what was planned for a table no longer holds.
-var errReshaped = errors.New("the cursor or key columns have changed")
+var errReshaped = errors.New("the table has changed, and is being described again")
 
 // row is the present row of a result. It implements poll.Row.
 type row struct {

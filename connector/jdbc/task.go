@@ -61,7 +61,7 @@ type reader struct {
 	turns   *semaphore.Weighted
 	log     *slog.Logger
 
-	// resume is the stored checkpoint, until the poller has been made from it.
+	// resume is the stored checkpoint, until a row has been sent.
 	resume connector.Checkpoint
 	// layout and the rest are set at the first poll. One of bulk and poller is.
 	layout *layout
@@ -69,6 +69,7 @@ type reader struct {
 	bulk   *poll.Bulk
 	poller *poll.Poller
 	sight  pool.Sight
+	drift  drift
 	report report
 }
 
@@ -85,10 +86,16 @@ func (r *reader) run(ctx context.Context) error {
 		more, fresh, err := r.turn(ctx)
 		interval := r.Millis("poll.interval.ms")
 		pause := max(interval-interval/20+rand.N(interval/10+1), time.Millisecond)
-		if fresh && err != nil {
+		limit := r.Int("query.retry.attempts")
+		// As in Java, whoever limits the attempts has every refused statement tried again, at the next poll.
+		_, refused := errors.AsType[refusal](err)
+		if refused = refused && limit > 0; refused {
+			err = connector.Retriable(err)
+		}
+		if refused || fresh && err != nil {
 			counted++
 		}
-		switch limit := r.Int("query.retry.attempts"); {
+		switch {
 		case ctx.Err() != nil:
 			return nil
 		case err == nil:
@@ -104,7 +111,7 @@ func (r *reader) run(ctx context.Context) error {
 		case limit > 0 && counted >= limit:
 			r.stream.Fail(fmt.Errorf("gave up after query.retry.attempts=%d faults in a row: %w", limit, err))
 			return nil
-		default:
+		case !refused:
 			faults++
 			pause = backoff.Delay(faults, 100*time.Millisecond, max(r.Millis("connection.backoff.ms"), 100*time.Millisecond))
 		}
@@ -132,19 +139,58 @@ func (r *reader) turn(ctx context.Context) (more, fresh bool, err error) {
 	}
 	fresh = !conn.Reused
 	defer func() { conn.Return(err) }()
-	a := &access{layout: r.layout, conn: conn, buffer: r.buffer, watcher: conn.Watcher, sight: &r.sight}
-	if r.layout == nil {
-		if err := r.begin(ctx, a); err != nil {
-			return false, fresh, err
-		}
+	a := &access{layout: r.layout, conn: conn, buffer: r.buffer, watcher: conn.Watcher, sight: &r.sight, drift: &r.drift}
+	if err := r.prepare(ctx, a); err != nil {
+		return false, fresh, err
 	}
 	defer r.buffer.trim()
-	if r.bulk != nil {
-		more, err = r.bulk.Poll(ctx, a)
-	} else if more, err = r.poller.Poll(ctx, a); err == nil {
-		err = r.survey(ctx, a, more)
-	}
+	more, err = r.poll(ctx, a)
 	return more, fresh, err
+}
+
+func (r *reader) poll(ctx context.Context, a *access) (more bool, err error) {
+	if r.bulk != nil {
+		return r.bulk.Poll(ctx, a)
+	}
+	// A first load is measured against the survey, but where that may read the whole table, rows go first.
+	if a.paged() {
+		if err := r.survey(ctx, a); err != nil {
+			return false, err
+		}
+	}
+	if more, err = r.poller.Poll(ctx, a); err != nil {
+		return false, err
+	}
+	return more, r.survey(ctx, a)
+}
+
+// prepare makes sure that the layout suits the table.
+func (r *reader) prepare(ctx context.Context, a *access) error {
+	if r.layout != nil {
+		tidemark := int64(poll.Lowest)
+		if r.poller != nil {
+			s := r.poller.Status()
+			if tidemark = s.Tidemark; r.Millis("late.lookback.ms") == 0 {
+				tidemark = s.Cursor.Major
+			}
+		}
+		// While no row has been sent the stored checkpoint is still true, and the task need not restart.
+		if err := r.drift.check(ctx, a, tidemark); !errors.Is(err, errReshaped) || r.buffer.rows > 0 {
+			return err
+		}
+	}
+	began := time.Now()
+	err := r.begin(ctx, a)
+	if err == nil {
+		r.drift = drift{shaped: began, uniform: began}
+	}
+	return err
+}
+
+// sent follows each batch of rows.
+func (r *reader) sent() {
+	r.resume = connector.Checkpoint{}
+	r.publishMidway()
 }
 
 // begin describes the table, and works out where to go on.
@@ -152,7 +198,7 @@ func (r *reader) begin(ctx context.Context, a *access) (err error) {
 	if a.layout, err = r.describe(ctx, a.conn, r.target); err != nil {
 		return err
 	}
-	a.buffer = &buffer{l: a.layout, stream: r.stream}
+	a.buffer = &buffer{l: a.layout, stream: r.stream, sent: r.sent}
 	config := a.pollConfig()
 	config.Stateless = !r.stream.KeepsState()
 	if r.mode == modeBulk {
@@ -170,10 +216,12 @@ func (r *reader) begin(ctx context.Context, a *access) (err error) {
 	if rewound {
 		r.log.Warn("the window's state is not available, so the rows above the tidemark are sent again", "tidemark", a.show(start.Tidemark))
 	}
-	r.layout, r.buffer, r.poller, r.resume = a.layout, a.buffer, poller, connector.Checkpoint{}
-	r.report.loading = start.Cursor.Major == poll.Lowest
+	r.layout, r.buffer, r.poller = a.layout, a.buffer, poller
+	r.report.loading, r.report.low, r.report.surveyed = start.Cursor.Major == poll.Lowest, poll.Lowest, time.Time{}
 	if pinned {
-		return poller.Checkpoint(ctx) // Worked out again after a restart, "now" would skip rows.
+		// Worked out again later, "now" would skip rows.
+		r.resume.Offset = a.encodeOffset(&poll.Checkpoint{Cursor: start.Cursor, Tidemark: start.Cursor.Major})
+		return poller.Checkpoint(ctx)
 	}
 	return nil
 }

@@ -30,6 +30,10 @@ type Axis struct {
 	// Stamp, if set, turns a cell of a cursor column, of whatever kind, into a Timestamp cell on this
 	// axis. It reports false for a cell that is null or holds no time.
 	Stamp func(Cell) (Cell, bool)
+	// Strays is set if the axis was chosen by what the column held. It returns conditions, each an index
+	// range, that find the values for which it does not hold, at least those later than above. If a
+	// row meets one, Conn.Axis would now give another answer.
+	Strays func(above int64) []string
 }
 
 // Clock is the server's time, in microseconds since 1970, and its identity.

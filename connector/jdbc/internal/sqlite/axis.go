@@ -22,6 +22,8 @@ const (
 	formInteger, formReal = "integer", "real"
 )
 
+const toSeconds = len("0000-00-00 00:00:00")
+
 func (t times) readArgument(value any) (moment, error) {
 	var buffer [40]byte
 	m, ok := t.readStored(appendStored(buffer[:0], value))
@@ -63,7 +65,7 @@ func (t times) sqlForm(value any) (string, error) {
 }
 
 // Axis looks at what the column holds. If that is all in one form that sorts as time does, the column is
-// compared as it is, and is expected to stay in that form. Otherwise every value is converted.
+// compared as it is, for as long as it stays in that form. Otherwise every value is converted.
 func (c *conn) Axis(ctx context.Context, from string, columns []dialect.Column, names []string) (dialect.Axis, error) {
 	cursor := civil.Coalesce(names)
 	var forms []string
@@ -86,8 +88,33 @@ func (c *conn) Axis(ctx context.Context, from string, columns []dialect.Column, 
 	if axis.Plain = ok && len(names) == 1; !ok {
 		axis = numberAxis(microsFunction+"("+cursor+")", 1)
 	}
+	if ok {
+		axis.Strays = t.strays(cursor, forms[0])
+	} else if len(forms) == 0 {
+		// Converting is right for whatever comes, but the first row may allow the use of an index.
+		axis.Strays = func(int64) []string { return []string{cursor + " IS NOT NULL"} }
+	}
 	axis.Stamp = t.stamp(axis.Instants, reals)
 	return axis, nil
+}
+
+// strays finds values that are not in a form. Numbers sort before text, Julian days before numbers
+// since 1970, and text by its date, which zones cannot move by two days.
+func (t times) strays(cursor, form string) func(above int64) []string {
+	if form == formInteger {
+		return func(above int64) []string {
+			return []string{
+				fmt.Sprintf("%s BETWEEN %d AND %d", cursor, julian1900, julian2100),
+				fmt.Sprintf("%s >= %d AND typeof(%[1]s) <> 'integer'", cursor, above/t.unit-1),
+			}
+		}
+	}
+	zone := strings.TrimLeft(form[toSeconds:], ".0")
+	other := cursor + " NOT GLOB '" + strings.ReplaceAll(strings.TrimSuffix(form, zone), "0", "[0-9]") + zone + "'"
+	return func(above int64) []string {
+		from := civil.Format(min(max(above, civil.Year0000+2*civil.Day), civil.Year9999) - 2*civil.Day)
+		return []string{cursor + " < '1900-' AND " + other, cursor + " >= '" + from + "' AND " + other}
+	}
 }
 
 // holdsReals reports whether the cursor's cells without bytes are floats rather than integers.
@@ -155,7 +182,6 @@ func numberAxis(expression string, unit int64) dialect.Axis {
 
 // directAxis compares values of one form as they are stored, if that is possible.
 func (t times) directAxis(cursor, form string) (dialect.Axis, bool) {
-	const toSeconds = len("0000-00-00 00:00:00")
 	if form == formInteger {
 		return numberAxis(cursor, t.unit), true
 	}
