@@ -11,14 +11,14 @@ import (
 // been sent, because the next statement starts above the cursor.
 func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 	if !p.config.Paged || p.config.Suffixed {
-		return false, p.readAll(ctx, t)
+		return p.readAll(ctx, t)
 	}
 	rest := p.config.Mode == ByTimeAndID
 	for {
 		var cut bool
 		switch {
 		case p.tie != "":
-			cut, err = true, p.readTie(ctx, t, p.top)
+			cut, err = true, p.readTie(ctx, t, p.top.Major)
 		case rest && p.cursor.Major != Lowest && p.cursor.Minor != Highest && p.cursor.Major <= t.end:
 			// Apart from the rows above it, because few planners use an index for the two joined by OR.
 			rest, err = p.readPage(ctx, t, Selection{Spans: only(p.cursor.Major), After: new(p.cursor)})
@@ -42,7 +42,7 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 // readPage sends one page, and reports whether more of the selection may follow.
 func (p *Poller) readPage(ctx context.Context, t *turn, selection Selection) (bool, error) {
 	seen := groups{done: p.cursor, last: p.cursor}
-	t.unmatched = nil
+	t.begin(p.top)
 	page, err := p.pager.read(ctx, t.source, selection, func(row Row) error {
 		seen.next(row.Cursor())
 		return p.take(t, row)
@@ -56,7 +56,7 @@ func (p *Poller) readPage(ctx context.Context, t *turn, selection Selection) (bo
 		return true, p.send(ctx, seen.done) // The last group may go on past the page.
 	}
 	p.discard()
-	if p.config.Mode == ByTime && p.config.Keyed {
+	if p.config.Mode == ByTime && p.config.Keyed && p.top == p.cursor {
 		return true, p.readTie(ctx, t, seen.last.Major)
 	}
 	return true, p.readGroup(ctx, t, seen.last)
@@ -64,7 +64,7 @@ func (p *Poller) readPage(ctx context.Context, t *turn, selection Selection) (bo
 
 // readTie sends the next page of a run of equal timestamps that is longer than a page.
 func (p *Poller) readTie(ctx context.Context, t *turn, at int64) error {
-	t.unmatched = nil
+	t.begin(p.cursor) // The key keeps out the rows that have been sent.
 	selection := Selection{Spans: only(at), ByKey: true, AfterKey: p.tie}
 	page, err := p.pager.read(ctx, t.source, selection, func(row Row) error { return p.take(t, row) })
 	switch {
@@ -75,8 +75,8 @@ func (p *Poller) readTie(ctx context.Context, t *turn, at int64) error {
 	}
 	defer p.discard()
 	p.record(p.pending)
-	if p.top, p.tie = at, page.lastKey; !page.cut {
-		p.cursor = Cursor{Major: at}
+	if p.top, p.tie = (Cursor{Major: at}), page.lastKey; !page.cut {
+		p.cursor = p.top
 	}
 	return p.sink.Send(ctx, 0, len(p.pending), false, p.checkpoint())
 }
@@ -93,8 +93,11 @@ func (p *Poller) readGroup(ctx context.Context, t *turn, at Cursor) error {
 	return p.send(ctx, at)
 }
 
+// errLargeGroup ends a statement that may be cut short within a group too large to hold.
+var errLargeGroup = errors.New("the group needs a statement of its own")
+
 // readAll sends everything above the cursor from one statement, as Java does.
-func (p *Poller) readAll(ctx context.Context, t *turn) error {
+func (p *Poller) readAll(ctx context.Context, t *turn) (more bool, err error) {
 	p.tie = "" // It is left from when the table was read in pages.
 	selection := Selection{Spans: []Span{{p.cursor.Major, t.end}}, Suffix: true}
 	if p.config.Mode == ByTimeAndID && p.cursor.Major != Lowest {
@@ -102,29 +105,33 @@ func (p *Poller) readAll(ctx context.Context, t *turn) error {
 		selection.After = new(p.cursor)
 	}
 	seen, err := p.stream(ctx, t, selection)
-	if err != nil || seen.last == p.cursor {
-		return err
+	if more = errors.Is(err, errLargeGroup); err != nil && !more || seen.last == p.cursor {
+		return false, err
 	}
-	if !p.config.Suffixed || p.config.Unique && p.config.Mode != ByTime {
-		return p.send(ctx, seen.last)
+	if !p.config.Suffixed {
+		return false, p.send(ctx, seen.last)
 	}
 	// A LIMIT in the suffix may have cut through the last group.
+	t.partial = true
 	if err := p.send(ctx, seen.done); err != nil {
-		return err
+		return false, err
 	}
-	return p.readGroup(ctx, t, seen.last)
+	return more, p.readGroup(ctx, t, seen.last)
 }
 
 // stream reads one statement, sending as the buffer fills. It leaves the last rows pending.
 func (p *Poller) stream(ctx context.Context, t *turn, selection Selection) (groups, error) {
 	seen := groups{done: p.cursor, last: p.cursor}
-	t.unmatched = nil
+	t.begin(p.top)
 	err := t.source.Read(ctx, selection, func(row Row) (err error) {
 		began := seen.next(row.Cursor())
 		switch buffered := p.sink.Buffered(); {
 		case began && buffered >= p.config.Limits.PageBytes/4:
 			err = p.send(ctx, seen.done)
-		case buffered >= 4*p.config.Limits.PageBytes:
+		case buffered < 4*p.config.Limits.PageBytes:
+		case selection.Suffix && p.config.Suffixed:
+			err = errLargeGroup
+		default:
 			err = p.sendRows(ctx, len(p.pending), seen.done)
 		}
 		if err != nil {
@@ -152,7 +159,7 @@ func (g *groups) next(c Cursor) bool {
 
 // take buffers a row above the cursor, unless it has been sent before.
 func (p *Poller) take(t *turn, row Row) error {
-	entry, news := sent{Cursor: row.Cursor()}, true
+	entry, news := t.plain(row), true
 	if p.window != nil {
 		entry, news = p.window.admit(t, row)
 	}
@@ -164,6 +171,12 @@ func (p *Poller) take(t *turn, row Row) error {
 	}
 	p.pending = append(p.pending, entry)
 	return nil
+}
+
+// plain describes a row above the cursor that there is no dictionary entry to compare with.
+func (t *turn) plain(row Row) sent {
+	c := row.Cursor()
+	return sent{Cursor: c, again: c == t.top}
 }
 
 // sendBefore sends the groups before a row that cannot be read, and returns the cause.
@@ -191,7 +204,7 @@ func (p *Poller) sendRows(ctx context.Context, rows int, through Cursor) error {
 		to = p.batchEnd(from, rows)
 		last := p.pending[to-1].Cursor
 		p.record(p.pending[from:to])
-		p.top = max(p.top, last.Major)
+		p.top = later(p.top, last)
 		if to == rows || through.before(last) {
 			last = through
 		}
@@ -205,7 +218,7 @@ func (p *Poller) sendRows(ctx context.Context, rows int, through Cursor) error {
 }
 
 func (p *Poller) moveTo(c Cursor) {
-	p.cursor, p.top = c, max(p.top, c.Major)
+	p.cursor, p.top = c, later(p.top, c)
 }
 
 // batchEnd returns where a batch of pending rows ends. It never splits a group, so that a stop
@@ -221,6 +234,11 @@ func (p *Poller) batchEnd(from, rows int) int {
 func (p *Poller) record(rows []sent) {
 	if len(rows) > 0 {
 		p.news = p.config.Now()
+	}
+	for i := range rows {
+		if rows[i].again {
+			p.status.Repeated++
+		}
 	}
 	if p.window != nil {
 		p.window.record(rows, false)
@@ -254,7 +272,7 @@ func (p *Poller) resend(ctx context.Context, t *turn, selection Selection, late 
 		return p.sink.Send(ctx, 0, rows, true, p.checkpoint())
 	}
 	var seen groups
-	t.unmatched = nil
+	t.begin(p.top)
 	err := t.source.Read(ctx, selection, func(row Row) error {
 		if p.cursor.before(row.Cursor()) {
 			return nil // The cursor will come to it.

@@ -43,6 +43,9 @@ func (d *dictionary) check(ctx context.Context, t *turn, span Span, content bool
 		return 0, err
 	}
 	for _, selection := range c.selections() {
+		if c.folded() {
+			return c.doubt, nil // What the last statement sent is not in before, so another could repeat it.
+		}
 		if err := d.p.resend(ctx, t, selection, true, func(row Row) (sent, bool) { return c.pick(t, row) }); err != nil {
 			return 0, err
 		}
@@ -51,18 +54,24 @@ func (d *dictionary) check(ctx context.Context, t *turn, span Span, content bool
 	return c.doubt, nil
 }
 
+// folded reports whether the dictionary has outgrown its entries during the check.
+func (c *check) folded() bool { return len(c.d.summaries) > len(c.before.summaries) }
+
 func (c *check) compare(row Row) {
 	d := c.d
 	if d.p.cursor.before(row.Cursor()) {
 		return
 	}
 	s := d.describe(row, false)
-	if c.counts == nil {
+	switch known, ok := c.before.entries[s.identity]; {
+	case c.counts == nil:
 		if !c.newer(s, false) {
 			return
 		}
-	} else if c.counts[s.identity]++; c.counts[s.identity] != c.before.entries[s.identity].present+1 {
-		return
+	case ok || c.listable: // There is no bound on the others.
+		if c.counts[s.identity]++; c.counts[s.identity] != known.present+1 {
+			return
+		}
 	}
 	c.extent = Span{min(c.extent.Above, s.Major-1), max(c.extent.Through, s.Major)}
 	// Without an index each statement reads everything, so there must be few of them.
@@ -93,7 +102,15 @@ func (c *check) newer(s sent, whole bool) bool {
 // trusts reports whether this server has the state that an entry was made from. If it may not, a
 // different state of that row could be an older one, which must never follow a newer.
 func (d *dictionary) trusts(e entry) bool {
-	return d.view.primary || e.server == d.p.server || e.at <= d.view.current
+	if d.view.primary || e.server == d.p.server {
+		return true
+	}
+	// The entry's own timestamp would not do: its transaction may have committed long after.
+	left, ok := d.left[e.server]
+	if !ok {
+		left = d.since
+	}
+	return left <= d.view.current
 }
 
 // selections returns the statements that fetch the missing rows.
@@ -125,25 +142,31 @@ func (c *check) pick(t *turn, row Row) (sent, bool) {
 	if c.d.p.config.Unique {
 		return s, c.newer(s, true)
 	}
-	// Only where the count has grown: elsewhere, a column such as NOW() would make every row look new.
 	known, ok := c.before.entries[s.identity]
-	if _, begun := t.unmatched[s.identity]; ok && !begun && c.counts != nil && c.counts[s.identity] <= known.present {
+	switch _, begun := t.tallies[s.identity]; {
+	case !ok && c.folded():
+		return s, true // It cannot match, and a tally for each such row would have no bound.
+	case ok && !begun && c.counts != nil && c.counts[s.identity] <= known.present:
+		// Only where the count has grown: elsewhere, a column such as NOW() would make every row look new.
 		return s, false
 	}
-	return s, !c.before.match(t, s)
+	news := !c.before.match(t, &s)
+	if c.counts != nil {
+		c.counts[s.identity] = max(c.counts[s.identity], s.nth) // Rows may have committed since the scan.
+	}
+	return s, news
 }
 
 // noteCounts remembers how many rows of each multiset entry are there now. If some have been deleted
 // or updated, a late row would otherwise only restore the count, and go unseen.
 func (c *check) noteCounts(span Span) {
 	d := c.d
-	if c.counts == nil {
+	if c.counts == nil || c.folded() {
 		return
 	}
 	note := func(identity uint64, e entry) {
 		if count := c.counts[identity]; count > e.present || count < e.present && d.trusts(e) {
-			e.present = count
-			d.entries[identity] = e
+			d.count(identity, count)
 		}
 	}
 	for identity := range c.counts {

@@ -10,22 +10,28 @@ import (
 
 // dictionary is the window of the timestamp modes.
 //
-// Invariant: every row sent with a timestamp above the tidemark is in a summary or in entries.
+// Invariant: every row sent with a timestamp above the floor is in a summary or in entries.
 type dictionary struct {
 	p *Poller
 	contents
 	// floor is the value at or below which every row was visible before reading came to it, so that
 	// such rows need no entry. It runs ahead of the cursor in a first load, and holds only for the
 	// server that showed it.
-	floor int64
+	floor  int64
+	shower uint32
+	// mark is a value through which every row has been sent, even by a higher id.
+	mark int64
 	// view is what is known of the server that took the last poll.
 	view view
+	// left holds the clock as of leaving each other server. Those not in it were left before since.
+	left  map[uint32]int64
+	since int64
 	// sightings holds when the cursor was seen at each of its recent values, oldest first.
 	sightings []sighting
-	// settled, polled and compared are when the tidemark was last raised, the table polled, and the
-	// window's content read. checked holds the same for each depth of the window.
-	settled, polled, compared time.Time
-	checked                   [40]time.Time
+	// settled, polled, swept and compared are when the tidemark was last raised, the table polled, the
+	// whole window checked, and its content read. checked holds the same for each depth of the window.
+	settled, polled, swept, compared time.Time
+	checked                          [40]time.Time
 }
 
 // contents is the part of a dictionary that is stored.
@@ -43,7 +49,8 @@ type contents struct {
 type entry struct {
 	at          int64
 	fingerprint uint64
-	// server is where the row was read. present is how many rows were there at the last look.
+	// server is where the last row was read. present is how many rows were there at the last look,
+	// all of them sent; only a higher count makes a check fetch them.
 	server  uint32
 	present int32
 }
@@ -68,15 +75,47 @@ type sighting struct {
 }
 
 func newDictionary(p *Poller, stored *state) *dictionary {
-	d := &dictionary{p: p, contents: stored.contents, floor: stored.mark, view: view{current: Lowest}}
+	d := &dictionary{p: p, contents: stored.contents, floor: stored.floor, shower: stored.shower, mark: stored.mark, view: view{current: Lowest}}
 	if d.entries == nil {
 		d.entries, d.further = map[uint64]entry{}, map[uint64][]uint64{}
 	}
-	d.expire(stored.mark)
+	d.expire(d.floor)
+	p.status.Summarized = len(d.summaries) > 0
 	return d
 }
 
-func (d *dictionary) tidemark() int64 { return min(d.floor, d.p.top) }
+// tidemark returns the value through which every row has been sent.
+func (d *dictionary) tidemark() int64 {
+	read := d.p.cursor.Major
+	if d.p.config.Mode == ByTimeAndID && read != Lowest {
+		read-- // Higher ids may be waiting under the cursor's timestamp.
+	}
+	return max(d.mark, min(d.floor, read))
+}
+
+func (d *dictionary) marks() marks {
+	m := marks{mark: d.tidemark(), floor: min(d.floor, d.p.top.Major)}
+	if m.mark < m.floor {
+		m.shower = d.shower
+	}
+	return m
+}
+
+func (d *dictionary) drained(t *turn) time.Time {
+	p := d.p
+	if p.cursor.Major <= t.end { // Otherwise the clock has gone back, and nothing was read.
+		d.mark = min(d.floor, p.cursor.Major)
+	}
+	complete := t.began.Add(-max(p.config.Lookback, p.config.Delay) - p.config.Tick)
+	if d.mark == p.cursor.Major {
+		return complete // Nothing is open, so whatever else commits will come above the cursor.
+	}
+	if d.floor == Lowest {
+		return time.Time{}
+	}
+	// The clock was read just after the turn began.
+	return earliest(complete, time.UnixMicro(t.began.UnixMicro()-(p.clock-d.floor)))
+}
 
 // listed returns the value above which the window is in entries.
 func (d *dictionary) listed() int64 {
@@ -103,38 +142,58 @@ func (c Config) fingerprints() bool { return c.Changes || !c.Unique }
 
 func (d *dictionary) admit(t *turn, row Row) (sent, bool) {
 	c := row.Cursor()
-	if c.Major <= d.floor {
-		return sent{Cursor: c}, true
-	}
-	s := d.describe(row, true)
-	if c.Major > d.p.top {
-		return s, true
+	if t.top.before(c) {
+		if c.Major <= d.floor {
+			return sent{Cursor: c}, true
+		}
+		return d.describe(row, true), true
 	}
 	// Only a group that was left half sent has rows both above the cursor and in the dictionary.
-	if d.p.config.Unique {
-		known, ok := d.entries[s.identity]
-		return s, !ok || known.at != s.Major || known.fingerprint != s.fingerprint
+	s := d.describe(row, true)
+	known, ok := d.entries[s.identity]
+	switch {
+	case ok && d.p.config.Unique:
+		return s, known.at < s.Major || known.at > s.Major && d.trusts(known)
+	case c.Major <= d.listed():
+		s.again = c == t.top
+		return s, true
+	case d.p.config.Unique:
+		return s, true
 	}
-	return s, !d.match(t, s)
+	news := !d.match(t, &s)
+	s.again = len(t.tallies[s.identity].unmatched) > 0
+	return s, news
 }
 
-// match reports whether a row of a multiset is one that was sent. Each sent row matches only once
-// per statement.
-func (c contents) match(t *turn, s sent) bool {
-	if t.unmatched == nil {
-		t.unmatched = map[uint64][]uint64{}
+// tally follows one multiset entry through a statement.
+type tally struct {
+	rows int32
+	// unmatched counts the fingerprints that were sent before the statement and have not shown yet.
+	unmatched map[uint64]int32
+}
+
+// match ranks a row of a multiset, and reports whether it is one that was sent. Each sent row matches
+// only once per statement.
+func (c contents) match(t *turn, s *sent) bool {
+	if t.tallies == nil {
+		t.tallies = map[uint64]tally{}
 	}
-	left, started := t.unmatched[s.identity]
-	if known, ok := c.entries[s.identity]; ok && !started {
-		left = append(slices.Clone(c.further[s.identity]), known.fingerprint)
-		slices.Sort(left)
+	seen := t.tallies[s.identity]
+	if known, ok := c.entries[s.identity]; ok && seen.rows == 0 {
+		seen.unmatched = map[uint64]int32{known.fingerprint: 1}
+		for _, fingerprint := range c.further[s.identity] {
+			seen.unmatched[fingerprint]++
+		}
 	}
-	i, found := slices.BinarySearch(left, s.fingerprint)
-	if found {
-		left = slices.Delete(left, i, i+1)
+	left := seen.unmatched[s.fingerprint]
+	if left > 1 {
+		seen.unmatched[s.fingerprint]--
+	} else if delete(seen.unmatched, s.fingerprint); len(seen.unmatched) == 0 {
+		seen.unmatched = nil
 	}
-	t.unmatched[s.identity] = left
-	return found
+	seen.rows++
+	t.tallies[s.identity], s.nth = seen, seen.rows
+	return left > 0
 }
 
 func (d *dictionary) record(rows []sent, late bool) {
@@ -149,8 +208,12 @@ func (d *dictionary) record(rows []sent, late bool) {
 			d.summaries[i].add(s, d.p.config.Changes)
 			d.p.journal.summaries = d.summaries
 		default:
-			d.add(s, d.p.server, d.p.config.Unique)
+			before := d.add(s, d.p.server, d.p.config.Unique)
 			d.p.journal.entry(s, d.p.server, d.p.config.fingerprints())
+			if s.nth > 0 {
+				// A row that fails to match may be a changed one, which adds nothing to the count.
+				d.count(s.identity, max(before, s.nth))
+			}
 			if len(d.entries)+d.extra > d.p.config.Limits.Entries {
 				d.fold()
 			}
@@ -158,16 +221,28 @@ func (d *dictionary) record(rows []sent, late bool) {
 	}
 }
 
-func (c *contents) add(s sent, server uint32, unique bool) {
+// add notes a row, and returns how many rows of its multiset entry were present before.
+func (c *contents) add(s sent, server uint32, unique bool) int32 {
 	if !unique {
 		if known, ok := c.entries[s.identity]; ok {
+			known.server = server
 			known.present++
 			c.entries[s.identity], c.further[s.identity] = known, append(c.further[s.identity], s.fingerprint)
 			c.extra++
-			return
+			return known.present - 1
 		}
 	}
 	c.entries[s.identity] = entry{at: s.Major, fingerprint: s.fingerprint, server: server, present: 1}
+	return 0
+}
+
+// count sets how many rows of a multiset entry are present.
+func (d *dictionary) count(identity uint64, present int32) {
+	if e := d.entries[identity]; e.present != present {
+		e.present = present
+		d.entries[identity] = e
+		d.p.journal.present(identity, present)
+	}
 }
 
 func (m *summary) add(s sent, content bool) {
@@ -189,15 +264,22 @@ func (d *dictionary) fold() {
 	slices.Sort(stamps)
 	folded := summary{through: stamps[len(stamps)/2]}
 	kept := contents{entries: map[uint64]entry{}, further: map[uint64][]uint64{}}
-	d.each(func(s sent, server uint32) {
+	d.each(func(s sent, _ uint32) {
 		if s.Major <= folded.through {
 			folded.add(s, d.p.config.Changes)
-		} else {
-			kept.add(s, server, d.p.config.Unique)
 		}
 	})
+	for identity, e := range d.entries {
+		if e.at > folded.through {
+			kept.entries[identity] = e
+			if further := d.further[identity]; len(further) > 0 {
+				kept.further[identity] = further
+				kept.extra += len(further)
+			}
+		}
+	}
 	kept.summaries = append(d.summaries, folded)
-	d.contents = kept
+	d.contents, d.p.status.Summarized = kept, true
 	d.p.journal.restart()
 }
 
@@ -235,6 +317,14 @@ func (d *dictionary) size() int { return 12 * (len(d.entries) + d.extra) }
 func (d *dictionary) save(j *journal) {
 	j.summaries = d.summaries
 	d.each(func(s sent, server uint32) { j.entry(s, server, d.p.config.fingerprints()) })
+	if d.p.config.Unique {
+		return
+	}
+	for identity, e := range d.entries {
+		if int(e.present) != 1+len(d.further[identity]) {
+			j.present(identity, e.present)
+		}
+	}
 }
 
 // mix combines two hashes. Stored state depends on it.

@@ -16,40 +16,60 @@ type gaps struct {
 	p *Poller
 	// open is in order of id, and so of age.
 	open []gap
-	// loaded is set once the poller has caught up. Before that, most gaps are history.
-	loaded  bool
+	// loaded is when the poller first caught up, counted from the origin, or 0 until then.
+	loaded  time.Duration
 	settled time.Time
 	origin  time.Time
+	// server is the one whose role is known, and has been since joined. turn is when the present one
+	// began. Both count from the origin.
+	server       uint32
+	joined, turn time.Duration
 }
 
 type gap struct {
 	Span
-	// opened and checked count from the origin.
-	opened, checked time.Duration
+	// The gap was opened in a turn that began at found. These count from the origin, and are 0 only
+	// for a gap from stored state.
+	found, opened, checked time.Duration
 }
 
 func newGaps(p *Poller, stored *state) *gaps {
 	g := &gaps{p: p, open: stored.gaps, origin: p.config.Now()}
-	g.open = slices.DeleteFunc(g.open, func(o gap) bool { return o.Through <= stored.mark })
+	g.open = slices.DeleteFunc(g.open, func(o gap) bool { return o.Through <= stored.floor })
 	return g
 }
 
-func (g *gaps) tidemark() int64 {
+func (g *gaps) marks() marks {
+	floor := g.p.top.Major
 	if len(g.open) > 0 {
-		return g.open[0].Above
+		floor = g.open[0].Above
 	}
-	return g.p.cursor.Major
+	return marks{mark: min(floor, g.p.cursor.Major), floor: floor}
 }
 
-func (g *gaps) admit(_ *turn, row Row) (sent, bool) { return sent{Cursor: row.Cursor()}, true }
+func (g *gaps) drained(t *turn) time.Time {
+	complete := t.began.Add(-g.p.config.Lookback)
+	if len(g.open) == 0 {
+		return complete
+	}
+	if g.open[0].found < g.joined {
+		return time.Time{} // It may be the work of a replica's lag.
+	}
+	return earliest(complete, g.origin.Add(g.open[0].found))
+}
+
+func (g *gaps) admit(t *turn, row Row) (sent, bool) { return t.plain(row), true }
 
 func (g *gaps) record(rows []sent, late bool) {
 	p := g.p
-	now, last := p.config.Now().Sub(g.origin), p.top
+	now, last := max(p.config.Now().Sub(g.origin), 1), p.top.Major
 	for _, s := range rows {
-		if late {
+		if s.Major <= last {
+			// The cursor too can come to a gap, below a group that was left half read.
 			if i, ok := findGap(g.open, s.Major); ok {
-				p.status.Late.Add(now - g.open[i].opened)
+				if late {
+					p.status.Late.Add(now - g.open[i].opened)
+				}
 				g.open = fillGap(g.open, i, s.Major)
 				p.journal.filled(s.Major)
 			}
@@ -59,19 +79,47 @@ func (g *gaps) record(rows []sent, late bool) {
 			last = min(0, s.Major-1) // Databases count from 1.
 		}
 		if s.Major > last+1 {
-			g.open = append(g.open, gap{Span{last, s.Major - 1}, now, now})
+			g.open = append(g.open, gap{Span{last, s.Major - 1}, g.turn, now, now})
 			p.journal.gap(Span{last, s.Major - 1})
 		}
-		last = max(last, s.Major)
+		last = s.Major
 	}
-	if extra := len(g.open) - p.config.Limits.Gaps; extra > 0 {
-		for _, o := range g.open[:extra] {
-			if g.loaded && now-o.opened < p.config.Lookback {
-				p.status.Forgotten++
-			}
+	for ; len(g.open) > 2*p.config.Limits.Gaps; g.open = g.open[1:] {
+		if !g.history(g.open[0]) {
+			p.status.Forgotten++
 		}
-		g.open = g.open[extra:]
 	}
+}
+
+// trim gives up the oldest gaps beyond the limit, after a last check. Off a primary that is the only
+// way for one to close, and is worth a report only if it was young.
+func (g *gaps) trim(ctx context.Context, t *turn) error {
+	p := g.p
+	extra := len(g.open) - p.config.Limits.Gaps
+	if extra <= 0 {
+		return nil
+	}
+	through := g.open[extra-1].Through
+	if err := g.check(ctx, t, spansOf(g.open[:extra])); err != nil {
+		return err
+	}
+	for ; len(g.open) > 0 && g.open[0].Through <= through; g.open = g.open[1:] {
+		if o := g.open[0]; !g.history(o) && (p.status.Primary || t.began.Sub(g.origin)-o.opened < p.config.Lookback) {
+			p.status.Forgotten++
+		}
+	}
+	return nil
+}
+
+// history reports whether a gap was found while catching up, when nearly all are long dead.
+func (g *gaps) history(o gap) bool { return o.opened > 0 && (g.loaded == 0 || o.opened <= g.loaded) }
+
+func spansOf(open []gap) []Span {
+	spans := make([]Span, len(open))
+	for i, o := range open {
+		spans[i] = o.Span
+	}
+	return spans
 }
 
 func findGap(open []gap, id int64) (int, bool) {
@@ -90,9 +138,11 @@ func fillGap(open []gap, i int, id int64) []gap {
 // settle closes the gaps that were opened a lookback before the horizon, after a last check.
 func (g *gaps) settle(ctx context.Context, t *turn) error {
 	p := g.p
-	known := !g.settled.IsZero()
-	if known && len(g.open) == 0 && p.status.Primary && !p.backlog {
-		p.status.Complete, p.status.HeldBy = t.began.Add(-p.config.Lookback), ""
+	g.turn = max(t.began.Sub(g.origin), 1)
+	first := g.settled.IsZero()
+	known := !first && g.server == p.server
+	if len(g.open) == 0 {
+		p.status.HeldBy = ""
 	}
 	if known && (len(g.open) == 0 || t.began.Sub(g.settled) < p.settleEvery() || !p.status.Primary && p.quiet(t, g.settled)) {
 		return nil
@@ -101,7 +151,15 @@ func (g *gaps) settle(ctx context.Context, t *turn) error {
 	if err != nil {
 		return err
 	}
-	g.settled = t.began
+	if first {
+		// Rows may have come while the poller was away, and a backlog could crowd their gaps out.
+		if err := g.check(ctx, t, spansOf(g.open)); err != nil {
+			return err
+		}
+	}
+	if g.settled = t.began; !known {
+		g.server, g.joined = p.server, g.turn
+	}
 	if !horizon.Primary || horizon.Clear.IsZero() {
 		return nil
 	}
@@ -110,17 +168,10 @@ func (g *gaps) settle(ctx context.Context, t *turn) error {
 		n, _ := slices.BinarySearchFunc(g.open, limit, func(o gap, limit time.Duration) int { return cmp.Compare(o.opened, limit) })
 		return n
 	}
-	var spans []Span
-	for _, o := range g.open[:closable()] {
-		spans = append(spans, o.Span)
-	}
-	if err := g.check(ctx, t, spans); err != nil {
+	if err := g.check(ctx, t, spansOf(g.open[:closable()])); err != nil {
 		return err
 	}
 	g.open = g.open[closable():]
-	if !p.backlog {
-		p.status.Complete = horizon.Clear.Add(-p.config.Lookback)
-	}
 	return nil
 }
 
@@ -128,8 +179,14 @@ func (g *gaps) settle(ctx context.Context, t *turn) error {
 // lookback while rows arrive, since a replica that was stalled may be filling them.
 func (g *gaps) recheck(ctx context.Context, t *turn) error {
 	p := g.p
-	if g.loaded = g.loaded || !p.backlog; !g.loaded {
-		return nil
+	if g.loaded == 0 {
+		if p.backlog {
+			return nil
+		}
+		g.loaded = max(p.config.Now().Sub(g.origin), 1)
+	}
+	if err := g.trim(ctx, t); err != nil {
+		return err
 	}
 	now := t.began.Sub(g.origin)
 	recent := min(max(p.config.Lookback, t.began.Sub(p.news)/4), 5*time.Minute)
@@ -176,7 +233,7 @@ func (g *gaps) check(ctx context.Context, t *turn, spans []Span) error {
 		filled = append(filled, g.open[i].Span)
 	}
 	for some := range slices.Chunk(filled, p.config.Limits.Terms) {
-		if err := p.resend(ctx, t, Selection{Spans: some}, true, func(row Row) (sent, bool) { return g.admit(t, row) }); err != nil {
+		if err := p.resend(ctx, t, Selection{Spans: some}, true, func(row Row) (sent, bool) { return sent{Cursor: row.Cursor()}, true }); err != nil {
 			return err
 		}
 	}

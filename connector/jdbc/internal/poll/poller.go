@@ -36,9 +36,9 @@ type Poller struct {
 type position struct {
 	// cursor is the highest value of which every row that was seen has been sent.
 	cursor Cursor
-	// top is the highest major value of which any row has been sent. It is above the cursor's while a
-	// long run of equal timestamps is half read; tie is then the last key sent, if it is read by key.
-	top int64
+	// top is the highest value of which any row has been sent. It is above the cursor while a group
+	// too large to hold is half read; tie is then the last key sent, if it is read by key.
+	top Cursor
 	tie Key
 }
 
@@ -46,6 +46,10 @@ type position struct {
 type sent struct {
 	Cursor
 	identity, fingerprint uint64
+	// nth is the row's rank among those of its multiset entry in one statement, or 0 if not counted.
+	nth int32
+	// again is set if the row may have been sent before, in a group that was left half read.
+	again bool
 }
 
 // window remembers enough about what lies between the tidemark and the cursor to find late rows.
@@ -58,8 +62,11 @@ type window interface {
 	admit(t *turn, row Row) (sent, bool)
 	// record notes rows as sent. It runs before the position moves over them.
 	record(rows []sent, late bool)
-	// tidemark is the value through which everything has been sent.
-	tidemark() int64
+	// drained notes that this turn has read every row above the cursor. It returns a moment before
+	// which, on a primary, every row committed has been sent, or zero.
+	drained(t *turn) time.Time
+	// marks returns how far the window is closed.
+	marks() marks
 	// size is about the bytes that save would write.
 	size() int
 	save(j *journal)
@@ -71,11 +78,12 @@ type Status struct {
 	Tidemark int64
 	// Primary is what the server last showed of its role.
 	Primary bool
-	// Complete is a moment before which every row written has been sent, or zero if none is known.
+	// Complete is a moment before which every row committed has been sent, or zero if none is known.
 	Complete time.Time
 	HeldBy   string
 	Late     connector.Lateness
-	// Repeated counts the rows sent again, and Forgotten the gaps given up, because a bound was hit.
+	// Repeated counts the rows that may have been sent twice, and Forgotten the gaps given up, because
+	// a bound was hit.
 	Repeated, Forgotten int64
 	// Summarized is set while part of the window has outgrown the dictionary.
 	Summarized bool
@@ -87,9 +95,17 @@ type turn struct {
 	began  time.Time
 	// end is the highest major value that may be read yet.
 	end int64
-	// unmatched holds, for one statement, the fingerprints of a multiset entry not yet seen again.
-	unmatched map[uint64][]uint64
+	// behind is set if this server may lack rows that the cursor has to read next. partial is set if
+	// the user's suffix may have kept rows from this turn.
+	behind, partial bool
+	// top is the poller's as the present statement began, and tallies follows the multiset entries
+	// that the statement has come across.
+	top     Cursor
+	tallies map[uint64]tally
 }
+
+// begin prepares for a statement that reads whole rows.
+func (t *turn) begin(top Cursor) { t.top, t.tallies = top, nil }
 
 // Start says where a poller begins.
 type Start struct {
@@ -111,14 +127,18 @@ func New(config Config, sink Sink, start Start) (p *Poller, rewound bool, err er
 		return nil, false, err
 	}
 	if stored == nil {
-		stored = &state{position: position{cursor: start.Cursor}}
+		stored = &state{head: head{position: position{cursor: start.Cursor}}}
 		if rewound = config.Lookback > 0 && start.Tidemark < start.Cursor.Major; rewound {
 			stored.cursor = Cursor{Major: start.Tidemark}
 			if config.Mode == ByTimeAndID {
 				stored.cursor.Minor = Highest
 			}
 		}
-		stored.top, stored.mark = stored.cursor.Major, stored.cursor.Major
+		stored.top, stored.mark = stored.cursor, stored.cursor.Major
+		if config.Mode == ByTimeAndID && stored.cursor.Minor == Lowest && stored.mark != Lowest {
+			stored.mark-- // No row of the cursor's timestamp has been sent.
+		}
+		stored.floor = stored.mark
 	}
 	p.position = stored.position
 	switch {
@@ -136,10 +156,12 @@ func New(config Config, sink Sink, start Start) (p *Poller, rewound bool, err er
 func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error) {
 	defer p.discard()
 	t := &turn{source: source, began: p.config.Now(), end: Highest}
-	if p.config.Mode != ByID {
+	if p.config.Mode != ByID || p.window != nil {
 		if p.clock, p.server, err = source.Clock(ctx); err != nil {
 			return false, err
 		}
+	}
+	if p.config.Mode != ByID {
 		// A tick is read only once it has ended, or later rows could join it unseen.
 		t.end = floor(p.clock-p.config.Delay.Microseconds(), p.config.Tick.Microseconds()) - 1
 	}
@@ -148,18 +170,27 @@ func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error)
 			return false, err
 		}
 	}
-	if p.backlog, err = p.advance(ctx, t); err != nil {
+	if t.behind {
+		return false, nil
+	}
+	more, err = p.advance(ctx, t)
+	if p.backlog = more || err != nil; err != nil {
 		return false, err
 	}
 	if p.window != nil {
 		if err := p.window.recheck(ctx, t); err != nil {
 			return false, err
 		}
+		if !more && !t.partial {
+			if complete := p.window.drained(t); p.status.Primary && complete.After(p.status.Complete) {
+				p.status.Complete = complete
+			}
+		}
 	}
-	if p.head() != p.journal.stored {
+	if p.head() != p.journal.stored || len(p.journal.ops) > 0 {
 		err = p.Checkpoint(ctx)
 	}
-	return p.backlog, err
+	return more, err
 }
 
 // Checkpoint stores the present position without sending a row.
@@ -178,7 +209,7 @@ func (p *Poller) tidemark() int64 {
 	if p.window == nil {
 		return Lowest
 	}
-	return min(p.window.tidemark(), p.cursor.Major)
+	return min(p.window.marks().mark, p.cursor.Major)
 }
 
 // quiet reports whether a check last made at the given time can wait, because nothing has happened
@@ -202,6 +233,13 @@ func (p *Poller) look(ctx context.Context, t *turn) (Horizon, error) {
 		p.status.Primary, p.status.HeldBy = horizon.Primary, horizon.Holder
 	}
 	return horizon, err
+}
+
+func earliest(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func floor(value, step int64) int64 {

@@ -12,21 +12,51 @@ import (
 func (d *dictionary) settle(ctx context.Context, t *turn) error {
 	p := d.p
 	if d.view.server != p.server {
-		// Another server may be further behind than the one that showed the floor.
-		d.view, d.floor = view{server: p.server, current: Lowest}, d.tidemark()
+		d.switchServer()
 	}
-	open, rested := d.floor < p.top, t.began.Sub(d.polled) >= p.config.Lookback
-	d.polled = t.began
-	if !open && !p.backlog && !rested && d.view.known {
-		if d.view.primary {
-			// Nothing is open, so whatever is older than the lookback will come above the cursor.
-			p.status.Complete, p.status.HeldBy = t.began.Add(-p.config.Lookback), ""
+	if d.due(t) {
+		if err := d.rise(ctx, t); err != nil {
+			return err
 		}
-		return nil
 	}
-	if d.view.known && (t.began.Sub(d.settled) < p.settleEvery() || !d.view.primary && p.quiet(t, d.settled)) {
-		return nil
+	// The rest of a timestamp that is half read and has no entries will never be checked, so it may
+	// only be read from a server that has all of it.
+	if t.behind = d.shower != p.server && d.tidemark() < d.floor; t.behind {
+		p.status.HeldBy = "a server behind this address that has not caught up with the one read before"
 	}
+	return nil
+}
+
+// mostServers bounds those that a dictionary remembers.
+const mostServers = 32
+
+func (d *dictionary) switchServer() {
+	p := d.p
+	if d.left == nil || len(d.left) >= mostServers {
+		d.left, d.since = map[uint32]int64{}, p.clock
+	}
+	d.left[d.view.server] = p.clock
+	// This server may be further behind than the one that showed the floor.
+	d.view, d.floor = view{server: p.server, current: Lowest}, min(d.floor, p.top.Major)
+}
+
+// due reports whether it is time to try to raise the tidemark.
+func (d *dictionary) due(t *turn) bool {
+	p := d.p
+	open, rested := d.floor < p.top.Major || d.tidemark() < d.floor && d.shower != p.server, t.began.Sub(d.polled) >= p.config.Lookback
+	d.polled = t.began
+	switch {
+	case !d.view.known:
+		return true
+	case !open && !p.backlog && !rested:
+		p.status.HeldBy = ""
+		return false
+	}
+	return t.began.Sub(d.settled) >= p.settleEvery() && (d.view.primary || !p.quiet(t, d.settled))
+}
+
+func (d *dictionary) rise(ctx context.Context, t *turn) error {
+	p := d.p
 	horizon, err := p.look(ctx, t)
 	if err != nil {
 		return err
@@ -36,15 +66,13 @@ func (d *dictionary) settle(ctx context.Context, t *turn) error {
 	if err != nil {
 		return err
 	}
-	reached, err := d.close(ctx, t, target)
-	if err != nil {
+	if horizon.Primary || target >= d.floor {
+		d.shower = p.server
+	}
+	if err := d.close(ctx, t, target); err != nil {
 		return err
 	}
 	d.view.known, d.settled = true, t.began
-	if horizon.Primary && reached && !p.backlog && !horizon.Clear.IsZero() {
-		p.status.Complete = horizon.Clear.Add(-p.config.Lookback)
-	}
-	p.status.Summarized = len(d.summaries) > 0
 	return nil
 }
 
@@ -60,33 +88,39 @@ func (d *dictionary) target(ctx context.Context, t *turn, horizon Horizon) (int6
 	}
 	// A row can be stamped at any time within its tick.
 	lookback, target := p.config.Lookback+p.config.Tick, int64(Lowest)
+	held := lookback + max(0, p.config.Now().Sub(horizon.Clear))
 	if highest != Lowest {
 		// On any server: once a row is visible, so is every row stamped a lookback before it, unless
 		// that row's transaction is still open. This needs no clock, so a stalled replica is safe.
-		target = p.config.Earlier(highest, lookback+max(0, p.config.Now().Sub(horizon.Clear)))
+		target = p.config.Earlier(highest, held)
 		d.view.current = target
 	}
-	if horizon.Primary {
-		// On a primary, time passing is proof enough: rows below a value were stamped before it was seen.
-		for len(d.sightings) > 0 && d.sightings[0].when.Add(lookback).Before(horizon.Clear) {
-			target = max(target, p.config.Earlier(d.sightings[0].value, 0))
-			if d.sightings[0].value > d.floor {
-				if len(d.sightings) == 1 || !d.sightings[1].when.Add(lookback).Before(horizon.Clear) {
-					break // It is kept until the tidemark has passed it.
-				}
-			}
-			d.sightings = d.sightings[1:]
-		}
+	if !horizon.Primary {
+		return target, nil
+	}
+	// On a primary, time passing is proof enough: rows below a value were stamped before it was seen.
+	ripe := 0
+	for ripe < len(d.sightings) && d.sightings[ripe].when.Add(lookback).Before(horizon.Clear) {
+		ripe++
+	}
+	if ripe > 0 {
+		d.sightings = d.sightings[ripe-1:] // The last is kept until the tidemark has passed it.
+		// A value in the repeated hour of autumn comes round again; only the clock can tell that it has.
+		seen := d.sightings[0].value
+		target = max(target, p.config.Earlier(seen, 0), min(seen, p.config.Earlier(p.clock, held)))
 	}
 	return target, nil
 }
+
+// mostSightings bounds them while a transaction holds the tidemark.
+const mostSightings = 256
 
 // sight notes the cursor's value as having been visible by now.
 func (d *dictionary) sight() {
 	now, value, n := d.p.config.Now(), d.p.cursor.Major, len(d.sightings)
 	switch {
 	case value <= d.floor, n > 0 && d.sightings[n-1].value == value:
-	case n > 1 && now.Sub(d.sightings[n-2].when) < d.p.config.Lookback/64:
+	case n >= mostSightings, n > 1 && now.Sub(d.sightings[n-2].when) < d.p.config.Lookback/64:
 		d.sightings[n-1] = sighting{now, value}
 	default:
 		for len(d.sightings) > 0 && d.sightings[0].value <= d.floor {
@@ -96,45 +130,45 @@ func (d *dictionary) sight() {
 	}
 }
 
-// close checks the window up to target for the last time, and reports whether the tidemark got there.
-func (d *dictionary) close(ctx context.Context, t *turn, target int64) (bool, error) {
+// close checks the window up to target for the last time, and raises the floor as far as that allows.
+func (d *dictionary) close(ctx context.Context, t *turn, target int64) error {
 	p := d.p
+	if p.cursor.before(p.top) && p.top.Major > d.floor {
+		// The entries of a half-read group are still needed, and its last check is still to come.
+		target = min(target, p.cursor.Major, p.top.Major-1)
+	}
 	through := min(target, p.cursor.Major)
 	for len(d.summaries) > 0 && d.summaries[0].through <= through {
 		if err := d.verify(ctx, t, d.summaries[0]); err != nil {
-			return false, err
+			return err
 		}
+		// Stored at once, or a stop could have the slice repeated a second time.
 		d.raise(d.summaries[0].through)
+		if err := p.Checkpoint(ctx); err != nil {
+			return err
+		}
 	}
 	if len(d.summaries) > 0 {
-		return false, nil
+		return nil
 	}
 	if through > d.floor {
 		doubt, err := d.check(ctx, t, Span{d.floor, through}, p.config.Changes)
-		if err != nil {
-			return false, err
-		}
-		if len(d.summaries) > 0 {
-			return false, nil // The late rows themselves outgrew the dictionary.
+		if err != nil || len(d.summaries) > 0 { // The late rows themselves may outgrow the dictionary.
+			return err
 		}
 		if doubt <= through {
-			p.status.HeldBy = "a row that two servers behind this address show in different states"
-			d.raise(doubt - 1)
-			return false, nil
+			p.status.HeldBy, target = "a row that two servers behind this address show in different states", doubt-1
 		}
-		d.raise(through)
 	}
-	// The sent part of a half-read group has not had its last check yet, unless it never needed one.
-	if p.top <= max(p.cursor.Major, d.floor) {
-		d.raise(target)
-	}
-	return true, nil
+	d.raise(target)
+	return nil
 }
 
-func (d *dictionary) raise(mark int64) {
-	if mark > d.floor {
-		d.floor = mark
-		d.expire(mark)
+func (d *dictionary) raise(floor int64) {
+	if floor > d.floor {
+		d.floor = floor
+		d.expire(floor)
+		d.p.status.Summarized = len(d.summaries) > 0
 	}
 }
 
@@ -160,7 +194,11 @@ func (d *dictionary) verify(ctx context.Context, t *turn, want summary) error {
 	if err != nil || have == want {
 		return err
 	}
-	return p.resend(ctx, t, Selection{Spans: spans}, false, func(row Row) (sent, bool) { return sent{}, true })
+	return p.resend(ctx, t, Selection{Spans: spans}, false, func(row Row) (sent, bool) {
+		// A server that lags may still show a state that a later one has replaced.
+		known, ok := d.entries[d.describe(row, false).identity]
+		return sent{}, !ok || d.trusts(known)
+	})
 }
 
 // recheck looks for late rows. Most are only a little late, so the window is checked to a depth that
@@ -175,20 +213,22 @@ func (d *dictionary) recheck(ctx context.Context, t *turn) error {
 	small, whole := len(d.entries)+d.extra <= p.config.Limits.SmallWindow, span
 	// In the repeated hour of autumn, new rows appear at the clock rather than at the cursor.
 	newest := min(p.cursor.Major, p.clock)
+	depth := max(p.config.Lookback/64, p.config.Tick, time.Millisecond)
 	for level := range d.checked {
-		depth := max(p.config.Lookback/64, p.config.Tick, time.Millisecond) << min(level, 24)
 		if level == 0 || t.began.Sub(d.checked[level]) >= depth/4 {
 			span = Span{max(whole.Above, newest-depth.Microseconds()), newest}
 			for shallower := range level + 1 {
 				d.checked[shallower] = t.began
 			}
 		}
-		if newest-depth.Microseconds() <= whole.Above {
+		if newest-depth.Microseconds() <= whole.Above || depth > 365*24*time.Hour {
 			break
 		}
+		depth *= 2
 	}
-	if small || span.Above == whole.Above {
-		span = whole
+	// However deep the window, a server that never closes it must still have all of it checked.
+	if small || span.Above == whole.Above || t.began.Sub(d.swept) >= max(p.config.Lookback, time.Hour) {
+		span, d.swept = whole, t.began
 	}
 	// Content is otherwise compared as a slice closes, which on an idle replica it never does.
 	content := p.config.Changes && t.began.Sub(d.compared) >= p.settleEvery() && span == whole &&

@@ -26,6 +26,13 @@ func (c Cursor) before(d Cursor) bool {
 	return c.Major < d.Major || c.Major == d.Major && c.Minor < d.Minor
 }
 
+func later(c, d Cursor) Cursor {
+	if c.before(d) {
+		return d
+	}
+	return c
+}
+
 // Span is the major values above Above, up to and including Through.
 type Span struct{ Above, Through int64 }
 
@@ -154,7 +161,8 @@ type Limits struct {
 	// PageBytes is what a page should hold, and PageRows the most it may. FirstPage is the rows to ask
 	// for before their size is known.
 	PageBytes, PageRows, FirstPage int
-	// Entries bounds the dictionary, and Gaps the open gaps between ids.
+	// Entries bounds the dictionary, and Gaps the gaps between ids that stay open after a turn.
+	// Within one there may be twice as many.
 	Entries, Gaps int
 	// SmallWindow is the most entries that are cheap to check at every poll.
 	SmallWindow int

@@ -13,25 +13,33 @@ const (
 	stateVersion = 1
 
 	opBegin     = 'B' // version, signature
-	opHead      = 'H' // cursor major and minor, top, tidemark, tie key
+	opHead      = 'H' // cursor and top, each major and minor; mark, floor, shower, tie key
 	opServer    = 'S' // the server of the entries that follow
 	opEntry     = 'e' // identity, timestamp
 	opPrinted   = 'p' // identity, timestamp, fingerprint
+	opPresent   = 'n' // identity, rows present
 	opSummaries = 'M' // count; then for each: through, rows, sum
-	opGap       = 'g' // above, width
+	opGap       = 'g' // above, through
 	opFilled    = 'f' // id
 )
 
 // head is the part of the state that each checkpoint repeats.
 type head struct {
 	position
-	mark int64
+	marks
+}
+
+// marks says how far a window is closed.
+type marks struct {
+	// mark is the tidemark. floor is the value at or below which the window remembers nothing. It is
+	// higher while the rows of a settled value are half read; shower is then a server that has them all.
+	mark, floor int64
+	shower      uint32
 }
 
 // state is what checkpoints held.
 type state struct {
-	position
-	mark int64
+	head
 	contents
 	gaps []gap
 }
@@ -45,10 +53,11 @@ type journal struct {
 	server uint32
 	// summaries is set if they have changed.
 	summaries []summary
-	// begun is set once a snapshot has been made; bytes and count measure the changes since.
-	begun        bool
-	bytes, count int
-	stored       head
+	// begun is set once a snapshot has been made, of a window of the given size; bytes and count
+	// measure the changes since.
+	begun              bool
+	size, bytes, count int
+	stored             head
 }
 
 // restart makes the next checkpoint a snapshot.
@@ -80,6 +89,12 @@ func (j *journal) entry(s sent, server uint32, printed bool) {
 	}
 }
 
+func (j *journal) present(identity uint64, rows int32) {
+	if j.recording() {
+		j.ops = binary.AppendUvarint(binary.BigEndian.AppendUint64(append(j.ops, opPresent), identity), uint64(rows))
+	}
+}
+
 func (j *journal) gap(s Span) {
 	if j.recording() {
 		j.ops = append(j.ops, opGap)
@@ -97,18 +112,19 @@ func (j *journal) filled(id int64) {
 
 func (p *Poller) head() head {
 	if p.window == nil {
-		return head{p.position, p.top}
+		return head{p.position, marks{mark: p.cursor.Major, floor: p.top.Major}}
 	}
-	return head{p.position, p.window.tidemark()}
+	return head{p.position, p.window.marks()}
 }
 
 // checkpoint describes the present position. It writes a snapshot whenever the changes since the
-// last have outgrown one, which bounds both what is stored and the work of storing it.
+// last have outgrown one, or the window has shrunk far below it. That bounds both what is stored and
+// the work of storing it.
 func (p *Poller) checkpoint() *Checkpoint {
 	j := &p.journal
 	j.stored = p.head()
 	c := &Checkpoint{Cursor: p.cursor, Tidemark: p.tidemark()}
-	if j.off || p.window == nil && p.tie == "" {
+	if j.off || p.window == nil && p.top == p.cursor {
 		j.restart()
 		c.Replace = true
 		return c
@@ -117,10 +133,10 @@ func (p *Poller) checkpoint() *Checkpoint {
 	if p.window != nil {
 		size = p.window.size()
 	}
-	if c.Replace = !j.begun || j.bytes > 2*size+256 || j.count > 1024; c.Replace {
+	if c.Replace = !j.begun || j.bytes > 2*size+256 || j.size > 4*size+256 || j.count > 1024; c.Replace {
 		j.restart()
 		j.ops = binary.BigEndian.AppendUint64(append(make([]byte, 0, size+64), opBegin, stateVersion), p.config.Signature)
-		j.begun, j.bytes, j.count = true, 0, 0
+		j.begun, j.size, j.bytes, j.count = true, size, 0, 0
 		if p.window != nil {
 			p.window.save(j)
 		}
@@ -132,7 +148,7 @@ func (p *Poller) checkpoint() *Checkpoint {
 		}
 	}
 	j.ops = append(j.ops, opHead)
-	for _, n := range []int64{p.cursor.Major, p.cursor.Minor, p.top, j.stored.mark} {
+	for _, n := range []int64{p.cursor.Major, p.cursor.Minor, p.top.Major, p.top.Minor, j.stored.mark, j.stored.floor, int64(j.stored.shower)} {
 		j.ops = binary.AppendVarint(j.ops, n)
 	}
 	c.State = append(binary.AppendUvarint(j.ops, uint64(len(p.tie))), p.tie...)
@@ -152,10 +168,10 @@ func readState(data []byte, config Config) (*state, error) {
 		return nil, nil
 	}
 	r := stateReader{data: data}
-	if r.take(1)[0] != opBegin {
+	switch tag, version := r.take(1)[0], r.take(1)[0]; {
+	case tag != opBegin || version == 0:
 		return nil, errState
-	}
-	if version := r.take(1)[0]; version > stateVersion {
+	case version > stateVersion:
 		return nil, fmt.Errorf("the stored state has format version %d, which needs a later release", version)
 	}
 	if r.hash() != config.Signature && !r.failed {
@@ -167,16 +183,32 @@ func readState(data []byte, config Config) (*state, error) {
 		tag = r.take(1)[0]
 		s.apply(tag, &r, config.Unique)
 	}
-	if r.failed || tag != opHead {
+	if r.failed || tag != opHead || !s.ordered() {
 		return nil, errState
 	}
 	return s, nil
 }
 
+// ordered reports whether the positions and lists are in the order that the poller relies on.
+func (s *state) ordered() bool {
+	for i, m := range s.summaries {
+		if i > 0 && m.through <= s.summaries[i-1].through {
+			return false
+		}
+	}
+	for i, o := range s.gaps {
+		if o.Above >= o.Through || i > 0 && o.Above < s.gaps[i-1].Through {
+			return false
+		}
+	}
+	return !s.top.before(s.cursor) && s.mark <= s.floor && s.floor <= s.top.Major
+}
+
 func (s *state) apply(tag byte, r *stateReader, unique bool) {
 	switch tag {
 	case opHead:
-		s.cursor, s.top, s.mark = Cursor{r.signed(), r.signed()}, r.signed(), r.signed()
+		s.cursor, s.top = Cursor{r.signed(), r.signed()}, Cursor{r.signed(), r.signed()}
+		s.marks = marks{r.signed(), r.signed(), uint32(r.signed())}
 		s.tie = Key(r.take(r.length()))
 		r.last, r.server = 0, 0
 	case opServer:
@@ -187,6 +219,12 @@ func (s *state) apply(tag byte, r *stateReader, unique bool) {
 			row.fingerprint = r.hash()
 		}
 		s.add(row, r.server, unique)
+	case opPresent:
+		identity, rows := r.hash(), r.unsigned()
+		if e, ok := s.entries[identity]; ok {
+			e.present = int32(rows)
+			s.entries[identity] = e
+		}
 	case opSummaries:
 		s.summaries = make([]summary, r.length())
 		for i := range s.summaries {

@@ -1,0 +1,335 @@
+package poll
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+)
+
+var (
+	errFault   = errors.New("the connection was lost")
+	errStopped = errors.New("the task is stopping")
+)
+
+// rowBytes is what each row takes in the buffer.
+const rowBytes = 10
+
+// send is one call of Sink.Send, or else a restart that had no state.
+type send struct {
+	rows       []*version
+	checkpoint *Checkpoint
+	// complete is what the status then said.
+	complete time.Time
+	// reported is how many of the rows the poller owned up to as repeats.
+	reported int
+	// broken counts the statements before it that were cut off while repeating a slice.
+	broken int
+	// forgot is set for a restart without state; the rows above from may then be sent again.
+	forgot bool
+	from   int64
+}
+
+// worker runs a poller on a world. It is the poller's Source and Sink, and stores its checkpoints.
+type worker struct {
+	*world
+	poller *Poller
+	server *server
+	buffer []*version
+	// sends is all that the topic is sure to hold. A crash keeps at least the first stored of them.
+	sends  []send
+	stored int
+	// calm turns faults off. stopIn, if positive, counts down the sends before the task is stopped.
+	calm   bool
+	stopIn int
+	// horizons holds what each server last showed, which may be served again.
+	horizons map[uint32]Horizon
+
+	reported  int64
+	repeating bool
+	broken    int
+	stateSize int
+	tally     counters
+	// problem is the first breach of a bound or a contract.
+	problem error
+}
+
+// counters measures the load on the database.
+type counters struct{ statements, scanned, fetched int }
+
+func (k *worker) fail(format string, args ...any) {
+	if k.problem == nil {
+		k.problem = fmt.Errorf(format, args...)
+	}
+}
+
+// start makes a poller from the last checkpoint. Whatever was sent after that is taken for lost.
+func (k *worker) start(withState bool) {
+	start := Start{Cursor: Cursor{Major: Lowest}, Tidemark: Highest}
+	if k.config.Mode == ByTimeAndID {
+		start.Cursor.Minor = Lowest
+	}
+	for _, s := range k.sends {
+		if c := s.checkpoint; c != nil {
+			if start.Cursor, start.Tidemark = c.Cursor, c.Tidemark; c.Replace {
+				start.State = nil
+			}
+			start.State = append(start.State, c.State...)
+		}
+	}
+	if !withState || k.config.Stateless {
+		start.State = nil
+		from := start.Cursor.Major
+		if k.config.Lookback > 0 {
+			from = min(from, start.Tidemark)
+		} else if k.config.Mode == ByTimeAndID && from != Lowest {
+			from--
+		}
+		k.sends = append(k.sends, send{forgot: true, from: from})
+	}
+	poller, _, err := New(k.config, k, start)
+	if err != nil {
+		k.fail("cannot resume: %w", err)
+		return
+	}
+	k.poller, k.stored, k.reported, k.stopIn = poller, len(k.sends), 0, 0
+}
+
+// crash forgets some of the sends, as if their acknowledgements had never come.
+func (k *worker) crash() {
+	n := max(k.stored, len(k.sends)-k.rand.IntN(12))
+	for n > k.stored && k.sends[n-1].checkpoint == nil {
+		n--
+	}
+	k.sends = k.sends[:n]
+}
+
+func (k *worker) poll() (more bool, err error) {
+	if k.server == nil || k.oneIn(3) {
+		k.server = k.servers[k.rand.IntN(len(k.servers))]
+	}
+	more, err = k.poller.Poll(context.Background(), k)
+	if err != nil && !errors.Is(err, errFault) && !errors.Is(err, errStopped) {
+		k.fail("poll: %w", err)
+	}
+	if err != nil && k.repeating {
+		k.broken++
+	}
+	k.repeating = false
+	return more, err
+}
+
+// step lets the writers run for a moment, and may fail.
+func (k *worker) step() error {
+	if k.calm {
+		k.pass(1)
+		return nil
+	}
+	if k.pass(1 + k.upTo(k.unit/100)); k.oneIn(150) {
+		k.pass(k.upTo(2 * k.unit))
+	}
+	if k.faults && k.oneIn(40) {
+		return errFault
+	}
+	return nil
+}
+
+func (k *worker) Clock(context.Context) (int64, uint32, error) {
+	err := k.step()
+	return k.zone.Wall(k.now), k.server.id, err
+}
+
+func (k *worker) Horizon(context.Context) (Horizon, error) {
+	k.tally.statements++
+	if err := k.step(); err != nil {
+		return Horizon{}, err
+	}
+	if k.calm || !k.oneIn(5) {
+		k.horizons[k.server.id] = k.horizon(k.server)
+	}
+	h := k.horizons[k.server.id]
+	h.Primary = k.server.primary
+	return h, nil
+}
+
+// within begins a statement, and returns the rows that it sees in some spans.
+func (k *worker) within(spans []Span) ([]*version, error) {
+	k.tally.statements++
+	if len(spans) > k.config.Limits.Terms {
+		k.fail("a statement has %d spans", len(spans))
+	}
+	if err := k.step(); err != nil {
+		return nil, err
+	}
+	var rows []*version
+	all := k.snapshot(k.server)
+	if spans == nil {
+		return slices.Clone(all), nil
+	}
+	for i, s := range spans {
+		if i > 0 && s.Above < spans[i-1].Through {
+			k.fail("spans overlap: %v", spans)
+		}
+		if s.Above < s.Through {
+			rows = append(rows, all[above(all, Cursor{s.Above, Highest}):above(all, Cursor{s.Through, Highest})]...)
+		}
+	}
+	return rows, nil
+}
+
+func (k *worker) Highest(_ context.Context, span Span) (int64, error) {
+	rows, err := k.within([]Span{span})
+	if len(rows) == 0 {
+		return Lowest, err
+	}
+	return rows[len(rows)-1].cursor.Major, nil
+}
+
+func (k *worker) Scan(_ context.Context, spans []Span, visit func(Row)) error {
+	rows, err := k.within(spans)
+	if err != nil {
+		return err
+	}
+	if k.oneIn(2) {
+		slices.Reverse(rows)
+	}
+	return k.visit(rows, false, func(r Row) error {
+		visit(r)
+		return nil
+	})
+}
+
+func (k *worker) Read(_ context.Context, s Selection, visit func(Row) error) error {
+	k.repeating = false
+	rows, err := k.within(s.Spans)
+	if err != nil {
+		return err
+	}
+	rows = slices.DeleteFunc(rows, func(v *version) bool {
+		return s.After != nil && v.cursor.Major == s.After.Major && v.cursor.Minor <= s.After.Minor ||
+			s.Only != nil && v.cursor != *s.Only ||
+			s.Keys != nil && !slices.Contains(s.Keys, k.keyOf(v)) ||
+			s.AfterKey != "" && k.keyOf(v) <= s.AfterKey
+	})
+	if s.ByKey {
+		slices.SortFunc(rows, func(a, b *version) int { return cmp.Compare(a.key, b.key) })
+	}
+	if s.Limit > 0 {
+		rows = rows[:min(len(rows), s.Limit)]
+	}
+	if s.Suffix && k.config.Suffixed {
+		rows = rows[:min(len(rows), k.suffixLimit)]
+	}
+	return k.visit(rows, true, visit)
+}
+
+func (k *worker) visit(rows []*version, whole bool, visit func(Row) error) error {
+	r := &simulatedRow{worker: k, whole: whole, statement: uint64(k.tally.statements)}
+	pause := k.rand.IntN(len(rows) + 1)
+	for i, v := range rows {
+		if i == pause {
+			if err := k.step(); err != nil {
+				return err
+			}
+		}
+		if r.version = v; whole {
+			k.tally.fetched++
+		} else {
+			k.tally.scanned++
+		}
+		if err := visit(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *worker) keyOf(v *version) Key {
+	if !k.searchable {
+		return ""
+	}
+	return Key(strconv.Itoa(1e8 + v.key/k.sharing))
+}
+
+type simulatedRow struct {
+	worker    *worker
+	version   *version
+	whole     bool
+	statement uint64
+}
+
+func (r *simulatedRow) Cursor() Cursor   { return r.version.cursor }
+func (r *simulatedRow) Identity() uint64 { return r.version.identity }
+func (r *simulatedRow) Key() Key         { return r.worker.keyOf(r.version) }
+
+func (r *simulatedRow) Fingerprint() uint64 {
+	if !r.whole {
+		r.worker.fail("a scan has no fingerprints")
+	}
+	if r.worker.volatile {
+		return mix(uint64(r.version.serial), r.statement)
+	}
+	return mix(uint64(r.version.serial), 0)
+}
+
+func (r *simulatedRow) Keep() error {
+	k := r.worker
+	if !r.whole {
+		k.fail("a scan has no rows to keep")
+	}
+	// The late rows of one id stay together, however many they are.
+	k.buffer = append(k.buffer, r.version)
+	if k.Buffered() > 4*k.config.Limits.PageBytes+rowBytes && (k.config.Mode != ByID || !k.sharedIDs) {
+		k.fail("the buffer holds %d bytes", k.Buffered())
+	}
+	return nil
+}
+
+func (k *worker) Buffered() int { return rowBytes * len(k.buffer) }
+func (k *worker) Clear()        { k.buffer = k.buffer[:0] }
+
+func (k *worker) Send(_ context.Context, from, to int, _ bool, checkpoint *Checkpoint) error {
+	k.repeating = k.repeating || checkpoint == nil
+	if k.stopIn--; k.stopIn == 0 {
+		if n := len(k.sends); n > 0 && k.sends[n-1].checkpoint == nil {
+			k.repeating = true
+		}
+		return errStopped
+	}
+	_ = k.step() // Sending waits out a fault.
+	repeated := k.poller.status.Repeated
+	k.sends = append(k.sends, send{rows: slices.Clone(k.buffer[from:to]), checkpoint: checkpoint, complete: k.poller.status.Complete,
+		reported: int(repeated - k.reported), broken: k.broken})
+	if k.reported = repeated; checkpoint != nil {
+		if checkpoint.Replace {
+			k.stateSize = 0
+		} else if !slices.ContainsFunc(k.sends[k.stored:], func(s send) bool { return s.checkpoint != nil && s.checkpoint.Replace }) {
+			k.fail("a task's first checkpoint does not replace the state")
+		}
+		k.stateSize += len(checkpoint.State)
+	}
+	k.checkBounds()
+	return nil
+}
+
+func (k *worker) checkBounds() {
+	limits, most := k.config.Limits, 0
+	switch w := k.poller.window.(type) {
+	case *dictionary:
+		if n := len(w.entries) + w.extra; n > limits.Entries || len(w.sightings) > mostSightings {
+			k.fail("the dictionary holds %d rows and %d sightings", n, len(w.sightings))
+		}
+		most = 100*min(limits.Entries, 2*k.serial) + 60*len(w.summaries)
+	case *gaps:
+		if len(w.open) > 2*limits.Gaps {
+			k.fail("%d gaps are open", len(w.open))
+		}
+		most = 40 * min(limits.Gaps, k.serial)
+	}
+	if k.stateSize > most+1000 {
+		k.fail("the state takes %d bytes", k.stateSize)
+	}
+}
