@@ -114,12 +114,24 @@ func (a *access) Scan(ctx context.Context, spans []poll.Span, visit func(poll.Ro
 }
 
 func (a *access) Read(ctx context.Context, s poll.Selection, visit func(poll.Row) error) error {
+	if s.Limit > 0 && (!isTie(s) || a.pagesTie(s)) {
+		return a.runWith(ctx, a.conn.Page, a.selectRows(s), true, a.buffer, visit)
+	}
 	return a.run(ctx, a.selectRows(s), s.Limit > 0, a.buffer, visit)
 }
 
 // run visits the rows of a statement: whole ones if there is a buffer for them, else their keys. The
 // statement is cancelled if the database goes silent for too long; waiting for Kafka does not count.
 func (a *access) run(ctx context.Context, sql string, short bool, b *buffer, visit func(poll.Row) error) error {
+	if b == nil {
+		return a.runWith(ctx, a.conn.Scan, sql, short, b, visit)
+	}
+	return a.runWith(ctx, a.conn.Query, sql, short, b, visit)
+}
+
+func (a *access) runWith(ctx context.Context, query func(context.Context, string) (dialect.Rows, error),
+	sql string, short bool, b *buffer, visit func(poll.Row) error,
+) error {
 	patience := a.Millis("query.timeout.ms")
 	if short {
 		patience = min(patience, shortCall)
@@ -130,9 +142,7 @@ func (a *access) run(ctx context.Context, sql string, short bool, b *buffer, vis
 		cancel(connector.Retriable(fmt.Errorf("the database returned no rows for %s; if the statement needs longer, raise query.timeout.ms or add an index on the cursor", patience)))
 	})
 	defer watchdog.Stop()
-	query := a.conn.Scan
 	if b != nil {
-		query = a.conn.Query
 		b.sending = func(sending bool) {
 			if watchdog.Stop(); !sending {
 				watchdog.Reset(patience)

@@ -56,6 +56,10 @@ func (l *layout) advice(sight pool.Sight) (warnings []string) {
 		}
 		warnings = append(warnings, "no index gives the rows in the cursor's order, so a poll may read the whole table"+advice)
 	}
+	if l.sortsTies() {
+		warnings = append(warnings, fmt.Sprintf("the index on %s lacks %s, so a poll may read every row of the newest timestamp; "+
+			"if many rows can share one, as after a large UPDATE, add an index on (%[1]s, %[2]s)", l.times[0], l.id))
+	}
 	if len(l.times) > 0 && !slices.ContainsFunc(l.times, func(name string) bool { return !l.nullable(l.columns[columnIndex(l.columns, name)]) }) {
 		warnings = append(warnings, fmt.Sprintf("rows whose %s is null are never sent", strings.Join(l.times, " and ")))
 	}

@@ -28,6 +28,8 @@ type buffer struct {
 	rows int64
 	// sending, if set, is told when a Send begins and ends.
 	sending func(bool)
+	// undelivered is set if the last Send failed, so that the poller is ahead of what was sent.
+	undelivered bool
 	// sent, if set, is called after each Send that had rows.
 	sent func()
 }
@@ -110,6 +112,7 @@ func (b *buffer) Send(ctx context.Context, from, to int, late bool, at *poll.Che
 		defer b.sending(false)
 	}
 	err := b.stream.Send(ctx, batch, checkpoint)
+	b.undelivered = err != nil
 	if refused, ok := errors.AsType[*connector.RowError](err); ok {
 		// Not a rowError itself, which would have the poller send the rows before it once more.
 		return errors.New(rowError{b.name(batch.Value, refused.Row), refused.Err}.Error())

@@ -62,10 +62,11 @@ func (d *drift) checkShape(ctx context.Context, a *access) (err error) {
 	if !slices.Equal(now.shape.PrimaryKey, a.shape.PrimaryKey) {
 		return fmt.Errorf("%w: the primary key is another", errReshaped)
 	}
-	if now.paged() != a.paged() || now.comparesContent() != a.comparesContent() {
+	if now.paged() != a.paged() || now.pagesByKey() != a.pagesByKey() || now.sortsTies() != a.sortsTies() ||
+		now.comparesContent() != a.comparesContent() {
 		return fmt.Errorf("%w: an index on the cursor has come or gone", errReshaped)
 	}
-	d.shaped = time.Now()
+	a.shape, d.shaped = now.shape, time.Now()
 	return nil
 }
 

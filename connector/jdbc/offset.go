@@ -113,7 +113,7 @@ func (c *settings) initialOffset() offset {
 func (l *layout) pollConfig() poll.Config {
 	c := poll.Config{
 		Mode:  map[string]poll.Mode{modeID: poll.ByID, modeTime: poll.ByTime, modeBoth: poll.ByTimeAndID}[l.mode],
-		Paged: l.paged(), Keyed: l.keyed() && l.suffix.SQL == "", Suffixed: l.suffix.SQL != "", Unique: l.unique,
+		Paged: l.paged(), Keyed: l.pagesByKey(), Suffixed: l.suffix.SQL != "", Unique: l.unique,
 		BatchRows: l.Int("batch.max.rows"), Lookback: l.Millis("late.lookback.ms"),
 		Changes: l.comparesContent(), DropLate: l.String("late.policy") == "drop",
 		Delay: l.Millis("timestamp.delay.interval.ms"), Tick: l.axis.Tick,

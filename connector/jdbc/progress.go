@@ -84,15 +84,17 @@ func (r *reader) describeProgress(p *connector.Progress) {
 	}
 	if r.poller != nil {
 		s := r.poller.Status()
-		p.Position.Cursor, p.Position.Tidemark, p.Position.Complete = l.showCursor(s.Cursor), l.show(s.Tidemark), s.Complete
+		if !r.buffer.undelivered {
+			p.Position.Cursor, p.Position.Tidemark, p.Position.Complete = l.showCursor(s.Cursor), l.show(s.Tidemark), s.Complete
+			if !s.Primary && l.usesTime() && p.Position.Tidemark != "" {
+				p.Position.Complete = time.UnixMicro(l.instant(s.Tidemark))
+			}
+		}
 		p.Late, p.HeldBy = s.Late, ""
 		if lookback := l.Millis("late.lookback.ms"); lookback > 0 && s.Tidemark < s.Cursor.Major {
 			if p.HeldBy = s.HeldBy; p.HeldBy == "" && !s.Primary {
 				p.HeldBy = "the server is a replica, or may be, so only newer rows can move the tidemark"
 			}
-		}
-		if !s.Primary && l.usesTime() && p.Position.Tidemark != "" {
-			p.Position.Complete = time.UnixMicro(l.instant(s.Tidemark))
 		}
 		if r.report.loading {
 			p.Load = &connector.Load{Rows: r.buffer.rows}

@@ -106,11 +106,53 @@ func (l *layout) amongKeys(keys []poll.Key) string {
 	return join("OR", terms)
 }
 
+// pagesTie reports whether a selection is a page of one timestamp's rows that is to be asked for as a
+// range. Given an equality, planners drop the timestamp from the order. They then walk the primary key
+// through the rest of the table, or enter the index at the tie's first row for every page.
+func (l *layout) pagesTie(s poll.Selection) bool {
+	if !l.axis.TieAsRange || !l.axis.Plain || s.Limit == 0 || !isTie(s) {
+		return false
+	}
+	if s.ByKey {
+		return l.indexesTies(l.identity...)
+	}
+	return l.indexesTies(l.id)
+}
+
+func isTie(s poll.Selection) bool {
+	return len(s.Spans) == 1 && s.Spans[0].Above+1 == s.Spans[0].Through
+}
+
+// indexesTies reports whether an index gives the rows of one timestamp in the order of some columns.
+func (l *layout) indexesTies(columns ...string) bool {
+	wanted := slices.Concat(l.times, columns)
+	return slices.ContainsFunc(l.shape.Indexes, func(index []string) bool {
+		if l.axis.KeyFollows {
+			index = slices.Concat(index, l.shape.PrimaryKey)
+		}
+		return len(index) >= len(wanted) && slices.Equal(index[:len(wanted)], wanted)
+	})
+}
+
+// sortsTies reports whether the server has to sort the rows of one timestamp to give them in order of id.
+func (l *layout) sortsTies() bool {
+	return l.mode == modeBoth && l.paged() && l.axis.TieAsRange && !l.indexesTies(l.id)
+}
+
+// pagesByKey reports whether rows can be read in the order of their key without sorting for each page.
+func (l *layout) pagesByKey() bool {
+	return l.keyed() && l.suffix.SQL == "" && (l.mode != modeTime || !l.axis.TieAsRange || l.indexesTies(l.identity...))
+}
+
 // selectRows returns the statement of a selection. Its values are numbers, or literals that the
 // dialect wrote, so the statement has no parameters for a user's query to collide with.
 func (l *layout) selectRows(s poll.Selection) string {
 	var where []string
-	if len(s.Spans) > 0 {
+	tie := l.pagesTie(s)
+	if tie {
+		at := s.Spans[0].Through
+		where = append(where, l.axis.Compare(dialect.AtLeast, at), l.axis.Compare(dialect.AtMost, at))
+	} else if len(s.Spans) > 0 {
 		where = append(where, l.within(s.Spans))
 	}
 	if s.After != nil && s.After.Minor != poll.Lowest {
@@ -128,7 +170,9 @@ func (l *layout) selectRows(s poll.Selection) string {
 	}
 	order := l.order()
 	if s.ByKey {
-		order = l.quoted(l.identity)
+		if order = l.quoted(l.identity); tie {
+			order = slices.Insert(order, 0, l.axis.Order)
+		}
 	}
 	if s.AfterKey != "" {
 		where = append(where, l.afterKey(s.AfterKey))

@@ -3,6 +3,7 @@ package conformance
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,7 +38,8 @@ func TestSQLiteTextAxisSurvivesLongerFractions(t *testing.T) {
 		axis, err := c.Axis(t.Context(), "t", c.query("SELECT a FROM t").columns, []string{"a"})
 		check(t, err)
 		s.run("INSERT INTO t VALUES ('1970-01-01 00:00:01.000'), ('1970-01-01 00:00:01.250')")
-		equal(t, "equal", c.values("SELECT rowid FROM t WHERE "+axis.Compare(dialect.Equal, 1e6)), []string{"1", "2"})
+		equal(t, "no later", c.values("SELECT rowid FROM t WHERE "+axis.Compare(dialect.AtMost, 1e6)), []string{"1", "2"})
+		equal(t, "strays", c.values("SELECT rowid FROM t WHERE "+strings.Join(axis.Strays(0), " OR ")), []string{"2", "3"})
 		equal(t, "later", c.values("SELECT rowid FROM t WHERE "+axis.Compare(dialect.Greater, 1e6)), []string{"3"})
 	})
 }

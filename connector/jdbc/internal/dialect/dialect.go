@@ -63,6 +63,9 @@ type Conn interface {
 	Shape(ctx context.Context, table Table) (Shape, error)
 	// Query runs one SELECT and streams its rows. ctx covers the reading too.
 	Query(ctx context.Context, sql string) (Rows, error)
+	// Page is Query for a statement with a LIMIT, whose order an index gives. A planner that misjudges
+	// the table is kept from sorting all the rest of it for every page.
+	Page(ctx context.Context, sql string) (Rows, error)
 	// Scan is Query for a caller that needs only the cells and each Column's Name and Kind.
 	Scan(ctx context.Context, sql string) (Rows, error)
 	// Axis works out how to compare the first non-null of some Timestamp columns. from is what

@@ -27,6 +27,9 @@ type Axis struct {
 	Tick time.Duration
 	// Plain is set if Order and Compare can use an index on the column.
 	Plain bool
+	// TieAsRange is set if the planner keeps to an index on the column and a further one only when
+	// a single timestamp is given as a range. KeyFollows is set if every index ends in the primary key.
+	TieAsRange, KeyFollows bool
 	// Stamp, if set, turns a cell of a cursor column, of whatever kind, into a Timestamp cell on this
 	// axis. It reports false for a cell that is null or holds no time.
 	Stamp func(Cell) (Cell, bool)

@@ -36,6 +36,9 @@ type rows struct {
 
 func (c *conn) Scan(ctx context.Context, sql string) (dialect.Rows, error) { return c.Query(ctx, sql) }
 
+// Page needs no hint, since the planner looks into the indexes rather than trusting statistics.
+func (c *conn) Page(ctx context.Context, sql string) (dialect.Rows, error) { return c.Query(ctx, sql) }
+
 // Query prepares the statement, since only the binary protocol gives a FLOAT's true value.
 func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
 	if _, err := guard.Check(sql, c.rules); err != nil {

@@ -114,7 +114,7 @@ func (c *conn) Axis(_ context.Context, _ string, columns []dialect.Column, names
 		return grid.Compare(op, at)
 	}
 	return dialect.Axis{Order: grid.Expression, Compare: compare, Instants: instants,
-		Tick: time.Duration(civil.Tick(digits)) * time.Microsecond, Plain: len(names) == 1}, nil
+		Tick: time.Duration(civil.Tick(digits)) * time.Microsecond, Plain: len(names) == 1, TieAsRange: true}, nil
 }
 
 // zoneLiteral gives a fixed offset as an interval, since the server reads the sign of "+02:00" backwards.

@@ -32,18 +32,24 @@ func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
 	return c.query(ctx, sql, true)
 }
 
+// Page forbids sorting, which looks cheap while the statistics predate a large write. Should a sort be
+// needed after all, its penalty must not have the statement compiled.
+func (c *conn) Page(ctx context.Context, sql string) (dialect.Rows, error) {
+	return c.query(ctx, sql, true, "SELECT pg_catalog.set_config('enable_sort', 'off', true), pg_catalog.set_config('jit', 'off', true)")
+}
+
 func (c *conn) Scan(ctx context.Context, sql string) (dialect.Rows, error) {
 	return c.query(ctx, sql, false)
 }
 
 // query first has the statement described, so that it can ask for each column in the cheapest format.
 // Describing locks the tables, so their columns cannot change before the rows are read.
-func (c *conn) query(ctx context.Context, sql string, withNullability bool) (dialect.Rows, error) {
+func (c *conn) query(ctx context.Context, sql string, withNullability bool, setup ...string) (dialect.Rows, error) {
 	statement, err := guard.Check(sql, guard.Rules{Syntax: c.db.Syntax()})
 	if err != nil {
 		return nil, err
 	}
-	fields, err := c.describe(ctx, sql)
+	fields, err := c.describe(ctx, sql, setup)
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +82,9 @@ func (c *conn) query(ctx context.Context, sql string, withNullability bool) (dia
 }
 
 // describe begins the transaction, and returns the statement's columns.
-func (c *conn) describe(ctx context.Context, sql string) ([]pgconn.FieldDescription, error) {
+func (c *conn) describe(ctx context.Context, sql string, setup []string) ([]pgconn.FieldDescription, error) {
 	pipeline := c.pg.StartPipeline(ctx)
-	for _, statement := range c.db.begin {
+	for _, statement := range slices.Concat(c.db.begin, setup) {
 		pipeline.SendQueryParams(statement, nil, nil, nil, nil)
 	}
 	pipeline.SendQueryParams("SAVEPOINT tidemark", nil, nil, nil, nil)

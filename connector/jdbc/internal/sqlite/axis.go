@@ -195,21 +195,25 @@ func (t times) directAxis(cursor, form string) (dialect.Axis, bool) {
 	}
 	text := func(at int64) string { return strings.Replace(civil.Format(at), " ", form[10:11], 1) }
 	axis := dialect.Axis{Order: cursor, Instants: zone != "", Tick: time.Duration(civil.Tick(digits)) * time.Microsecond}
-	if zone == "Z" {
-		// A Z sorts after digits, so a bound must be exactly as long as the values.
-		axis.Compare = civil.Grid{Expression: cursor, Tick: civil.Tick(digits), Min: civil.Year0000, Max: civil.Year9999,
-			Literal: func(at int64) string {
-				bound := text(at)
-				return "'" + bound + form[len(bound):] + "'"
-			}}.Compare
-	} else {
-		axis.Compare = compareText(cursor, text)
+	loose := compareText(cursor, text)
+	exact := civil.Grid{Expression: cursor, Tick: civil.Tick(digits), Min: civil.Year0000, Max: civil.Year9999,
+		Literal: func(at int64) string {
+			bound := text(at)
+			return "'" + bound + form[len(bound):] + "'"
+		}}
+	axis.Compare = func(op dialect.Op, at int64) string {
+		// A Z sorts after digits, so a bound must be exactly as long as the values. And only after an
+		// equality does the planner use an index's next column, as a page of equal timestamps needs.
+		if zone == "Z" || op == dialect.Equal && at%exact.Tick == 0 {
+			return exact.Compare(op, at)
+		}
+		return loose(op, at)
 	}
 	return axis, true
 }
 
 // compareText uses only >= and <, with bounds that have no trailing zeros. Those are right for
-// fractions of any length, should the writers change theirs.
+// fractions of any length, should the writers change theirs before a search for strays notices.
 func compareText(cursor string, text func(int64) string) func(dialect.Op, int64) string {
 	bound := func(at int64) string {
 		if at > civil.Year9999 {

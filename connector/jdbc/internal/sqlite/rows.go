@@ -31,6 +31,8 @@ func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
 	return c.query(ctx, sql, true)
 }
 
+func (c *conn) Page(ctx context.Context, sql string) (dialect.Rows, error) { return c.Query(ctx, sql) }
+
 func (c *conn) Scan(ctx context.Context, sql string) (dialect.Rows, error) {
 	return c.query(ctx, sql, false)
 }
