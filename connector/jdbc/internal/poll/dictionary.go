@@ -161,7 +161,6 @@ func (d *dictionary) admit(t *turn, row Row) (sent, bool) {
 		return s, true
 	}
 	news := !d.match(t, &s)
-	s.again = len(t.tallies[s.identity].unmatched) > 0
 	return s, news
 }
 
@@ -192,7 +191,7 @@ func (c contents) match(t *turn, s *sent) bool {
 		seen.unmatched = nil
 	}
 	seen.rows++
-	t.tallies[s.identity], s.nth = seen, seen.rows
+	t.tallies[s.identity], s.nth, s.again = seen, seen.rows, len(seen.unmatched) > 0
 	return left > 0
 }
 
@@ -252,6 +251,10 @@ func (m *summary) add(s sent, content bool) {
 	}
 	m.rows++
 	m.sum += hash
+	if s.again {
+		// Counted twice, it could stand in for a late row. No count is negative, so the slice will differ.
+		m.rows = Lowest
+	}
 }
 
 // fold replaces the older half of the entries by a summary. It builds new maps, because a check that
@@ -264,36 +267,30 @@ func (d *dictionary) fold() {
 	slices.Sort(stamps)
 	folded := summary{through: stamps[len(stamps)/2]}
 	kept := contents{entries: map[uint64]entry{}, further: map[uint64][]uint64{}}
-	d.each(func(s sent, _ uint32) {
-		if s.Major <= folded.through {
-			folded.add(s, d.p.config.Changes)
-		}
-	})
 	for identity, e := range d.entries {
+		further := d.further[identity]
 		if e.at > folded.through {
-			kept.entries[identity] = e
-			if further := d.further[identity]; len(further) > 0 {
+			if kept.entries[identity] = e; len(further) > 0 {
 				kept.further[identity] = further
 				kept.extra += len(further)
 			}
+			continue
+		}
+		s := sent{Cursor: Cursor{Major: e.at}, identity: identity, fingerprint: e.fingerprint}
+		if d.p.config.Changes {
+			folded.add(s, true)
+			for _, s.fingerprint = range further {
+				folded.add(s, true)
+			}
+			continue
+		}
+		for range e.present { // Not every fingerprint: a row that has changed may have several.
+			folded.add(s, false)
 		}
 	}
 	kept.summaries = append(d.summaries, folded)
 	d.contents, d.p.status.Summarized = kept, true
 	d.p.journal.restart()
-}
-
-// each visits every row in the entries.
-func (c contents) each(visit func(s sent, server uint32)) {
-	for identity, e := range c.entries {
-		s := sent{Cursor: Cursor{Major: e.at}, identity: identity, fingerprint: e.fingerprint}
-		visit(s, e.server)
-		if len(c.further) > 0 {
-			for _, s.fingerprint = range c.further[identity] {
-				visit(s, e.server)
-			}
-		}
-	}
 }
 
 // expire forgets all at or below a new tidemark.
@@ -316,12 +313,13 @@ func (d *dictionary) size() int { return 12 * (len(d.entries) + d.extra) }
 
 func (d *dictionary) save(j *journal) {
 	j.summaries = d.summaries
-	d.each(func(s sent, server uint32) { j.entry(s, server, d.p.config.fingerprints()) })
-	if d.p.config.Unique {
-		return
-	}
 	for identity, e := range d.entries {
-		if int(e.present) != 1+len(d.further[identity]) {
+		s, further := sent{Cursor: Cursor{Major: e.at}, identity: identity, fingerprint: e.fingerprint}, d.further[identity]
+		j.entry(s, e.server, d.p.config.fingerprints())
+		for _, s.fingerprint = range further {
+			j.entry(s, e.server, true)
+		}
+		if int(e.present) != 1+len(further) {
 			j.present(identity, e.present)
 		}
 	}

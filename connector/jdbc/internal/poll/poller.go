@@ -48,7 +48,8 @@ type sent struct {
 	identity, fingerprint uint64
 	// nth is the row's rank among those of its multiset entry in one statement, or 0 if not counted.
 	nth int32
-	// again is set if the row may have been sent before, in a group that was left half read.
+	// again is set if the row may have been sent before: in a group that was left half read, or with
+	// other content.
 	again bool
 }
 

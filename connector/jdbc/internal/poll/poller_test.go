@@ -175,3 +175,21 @@ func TestGapGetsALastCheckBeforeItIsGivenUp(t *testing.T) {
 	h.mustPoll(t)
 	wantKeys(t, h.keysSent(), []int{0, 2, 3, 1})
 }
+
+func TestRowSentTwiceDoesNotHideALateOneInASummary(t *testing.T) {
+	config := timed(ByTime)
+	config.Unique, config.Keyed, config.Limits.Entries = false, false, 3
+	h := stillTable(t, config)
+	h.sharing, h.volatile = 1000, true
+	at := h.ago(20 * time.Second)
+	h.start(true)
+	for _, c := range []Cursor{at, at, h.ago(10 * time.Second), at} {
+		if h.commit(c); len(h.latest) == 3 {
+			h.commit(h.ago(5*time.Second), h.ago(4*time.Second))
+		}
+		h.pass(time.Second.Microseconds())
+		h.mustPoll(t)
+	}
+	h.rest()
+	wantKeys(t, slices.Compact(slices.Sorted(slices.Values(h.keysSent()))), upTo(6))
+}

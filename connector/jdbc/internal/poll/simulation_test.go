@@ -79,10 +79,10 @@ type history struct {
 	*worker
 	// happened names the rare paths that were taken.
 	happened map[string]bool
-	// Gaps were given up if crowded is set. That was reported if forgotten is set, and need not be for
-	// the ids through backlog, which were read while catching up.
-	crowded, forgotten bool
-	backlog            int64
+	// forgotten is set if the poller reported giving up gaps. It need not for the ids through backlog,
+	// which it read while catching up.
+	forgotten bool
+	backlog   int64
 }
 
 func newHistory(t *testing.T, s scenario, r *rand.Rand) *history {
@@ -105,7 +105,7 @@ func (h *history) turn() (more bool, err error) {
 	more, err = h.poll()
 	s, p := h.poller.Status(), h.poller
 	if g != nil {
-		h.crowded, h.forgotten = h.crowded || len(g.open) >= h.config.Limits.Gaps, h.forgotten || s.Forgotten > 0
+		h.forgotten = h.forgotten || s.Forgotten > 0
 		if loading {
 			h.backlog = max(h.backlog, p.top.Major)
 		}

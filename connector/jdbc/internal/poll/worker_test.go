@@ -52,7 +52,9 @@ type worker struct {
 	repeating bool
 	broken    int
 	stateSize int
-	tally     counters
+	// crowded is set once more gaps were open than may stay so.
+	crowded bool
+	tally   counters
 	// problem is the first breach of a bound or a contract.
 	problem error
 }
@@ -324,7 +326,7 @@ func (k *worker) checkBounds() {
 		}
 		most = 100*min(limits.Entries, 2*k.serial) + 60*len(w.summaries)
 	case *gaps:
-		if len(w.open) > 2*limits.Gaps {
+		if k.crowded = k.crowded || len(w.open) > limits.Gaps; len(w.open) > 2*limits.Gaps {
 			k.fail("%d gaps are open", len(w.open))
 		}
 		most = 40 * min(limits.Gaps, k.serial)
