@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/tidemark/tidemark/config"
 )
@@ -20,4 +21,10 @@ type Preview struct {
 	// Sample holds a row if there is one, and has the topic and schemas in any case.
 	Sample   Batch
 	Warnings []string
+}
+
+// OffsetChecker is a Source that can refuse an offset that a user wants to store.
+type OffsetChecker interface {
+	// CheckOffset is given two flat JSON objects.
+	CheckOffset(partition, offset json.RawMessage) error
 }

@@ -10,14 +10,12 @@ import (
 
 // TopicConfig says where a Topic store lives.
 type TopicConfig struct {
-	// Client holds Java client properties, such as bootstrap.servers.
-	Client map[string]string
-	Name   string
+	// These hold the Java client properties with which the topic is written, read and created.
+	Producer, Consumer, Admin map[string]string
+	Name                      string
 	// Partitions, Replication and Config apply if the topic has to be created.
 	Partitions, Replication int
 	Config                  map[string]string
-	// Changed, if set, is called with each key that is read. It must not block.
-	Changed func(key string)
 }
 
 // Topic is a Store in a compacted topic.
@@ -27,17 +25,13 @@ type Topic struct {
 	entries map[string][]byte
 }
 
-// OpenTopic reads a compacted topic, creating it if it is missing.
+// OpenTopic starts to follow a compacted topic, creating it if it is missing.
 func OpenTopic(ctx context.Context, c TopicConfig) (*Topic, error) {
 	t := &Topic{entries: map[string][]byte{}}
 	spec := kafka.Topic{Name: c.Name, Partitions: c.Partitions, Replication: c.Replication, Config: c.Config}
 	var err error
-	t.log, err = kafka.OpenLog(ctx, c.Client, spec, func(m kafka.Message) {
-		t.apply(string(m.Key), m.Value)
-		if c.Changed != nil {
-			c.Changed(string(m.Key))
-		}
-	})
+	clients := kafka.Clients{Producer: c.Producer, Consumer: c.Consumer, Admin: c.Admin}
+	t.log, err = kafka.OpenLog(ctx, clients, spec, func(m kafka.Message) { t.apply(string(m.Key), m.Value) })
 	if err != nil {
 		return nil, err
 	}

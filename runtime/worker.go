@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"maps"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
@@ -53,7 +55,7 @@ func ConnectorKeys() config.Keys { return setup.ConnectorKeys() }
 // and returns nil.
 func Run(ctx context.Context, o Options) error {
 	worker, problems := setup.NewWorker(o.Settings, setup.Plugins(o.Plugins))
-	problems.Add("", worker.CheckStorage())
+	problems.Add("", worker.CheckMode())
 	if o.Logger == nil {
 		o.Logger = slog.Default()
 	}
@@ -67,19 +69,18 @@ func Run(ctx context.Context, o Options) error {
 	if err := problems.Err(); err != nil {
 		return fmt.Errorf("%w:\n%w", ErrSettings, err)
 	}
-	if err := serve(ctx, worker, log, o); err != nil && ctx.Err() == nil {
+	if err := serve(ctx, worker, log, levels, o); err != nil && ctx.Err() == nil {
 		return err
 	}
 	return nil
 }
 
-func serve(ctx context.Context, worker *setup.Worker, log *slog.Logger, o Options) error {
-	api := rest.New()
-	server, err := rest.Listen(worker, api, log)
+func serve(ctx context.Context, worker *setup.Worker, log *slog.Logger, levels *logging.Levels, o Options) error {
+	server, err := rest.Listen(worker, log)
 	if err != nil {
 		return err
 	}
-	h, err := herd.Open(ctx, worker, server.URL.Host, log)
+	h, err := herd.Open(ctx, worker, server.URL.String(), log, levels)
 	if err != nil {
 		server.Close()
 		return err
@@ -91,29 +92,22 @@ func serve(ctx context.Context, worker *setup.Worker, log *slog.Logger, o Option
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancel(ctx)
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		h.Run(ctx)
-	}()
-	defer func() {
-		stop()
-		<-stopped
-	}()
-	for _, c := range changed {
-		if _, err := h.Put(ctx, c.Settings, c.InitialState, true); err != nil {
-			return fmt.Errorf("connector %s: %w", c.Name, err)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return h.Run(ctx) })
+	group.Go(func() error {
+		if err := h.Admit(ctx, changed); err != nil {
+			return err
 		}
-	}
-	api.Serve(h)
-	log.Info("worker ready", "url", server.URL.String())
-	if o.Ready != nil {
-		o.Ready(server.URL.String())
-	}
-	<-ctx.Done()
-	log.Info("stopping")
-	return nil
+		server.Serve(h)
+		log.Info("worker ready", "url", server.URL.String())
+		if o.Ready != nil {
+			o.Ready(server.URL.String())
+		}
+		<-ctx.Done()
+		log.Info("stopping")
+		return nil
+	})
+	return group.Wait()
 }
 
 // checkAll validates and returns the connectors that differ from what is stored. The others need no

@@ -50,6 +50,7 @@ func Registry(t testing.TB) string {
 func Distributed(bootstrap, registryURL string) Settings {
 	group := Unique("connect")
 	s := Settings{"bootstrap.servers": bootstrap, "group.id": group, "offset.flush.interval.ms": "200",
+		"session.timeout.ms": "6000", "heartbeat.interval.ms": "300", "scheduled.rebalance.max.delay.ms": "0",
 		"offset.storage.partitions": "2", "status.storage.partitions": "1", "state.storage.partitions": "1"}
 	for _, store := range []string{"config", "offset", "status"} {
 		s[store+".storage.topic"], s[store+".storage.replication.factor"] = group+"-"+store, "1"

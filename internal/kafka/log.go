@@ -20,22 +20,36 @@ type Log struct {
 	following context.Context
 }
 
+// Clients holds the properties with which a log is written, read and created.
+type Clients struct{ Producer, Consumer, Admin Properties }
+
+// SameClients uses one set of properties for all three.
+func SameClients(p Properties) Clients { return Clients{p, p, p} }
+
 // OpenLog creates a compacted topic if it is missing, and refuses one that is not compacted. It
-// passes each record to apply, on one goroutine, and returns once the present ones have been.
-func OpenLog(ctx context.Context, properties Properties, topic Topic, apply func(Message)) (*Log, error) {
-	producer, err := NewProducer(properties)
+// passes each record to apply, on one goroutine. It does not wait for the present ones: behind a
+// crashed worker's open transaction, that could last until its tasks have been started again.
+func OpenLog(ctx context.Context, clients Clients, topic Topic, apply func(Message)) (*Log, error) {
+	producer, err := NewProducer(clients.Producer)
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{topic: topic.Name, producer: producer}
+	l, admin := &Log{topic: topic.Name, producer: producer}, producer
+	if !maps.Equal(clients.Admin, clients.Producer) {
+		if admin, err = NewProducer(clients.Admin); err != nil {
+			producer.Close()
+			return nil, err
+		}
+		defer admin.Close()
+	}
 	topic.Config = maps.Collect(maps.All(topic.Config))
 	topic.Config["cleanup.policy"] = "compact"
 	// A new topic takes a moment to become known to every broker.
 	err = retry(ctx, func() error {
-		if err := l.prepare(ctx, topic); err != nil {
+		if err := prepare(ctx, admin, topic); err != nil {
 			return err
 		}
-		l.reader, err = NewReader(properties, topic.Name, false)
+		l.reader, err = NewReader(clients.Consumer, topic.Name, false)
 		return err
 	})
 	if err != nil {
@@ -47,18 +61,14 @@ func OpenLog(ctx context.Context, properties Properties, topic Topic, apply func
 	running, l.stop = context.WithCancel(context.Background())
 	l.following, ended = context.WithCancelCause(context.Background())
 	go func() { ended(l.follow(running, apply)) }()
-	if err := l.Sync(ctx); err != nil {
-		l.Close()
-		return nil, err
-	}
 	return l, nil
 }
 
-func (l *Log) prepare(ctx context.Context, topic Topic) error {
-	if err := l.producer.Ensure(ctx, topic); err != nil {
+func prepare(ctx context.Context, admin *Producer, topic Topic) error {
+	if err := admin.Ensure(ctx, topic); err != nil {
 		return err
 	}
-	policy, err := l.producer.cleanupPolicy(ctx, topic.Name)
+	policy, err := admin.cleanupPolicy(ctx, topic.Name)
 	if err == nil && policy != "" && policy != "compact" {
 		return fmt.Errorf("topic %s has cleanup.policy=%s, so Kafka would delete what is stored there; set cleanup.policy=compact", topic.Name, policy)
 	}
@@ -91,7 +101,10 @@ func (l *Log) Append(ctx context.Context, records *Records) error {
 func (l *Log) Sync(ctx context.Context) error {
 	var ends []int64
 	err := retry(ctx, func() (err error) {
-		ends, err = l.producer.ends(ctx, l.topic, l.Partitions())
+		if ends, err = l.producer.ends(ctx, l.topic, l.Partitions()); err != nil && ctx.Err() == nil {
+			// After a change of leader the client keeps asking with what it had cached, until told to look.
+			_, _ = l.producer.Partitions(l.topic)
+		}
 		return err
 	})
 	if err != nil {

@@ -52,6 +52,9 @@ func (l *Levels) All() map[string]Level {
 
 // Set sets the level of a logger and of those beneath it, and returns their names.
 func (l *Levels) Set(name, level string) (changed []string) {
+	if !IsLevel(level) {
+		return nil
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.byName[name] = Level{level, new(time.Now().UnixMilli())}

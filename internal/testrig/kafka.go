@@ -1,6 +1,7 @@
 package testrig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,8 @@ func LaunchKafka(opts ...Option) (*KafkaServer, error) {
 // listener is an endpoint of the broker beside the plain one.
 type listener struct {
 	name, protocol string
-	port           int
+	// via, if set, is advertised in place of port.
+	port, via int
 }
 
 func (s *KafkaServer) launch(o options, listeners []listener) error {
@@ -62,11 +64,13 @@ func (s *KafkaServer) launch(o options, listeners []listener) error {
 	settings := brokerSettings(o)
 	settings["controller.quorum.voters"] = "1@" + address(controller)
 	advertised, protocols := "PLAINTEXT://"+s.Address(), "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT"
+	bound := advertised
 	for _, l := range listeners {
-		advertised += "," + l.name + "://" + address(l.port)
+		bound += "," + l.name + "://" + address(l.port)
+		advertised += "," + l.name + "://" + address(cmp.Or(l.via, l.port))
 		protocols += "," + l.name + ":" + l.protocol
 	}
-	settings["listeners"] = advertised + ",CONTROLLER://" + address(controller)
+	settings["listeners"] = bound + ",CONTROLLER://" + address(controller)
 	settings["advertised.listeners"] = advertised
 	settings["listener.security.protocol.map"] = protocols
 	maps.Copy(settings, o.settings)

@@ -50,9 +50,9 @@ func StartSecureKafka(t testing.TB, opts ...Option) *SecureKafka {
 	c := NewCertificates(t)
 	s := &SecureKafka{
 		Certificates: c,
-		sasl:         listener{"SASL", "SASL_SSL", FreePort(t)},
-		mutual:       listener{"MUTUAL", "SSL", FreePort(t)},
-		misnamed:     listener{"MISNAMED", "SSL", FreePort(t)},
+		sasl:         listener{name: "SASL", protocol: "SASL_SSL", port: FreePort(t)},
+		mutual:       listener{name: "MUTUAL", protocol: "SSL", port: FreePort(t)},
+		misnamed:     listener{name: "MISNAMED", protocol: "SSL", port: FreePort(t)},
 		stores:       map[string]string{},
 		owner:        t,
 	}

@@ -4,16 +4,16 @@ package herd
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"maps"
 	"sync"
 	"time"
 
-	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/offsets"
+	"github.com/tidemark/tidemark/internal/logging"
+	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"
@@ -24,18 +24,22 @@ type Herd struct {
 	// Worker is the configuration, ID the advertised "host:port", and ClusterID Kafka's.
 	Worker        *setup.Worker
 	ID, ClusterID string
+	Levels        *logging.Levels
 
 	log      *slog.Logger
 	configs  *store.Configs
 	statuses *store.Statuses
 	stores   task.Stores
-	closers  []func()
+	cluster  *cluster.Cluster
+	closers  closers
 	wake     chan struct{}
 	// writing makes the check and the write of a change of configuration one step.
 	writing chan struct{}
 
 	mu    sync.Mutex
 	units map[store.Unit]*unit
+	// arriving holds since when a task has waited for another worker to hand it over.
+	arriving map[store.Unit]time.Time
 	// starts counts by kind of unit.
 	starts map[string]Starts
 }
@@ -60,10 +64,12 @@ func (h *Herd) count(id store.Unit, more Starts) {
 	h.starts[kind] = Starts{h.starts[kind].Attempts + more.Attempts, h.starts[kind].Failures + more.Failures}
 }
 
-// Open waits for Kafka and reads the stores.
-func Open(ctx context.Context, worker *setup.Worker, id string, log *slog.Logger) (*Herd, error) {
-	h := &Herd{Worker: worker, ID: id, log: log, units: map[store.Unit]*unit{}, starts: map[string]Starts{"connector": {}, "task": {}},
+// Open waits for Kafka and reads the stores. url is where the other workers reach this one.
+func Open(ctx context.Context, worker *setup.Worker, url string, log *slog.Logger, levels *logging.Levels) (*Herd, error) {
+	h := &Herd{Worker: worker, Levels: levels, log: log, arriving: map[store.Unit]time.Time{}, units: map[store.Unit]*unit{}, starts: map[string]Starts{"connector": {}, "task": {}},
 		wake: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
+	h.cluster = cluster.New(worker, url, log, h.poke)
+	h.ID = h.cluster.View().Self.ID()
 	err := h.awaitKafka(ctx)
 	if err == nil && worker.Distributed() {
 		err = h.openTopics(ctx)
@@ -89,95 +95,24 @@ func (h *Herd) awaitKafka(ctx context.Context) error {
 	return nil
 }
 
-func (h *Herd) openFiles() error {
-	path := h.Worker.String("offset.storage.file.filename")
-	for _, f := range []struct {
-		path  string
-		store *offsets.Store
-	}{{path, &h.stores.Offsets}, {path + ".state", &h.stores.State}} {
-		file, err := offsets.OpenFile(f.path)
-		if err != nil {
-			return fmt.Errorf("offset.storage.file.filename: %w", err)
-		}
-		*f.store = file
-		h.closeLater(file)
-	}
-	return h.openStores(store.InMemory, store.InMemory)
-}
-
-func (h *Herd) openTopics(ctx context.Context) error {
-	stored, err := h.openOffsets(ctx, h.Worker.Client(), h.Worker.Topic("offset"))
-	if err != nil {
-		return fmt.Errorf("offset.storage.topic: %w", err)
-	}
-	h.stores.Offsets = stored
-	h.closeLater(stored)
-
-	opener := func(name string) store.Opener {
-		return func(apply func(kafka.Message)) (store.Log, error) {
-			log, err := kafka.OpenLog(ctx, h.Worker.Client(), h.Worker.Topic(name), apply)
-			if err != nil {
-				return nil, fmt.Errorf("%s.storage.topic: %w", name, err)
-			}
-			if name == "config" && log.Partitions() != 1 {
-				log.Close()
-				return nil, fmt.Errorf("config.storage.topic: topic %s has %d partitions, and must have one to keep its order", h.Worker.Topic(name).Name, log.Partitions())
-			}
-			return log, nil
-		}
-	}
-	if err := h.openStores(opener("config"), opener("status")); err != nil {
-		return err
-	}
-
-	switch state, err := h.openOffsets(ctx, h.Worker.Client(), h.Worker.Topic("state")); {
-	case err == nil:
-		h.stores.State = state
-		h.closeLater(state)
-	case kafka.IsForbidden(err):
-		h.log.Warn("running without a state topic: no row is lost, but each restart sends the open window again", "error", err)
-	default:
-		return fmt.Errorf("state.storage.topic: %w", err)
-	}
-	return nil
-}
-
-func (h *Herd) openOffsets(ctx context.Context, client kafka.Properties, topic kafka.Topic) (*offsets.Topic, error) {
-	return offsets.OpenTopic(ctx, offsets.TopicConfig{
-		Client: client, Name: topic.Name, Partitions: topic.Partitions, Replication: topic.Replication, Config: topic.Config,
-	})
-}
-
-func (h *Herd) openStores(configs, statuses store.Opener) (err error) {
-	if h.configs, err = store.OpenConfigs(configs, h.log, store.Events{Changed: h.poke, Restart: h.restartRequested}); err != nil {
-		return err
-	}
-	h.closers = append(h.closers, h.configs.Close)
-	if h.statuses, err = store.OpenStatuses(statuses, h.log, h.poke); err != nil {
-		return err
-	}
-	h.closers = append(h.closers, h.statuses.Close)
-	return nil
-}
-
-func (h *Herd) closeLater(c io.Closer) { h.closers = append(h.closers, func() { _ = c.Close() }) }
-
 // Close releases the stores. Run must have returned, and no request may be under way.
-func (h *Herd) Close() {
-	var closing sync.WaitGroup
-	for _, f := range h.closers {
-		closing.Go(f)
-	}
-	closing.Wait()
-}
+func (h *Herd) Close() { h.closers.close() }
 
-// Run keeps the units running until ctx ends, and returns when they have stopped cleanly.
-func (h *Herd) Run(ctx context.Context) {
-	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
-	var writer sync.WaitGroup
+// Run keeps the units running until ctx ends or Kafka refuses this worker, and returns when they have
+// stopped cleanly.
+func (h *Herd) Run(ctx context.Context) (err error) {
+	// The worker stays a member until its tasks have stored their offsets, or others would start too soon.
+	member, leave := context.WithCancel(context.WithoutCancel(ctx))
+	writing, stopWriting := context.WithCancel(member)
+	ctx, stop := context.WithCancel(ctx)
+	var writer, membership sync.WaitGroup
 	writer.Go(func() { h.statuses.Run(writing) })
+	membership.Go(func() {
+		defer stop()
+		err = h.cluster.Run(member, h.statuses, h.allUnits)
+	})
 
-	ticker := time.NewTicker(time.Second)
+	ticker := time.NewTicker(500 * time.Millisecond)
 	defer ticker.Stop()
 	for done := ctx.Done(); h.reconcile(ctx) > 0 || ctx.Err() == nil; {
 		select {
@@ -186,16 +121,24 @@ func (h *Herd) Run(ctx context.Context) {
 		case <-done:
 			done = nil
 		}
+		// Many changes come at once, and each step looks at every unit.
+		time.Sleep(2 * time.Millisecond)
 	}
 
 	stopWriting()
 	writer.Wait()
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	last, cancel := context.WithTimeout(member, 2*time.Second)
 	defer cancel()
 	if err := h.statuses.Flush(last); err != nil {
 		h.log.Warn("cannot store the last statuses", "error", err)
 	}
+	leave()
+	membership.Wait()
+	return err
 }
+
+// Cluster returns what this worker knows of the others.
+func (h *Herd) Cluster() cluster.View { return h.cluster.View() }
 
 // poke asks for a reconciliation.
 func (h *Herd) poke() {
@@ -205,10 +148,27 @@ func (h *Herd) poke() {
 	}
 }
 
-// Healthy reports whether the worker can reach its stores.
-func (h *Herd) Healthy(ctx context.Context) error { return h.configs.Sync(ctx) }
+// Healthy reports whether the worker is a member of its cluster, and can read its configurations.
+func (h *Herd) Healthy(ctx context.Context) error {
+	if !h.cluster.View().Joined {
+		return errors.New("the worker is out of touch with Kafka, and runs no tasks")
+	}
+	return h.configs.Sync(ctx)
+}
 
-// plugin returns the class of a stored connector. Others, such as a Java cluster's sinks, are left alone.
-func (h *Herd) plugin(c store.Connector) (connector.Plugin, bool) {
-	return h.Worker.Source(c.Settings["connector.class"])
+// Freshen reads what other workers have just stored, so that an answer reflects a change that one of
+// them has confirmed. If Kafka is slow to answer, what is known must do.
+func (h *Herd) Freshen(ctx context.Context) {
+	if len(h.cluster.View().Members) > 1 {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_ = errors.Join(h.configs.Sync(ctx), h.statuses.Sync(ctx))
+	}
+}
+
+// ours reports whether a stored connector is of a class that we have. Others, such as a Java
+// cluster's sinks, are left alone.
+func (h *Herd) ours(c store.Connector) bool {
+	_, ok := h.Worker.Source(c.Settings["connector.class"])
+	return ok
 }

@@ -2,6 +2,7 @@ package herd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/runtime/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 )
@@ -75,18 +77,60 @@ func (h *Herd) keepTasks(ctx context.Context, u *unit, config *setup.Connector, 
 			return fmt.Errorf("the connector planned %d tasks, more than tasks.max=%d", len(tasks), limit)
 		}
 		stored, _ := h.configs.Get(name)
-		if tasks == nil || !u.order.equal(order{stored.Settings, stored.Target}) {
+		if tasks == nil || !u.order.equal(order{settings: stored.Settings, target: stored.Target}) {
 			continue
 		}
-		if err := h.storeTasks(ctx, name, stored, tasks); err != nil && ctx.Err() == nil && !connector.IsRetriable(err) {
+		if err := h.storeTasks(ctx, config, stored, tasks); err != nil && ctx.Err() == nil && !connector.IsRetriable(err) {
 			return fmt.Errorf("cannot store the tasks: %w", err)
 		}
 	}
 }
 
-func (h *Herd) storeTasks(ctx context.Context, name string, stored store.Connector, tasks taskSettings) error {
-	if slices.EqualFunc(stored.Tasks, tasks, maps.Equal) {
+func (h *Herd) storeTasks(ctx context.Context, config *setup.Connector, stored store.Connector, tasks taskSettings) error {
+	name := config.String("name")
+	if !slices.EqualFunc(stored.Tasks, tasks, maps.Equal) {
+		// A table can move to a task on another worker, so the old tasks stop before the new ones exist.
+		if len(h.cluster.View().Members) > 1 {
+			if len(stored.Tasks) > 0 {
+				if err := h.configs.PutTasks(ctx, name, nil); err != nil {
+					return err
+				}
+			}
+			h.awaitNoTasks(ctx, name)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := h.configs.PutTasks(ctx, name, tasks); err != nil {
+			return err
+		}
+		stored, _ = h.configs.Get(name)
+	}
+	if !h.Worker.ExactlyOnce() || stored.Fenced {
 		return nil
 	}
-	return h.configs.PutTasks(ctx, name, tasks)
+	return h.fence(ctx, config, stored)
+}
+
+// fence ends the producers of a connector's earlier tasks, wherever they may still be, and records
+// that. A lone task that follows a lone task fences it by starting.
+func (h *Herd) fence(ctx context.Context, config *setup.Connector, stored store.Connector) error {
+	if stored.Producers != 1 || len(stored.Tasks) != 1 {
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(8)
+		for task := range stored.Producers {
+			group.Go(func() error { return kafka.Fence(ctx, config.TaskProducer(task)) })
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	name := config.String("name")
+	if err := h.configs.Sync(ctx); err != nil {
+		return err
+	}
+	if now, _ := h.configs.Get(name); now.Generation != stored.Generation {
+		return connector.Retriable(errors.New("the connector's tasks changed while they were being fenced"))
+	}
+	return h.configs.PutFenced(ctx, name, len(stored.Tasks))
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"
 )
@@ -13,34 +15,46 @@ import (
 type order struct {
 	settings map[string]string
 	target   store.Target
+	// generation is set for a task that writes in transactions, which a new plan's fencing would break.
+	generation int64
 }
 
 func (o order) equal(other order) bool {
-	return o.target == other.target && maps.Equal(o.settings, other.settings)
+	return o.target == other.target && o.generation == other.generation && maps.Equal(o.settings, other.settings)
 }
 
 // orders returns every unit that the stored configurations call for.
 func (h *Herd) orders() map[store.Unit]order {
 	orders := map[store.Unit]order{}
 	for name, c := range h.configs.All() {
-		if _, ours := h.plugin(c); !ours {
+		if !h.ours(c) {
 			continue
 		}
-		orders[store.Unit{Connector: name, Task: store.Itself}] = order{c.Settings, c.Target}
+		orders[store.Unit{Connector: name, Task: store.Itself}] = order{settings: c.Settings, target: c.Target}
 		for i, settings := range c.Tasks {
-			orders[store.Unit{Connector: name, Task: i}] = order{settings, c.Target}
+			o := order{settings: settings, target: c.Target}
+			if h.Worker.ExactlyOnce() {
+				if o.generation = c.Generation; !c.Fenced && c.Target == store.Started {
+					break // The tasks of the last plan may still be writing.
+				}
+			}
+			orders[store.Unit{Connector: name, Task: i}] = o
 		}
 	}
 	return orders
 }
 
+func (h *Herd) allUnits() []store.Unit {
+	return slices.SortedFunc(maps.Keys(h.orders()), store.Unit.Compare)
+}
+
 // reconcile takes one step, without waiting, from what runs here towards what should. It publishes
 // the statuses, and returns how many units are left. Once ctx has ended, nothing should run.
 func (h *Herd) reconcile(ctx context.Context) int {
-	orders := h.orders()
+	orders, view := h.orders(), h.cluster.View()
 	wanted := func(id store.Unit) bool {
 		_, ok := orders[id]
-		return ok && ctx.Err() == nil
+		return ok && view.Owner(id) == view.Self && ctx.Err() == nil
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -48,24 +62,20 @@ func (h *Herd) reconcile(ctx context.Context) int {
 	// A table can move between tasks, so none starts while another of its connector is stopping.
 	stopping := map[string]bool{}
 	for id, u := range h.units {
-		if u.restart || !wanted(id) || !u.order.equal(orders[id]) {
-			u.stop()
+		if !view.Joined {
+			u.stop(task.ErrDeposed)
+		} else if u.restart || !wanted(id) || !u.order.equal(orders[id]) {
+			u.stop(nil)
 		}
-		switch {
-		case !u.stopping:
-		case !u.ended():
-			stopping[id.Connector] = stopping[id.Connector] || id.Task != store.Itself
-		default:
+		if u.stopping && u.ended() {
 			delete(h.units, id)
-			if _, exists := orders[id]; !exists {
-				h.statuses.Put(id, store.Status{})
-			} else if !wanted(id) {
-				h.statuses.Put(id, store.Status{State: store.Unassigned, Worker: h.ID})
-			}
+		} else if u.stopping && id.Task != store.Itself {
+			stopping[id.Connector] = true
 		}
 	}
+	maps.DeleteFunc(h.arriving, func(id store.Unit, _ time.Time) bool { return !wanted(id) || h.units[id] != nil })
 	for id, o := range orders {
-		if h.units[id] == nil && wanted(id) && !stopping[id.Connector] {
+		if h.units[id] == nil && wanted(id) && !stopping[id.Connector] && h.handedOver(id, view) {
 			h.units[id] = h.start(ctx, id, o)
 		}
 	}
@@ -76,19 +86,47 @@ func (h *Herd) reconcile(ctx context.Context) int {
 			h.statuses.Put(id, status)
 		}
 	}
-	h.sweepStatuses(orders)
+	h.sweepStatuses(orders, view, wanted)
 	return len(h.units)
 }
 
-// sweepStatuses removes the statuses of units that ceased to exist while no worker ran them.
-func (h *Herd) sweepStatuses(orders map[store.Unit]order) {
-	for id := range h.statuses.All() {
-		if _, exists := orders[id]; exists || h.units[id] != nil {
+// handedOver reports whether a task's last worker has stopped it and stored its offsets, or has had
+// time enough to. Starting sooner would send its last records twice.
+func (h *Herd) handedOver(id store.Unit, view cluster.View) bool {
+	last := h.statuses.Get(id)
+	if id.Task == store.Itself || last.Worker == h.ID || last.State == store.Unassigned || !view.Has(last.Worker) {
+		return true
+	}
+	if h.arriving[id].IsZero() {
+		h.arriving[id] = time.Now()
+	}
+	return time.Since(h.arriving[id]) > h.stopTime()
+}
+
+// stopTime is the longest that a task takes to stop.
+func (h *Herd) stopTime() time.Duration {
+	return h.Worker.Millis("task.shutdown.graceful.timeout.ms") + h.Worker.Millis("offset.flush.timeout.ms") + 5*time.Second
+}
+
+// sweepStatuses corrects the statuses of units that do not run where they say. Each worker answers for
+// its own, and the leader for those of workers that have gone.
+func (h *Herd) sweepStatuses(orders map[store.Unit]order, view cluster.View, wanted func(store.Unit) bool) {
+	for id, status := range h.statuses.All() {
+		orphan := view.Leader == view.Self && !view.Has(status.Worker)
+		if h.units[id] != nil || wanted(id) || status.Worker != h.ID && !orphan {
 			continue
 		}
-		c, stored := h.configs.Get(id.Connector)
-		if _, ours := h.plugin(c); ours || !stored {
+		if c, stored := h.configs.Get(id.Connector); stored && !h.ours(c) {
+			continue
+		}
+		switch _, exists := orders[id]; {
+		case !exists:
 			h.statuses.Put(id, store.Status{})
+		case !view.Joined:
+			// Written later, this could overwrite the status of the worker that has taken over.
+			h.statuses.Assume(id, store.Status{State: store.Unassigned, Worker: h.ID, Trace: "the worker is out of touch with Kafka"})
+		default:
+			h.statuses.Put(id, store.Status{State: store.Unassigned, Worker: status.Worker})
 		}
 	}
 }

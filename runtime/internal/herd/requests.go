@@ -18,7 +18,9 @@ import (
 var (
 	ErrNotFound = errors.New("not found")
 	ErrExists   = errors.New("already exists")
-	ErrInvalid  = errors.New("invalid")
+	// ErrElsewhere means that nothing was done, because it is for another worker to do.
+	ErrElsewhere = errors.New("the cluster is rebalancing, or out of touch with Kafka; try again")
+	ErrInvalid   = errors.New("invalid")
 )
 
 // refusal is an error of one of those kinds, with a message of its own.
@@ -58,6 +60,11 @@ func (h *Herd) Check(ctx context.Context, name string, settings map[string]strin
 	}
 	settings = maps.Clone(settings)
 	settings["name"] = name
+	if class := strings.TrimSpace(settings["connector.class"]); class != "" {
+		if _, known := h.Worker.Source(class); !known {
+			return nil, errors.New("connector.class: " + h.Worker.UnknownSource(class)) // Java does not call this invalid.
+		}
+	}
 	problems := h.Worker.Validate(ctx, settings)
 	if err := problems.Err(); err != nil {
 		count := len(slices.DeleteFunc(slices.Clone(problems), func(p config.Problem) bool { return p.Warning }))
@@ -79,7 +86,8 @@ func hints(problems config.Problems) (text string) {
 	return text
 }
 
-// change runs one change of configuration on the latest stored state.
+// change runs one change of configuration on the latest stored state. Only the leader makes changes,
+// and one at a time, so what write has checked still holds when it writes.
 func (h *Herd) change(ctx context.Context, write func() error) error {
 	select {
 	case h.writing <- struct{}{}:
@@ -89,6 +97,9 @@ func (h *Herd) change(ctx context.Context, write func() error) error {
 	}
 	if err := h.configs.Sync(ctx); err != nil {
 		return err
+	}
+	if view := h.cluster.View(); view.Leader != view.Self {
+		return ErrElsewhere
 	}
 	return write()
 }
@@ -109,7 +120,7 @@ func (h *Herd) changeExisting(ctx context.Context, name string, write func(store
 func (h *Herd) Put(ctx context.Context, settings map[string]string, initialState string, replace bool) (created bool, err error) {
 	name := settings["name"]
 	err = h.change(ctx, func() error {
-		target := store.Target(strings.Replace(initialState, "RUNNING", string(store.Started), 1))
+		target := targetOf(initialState)
 		if _, exists := h.configs.Get(name); exists && !replace {
 			return fmt.Errorf("connector %s %w", name, ErrExists)
 		} else if created = !exists; exists {
@@ -118,12 +129,20 @@ func (h *Herd) Put(ctx context.Context, settings map[string]string, initialState
 		return h.configs.Put(ctx, name, settings, target)
 	})
 	if err == nil && created {
-		// Scripts ask for the status next, and would be told that there is none.
-		h.await(ctx, time.Second, func() bool {
-			return h.statuses.Get(store.Unit{Connector: name, Task: store.Itself}).State != ""
-		})
+		h.awaitStatus(ctx, name)
 	}
 	return created, err
+}
+
+func targetOf(initialState string) store.Target {
+	return store.Target(strings.Replace(initialState, "RUNNING", string(store.Started), 1))
+}
+
+// awaitStatus waits a moment for a new connector's status, which scripts ask for next.
+func (h *Herd) awaitStatus(ctx context.Context, name string) {
+	h.await(ctx, time.Second, func() bool {
+		return h.statuses.Get(store.Unit{Connector: name, Task: store.Itself}).State != ""
+	})
 }
 
 // await waits until done holds, and reports whether it did within the time.
@@ -140,8 +159,7 @@ func (h *Herd) await(ctx context.Context, limit time.Duration, done func() bool)
 
 // awaitNoTasks waits until no task of a connector has a status, and so all have stored their offsets.
 func (h *Herd) awaitNoTasks(ctx context.Context, name string) bool {
-	limit := h.Worker.Millis("task.shutdown.graceful.timeout.ms") + h.Worker.Millis("offset.flush.timeout.ms") + 5*time.Second
-	return h.await(ctx, limit, func() bool {
+	return h.await(ctx, h.stopTime(), func() bool {
 		for id := range h.statuses.All() {
 			if id.Connector == name && id.Task != store.Itself {
 				return false
@@ -193,7 +211,7 @@ func (h *Herd) RestartTask(ctx context.Context, id store.Unit) error {
 	}
 	h.mu.Unlock()
 	if u == nil {
-		return fmt.Errorf("task %d of connector %s %w", id.Task, id.Connector, ErrNotFound)
+		return ErrElsewhere
 	}
 	h.poke()
 	h.await(ctx, time.Minute, func() bool {
@@ -201,5 +219,31 @@ func (h *Herd) RestartTask(ctx context.Context, id store.Unit) error {
 		defer h.mu.Unlock()
 		return h.units[id] != u
 	})
+	return nil
+}
+
+// SetLevel sets the level of a logger on every worker.
+func (h *Herd) SetLevel(ctx context.Context, logger, level string) error {
+	return h.configs.RequestLevel(ctx, logger, level)
+}
+
+// Admit waits until the worker has joined its cluster, and stores the connectors of its command
+// line, which Check has passed. Creating or replacing depends on no earlier state, so any worker may.
+func (h *Herd) Admit(ctx context.Context, connectors []config.Connector) error {
+	for !h.cluster.View().Joined || h.cluster.View().Leader == "" {
+		if err := backoff.Sleep(ctx, 5*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	for _, c := range connectors {
+		var target store.Target
+		if _, exists := h.configs.Get(c.Name); !exists {
+			target = targetOf(c.InitialState)
+		}
+		if err := h.configs.Put(ctx, c.Name, c.Settings, target); err != nil {
+			return fmt.Errorf("connector %s: %w", c.Name, err)
+		}
+		h.awaitStatus(ctx, c.Name)
+	}
 	return nil
 }

@@ -2,8 +2,10 @@ package herd
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/logging"
 	"github.com/tidemark/tidemark/runtime/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
@@ -14,7 +16,7 @@ import (
 // until its order changes or it is restarted.
 type unit struct {
 	order  order
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc
 	done   chan struct{}
 	// failure is written before done is closed.
 	failure string
@@ -28,7 +30,7 @@ type unit struct {
 
 func (h *Herd) start(ctx context.Context, id store.Unit, o order) *unit {
 	u := &unit{order: o, done: make(chan struct{})}
-	ctx, u.cancel = context.WithCancel(ctx)
+	ctx, u.cancel = context.WithCancelCause(ctx)
 	if o.target != store.Started {
 		close(u.done)
 		return u
@@ -60,20 +62,37 @@ func (h *Herd) run(ctx context.Context, id store.Unit, u *unit, config *setup.Co
 	if id.Task == store.Itself {
 		return h.plan(ctx, u, config)
 	}
-	t := task.New(config, task.Options{ID: id.Task, Stores: h.stores, Changed: h.poke, Wrote: func(topic string) {
-		if h.Worker.Bool("topic.tracking.enable") {
-			h.statuses.AddTopic(id, topic)
-		}
-	}})
+	t := task.New(config, task.Options{
+		ID:      id.Task,
+		Stores:  func(ctx context.Context) (task.Stores, func(), error) { return h.storesFor(ctx, config) },
+		Confirm: func(ctx context.Context) error { return h.confirm(ctx, id, u.order) },
+		Changed: h.poke,
+		Wrote: func(topic string) {
+			if h.Worker.Bool("topic.tracking.enable") {
+				h.statuses.AddTopic(id, topic)
+			}
+		},
+	})
 	u.task.Store(t)
 	config.Logger().Info("task started")
 	defer config.Logger().Info("task stopped")
 	return t.Run(ctx)
 }
 
-func (u *unit) stop() {
+// confirm fails unless a task is still this worker's, with the same order, by all that is stored.
+func (h *Herd) confirm(ctx context.Context, id store.Unit, o order) error {
+	if err := errors.Join(h.configs.Sync(ctx), h.statuses.Sync(ctx)); err != nil {
+		return err
+	}
+	if view := h.cluster.View(); view.Owner(id) != view.Self || !h.orders()[id].equal(o) {
+		return connector.Retriable(task.ErrDeposed) // The next reconciliation stops it.
+	}
+	return nil
+}
+
+func (u *unit) stop(cause error) {
 	u.stopping = true
-	u.cancel()
+	u.cancel(cause)
 }
 
 func (u *unit) ended() bool {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/version"
+	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"
@@ -63,6 +64,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	all.gauge("kafka_connect_worker_task_count", "Tasks on this worker.", float64(tasks))
 	all.gauge("kafka_connect_coordinator_assigned_connectors", "Connectors on this worker.", float64(connectors))
 	all.gauge("kafka_connect_coordinator_assigned_tasks", "Tasks on this worker.", float64(tasks))
+	all.cluster(h.Cluster())
 	for kind, starts := range h.Starts() {
 		prefix := "kafka_connect_worker_" + kind + "_startup_"
 		all.counter(prefix+"attempts_total", "Starts.", starts.Attempts)
@@ -107,6 +109,18 @@ func flag(set bool) float64 {
 	return 0
 }
 
+func (s series) cluster(view cluster.View) {
+	const prefix = "kafka_connect_worker_rebalance_"
+	s.gauge(prefix+"rebalancing", "1 while this worker knows of no leader.", flag(view.Leader == ""))
+	s.counter(prefix+"completed_rebalances_total", "Changes in the list of workers.", view.Rebalances)
+	s.gauge(prefix+"epoch", "The number of the present assignment.", float64(view.Epoch))
+	s.with("leader_name", view.Leader.URL()).gauge(prefix+"leader_name", "The leader's URL.", 1)
+	if !view.Rebalanced.IsZero() {
+		s.gauge(prefix+"time_since_last_rebalance_ms", "Time since the list of workers changed.", float64(time.Since(view.Rebalanced).Milliseconds()))
+	}
+	s.gauge("tidemark_cluster_workers", "Workers in the cluster, or 0 while this one is out of touch.", float64(len(view.Members)))
+}
+
 func (s series) connector(p herd.Placed) {
 	s.with("status", strings.ToLower(string(p.State))).gauge("kafka_connect_connector_status", "The connector's state.", 1)
 	s.with("connector_class", p.Class).gauge("kafka_connect_connector_connector_class", "The connector's class.", 1)
@@ -142,6 +156,10 @@ func (s series) task(p herd.Placed) {
 	s.gauge(source+"source_record_write_rate", "Records acknowledged per second, of late.", n.WriteRate.PerSecond())
 	s.gauge(source+"source_record_active_count", "Records not yet acknowledged.", float64(n.Active))
 	s.gauge(source+"source_record_active_count_max", "Most records unacknowledged at once.", float64(n.MostActive))
+	if n.Transactions > 0 {
+		s.gauge(source+"transaction_size_avg", "Mean records per transaction.", ratio(n.TransactionRecords, n.Transactions))
+		s.gauge(source+"transaction_size_max", "Most records in a transaction.", float64(n.LargestTransaction))
+	}
 	s.gauge(failing+"total_record_failures", "Rows skipped, and tables stopped.", float64(n.Skipped+n.Failures))
 	s.gauge(failing+"total_record_errors", "Rows skipped, and tables stopped.", float64(n.Skipped+n.Failures))
 	s.gauge(failing+"total_records_skipped", "Rows skipped under errors.tolerance=all.", float64(n.Skipped))

@@ -99,11 +99,7 @@ func list(c call) (int, any, error) {
 }
 
 func (c call) connectorBody() (config.Connector, error) {
-	data, err := c.body()
-	if err != nil {
-		return config.Connector{}, err
-	}
-	parsed, err := config.ParseConnectorJSON(data)
+	parsed, err := config.ParseConnectorJSON(c.body)
 	if err != nil {
 		return parsed, herd.Invalid("%v", err)
 	}
@@ -132,11 +128,7 @@ func putConfig(c call) (int, any, error) {
 }
 
 func patchConfig(c call) (int, any, error) {
-	data, err := c.body()
-	if err != nil {
-		return 0, nil, err
-	}
-	set, remove, err := config.ParsePatch(data)
+	set, remove, err := config.ParsePatch(c.body)
 	if err != nil {
 		return 0, nil, herd.Invalid("%v", err)
 	}
@@ -166,11 +158,7 @@ func (c call) put(submitted config.Connector, replace bool) (int, any, error) {
 	if !created {
 		return http.StatusOK, c.info(submitted.Name, stored), nil
 	}
-	scheme := "http"
-	if c.TLS != nil {
-		scheme = "https"
-	}
-	c.header.Set("Location", scheme+"://"+c.Host+"/connectors/"+url.PathEscape(submitted.Name))
+	c.locate(url.PathEscape(submitted.Name))
 	return http.StatusCreated, c.info(submitted.Name, stored), nil
 }
 
@@ -244,6 +232,15 @@ func getTasks(c call) (int, any, error) {
 	tasks := []task{}
 	for n, settings := range stored.Tasks {
 		tasks = append(tasks, task{taskID{c.name(), n}, settings})
+	}
+	return http.StatusOK, tasks, err
+}
+
+func getTasksConfig(c call) (int, any, error) {
+	stored, err := c.herd.Connector(c.name())
+	tasks := map[string]map[string]string{}
+	for n, settings := range stored.Tasks {
+		tasks[c.name()+"-"+strconv.Itoa(n)] = settings
 	}
 	return http.StatusOK, tasks, err
 }

@@ -3,81 +3,121 @@ package rest
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/restauth"
 	"github.com/tidemark/tidemark/runtime/internal/setup"
 )
 
 // Server is the API on the worker's listeners.
 type Server struct {
+	*API
 	// URL is where others reach this worker.
 	URL *url.URL
 
-	http    *http.Server
-	serving sync.WaitGroup
-	abort   context.CancelFunc
+	worker   *setup.Worker
+	log      *slog.Logger
+	gate     gate
+	requests context.Context
+	abort    context.CancelFunc
+	servers  []*http.Server
+	serving  sync.WaitGroup
 }
 
-// Listen starts serving.
-func Listen(worker *setup.Worker, api http.Handler, log *slog.Logger) (*Server, error) {
-	if worker.Has("rest.extension.classes") {
-		return nil, fmt.Errorf("rest.extension.classes: %s is not supported, and ignoring it could leave the API open", worker.String("rest.extension.classes"))
+// Listen starts serving. Until Serve is called, it answers that the worker is starting.
+func Listen(worker *setup.Worker, log *slog.Logger) (*Server, error) {
+	s := &Server{worker: worker, log: log}
+	var err error
+	if s.gate, err = newGate(worker); err != nil {
+		return nil, err
 	}
-	requests, abort := context.WithCancel(context.Background())
-	s := &Server{abort: abort, http: &http.Server{
-		Handler:           api,
-		BaseContext:       func(net.Listener) context.Context { return requests },
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       30 * time.Second,
-		WriteTimeout:      requestTimeout + 30*time.Second,
-		IdleTimeout:       time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-	}}
-	for _, address := range worker.List("listeners") {
-		if err := s.listen(worker, address); err != nil {
-			s.Close()
-			return nil, fmt.Errorf("listeners: %s: %w", address, err)
-		}
+	server, client, problems := restauth.TLS(worker.Settings, "listeners.https.")
+	adminServer, _, found := restauth.TLS(worker.Settings, "admin.listeners.https.", "listeners.https.")
+	if len(config.Under(worker.Settings, "admin.listeners.https.")) > 0 {
+		problems.Add("", found)
 	}
-	if s.URL == nil {
-		return nil, fmt.Errorf("listeners: none is given")
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	for _, p := range problems {
+		log.Warn(p.String())
+	}
+	s.API = newAPI(client)
+	s.requests, s.abort = context.WithCancel(context.Background())
+
+	_, apart := worker.Settings["admin.listeners"]
+	isAdmin := func(path string) bool { return strings.HasPrefix(path, "/admin") }
+	err = errors.Join(
+		s.listenAll("listeners", server, func(path string) bool { return !apart || !isAdmin(path) }),
+		s.listenAll("admin.listeners", adminServer, isAdmin))
+	if err == nil && s.URL == nil {
+		err = errors.New("listeners: none suits rest.advertised.listener")
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Server) listen(worker *setup.Worker, address string) error {
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" || u.Port() == "" {
-		return fmt.Errorf("expected the form http://host:port")
-	}
-	listener, err := net.Listen("tcp", u.Host)
-	if err != nil {
-		return err
-	}
-	s.serving.Go(func() { _ = s.http.Serve(listener) }) // It returns when the server is closed.
-	if s.URL == nil {
-		s.URL = advertised(worker, u, listener.Addr())
+func (s *Server) listenAll(key string, secure *tls.Config, serves func(path string) bool) error {
+	for _, address := range s.worker.List(key) {
+		u, err := url.Parse(address)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Port() == "" {
+			return fmt.Errorf("%s: %s is not of the form http://host:port or https://host:port", key, address)
+		}
+		if u.Scheme == "https" && len(secure.Certificates) == 0 {
+			return fmt.Errorf("%s: %s needs a certificate; set %s.https.ssl.keystore.location", key, address, key)
+		}
+		listener, err := net.Listen("tcp", u.Host)
+		if err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+		bound, _ := listener.Addr().(*net.TCPAddr)
+		if mutual := u.Scheme == "https" && secure.ClientAuth == tls.RequireAndVerifyClientCert; !bound.IP.IsLoopback() && s.gate.users == nil && !mutual {
+			s.log.Warn("the REST API listens beyond loopback without authentication, so whoever reaches it can read the connectors' passwords", "listener", address)
+		}
+		if wanted := s.worker.String("rest.advertised.listener"); s.URL == nil && key == "listeners" && (wanted == "" || wanted == u.Scheme) {
+			s.URL = s.advertised(u, bound)
+		}
+		if u.Scheme == "https" {
+			listener = tls.NewListener(listener, secure)
+		}
+		server := &http.Server{
+			Handler:           s.gate.guard(s.API, serves),
+			BaseContext:       func(net.Listener) context.Context { return s.requests },
+			ReadHeaderTimeout: headerTimeout,
+			ReadTimeout:       bodyTimeout,
+			WriteTimeout:      requestTimeout + bodyTimeout,
+			IdleTimeout:       time.Minute,
+			MaxHeaderBytes:    64 << 10,
+			ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
+		}
+		s.servers = append(s.servers, server)
+		s.serving.Go(func() { _ = server.Serve(listener) }) // It returns when the server is closed.
 	}
 	return nil
 }
 
-func advertised(worker *setup.Worker, listener *url.URL, bound net.Addr) *url.URL {
+func (s *Server) advertised(listener *url.URL, bound *net.TCPAddr) *url.URL {
 	host := listener.Hostname()
-	if host == "" || net.ParseIP(host).IsUnspecified() {
+	if bound.IP.IsUnspecified() {
 		name, _ := os.Hostname()
 		host = cmp.Or(name, "localhost")
 	}
-	_, port, _ := net.SplitHostPort(bound.String())
 	return &url.URL{Scheme: listener.Scheme, Host: net.JoinHostPort(
-		cmp.Or(worker.String("rest.advertised.host.name"), host), cmp.Or(worker.String("rest.advertised.port"), port))}
+		cmp.Or(s.worker.String("rest.advertised.host.name"), host), cmp.Or(s.worker.String("rest.advertised.port"), fmt.Sprint(bound.Port)))}
 }
 
 // Close cancels the requests under way, and waits for them.
@@ -85,8 +125,11 @@ func (s *Server) Close() {
 	s.abort()
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	if s.http.Shutdown(ctx) != nil {
-		_ = s.http.Close()
+	for _, server := range s.servers {
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close()
+		}
 	}
 	s.serving.Wait()
+	s.peers.CloseIdleConnections()
 }

@@ -1,18 +1,25 @@
 package rest
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"
 )
 
 func getProgress(c call) (int, any, error) {
+	if c.forwarded() {
+		return http.StatusOK, c.localTables(), nil
+	}
 	s, err := c.currentStatus()
 	if err != nil {
 		return 0, nil, err
@@ -21,13 +28,45 @@ func getProgress(c call) (int, any, error) {
 	if s.Connector.Trace != "" {
 		p.Errors = append(p.Errors, s.Connector.Trace)
 	}
+	c.addRemoteTables(&p, s)
 	for _, t := range s.Tasks {
+		if t.State == store.Unassigned && t.Trace == "" {
+			t.Trace = "it is waiting for a worker; see scheduled.rebalance.max.delay.ms"
+		}
 		if t.Trace != "" && !slices.ContainsFunc(p.Tables, func(table progress.Table) bool { return table.Task == t.ID && table.Error != "" }) {
 			p.Errors = append(p.Errors, fmt.Sprintf("task %d: %s", t.ID, t.Trace))
 		}
 	}
 	slices.SortFunc(p.Tables, func(a, b progress.Table) int { return strings.Compare(a.Table, b.Table) })
 	return http.StatusOK, p, nil
+}
+
+// addRemoteTables asks the other workers that run the connector's tasks.
+func (c call) addRemoteTables(p *progress.Connector, s status) {
+	ctx, cancel := context.WithTimeout(c.Context(), 5*time.Second)
+	defer cancel()
+	c.Request = c.WithContext(ctx)
+	view := c.herd.Cluster()
+	var asking sync.WaitGroup
+	var mu sync.Mutex
+	for _, member := range view.Members {
+		if member == view.Self || !slices.ContainsFunc(s.Tasks, func(t taskStatus) bool { return view.Owner(store.Unit{Connector: s.Name, Task: t.ID}) == member }) {
+			continue
+		}
+		asking.Go(func() {
+			var tables []progress.Table
+			code, body, err := c.forward(member)
+			if text, _ := body.(json.RawMessage); err == nil && (code != http.StatusOK || json.Unmarshal(text, &tables) != nil) {
+				err = fmt.Errorf("worker %s answered %d", member.ID(), code)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if p.Tables = append(p.Tables, tables...); err != nil {
+				p.Errors = append(p.Errors, "some tables are not shown: "+err.Error())
+			}
+		})
+	}
+	asking.Wait()
 }
 
 func (c call) localTables() []progress.Table {

@@ -4,6 +4,7 @@ package rest
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,15 +19,21 @@ import (
 	"github.com/tidemark/tidemark/runtime/internal/metrics"
 )
 
+// The limits on a request.
 const (
-	maxBody        = 1 << 20
+	maxBody    = 1 << 20
+	maxNesting = 8
+	// A client has headerTimeout to send its headers, and bodyTimeout to send the whole request.
+	headerTimeout  = 10 * time.Second
+	bodyTimeout    = 30 * time.Second
 	requestTimeout = 90 * time.Second
 )
 
 // API is the handler of all routes. Until Serve is called it answers that the worker is starting.
 type API struct {
-	mux  *http.ServeMux
-	herd atomic.Pointer[herd.Herd]
+	mux   *http.ServeMux
+	herd  atomic.Pointer[herd.Herd]
+	peers *http.Client
 }
 
 // handler answers a request with a status and a body to encode, which may be nil.
@@ -35,37 +42,49 @@ type handler func(call) (status int, body any, err error)
 // call is one request, with the worker that it is for.
 type call struct {
 	*http.Request
-	herd   *herd.Herd
+	herd  *herd.Herd
+	peers *http.Client
+	// body has been read in full, and header is that of the response.
+	body   []byte
 	header http.Header
 }
 
 func (c call) name() string { return c.PathValue("name") }
 
-// New returns the API.
-func New() *API {
-	a := &API{mux: http.NewServeMux()}
+func newAPI(peers *tls.Config) *API {
+	a := &API{mux: http.NewServeMux(), peers: newPeerClient(peers)}
 	a.mux.HandleFunc("GET /health", a.health)
 	a.mux.Handle("GET /metrics", metrics.Handler(a.herd.Load))
 	for pattern, h := range map[string]handler{
-		"GET /{$}":                                     root,
-		"GET /connectors":                              list,
-		"POST /connectors":                             create,
-		"GET /connectors/{name}":                       getInfo,
-		"DELETE /connectors/{name}":                    remove,
-		"GET /connectors/{name}/config":                getConfig,
-		"PUT /connectors/{name}/config":                putConfig,
-		"PATCH /connectors/{name}/config":              patchConfig,
-		"GET /connectors/{name}/status":                getStatus,
-		"POST /connectors/{name}/restart":              restart,
-		"PUT /connectors/{name}/pause":                 pause,
-		"PUT /connectors/{name}/resume":                resume,
-		"PUT /connectors/{name}/stop":                  stop,
-		"GET /connectors/{name}/tasks":                 getTasks,
-		"GET /connectors/{name}/tasks/{task}/status":   getTaskStatus,
-		"POST /connectors/{name}/tasks/{task}/restart": restartTask,
-		"GET /connectors/{name}/progress":              getProgress,
-		"GET /connectors/{name}/topics":                getTopics,
-		"PUT /connectors/{name}/topics/reset":          resetTopics,
+		"GET /{$}":                                        root,
+		"GET /connectors":                                 list,
+		"POST /connectors":                                onLeader(create),
+		"GET /connectors/{name}":                          getInfo,
+		"DELETE /connectors/{name}":                       onLeader(remove),
+		"GET /connectors/{name}/config":                   getConfig,
+		"PUT /connectors/{name}/config":                   onLeader(putConfig),
+		"PATCH /connectors/{name}/config":                 onLeader(patchConfig),
+		"GET /connectors/{name}/status":                   getStatus,
+		"POST /connectors/{name}/restart":                 onLeader(restart),
+		"PUT /connectors/{name}/pause":                    onLeader(pause),
+		"PUT /connectors/{name}/resume":                   onLeader(resume),
+		"PUT /connectors/{name}/stop":                     onLeader(stop),
+		"GET /connectors/{name}/tasks":                    getTasks,
+		"GET /connectors/{name}/tasks-config":             getTasksConfig,
+		"GET /connectors/{name}/tasks/{task}/status":      getTaskStatus,
+		"POST /connectors/{name}/tasks/{task}/restart":    onOwner(restartTask),
+		"GET /connectors/{name}/topics":                   getTopics,
+		"PUT /connectors/{name}/topics/reset":             resetTopics,
+		"GET /connectors/{name}/offsets":                  getOffsets,
+		"PATCH /connectors/{name}/offsets":                onLeader(alterOffsets),
+		"DELETE /connectors/{name}/offsets":               onLeader(resetOffsets),
+		"GET /connectors/{name}/progress":                 getProgress,
+		"GET /connector-plugins":                          listPlugins,
+		"GET /connector-plugins/{plugin}/config":          getPluginConfig,
+		"PUT /connector-plugins/{plugin}/config/validate": validate,
+		"GET /admin/loggers":                              getLoggers,
+		"GET /admin/loggers/{logger}":                     getLogger,
+		"PUT /admin/loggers/{logger}":                     putLogger,
 	} {
 		a.mux.HandleFunc(pattern, a.adapt(h))
 	}
@@ -107,8 +126,15 @@ func (a *API) adapt(h handler) http.HandlerFunc {
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
-		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
-		status, body, err := h(call{r.WithContext(ctx), worker, w.Header()})
+		data, err := readBody(w, r)
+		if err != nil {
+			writeError(w, err)
+			return
+		}
+		if strings.HasPrefix(r.URL.Path, "/connectors") {
+			worker.Freshen(ctx)
+		}
+		status, body, err := h(call{r.WithContext(ctx), worker, a.peers, data, w.Header()})
 		if err != nil {
 			writeError(w, err)
 			return
@@ -133,25 +159,38 @@ func (a *API) health(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// body reads a request's JSON.
-func (c call) body() ([]byte, error) {
-	if header := c.Header.Get("Content-Type"); header != "" {
-		// This also keeps a web page from posting a form to a worker on its visitor's network.
-		if kind, _, _ := mime.ParseMediaType(header); kind != "application/json" {
-			return nil, statusError{http.StatusUnsupportedMediaType, "send the body with Content-Type: application/json"}
-		}
-	}
+// readBody reads a request's JSON, if it has any, within the limits.
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	tooLarge := statusError{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than %d bytes", maxBody)}
-	if c.ContentLength > maxBody {
+	if r.ContentLength > maxBody {
+		w.Header().Set("Connection", "close") // Or the server would read on, to reuse the connection.
 		return nil, tooLarge
 	}
-	data, err := io.ReadAll(c.Body)
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, tooLarge
 	} else if err != nil {
-		return nil, herd.Invalid("cannot read the body: %v", err)
+		return nil, statusError{http.StatusRequestTimeout, "the body did not arrive in full"}
 	}
-	return data, nil
+	// This also keeps a web page from posting a form to a worker on its visitor's network.
+	header := r.Header.Get("Content-Type")
+	if kind, _, _ := mime.ParseMediaType(header); len(data) > 0 && kind != "application/json" && (header != "" || r.Header.Get("Origin") != "") {
+		return nil, statusError{http.StatusUnsupportedMediaType, "send the body with Content-Type: application/json"}
+	}
+	// The tokens stop at the first syntax error, which the route then reports.
+	tokens := json.NewDecoder(bytes.NewReader(data))
+	tokens.UseNumber()
+	for depth := 0; depth <= maxNesting; {
+		switch token, err := tokens.Token(); {
+		case err != nil:
+			return data, nil //nolint:nilerr // See above.
+		case token == json.Delim('{'), token == json.Delim('['):
+			depth++
+		case token == json.Delim('}'), token == json.Delim(']'):
+			depth--
+		}
+	}
+	return nil, herd.Invalid("the body is nested more than %d levels deep", maxNesting)
 }
 
 // statusError is an error with an HTTP status of its own.
@@ -170,7 +209,7 @@ func writeError(w http.ResponseWriter, err error) {
 	switch {
 	case errors.Is(err, herd.ErrNotFound):
 		answer.Code = http.StatusNotFound
-	case errors.Is(err, herd.ErrExists):
+	case errors.Is(err, herd.ErrExists), errors.Is(err, herd.ErrElsewhere):
 		answer.Code = http.StatusConflict
 	case errors.Is(err, herd.ErrInvalid):
 		answer.Code = http.StatusBadRequest

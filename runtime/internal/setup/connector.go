@@ -30,8 +30,10 @@ type Connector struct {
 	Topics *TopicRules
 
 	raw, resolved map[string]string
-	log           *slog.Logger
-	redact        atomic.Pointer[func(string) string]
+	// unresolved keeps a reference from being tried as a password, which could lock the account.
+	unresolved bool
+	log        *slog.Logger
+	redact     atomic.Pointer[func(string) string]
 }
 
 // Connector checks all that the worker itself can of a configuration, without touching the network.
@@ -39,7 +41,7 @@ func (w *Worker) Connector(raw map[string]string, log *slog.Logger) (*Connector,
 	c := &Connector{Worker: w, raw: raw}
 	c.log = logging.Redact(log, c.Redact)
 	resolved, problems := c.resolve()
-	c.resolved = resolved
+	c.resolved, c.unresolved = resolved, problems.Err() != nil
 	var found config.Problems
 	c.Values, found = ConnectorKeys().Parse(resolved)
 	problems.Add("", found)
@@ -52,9 +54,6 @@ func (w *Worker) Connector(raw map[string]string, log *slog.Logger) (*Connector,
 		problems.Add("", slices.Concat(ConnectorKeys(), c.Plugin.Keys).Unused(resolved))
 	} else if c.Has("connector.class") {
 		problems.Errorf("connector.class", "%s", w.UnknownSource(c.String("connector.class")))
-	}
-	if c.String("exactly.once.support") == "required" && !w.ExactlyOnce() {
-		problems.Errorf("exactly.once.support", "is required, but the worker does not have exactly.once.source.support=enabled")
 	}
 	c.Key = c.converter(converter.Key, &problems)
 	c.Value = c.converter(converter.Value, &problems)
@@ -70,11 +69,9 @@ func (w *Worker) Connector(raw map[string]string, log *slog.Logger) (*Connector,
 	c.Producer = c.client("producer", clientprops.Producer, &problems)
 	c.Admin = c.client("admin", clientprops.Admin, &problems)
 	c.Consumer = c.client("consumer", clientprops.Consumer, &problems)
+	c.checkTransactions(&problems)
 	return c, c.redactAll(problems)
 }
-
-// ExactlyOnce reports whether tasks write in transactions.
-func (w *Worker) ExactlyOnce() bool { return w.String("exactly.once.source.support") == "enabled" }
 
 // UnknownSource explains that the worker lacks a connector class.
 func (w *Worker) UnknownSource(class string) string {
@@ -88,7 +85,7 @@ func (w *Worker) UnknownSource(class string) string {
 // Validate is Connector followed by the plugin's own checks, which may contact its source.
 func (w *Worker) Validate(ctx context.Context, raw map[string]string) config.Problems {
 	c, problems := w.Connector(raw, slog.New(slog.DiscardHandler))
-	if c.Plugin.Source != nil {
+	if c.Plugin.Source != nil && !c.unresolved {
 		problems.Add("", c.redactAll(c.Plugin.Source.Validate(ctx, c.resolved)))
 	}
 	return problems
@@ -96,6 +93,9 @@ func (w *Worker) Validate(ctx context.Context, raw map[string]string) config.Pro
 
 // Inspect is the plugin's own checks, at their most thorough.
 func (c *Connector) Inspect(ctx context.Context) (previews []connector.Preview, problems config.Problems) {
+	if c.unresolved {
+		return nil, nil
+	}
 	if inspector, ok := c.Plugin.Source.(connector.Inspector); ok {
 		previews, problems = inspector.Inspect(ctx, c.resolved)
 	} else if c.Plugin.Source != nil {
@@ -133,7 +133,7 @@ func (c *Connector) client(name string, kind clientprops.Client, problems *confi
 		}
 	}
 	own := kafka.Properties(config.Under(c.Worker.Settings, name+".")).With(overrides)
-	delete(own, "listeners")
+	maps.DeleteFunc(own, func(key, _ string) bool { return strings.HasPrefix(key, "listeners") }) // admin.listeners is no client's.
 	if len(own) == 0 {
 		return c.Worker.Client()
 	}

@@ -69,14 +69,20 @@ func NewWorker(raw map[string]string, plugins Plugins) (*Worker, config.Problems
 	return w, problems
 }
 
-// CheckStorage reports what is missing for the worker to keep its offsets.
-func (w *Worker) CheckStorage() config.Problems {
+// CheckMode reports what is missing for the worker to run standalone, or in a cluster.
+func (w *Worker) CheckMode() config.Problems {
 	var problems config.Problems
 	if !w.Distributed() {
 		if !w.Has("offset.storage.file.filename") {
 			problems.Errorf("offset.storage.file.filename", "is required for a standalone worker; or set group.id and the three storage topics to keep offsets in Kafka")
 		}
+		if w.ExactlyOnce() {
+			problems.Errorf("exactly.once.source.support", "needs offsets in Kafka; set group.id and the three storage topics")
+		}
 		return problems
+	}
+	if 2*w.Int("heartbeat.interval.ms") > w.Int("session.timeout.ms") {
+		problems.Errorf("heartbeat.interval.ms", "must be at most half of session.timeout.ms")
 	}
 	used := map[string]string{}
 	for _, store := range []string{"config", "offset", "status", "state"} {
@@ -123,6 +129,11 @@ func (w *Worker) Topic(store string) kafka.Topic {
 		delete(t.Config, key)
 	}
 	return t
+}
+
+// Stores reports whether the worker keeps one of its stores in a topic.
+func (w *Worker) Stores(topic string) bool {
+	return w.Distributed() && slices.ContainsFunc([]string{"config", "offset", "status", "state"}, func(store string) bool { return topic == w.Topic(store).Name })
 }
 
 // overridePolicy returns the test of whether a connector may set a client property.

@@ -1,6 +1,9 @@
 package setup
 
-import "github.com/tidemark/tidemark/config"
+import (
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/restauth"
+)
 
 // WorkerKeys defines the worker's own settings.
 func WorkerKeys() config.Keys {
@@ -26,10 +29,15 @@ func WorkerKeys() config.Keys {
 		{Name: "offset.flush.interval.ms", Type: config.Long, Default: "1000", Check: config.AtLeast(0), Doc: "How often offsets are stored. A crash repeats the records sent since."},
 		{Name: "offset.flush.timeout.ms", Type: config.Long, Default: "5000", Check: positive, Doc: "How long a stopping task tries to store its last offsets."},
 		{Name: "task.shutdown.graceful.timeout.ms", Type: config.Long, Default: "5000", Check: config.AtLeast(0), Doc: "How long a stopping task waits for its records to be acknowledged."},
-		{Name: "listeners", Type: config.List, Default: "http://:8083", Doc: "Where the REST API listens. Port 0 takes a free one."},
+		{Name: "listeners", Type: config.List, Default: "http://:8083", Doc: "Where the REST API listens, as `http://` or `https://` URLs. Port 0 takes a free one."},
 		{Name: "rest.advertised.host.name", Type: config.String, Doc: "The host by which others reach this worker. By default the listener's, or this machine's name."},
 		{Name: "rest.advertised.port", Type: config.Int, Doc: "The port by which others reach this worker. By default the listener's."},
-		{Name: "rest.extension.classes", Type: config.List, Doc: "Refused if set, since ignoring an extension could leave the API open."},
+		{Name: "rest.advertised.listener", Type: config.String, Choices: []string{"http", "https"}, Doc: "Which listener the other workers use. By default the first."},
+		{Name: "admin.listeners", Type: config.List, Doc: "If set, the only listeners for `/admin`. Set to nothing, it turns those routes off."},
+		{Name: "admin.listeners.https.*", Type: config.String, Doc: "`ssl.*` settings for those."},
+		{Name: "access.control.allow.origin", Type: config.List, Doc: "The origins of web pages that may call the API, or `*`."},
+		{Name: "access.control.allow.methods", Type: config.List, Default: "GET,POST,HEAD", Doc: "The methods that they may use."},
+		{Name: "response.http.headers.config", Type: config.String, Doc: "Headers for every response, as comma-separated `add Name:value` or `set Name:value` rules."},
 		{Name: "connector.client.config.override.policy", Type: config.Class, Default: "All", Doc: "Which client properties a connector may override: `All`, `None`, `Principal` or `Allowlist`."},
 		{Name: "connector.client.config.override.allowlist", Type: config.List, Doc: "The properties that the `Allowlist` policy allows."},
 		{Name: "config.providers", Type: config.List, Doc: "Aliases of the providers that resolve `${alias:path:key}`."},
@@ -37,13 +45,17 @@ func WorkerKeys() config.Keys {
 		{Name: "topic.creation.enable", Type: config.Boolean, Default: "true", Doc: "Whether connectors may create topics through `topic.creation.*`."},
 		{Name: "topic.tracking.enable", Type: config.Boolean, Default: "true", Doc: "Whether to record the topics that each connector has written to."},
 		{Name: "topic.tracking.allow.reset", Type: config.Boolean, Default: "true", Doc: "Whether that record may be reset."},
-		{Name: "exactly.once.source.support", Type: config.String, Default: "disabled", Choices: []string{"disabled", "preparing"}, Doc: "Delivery is at least once; `enabled` is refused."},
+		{Name: "exactly.once.source.support", Type: config.String, Default: "disabled", Choices: []string{"disabled", "preparing", "enabled"}, Doc: "`enabled` commits records, offsets and state in one Kafka transaction. It needs a distributed worker."},
+		{Name: "session.timeout.ms", Type: config.Int, Default: "10000", Check: positive, Doc: "How long a silent worker stays a member. One that is cut off stops its tasks a heartbeat sooner."},
+		{Name: "heartbeat.interval.ms", Type: config.Int, Default: "1000", Check: positive, Doc: "How often a worker reports to the group's coordinator. At most half the session time-out."},
+		{Name: "scheduled.rebalance.max.delay.ms", Type: config.Int, Default: "300000", Check: config.AtLeast(0), Doc: "How long the work of a departed worker waits for it, or a new one, before the others share it."},
 		{Name: "cub.kafka.timeout", Type: config.Int, Default: "40", Check: positive, Doc: "Seconds to wait for Kafka at start."},
 		{Name: "log4j.root.loglevel", Type: config.String, Default: "INFO", Choices: []string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"}, Doc: "The least level that is logged."},
 		{Name: "producer.*", Type: config.String, Doc: "Client properties of the tasks' producers. If none concerns the connection, the worker's own are used."},
 		{Name: "admin.*", Type: config.String, Doc: "Client properties for creating the connectors' topics."},
 		{Name: "consumer.*", Type: config.String, Doc: "Client properties for reading a connector's own offsets topic."},
 	}
+	keys = append(keys, restauth.Keys()...)
 	for _, part := range []string{"key", "value", "header"} {
 		keys = append(keys, config.Key{Name: part + ".converter.*", Type: config.String, Doc: "Settings of that converter."})
 	}
@@ -58,7 +70,7 @@ func jvmKeys() config.Keys {
 	var keys config.Keys
 	for _, name := range []string{"plugin.path", "plugin.discovery", "metric.reporters", "metrics.*", "internal.*",
 		"log4j.*", "cub.*", "zookeeper.connect", "rest.port", "rest.host.name", "connect.protocol", "inter.worker.*",
-		"worker.sync.timeout.ms", "worker.unsync.backoff.ms"} {
+		"rebalance.timeout.ms", "worker.sync.timeout.ms", "worker.unsync.backoff.ms"} {
 		keys = append(keys, config.Key{Name: name})
 	}
 	return keys

@@ -28,6 +28,11 @@ type Connector struct {
 	Target   Target
 	// Tasks holds each task's settings. It is empty from a change of Settings until the next plan.
 	Tasks []map[string]string
+	// Generation identifies the plan that Tasks came from. Fenced is set once the producers of earlier
+	// plans have been fenced, and Producers is how many tasks there were at the last fencing.
+	Generation int64
+	Fenced     bool
+	Producers  int
 }
 
 // Restart asks for a connector, or its tasks too, to be started again.
@@ -39,8 +44,9 @@ type Restart struct {
 // Events is told of records as they are read. Its functions must not block.
 type Events struct {
 	Changed func()
-	// Restart is not called for requests that were made before the store was opened.
+	// These are not called for requests that were made before the store was opened.
 	Restart func(connector string, request Restart)
+	Level   func(logger, level string)
 }
 
 type properties struct {
@@ -55,6 +61,14 @@ type targetRecord struct {
 
 type commitRecord struct {
 	Tasks int `json:"tasks"`
+}
+
+type fencingRecord struct {
+	Tasks int `json:"task-count"`
+}
+
+type levelRecord struct {
+	Level string `json:"level"`
 }
 
 // Configs is the store of connector configurations.
@@ -99,6 +113,10 @@ func (c *Configs) apply(m kafka.Message) {
 	if name, ok := strings.CutPrefix(key, "restart-connector-"); ok && json.Unmarshal(m.Value, &request) == nil {
 		c.events.Restart(name, request)
 	}
+	var level levelRecord
+	if name, ok := strings.CutPrefix(key, "logger-cluster-"); ok && json.Unmarshal(m.Value, &level) == nil {
+		c.events.Level(name, level.Level)
+	}
 	c.events.Changed()
 }
 
@@ -113,7 +131,12 @@ func (c *Configs) update(key string, m kafka.Message) error {
 		return change(c, name, m.Value, func(entry *Connector, r targetRecord) { entry.Target = cmp.Or(r.V2, r.State) })
 	}
 	if name, ok := strings.CutPrefix(key, "commit-"); ok {
-		return change(c, name, m.Value, func(entry *Connector, r commitRecord) { entry.Tasks = c.takeTasks(name, r.Tasks) })
+		return change(c, name, m.Value, func(entry *Connector, r commitRecord) {
+			entry.Tasks, entry.Generation, entry.Fenced = c.takeTasks(name, r.Tasks), m.Offset, false
+		})
+	}
+	if name, ok := strings.CutPrefix(key, "tasks-fencing-"); ok {
+		return change(c, name, m.Value, func(entry *Connector, r fencingRecord) { entry.Producers, entry.Fenced = r.Tasks, true })
 	}
 	if name, ok := strings.CutPrefix(key, "task-"); ok {
 		var r properties
@@ -241,6 +264,20 @@ func (c *Configs) PutTasks(ctx context.Context, name string, tasks []map[string]
 		add(&records, "task-"+Unit{name, i}.taskName(), properties{settings})
 	}
 	add(&records, "commit-"+name, commitRecord{len(tasks)})
+	return c.write(ctx, &records)
+}
+
+// PutFenced records that the producers of a connector's earlier plans have been fenced.
+func (c *Configs) PutFenced(ctx context.Context, name string, tasks int) error {
+	var records kafka.Records
+	add(&records, "tasks-fencing-"+name, fencingRecord{tasks})
+	return c.write(ctx, &records)
+}
+
+// RequestLevel asks every worker to set the level of a logger.
+func (c *Configs) RequestLevel(ctx context.Context, logger, level string) error {
+	var records kafka.Records
+	add(&records, "logger-cluster-"+logger, levelRecord{level})
 	return c.write(ctx, &records)
 }
 

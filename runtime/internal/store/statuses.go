@@ -56,6 +56,9 @@ const (
 	taskPrefix      = "status-task-"
 	topicPrefix     = "status-topic-"
 	topicInfix      = ":connector-"
+	// assignmentKey is ours, and Java skips it. The state topic would not do: an open transaction of
+	// a crashed worker there would hold up the very assignment that replaces that worker.
+	assignmentKey = "tidemark-assignment"
 )
 
 // Statuses is the store of statuses and active topics. A change shows at once on this worker, and
@@ -75,15 +78,20 @@ type Statuses struct {
 	unread map[string]int
 }
 
-// OpenStatuses reads the store. changed is called when another worker has written, and must not block.
-func OpenStatuses(open Opener, logger *slog.Logger, changed func()) (*Statuses, error) {
+// OpenStatuses reads the store. changed is called when a status has been read, and assigned with each
+// assignment. Neither may block.
+func OpenStatuses(open Opener, logger *slog.Logger, changed func(), assigned func([]byte)) (*Statuses, error) {
 	s := &Statuses{logger: logger, changed: changed, wake: make(chan struct{}, 1),
 		units: map[Unit]Status{}, topics: map[string]map[string]bool{}, unsent: map[string][]byte{}, unread: map[string]int{}}
 	var err error
 	s.log, err = open(func(m kafka.Message) {
+		key := string(m.Key)
+		if key == assignmentKey {
+			assigned(m.Value)
+			return
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		key := string(m.Key)
 		if s.unread[key] > 1 {
 			s.unread[key]--
 			return
@@ -166,6 +174,26 @@ func (s *Statuses) Put(unit Unit, status Status) {
 	}
 	s.change(&records)
 }
+
+// Assume sets a unit's status as this worker shows it, without telling the others.
+func (s *Statuses) Assume(unit Unit, status Status) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.units[unit] = status
+}
+
+// PutAssignment publishes which worker runs what, and waits until it has been read back.
+func (s *Statuses) PutAssignment(ctx context.Context, value []byte) error {
+	var records kafka.Records
+	records.Add([]byte(assignmentKey), value)
+	if err := s.log.Append(ctx, &records); err != nil {
+		return err
+	}
+	return s.log.Sync(ctx)
+}
+
+// Sync waits until everything written so far, by any worker, has been read.
+func (s *Statuses) Sync(ctx context.Context) error { return s.log.Sync(ctx) }
 
 // Get returns a unit's status, or the zero Status.
 func (s *Statuses) Get(unit Unit) Status {

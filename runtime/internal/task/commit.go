@@ -19,15 +19,8 @@ func (r *run) commitRegularly(ctx context.Context) {
 	}
 }
 
-// finish waits for the records in flight, calls stop to end the goroutines that deliver and commit,
-// and stores the last offsets.
-func (r *run) finish(ctx context.Context, stop func()) {
-	waiting, cancel := context.WithTimeout(ctx, r.Worker.Millis("task.shutdown.graceful.timeout.ms"))
-	defer cancel()
-	if r.drain(waiting) != nil {
-		r.log.Warn("stopping with records unacknowledged; they will be sent again at the next start")
-	}
-	stop()
+// commitLast stores the offsets of a run that has ended.
+func (r *run) commitLast(ctx context.Context) {
 	storing, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.Worker.Millis("offset.flush.timeout.ms"))
 	defer cancel()
 	if err := r.commit(storing); err != nil {

@@ -3,8 +3,10 @@ package task
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -29,6 +31,7 @@ type run struct {
 	*Task
 	*setup.Connector
 	producer *kafka.Producer
+	stores   Stores
 	topics   topics
 	stored   map[string][]byte
 	state    journal.Records
@@ -39,15 +42,19 @@ type run struct {
 	room  *semaphore.Weighted
 	spare sync.Pool
 
-	// inFlight counts unacknowledged chunks, and idle is signalled when it reaches 0.
-	inFlight int
-	idle     chan struct{}
+	// inFlight counts the unacknowledged chunks, and produced those of them that have left the queue.
+	// idle is signalled when the second reaches 0, or a record is lost.
+	inFlight, produced int
+	idle               chan struct{}
+	// inTransaction counts the records of the open transaction, and firstLost is what dooms it.
+	inTransaction int64
+	firstLost     error
 	// unstored is a commit whose writing failed. It must go out before any later one.
 	unstored *journal.Commit
 }
 
 func (t *Task) runOnce(ctx context.Context) error {
-	producer, err := kafka.NewProducer(t.config.Producer.With(t.clientID()))
+	producer, err := kafka.NewProducer(t.config.TaskProducer(t.options.ID))
 	if err != nil {
 		return fmt.Errorf("cannot make the producer: %w", err)
 	}
@@ -60,37 +67,66 @@ func (t *Task) runOnce(ctx context.Context) error {
 		idle:   make(chan struct{}, 1),
 	}
 	defer r.topics.close()
+	if r.Worker.ExactlyOnce() {
+		if err := r.claim(ctx); err != nil {
+			return err
+		}
+	}
+	var release func()
+	if r.stores, release, err = t.options.Stores(ctx); err != nil {
+		return err
+	}
+	defer release()
 	if err := r.load(ctx); err != nil {
 		return err
 	}
-	ctx, r.abort = context.WithCancelCause(ctx)
-	defer r.abort(nil)
-	t.begin(r)
-	defer t.end()
+	return r.work(ctx)
+}
 
+// work runs the source, and delivers what it has sent.
+func (r *run) work(ctx context.Context) error {
 	// Delivery outlives the source, so that what has been read is not read again.
 	delivering, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
+	ctx, r.abort = context.WithCancelCause(ctx)
+	defer r.abort(nil)
+	deposed := func() bool { return errors.Is(context.Cause(ctx), ErrDeposed) }
+	defer context.AfterFunc(ctx, func() {
+		if deposed() {
+			giveUp()
+		}
+	})()
+	r.begin(r)
+	defer r.end()
+
 	var workers sync.WaitGroup
-	workers.Go(func() { r.pump(delivering) })
-	workers.Go(func() { r.commitRegularly(delivering) })
-	err = t.config.Plugin.Source.Run(ctx, r)
+	if r.Worker.ExactlyOnce() {
+		workers.Go(func() { r.pumpTransactions(delivering) })
+	} else {
+		workers.Go(func() { r.pump(delivering) })
+		workers.Go(func() { r.commitRegularly(delivering) })
+	}
+	err := r.Plugin.Source.Run(ctx, r)
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
 	close(r.queue)
-	r.finish(delivering, func() {
-		giveUp()
-		workers.Wait()
-	})
-	return err
-}
 
-func (t *Task) clientID() map[string]string {
-	if id := t.config.Producer["client.id"]; id != "" && id != t.config.Worker.Client()["client.id"] {
-		return nil
+	grace := r.Worker.Millis("task.shutdown.graceful.timeout.ms")
+	if r.Worker.ExactlyOnce() {
+		defer time.AfterFunc(grace+r.Worker.Millis("offset.flush.timeout.ms"), giveUp).Stop()
+		workers.Wait()
+		return err
 	}
-	return map[string]string{"client.id": fmt.Sprintf("connector-producer-%s-%d", t.connector(), t.id)}
+	defer time.AfterFunc(grace, giveUp).Stop()
+	if r.await(delivering, func() bool { return r.inFlight == 0 }) != nil {
+		r.log.Warn("stopping with records unacknowledged; they will be sent again")
+	}
+	giveUp()
+	if workers.Wait(); !deposed() {
+		r.commitLast(ctx)
+	}
+	return err
 }
 
 func (r *run) load(ctx context.Context) (err error) {
@@ -122,6 +158,9 @@ func (r *run) Open(name string, partition connector.Partition) connector.Stream 
 	defer r.mu.Unlock()
 	s.journal, s.resume, s.resumeErr = journal.Open(key, r.stored[key], r.state)
 	delete(r.state, key)
+	if err := r.refused[name]; err != nil {
+		s.status.Failure, s.resumeErr = err, err
+	}
 	r.streams = append(r.streams, s)
 	return s
 }
@@ -134,12 +173,14 @@ func (r *run) pump(ctx context.Context) {
 }
 
 func (r *run) produce(ctx context.Context, c *chunk) {
+	r.mu.Lock()
+	broken := c.stream.broken
+	r.produced++
+	r.inTransaction += int64(c.records)
+	r.mu.Unlock()
 	for _, records := range c.runs {
-		r.mu.Lock()
-		broken := c.stream.broken
-		r.mu.Unlock()
-		if broken {
-			c.stream.settle(c, nil)
+		if broken || ctx.Err() != nil {
+			c.stream.settle(c, ctx.Err())
 			continue
 		}
 		r.producer.Produce(ctx, records, func(err error) { c.stream.settle(c, err) })
@@ -151,12 +192,27 @@ func (r *run) produce(ctx context.Context, c *chunk) {
 
 // lost handles a record that the brokers will never have. The caller holds the mutex.
 func (r *run) lost(s *stream, err error) {
-	switch {
-	case isCanceled(err):
-	case connector.IsRetriable(err):
-		r.abort(err) // The next run reads the lost records again.
+	if !isCanceled(err) && !connector.IsRetriable(err) {
+		if r.firstLost == nil || !r.Worker.ExactlyOnce() {
+			s.fail(err)
+			r.refused[s.name] = err
+		}
+		if !r.Worker.ExactlyOnce() {
+			return
+		}
+	}
+	if r.firstLost == nil {
+		// The next run reads the lost records again.
+		r.firstLost = connector.Retriable(err)
+		r.abort(r.firstLost)
+	}
+	r.signalIdle()
+}
+
+func (r *run) signalIdle() {
+	select {
+	case r.idle <- struct{}{}:
 	default:
-		s.fail(err)
 	}
 }
 
@@ -167,24 +223,22 @@ func (r *run) landed(c *chunk) {
 		r.counts.Written += int64(c.records)
 		r.counts.WriteRate.add(c.records)
 		for _, topic := range c.topics {
-			r.wrote(topic)
+			r.options.Wrote(topic)
 		}
 	}
-	if r.inFlight--; r.inFlight == 0 {
-		select {
-		case r.idle <- struct{}{}:
-		default:
-		}
+	r.inFlight--
+	if r.produced--; r.produced == 0 {
+		r.signalIdle()
 	}
 }
 
-// drain waits until no chunk is in flight.
-func (r *run) drain(ctx context.Context) error {
+// await waits until done, which is called with the mutex held, holds.
+func (r *run) await(ctx context.Context, done func() bool) error {
 	for {
 		r.mu.Lock()
-		pending := r.inFlight
+		finished := done()
 		r.mu.Unlock()
-		if pending == 0 {
+		if finished {
 			return nil
 		}
 		select {

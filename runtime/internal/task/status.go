@@ -29,13 +29,14 @@ type StreamStatus struct {
 // Counts are a task's totals since it started.
 type Counts struct {
 	// Polled rows come from the source; Written records have been acknowledged; Active ones not yet.
-	Polled, Written, Active, MostActive int64
-	PollRate, WriteRate                 Rate
-	Batches, LargestBatch               int64
-	Skipped, Logged, Failures, Retries  int64
-	LastError                           time.Time
-	Commits, FailedCommits              int64
-	CommitTime, LongestCommit           time.Duration
+	Polled, Written, Active, MostActive                  int64
+	PollRate, WriteRate                                  Rate
+	Batches, LargestBatch                                int64
+	Skipped, Logged, Failures, Retries                   int64
+	LastError                                            time.Time
+	Transactions, TransactionRecords, LargestTransaction int64
+	Commits, FailedCommits                               int64
+	CommitTime, LongestCommit                            time.Duration
 }
 
 func (n *Counts) add(c *chunk) {

@@ -48,9 +48,11 @@ type stream struct {
 	dropping bool
 	withheld *connector.Checkpoint
 	// broken is set once a record is lost, after which no checkpoint is true.
-	broken   bool
-	status   StreamStatus
-	faultAge time.Time
+	broken bool
+	// uncommitted is set while the stream has a part in the open transaction, to what is then shown.
+	uncommitted *connector.Position
+	status      StreamStatus
+	faultAge    time.Time
 }
 
 func (s *stream) Resume() (connector.Checkpoint, error) {
@@ -183,21 +185,33 @@ func (s *stream) settle(c *chunk, err error) {
 		if s.withheld = journal.Merge(s.withheld, c.checkpoint); !s.dropping {
 			s.acknowledged, s.withheld = journal.Merge(s.acknowledged, s.withheld), nil
 		}
-		if c.position != nil {
-			s.status.Position = *c.position
+		if s.run.Worker.ExactlyOnce() && s.uncommitted == nil {
+			s.uncommitted = new(s.status.Position)
 		}
+		if c.position != nil {
+			s.show(*c.position)
+		}
+	}
+}
+
+// show makes a position that the brokers have reached the one that status gives.
+func (s *stream) show(position connector.Position) {
+	if s.uncommitted != nil {
+		*s.uncommitted = position
+	} else if !s.broken {
+		s.status.Position = position
 	}
 }
 
 func (s *stream) Report(progress connector.Progress) {
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
-	if position := progress.Position; len(s.flight) > 0 || s.broken {
-		if len(s.flight) > 0 {
-			s.flight[len(s.flight)-1].position = &position
-		}
-		progress.Position = s.status.Position
+	if position := progress.Position; len(s.flight) > 0 {
+		s.flight[len(s.flight)-1].position = &position
+	} else {
+		s.show(position)
 	}
+	progress.Position = s.status.Position
 	s.status.Progress = progress
 	s.noteFault()
 }
@@ -214,6 +228,6 @@ func (s *stream) fail(err error) {
 		s.run.counts.Failures++
 		s.run.counts.LastError = time.Now()
 		s.run.log.Error("stopped reading a table", "table", s.name, "error", err)
-		s.run.changed()
+		s.run.options.Changed()
 	}
 }

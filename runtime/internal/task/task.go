@@ -14,29 +14,36 @@ import (
 	"github.com/tidemark/tidemark/runtime/internal/setup"
 )
 
+// ErrDeposed, as the cause of a task's context ending, says that another worker may have the task by
+// now. The task then sends and stores nothing more.
+var ErrDeposed = errors.New("the task may have been given to another worker")
+
 // Stores is where a task keeps its checkpoints. State is nil if there is no place for state.
 type Stores struct {
 	Offsets, State offsets.Store
+	// A transaction writes to their topics directly, and then calls Mirror if that is set.
+	OffsetsTopic, StateTopic string
+	Mirror                   func(context.Context, []offsets.Entry)
 }
 
-// Options is what a task needs beside its configuration. The functions must not block.
+// Options is what a task needs beside its configuration.
 type Options struct {
-	ID     int
-	Stores Stores
-	// Changed is called when a stream fails.
+	ID int
+	// Stores opens the stores for one run.
+	Stores func(context.Context) (stores Stores, release func(), err error)
+	// Confirm fails unless, by the latest configuration and assignment, the task is still this worker's.
+	Confirm func(context.Context) error
+	// Changed is called when a stream fails, and Wrote with the topic of each acknowledged batch. They
+	// must not block.
 	Changed func()
-	// Wrote is called with the topic of each acknowledged batch.
-	Wrote func(topic string)
+	Wrote   func(topic string)
 }
 
 // Task is a source task, and what can be seen of it while and after it runs.
 type Task struct {
 	config  *setup.Connector
-	id      int
-	stores  Stores
+	options Options
 	log     *slog.Logger
-	changed func()
-	wrote   func(topic string)
 
 	mu      sync.Mutex
 	current *run
@@ -45,11 +52,14 @@ type Task struct {
 	// fault is a passing fault of the whole task, first seen at faultAge.
 	fault    error
 	faultAge time.Time
+	// refused holds the streams whose records a broker will not take. They stay stopped when the task
+	// starts over, which under exactly-once it must for its other streams to go on.
+	refused map[string]error
 }
 
 // New returns a task that has not started.
 func New(config *setup.Connector, o Options) *Task {
-	return &Task{config: config, id: o.ID, stores: o.Stores, log: config.Logger(), changed: o.Changed, wrote: o.Wrote}
+	return &Task{config: config, options: o, log: config.Logger(), refused: map[string]error{}}
 }
 
 func (t *Task) connector() string { return t.config.String("name") }

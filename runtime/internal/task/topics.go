@@ -30,12 +30,8 @@ func (t *topics) ensure(ctx context.Context, name string) error {
 	if err := setup.CheckTopic(name); err != nil {
 		return err
 	}
-	if t.config.Worker.Distributed() {
-		for _, store := range []string{"config", "offset", "status", "state"} {
-			if name == t.config.Worker.Topic(store).Name {
-				return fmt.Errorf("topic %s is the worker's %s.storage.topic; send records elsewhere", name, store)
-			}
-		}
+	if own := t.config.String("offsets.storage.topic"); t.config.Worker.Stores(name) || name == own || name == own+"-tidemark" {
+		return fmt.Errorf("topic %s holds the worker's offsets, state or configuration; send records elsewhere", name)
 	}
 	if t.config.Topics != nil {
 		if err := t.create(ctx, name); err != nil {

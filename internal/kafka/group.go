@@ -1,0 +1,124 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/tidemark/tidemark/internal/clientprops"
+)
+
+// Group is membership of a consumer group over a topic of one partition. Kafka keeps the list of
+// members, and the member that it gives the partition to leads. Nothing is consumed.
+type Group struct {
+	id       string
+	consumer *rd.Consumer
+	link     link
+	leading  atomic.Bool
+}
+
+// JoinGroup asks to join. The member goes by the client.id of properties.
+func JoinGroup(properties Properties, id, topic string) (*Group, error) {
+	conf, err := Properties{"reconnect.backoff.max.ms": "1000"}.With(properties).native(clientprops.Consumer, rd.ConfigMap{
+		"group.id":       id,
+		"group.protocol": "classic",
+		// The partition, and so the lead, stays where it is when members come and go.
+		"partition.assignment.strategy": "cooperative-sticky",
+		"enable.auto.commit":            false,
+		"enable.auto.offset.store":      false,
+		"auto.offset.reset":             "latest",
+	})
+	if err != nil {
+		return nil, err
+	}
+	g := &Group{id: id}
+	if g.consumer, err = rd.NewConsumer(conf); err != nil {
+		return nil, err
+	}
+	err = g.consumer.Subscribe(topic, func(_ *rd.Consumer, event rd.Event) error {
+		switch e := event.(type) {
+		case rd.AssignedPartitions:
+			g.leading.CompareAndSwap(false, len(e.Partitions) > 0)
+		case rd.RevokedPartitions:
+			g.leading.CompareAndSwap(true, len(e.Partitions) == 0)
+		}
+		return nil
+	})
+	if err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+// Poll keeps the membership alive for a moment. It must be called all the time. An error is permanent.
+func (g *Group) Poll(wait time.Duration) error {
+	if e, ok := g.consumer.Poll(int(wait.Milliseconds())).(rd.Error); ok {
+		g.link.note(e)
+		return g.refusal(e)
+	}
+	return nil
+}
+
+func (g *Group) refusal(err error) error {
+	switch code(err) {
+	case rd.ErrInconsistentGroupProtocol:
+		return fmt.Errorf("group %s has members that are not Tidemark workers, such as Java workers, and the two cannot be mixed; stop them, or use another group.id and other topics", g.id)
+	case rd.ErrGroupAuthorizationFailed:
+		return fmt.Errorf("group %s: %w; allow Read on the group", g.id, err)
+	case rd.ErrInvalidSessionTimeout:
+		return fmt.Errorf("group %s: %w; keep session.timeout.ms within the broker's group.min.session.timeout.ms and group.max.session.timeout.ms", g.id, err)
+	}
+	return nil
+}
+
+// Leading reports whether this member has the partition.
+func (g *Group) Leading() bool { return g.leading.Load() }
+
+// Members returns the client ids of the members, sorted, and that of the leader. There is none while
+// the group is rebalancing.
+func (g *Group) Members(ctx context.Context) (members []string, leader string, err error) {
+	client, err := rd.NewAdminClientFromConsumer(g.consumer)
+	if err != nil {
+		return nil, "", err
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	result, err := client.DescribeConsumerGroups(ctx, []string{g.id}, rd.SetAdminRequestTimeout(callTimeout))
+	if err == nil && len(result.ConsumerGroupDescriptions) != 1 {
+		err = errors.New("no description of the group")
+	}
+	if err == nil {
+		err = failure(result.ConsumerGroupDescriptions[0].Error)
+	}
+	if err != nil {
+		return nil, "", g.link.explain(err)
+	}
+	for _, m := range result.ConsumerGroupDescriptions[0].Members {
+		if members = append(members, m.ClientID); len(m.Assignment.TopicPartitions) > 0 {
+			leader = m.ClientID
+		}
+	}
+	slices.Sort(members)
+	return slices.Compact(members), leader, nil
+}
+
+// Close leaves the group. With the brokers away the client would wait for them, so after a moment it
+// is left to finish by itself; the others then see this member's session run out.
+func (g *Group) Close() {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		_ = g.consumer.Close()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(callTimeout):
+	}
+}
