@@ -105,7 +105,7 @@ func decode(record []byte, seq int64) (previous int64, payload []byte, err error
 			return previous, record[9:end], nil
 		}
 	}
-	return 0, nil, fmt.Errorf("is damaged; to go on without it, stop the connector and write its offset back through PATCH /connectors/{name}/offsets")
+	return 0, nil, fmt.Errorf("is damaged; to go on without it, stop the connector and set its offset back to its tidemark through PATCH /connectors/{name}/offsets")
 }
 
 // Commit is what to store for some checkpoints, in this order.

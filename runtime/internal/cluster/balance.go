@@ -77,7 +77,7 @@ func (a Assignment) Next(s Situation) Assignment {
 	}
 	level := s.Settled || !slices.Equal(a.Members, s.Members)
 	for _, tasks := range []bool{false, true} {
-		next.share(homeless, level, func(u store.Unit) bool { return (u.Task != store.Itself) == tasks })
+		next.share(a, homeless, level, func(u store.Unit) bool { return (u.Task != store.Itself) == tasks })
 	}
 	if !slices.Equal(a.Members, next.Members) || !maps.Equal(a.Owners, next.Owners) || !maps.EqualFunc(a.Departed, next.Departed, time.Time.Equal) {
 		next.Epoch++
@@ -106,7 +106,7 @@ func (a Assignment) heirs(members []Member) map[Member]Member {
 
 // share places the homeless units of one kind and, with level set, moves others until no member has
 // two more than another.
-func (a Assignment) share(homeless []store.Unit, level bool, ofKind func(store.Unit) bool) {
+func (a Assignment) share(before Assignment, homeless []store.Unit, level bool, ofKind func(store.Unit) bool) {
 	if len(a.Members) == 0 {
 		return
 	}
@@ -132,7 +132,12 @@ func (a Assignment) share(homeless []store.Unit, level bool, ofKind func(store.U
 		}
 	}
 	for level {
-		from, to := slices.MaxFunc(a.Members, byLoad), slices.MinFunc(a.Members, byLoad)
+		// Among equals, take from a member with a unit that it has not started yet, since that costs nothing.
+		unstarted := func(m Member) int {
+			return slices.IndexFunc(held[m], func(u store.Unit) bool { return before.Owners[u] != m })
+		}
+		from := slices.MaxFunc(a.Members, func(m, n Member) int { return cmp.Or(byLoad(m, n), cmp.Compare(unstarted(m), unstarted(n))) })
+		to := slices.MinFunc(a.Members, byLoad)
 		if len(held[from])-len(held[to]) < 2 {
 			return
 		}
@@ -140,6 +145,9 @@ func (a Assignment) share(homeless []store.Unit, level bool, ofKind func(store.U
 		u := slices.MaxFunc(held[from], func(u, v store.Unit) int {
 			return cmp.Compare(siblings(from, u)-siblings(to, u), siblings(from, v)-siblings(to, v))
 		})
+		if i := unstarted(from); i >= 0 {
+			u = held[from][i]
+		}
 		held[from] = slices.DeleteFunc(held[from], func(v store.Unit) bool { return v == u })
 		a.Owners[u], held[to] = to, append(held[to], u)
 	}

@@ -155,9 +155,11 @@ func (s series) task(p herd.Placed) {
 	s.gauge(source+"source_record_poll_rate", "Rows read per second, of late.", n.PollRate.PerSecond())
 	s.gauge(source+"source_record_write_rate", "Records acknowledged per second, of late.", n.WriteRate.PerSecond())
 	s.gauge(source+"source_record_active_count", "Records not yet acknowledged.", float64(n.Active))
+	s.gauge(source+"source_record_active_count_avg", "Mean records unacknowledged as a batch is sent.", ratio(n.SumOfActive, n.Batches))
 	s.gauge(source+"source_record_active_count_max", "Most records unacknowledged at once.", float64(n.MostActive))
 	if n.Transactions > 0 {
 		s.gauge(source+"transaction_size_avg", "Mean records per transaction.", ratio(n.TransactionRecords, n.Transactions))
+		s.gauge(source+"transaction_size_min", "Fewest records in a transaction.", float64(n.SmallestTransaction))
 		s.gauge(source+"transaction_size_max", "Most records in a transaction.", float64(n.LargestTransaction))
 	}
 	s.gauge(failing+"total_record_failures", "Rows skipped, and tables stopped.", float64(n.Skipped+n.Failures))

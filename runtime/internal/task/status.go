@@ -29,14 +29,16 @@ type StreamStatus struct {
 // Counts are a task's totals since it started.
 type Counts struct {
 	// Polled rows come from the source; Written records have been acknowledged; Active ones not yet.
-	Polled, Written, Active, MostActive                  int64
-	PollRate, WriteRate                                  Rate
-	Batches, LargestBatch                                int64
-	Skipped, Logged, Failures, Retries                   int64
-	LastError                                            time.Time
-	Transactions, TransactionRecords, LargestTransaction int64
-	Commits, FailedCommits                               int64
-	CommitTime, LongestCommit                            time.Duration
+	Polled, Written, Active, MostActive int64
+	// SumOfActive adds up Active as each batch is sent.
+	SumOfActive                                                               int64
+	PollRate, WriteRate                                                       Rate
+	Batches, LargestBatch                                                     int64
+	Skipped, Logged, Failures, Retries                                        int64
+	LastError                                                                 time.Time
+	Transactions, TransactionRecords, LargestTransaction, SmallestTransaction int64
+	Commits, FailedCommits                                                    int64
+	CommitTime, LongestCommit                                                 time.Duration
 }
 
 func (n *Counts) add(c *chunk) {
@@ -46,6 +48,7 @@ func (n *Counts) add(c *chunk) {
 	n.Polled += int64(c.rows)
 	n.PollRate.add(c.rows)
 	n.Active += int64(c.records)
+	n.SumOfActive += n.Active
 	n.MostActive = max(n.MostActive, n.Active)
 	n.Batches++
 	n.LargestBatch = max(n.LargestBatch, int64(c.rows))

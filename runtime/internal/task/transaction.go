@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -143,6 +144,7 @@ func (r *run) showCommitted(records int64) {
 	if r.inTransaction = 0; records > 0 {
 		r.counts.Transactions++
 		r.counts.TransactionRecords += records
+		r.counts.SmallestTransaction = min(cmp.Or(r.counts.SmallestTransaction, records), records)
 		r.counts.LargestTransaction = max(r.counts.LargestTransaction, records)
 	}
 }
