@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	_ "github.com/mattn/go-sqlite3" // The demo's writer.
@@ -102,17 +103,25 @@ func (d *demo) connector(name, lookback string) config.Connector {
 	}}
 }
 
+// received is what has been read of a topic. Only highest may be used while the reading goes on.
+type received struct {
+	ids     map[int]bool
+	highest atomic.Int64
+}
+
 // compare writes the orders while reading both topics, and counts what each lacks of the table.
 func (d *demo) compare(ctx context.Context) error {
-	plain, full := map[int]bool{}, map[int]bool{}
+	plain, full := &received{ids: map[int]bool{}}, &received{ids: map[int]bool{}}
 	group, reading := errgroup.WithContext(ctx)
-	group.Go(func() error { return d.write(reading) })
+	group.Go(func() error {
+		return d.write(reading, func() int64 { return min(plain.highest.Load(), full.highest.Load()) })
+	})
 	// The last order is on time, so a cursor that has reached it will find no more.
 	group.Go(func() error {
-		return d.read(reading, "cursor-only.orders", plain, func() bool { return plain[demoRows] }, false)
+		return d.read(reading, "cursor-only.orders", plain, func() bool { return plain.ids[demoRows] }, false)
 	})
 	group.Go(func() error {
-		return d.read(reading, "tidemark.orders", full, func() bool { return len(full) == demoRows }, true)
+		return d.read(reading, "tidemark.orders", full, func() bool { return len(full.ids) == demoRows }, true)
 	})
 	if err := group.Wait(); err != nil {
 		return err
@@ -128,10 +137,10 @@ func (d *demo) compare(ctx context.Context) error {
 		if err := rows.Scan(&id); err != nil {
 			return err
 		}
-		if total++; !plain[id] {
+		if total++; !plain.ids[id] {
 			lostPlain++
 		}
-		if !full[id] {
+		if !full.ids[id] {
 			lostFull++
 		}
 	}
@@ -141,16 +150,23 @@ func (d *demo) compare(ctx context.Context) error {
 	return rows.Err()
 }
 
-func (d *demo) write(ctx context.Context) error {
+// write adds the orders. reached returns the highest id that both connectors have sent.
+func (d *demo) write(ctx context.Context, reached func() int64) error {
 	customers := []string{"Ada", "Björn", "Chidi", "Dana", "Emeka"}
+	var stamp time.Time
 	for id := 1; id <= demoRows; id++ {
-		stamp := time.Now()
-		if id%20 == 15 {
+		if id%20 != 15 {
+			stamp = time.Now()
+		} else {
+			// A commit is late only if a poll has passed it, however busy this machine is.
+			for reached() < int64(id-1) && ctx.Err() == nil {
+				time.Sleep(5 * time.Millisecond)
+			}
 			stamp = stamp.Add(-3 * time.Second)
 		}
 		_, err := d.db.ExecContext(ctx, "INSERT INTO orders VALUES (?, ?, ?, ?)",
 			id, customers[id%len(customers)], fmt.Sprintf("%d.%02d", id*37%90+5, id*13%100), stamp.UTC().Format("2006-01-02 15:04:05.000"))
-		if err := errors.Join(err, backoff.Sleep(ctx, 15*time.Millisecond)); err != nil {
+		if err := errors.Join(err, backoff.Sleep(ctx, 8*time.Millisecond)); err != nil {
 			return err
 		}
 	}
@@ -158,7 +174,7 @@ func (d *demo) write(ctx context.Context) error {
 }
 
 // read collects the ids in a topic until done.
-func (d *demo) read(ctx context.Context, topic string, ids map[int]bool, done func() bool, show bool) error {
+func (d *demo) read(ctx context.Context, topic string, got *received, done func() bool, show bool) error {
 	decoder, err := decode.New(map[string]string{"schema.registry.url": d.servers.RegistryURL})
 	if err != nil {
 		return err
@@ -175,7 +191,7 @@ func (d *demo) read(ctx context.Context, topic string, ids map[int]bool, done fu
 	for newest := ""; !done(); {
 		message, err := reader.Next()
 		if err := errors.Join(err, ctx.Err()); err != nil {
-			return fmt.Errorf("after %d records of %s: %w", len(ids), topic, err)
+			return fmt.Errorf("after %d records of %s: %w", len(got.ids), topic, err)
 		}
 		if message == nil {
 			continue
@@ -191,9 +207,10 @@ func (d *demo) read(ctx context.Context, topic string, ids map[int]bool, done fu
 		if err != nil {
 			return err
 		}
-		switch ids[order.ID] = true; {
+		got.highest.Store(max(got.highest.Load(), int64(order.ID)))
+		switch got.ids[order.ID] = true; {
 		case !show:
-		case len(ids) <= demoShown:
+		case len(got.ids) <= demoShown:
 			d.say("  %s", text)
 		case order.Updated[:19] < newest:
 			d.say("  %s  <- late, and found", text)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/restauth"
 )
 
 // readWorker returns a worker's settings: those of a file, if there is one, and over them the
@@ -24,6 +25,11 @@ func readWorker(path string) (map[string]string, error) {
 		}
 	}
 	maps.Copy(settings, config.FromEnvironment(os.Environ()))
+	// A Java worker is told of its JAAS file by a system property, of which the last one counts.
+	options := os.Getenv("JAVA_TOOL_OPTIONS") + " " + os.Getenv("KAFKA_OPTS") + " " + os.Getenv("EXTRA_ARGS")
+	if path := restauth.FromJavaOptions(options); path != "" && settings[restauth.LoginConfigKey] == "" {
+		settings[restauth.LoginConfigKey] = path
+	}
 	return settings, nil
 }
 
