@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -21,7 +22,11 @@ type Connector struct {
 	InitialState string
 }
 
-var otherFormat = regexp.MustCompile(`(?im)^(?:apiVersion:|\s*CREATE\s+SOURCE\s+CONNECTOR\b)`)
+var (
+	otherFormat = regexp.MustCompile(`(?im)^(?:apiVersion:|\s*CREATE\s+SOURCE\s+CONNECTOR\b)`)
+	// classMember shows JSON that is preceded by a comment, or by the command that it was copied from.
+	classMember = regexp.MustCompile(`(?m)^[^#!\n]*"connector\.class"\s*:`)
+)
 
 // ParseConnector reads a connector file: the JSON of POST /connectors, a flat JSON object, or Java
 // properties.
@@ -37,6 +42,8 @@ func ParseConnector(data []byte) (Connector, error) {
 		return ParseConnectorJSON(text)
 	case otherFormat.Match(text):
 		return Connector{}, errors.New("this is a Kubernetes resource or a ksqlDB statement; give its settings as JSON or properties")
+	case classMember.Match(text):
+		return ParseConnectorJSON(text)
 	}
 	settings, err := ParseProperties(text)
 	return Connector{Name: strings.TrimSpace(settings["name"]), Settings: settings}, err
@@ -122,9 +129,21 @@ func locate(text []byte, err *json.SyntaxError) error {
 	before := text[:at]
 	line := bytes.Count(before, []byte("\n")) + 1
 	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
-	reason := err.Error()
-	if at < len(text) && (text[at] == '}' || text[at] == ']') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")) {
-		reason = "remove the comma before " + string(text[at])
+	reason, lead := err.Error(), bytes.TrimSpace(before)
+	switch found, _ := utf8.DecodeRune(text[at:]); {
+	case !strings.HasPrefix(reason, "invalid character"):
+	case (found == '}' || found == ']') && bytes.HasSuffix(lead, []byte(",")):
+		reason = "remove the comma before " + string(found)
+	case strings.HasSuffix(reason, "escape code") || strings.Contains(reason, "escape sequence"):
+		reason = "inside a string, write a backslash twice"
+	case found == '\n' || found == '\r':
+		reason = "a string is not closed on its line; write a line break in it as \\n"
+	case found == '/' || found == '#':
+		reason = "JSON has no comments; remove it"
+	case found == '\'' || found != '"' && unicode.Is(unicode.Quotation_Mark, found):
+		reason = "use plain double quotation marks in place of " + string(found)
+	case len(lead) == 0:
+		reason = "remove all that comes before the opening {"
 	}
 	return fmt.Errorf("malformed JSON at line %d, column %d: %s", line, column, reason)
 }
@@ -134,7 +153,9 @@ func settingsOf(members map[string]json.RawMessage) (map[string]string, error) {
 	var problems Problems
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		text, ok := scalar(members[key])
-		if !ok {
+		if string(members[key]) == "null" {
+			problems.Errorf(key, "is null; give it a value or leave it out")
+		} else if !ok {
 			problems.Errorf(key, "must be a string, number or boolean; write a list as one comma-separated string")
 		}
 		settings[key] = text

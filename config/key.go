@@ -91,6 +91,10 @@ func (k Key) choicesHint() string {
 }
 
 func (k Key) parse(text string) (string, error) {
+	freeText := (k.Type == String || k.Type == Password || k.Type == List) && len(k.Choices) == 0
+	if !freeText && strings.ContainsAny(text[:1], `"'`) {
+		return "", errors.New("the quotation marks have become part of the value; remove them")
+	}
 	switch k.Type {
 	case Boolean:
 		if text = strings.ToLower(text); text != "true" && text != "false" {

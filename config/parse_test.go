@@ -70,6 +70,12 @@ func TestMalformedConnectorsAreExplained(t *testing.T) {
 		"{\"a\": 1,\n}":                      "line 2, column 1: remove the comma",
 		`{"a": "1"`:                          "line 1",
 		`{"a":1} {"a":2}`:                    "line 1, column 9",
+		`{"a": null}`:                        "a: is null",
+		`{"a": "\d+"}`:                       "write a backslash twice",
+		"{\"a\": \"select\n1\"}":             "line 1, column 14: a string is not closed",
+		`{“a”: 1}`:                           "column 2: use plain double quotation marks in place of “",
+		"// ours\n{\"connector.class\": 1}":  "line 1, column 1: JSON has no comments",
+		"curl -d '{\"connector.class\": 1}'": "before the opening {",
 		`[{"a":1}]`:                          "one JSON object",
 		`{"config":"x"}`:                     `"config" must be a JSON object`,
 		`{"config":{},"tasks.max":1}`:        "move it inside",
@@ -123,6 +129,9 @@ func TestKeysTrimConvertAndReportEveryProblem(t *testing.T) {
 		"pin: is too short",
 	})
 	same(t, "the value of a wrong key", v.Int("rows"), 10)
+
+	_, problems = keys.Parse(map[string]string{"mode": "'bulk'", "tables": `"a"`})
+	same(t, "problems", messages(problems), []string{`mode: "'bulk'": the quotation marks have become part of the value; remove them`})
 
 	unused := keys.Unused(map[string]string{"mode": "", "extra.x": "", "tabels": "", "zzz": ""})
 	same(t, "warnings", messages(unused), []string{"tabels: is not a known key and has no effect; did you mean tables?", "zzz: is not a known key and has no effect"})

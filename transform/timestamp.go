@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
@@ -100,6 +101,12 @@ func timestampConverterPlugin(s side) Plugin {
 			nullDefaultKey(),
 		},
 		New: func(v config.Values) (Transform, error) { return newTimestampConverter(s, v) },
+		refine: func(_ config.Keys, settings map[string]string) (problems config.Problems) {
+			if strings.Contains(settings["format"], "ss.sss") {
+				problems.Warnf("format", "has the seconds twice, since a small s means seconds; milliseconds are SSS")
+			}
+			return problems
+		},
 	}
 }
 

@@ -45,6 +45,26 @@ func URLKeys() map[string]config.Keys {
 	return keys
 }
 
+// blockedVariable is how the operator of a Java worker keeps driver properties from its users.
+const blockedVariable = "JDBC_CONNECTION_URL_BLOCKED_PARAMS"
+
+// allows reports whether a connector sets no blocked property, in its URL or apart from it.
+func (s *source) allows(url string, raw map[string]string, problems *config.Problems) bool {
+	parsed, _ := jdbcurl.Parse(url) // Opening the database reports that.
+	before := len(*problems)
+	for _, name := range s.blocked {
+		if parsed.Sets(name) {
+			problems.Errorf("connection.url", "%s is forbidden by the worker's %s", name, blockedVariable)
+		}
+		for key := range raw {
+			if strings.EqualFold(key, "connection."+name) && !slices.ContainsFunc(connectionKeys(), func(k config.Key) bool { return k.Name == key }) {
+				problems.Errorf(key, "is forbidden by the worker's %s", blockedVariable)
+			}
+		}
+	}
+	return len(*problems) == before
+}
+
 func (c *settings) openDatabase(raw map[string]string, problems *config.Problems) {
 	if !c.Has("connection.url") {
 		return

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
@@ -141,13 +143,17 @@ func (c *settings) discover(ctx context.Context, conn dialect.Conn) ([]dialect.T
 	return tables, nil
 }
 
-// listed reports whether a white or black list names a table.
+// listed reports whether a white or black list names a table. Editors differ in how they store an
+// accent, which must not keep a table off a black list.
 func (c *settings) listed(t dialect.Table, list []string) bool {
 	spellings := []string{t.Name, t.String(), c.database.Syntax().Table(t)}
 	if t.Catalog != "" {
 		spellings = append(spellings, t.Catalog+"."+t.String())
 	}
-	return slices.ContainsFunc(spellings, func(s string) bool { return slices.Contains(list, s) })
+	for i, s := range spellings {
+		spellings[i] = norm.NFC.String(s)
+	}
+	return slices.ContainsFunc(list, func(entry string) bool { return slices.Contains(spellings, norm.NFC.String(entry)) })
 }
 
 // unmatched explains each entry of the white list that selects none of tables, or else that nothing

@@ -125,6 +125,11 @@ func (in *inspection) table(ctx context.Context, t target, visit func(*access) e
 	if err != nil {
 		return err
 	}
+	for _, c := range l.columns {
+		if c.Kind == dialect.Date && strings.Contains(c.TypeName, "TIME") {
+			in.problems.Warnf("types", "column %s of %s is %s, which Java sends as a date without its time of day; types=complete keeps the time", c.Name, l.name, c.TypeName)
+		}
+	}
 	if l.suffix.SQL != "" {
 		sql := "SELECT * FROM (" + l.selectRows(poll.Selection{Suffix: true}) + ") " + l.database.Syntax().Name("s") + " LIMIT 0"
 		if _, err := columnsOf(ctx, in.conn, sql); err != nil {

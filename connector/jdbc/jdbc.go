@@ -4,6 +4,9 @@
 package jdbc
 
 import (
+	"os"
+	"strings"
+
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
@@ -16,7 +19,9 @@ type source struct {
 	taskClass string
 	// defaults holds the worker's late.* settings.
 	defaults map[string]string
-	pool     *pool.Pool
+	// blocked lists the driver properties that no connector may set.
+	blocked []string
+	pool    *pool.Pool
 }
 
 // Plugins returns the connector under each of its class names. They share one pool of connections.
@@ -28,12 +33,13 @@ func Plugins(worker map[string]string) []connector.Plugin {
 		defaults[k.Name] = values.String(k.Name)
 	}
 	shared := pool.New(values.Int(connectionsKey))
+	blocked := strings.FieldsFunc(os.Getenv(blockedVariable), func(r rune) bool { return r == ',' || r == ' ' })
 	var plugins []connector.Plugin
 	for _, vendor := range []string{"confluent", "aiven"} {
 		prefix := "io." + vendor + ".connect.jdbc."
 		plugins = append(plugins, connector.Plugin{
 			Class: prefix + "JdbcSourceConnector", Keys: keys(), WorkerKeys: workerKeys(),
-			Source: &source{aiven: vendor == "aiven", taskClass: prefix + "source.JdbcSourceTask", defaults: defaults, pool: shared},
+			Source: &source{aiven: vendor == "aiven", taskClass: prefix + "source.JdbcSourceTask", defaults: defaults, blocked: blocked, pool: shared},
 		})
 	}
 	return plugins

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
@@ -141,7 +143,7 @@ func findColumn(columns []dialect.Column, name string) (dialect.Column, bool) {
 		if c.Name == name {
 			return c, true
 		}
-		if strings.EqualFold(c.Name, name) {
+		if strings.EqualFold(norm.NFC.String(c.Name), norm.NFC.String(name)) {
 			similar = append(similar, c)
 		}
 	}

@@ -60,7 +60,9 @@ func (s *source) parse(raw map[string]string) (*settings, config.Problems) {
 	if !c.Has("numeric.mapping") && c.Bool("numeric.precision.mapping") {
 		c.fields.NumericMapping = "precision_only"
 	}
-	c.openDatabase(raw, &problems)
+	if s.allows(c.String("connection.url"), raw, &problems) {
+		c.openDatabase(raw, &problems)
+	}
 	c.parseQuery(&problems)
 	c.parseFilters(&problems)
 	c.parseCursor(&problems)

@@ -72,7 +72,7 @@ func TestCheckNamesEachKindOfMistake(t *testing.T) {
 		{"one slash", []string{"connection.url", strings.Replace(db.URL(), "//", "/", 1)}, []string{"error: connection.url: ", "//"}},
 		{"quoted URL", []string{"connection.url", "«" + db.URL() + "»"}, []string{"error: connection.url: ", "quotation"}},
 		{"another driver's property", []string{"connection.url", db.URL() + "?useCursorFetch=true"}, []string{"warning: connection.url: ", "useCursorFetch"}},
-		{"shell variable", []string{"connection.password", "${DB_PASSWORD}"}, []string{"error: connection.password: ", "names no config provider"}},
+		{"shell variable", []string{"connection.password", "${DB_PASSWORD}"}, []string{"error: connection.password: ", "${DB_PASSWORD} names no config provider"}},
 		{"missing secret file", []string{"connection.password", "${file:/missing/db.properties:password}"}, []string{"error: connection.password: cannot resolve"}},
 		{"misspelt key", []string{"valdate.non.null", "false"}, []string{"warning: valdate.non.null: ", "did you mean validate.non.null?"}},
 		{"another connector's key", []string{"snapshot.mode", "initial"}, []string{"warning: snapshot.mode: is not a known key"}},
@@ -92,6 +92,10 @@ func TestCheckNamesEachKindOfMistake(t *testing.T) {
 		{"cursor of the other table", query("SELECT a.id FROM orders a, orders b", "incrementing.column.name", "b.id"), []string{"error: incrementing.column.name: ", "a.id, not b.id"}},
 		{"moving window", query("SELECT * FROM orders WHERE updated_at > now() - interval '1 hour'", "mode", "bulk"), []string{"warning: mode: ", "replica"}},
 		{"key from a missing field", []string{"transforms", "k", "transforms.k.type", "org.apache.kafka.connect.transforms.ValueToKey", "transforms.k.fields", "sku"}, []string{"error: transforms", "sku"}},
+		{"quoted class", []string{"connector.class", `"JdbcSourceConnector"`}, []string{"error: connector.class: ", "quotation marks"}},
+		{"another connector", []string{"connector.class", "io.debezium.connector.mysql.MySqlConnector"}, []string{"error: connector.class: ", "Java plugins cannot be loaded"}},
+		{"seconds for milliseconds", []string{"transforms", "t", "transforms.t.type", "org.apache.kafka.connect.transforms.TimestampConverter$Value",
+			"transforms.t.field", "updated_at", "transforms.t.target.type", "string", "transforms.t.format", "HH:mm:ss.sss"}, []string{"warning: transforms.t.format: ", "SSS"}},
 		{"Avro without a registry", []string{"value.converter", avroConverter}, []string{"error: value.converter.schema.registry.url: is required"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -130,6 +134,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameReport(t *testing.T) {
 		"UTF-16":               wide,
 		"unquoted":             strings.NewReplacer(`"false"`, "false", `"10"`, "10").Replace(flat),
 		"spaces in values":     strings.ReplaceAll(flat, `",`, ` ",`),
+		"decomposed accents":   strings.ReplaceAll(flat, "prénom", "pre\u0301nom"),
 		"properties":           properties,
 		"untidy properties":    "\ufeff" + strings.NewReplacer("\n", "  \r\n", "=", " : ").Replace(properties),
 		"Latin-1 properties":   strings.ReplaceAll(properties, "é", "\xe9"),
@@ -148,4 +153,13 @@ func TestFilesAsPeopleSaveThemGiveTheSameReport(t *testing.T) {
 		equal(t, "exit code", result.Code, 2)
 		contains(t, result.Stderr, message)
 	}
+}
+
+func TestCheckWarnsThatSQLitesDatetimeLosesItsTimeOfDay(t *testing.T) {
+	t.Parallel()
+	db := testrig.SQLite(t)
+	db.Exec(t, "CREATE TABLE orders (Updated_At DATETIME)")
+	c := inMode(db, "timestamp").With("validate.non.null", "false")
+	contains(t, check(t, c).Stdout, "warning: types: column Updated_At", "is valid")
+	lacks(t, check(t, c.With("types", "complete")).Stdout, "time of day")
 }

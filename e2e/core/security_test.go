@@ -101,7 +101,6 @@ func TestAWholeWorkerRunsOverSecuredConnections(t *testing.T) {
 		t.Parallel()
 		for cause, client := range map[string]map[string]string{"certificate": broker.Misnamed(), "authentication": broker.SASL("PLAIN", "wrong-secret")} {
 			s := site(t, client)
-			s.Settings["cub.kafka.timeout"] = "5"
 			s.Launch(t)
 			equal(t, "exit code", s.Wait(t), 3)
 			contains(t, strings.ToLower(s.Log()), cause)
@@ -176,4 +175,15 @@ func TestAPasswordInAURLIsNeverShown(t *testing.T) {
 	}
 	lacks(t, s.refused(t, byID(db).With("query.masked", "SELECT nothing FROM WHERE '"+secret+"'")), secret)
 	lacks(t, s.Log(), secret)
+}
+
+func TestAnOperatorCanBlockDriverProperties(t *testing.T) {
+	t.Parallel()
+	db, s := postgres().orders(t, 1), newSite(t, testrig.Kafka(t), harness.Registry(t))
+	s.makeStandalone(t)
+	s.Env = []string{"JDBC_CONNECTION_URL_BLOCKED_PARAMS=SSLMODE, password"}
+	s.Start(t)
+	contains(t, s.refused(t, byID(db).With("connection.url", db.URL()+"?sslmode=disable")), "connection.url: SSLMODE is forbidden")
+	contains(t, s.refused(t, byID(db).With("connection.sslMode", "disable")), "connection.sslMode: is forbidden")
+	s.Create(t, "orders", byID(db))
 }

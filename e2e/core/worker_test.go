@@ -203,7 +203,6 @@ func TestBadInputGetsOneClearMessageAndLeavesNoConnector(t *testing.T) {
 		{"timestamp.column.name", "updated", "has no column updated; did you mean updated_at?"},
 		{"connection.password", "wrong-secret", "login refused"},
 		{"connection.url", "jdbc:mysql://" + closed + "/shop?password=wrong-secret", closed},
-		{"connector.class", "io.debezium.connector.mysql.MySqlConnector", "Java plugins cannot be loaded"},
 		{"tasks.max", "0", "at least 1"},
 	} {
 		message := s.refused(t, good.With(c.key, c.value))

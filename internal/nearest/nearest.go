@@ -19,7 +19,8 @@ func Matches(name string, candidates []string, limit int) []string {
 	for _, c := range candidates {
 		have := []rune(strings.ToLower(c))
 		d := distance(want, have)
-		related := min(len(want), len(have)) >= 4 &&
+		// A short candidate is part of many names that have nothing to do with it.
+		related := min(len(want), len(have)) >= 4 && 2*len(have) > len(want) &&
 			(strings.Contains(string(have), string(want)) || strings.Contains(string(want), string(have)))
 		if related || (d <= tolerance && d < len(want)) {
 			found = append(found, match{c, d})

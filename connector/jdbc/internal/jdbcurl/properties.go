@@ -51,6 +51,11 @@ func (u URL) Properties(keys config.Keys, given map[string]string) *Properties {
 	return p
 }
 
+// Sets reports whether the URL gives a property, in any letter case.
+func (u URL) Sets(name string) bool {
+	return slices.ContainsFunc(u.properties, func(p property) bool { return strings.EqualFold(p.name, name) })
+}
+
 func (p *Properties) add(keys config.Keys, prop property, setting string) {
 	i := slices.IndexFunc(keys, func(k config.Key) bool { return strings.EqualFold(k.Name, prop.name) })
 	if i < 0 {
