@@ -155,14 +155,22 @@ func (c loadCase) run(ctx context.Context, s *stand, db *testrig.Database, rows 
 	return r, errors.Join(counted.complete(c.mode), s.deleteTopics(ctx))
 }
 
-// loadLimit is the longest that reading so many rows may take.
-func loadLimit(rows int) time.Duration { return patience + time.Duration(rows)*50*time.Microsecond }
-
+// awaitRecords waits until a topic is so long. It tells a stalled worker from a slow machine.
 func (s *stand) awaitRecords(ctx context.Context, w *worker, topic string, want int) error {
-	return w.await(ctx, fmt.Sprintf("%d records", want), 25*time.Millisecond, loadLimit(want), func() (bool, error) {
-		have, err := s.records(ctx, topic)
-		return have >= want, err
-	})
+	for have := 0; have < want; {
+		had := have
+		err := w.await(ctx, fmt.Sprintf("more than %d of %d records", had, want), 25*time.Millisecond, patience, func() (grown bool, err error) {
+			have, err = s.records(ctx, topic)
+			return have > had, err
+		})
+		if err == nil && have < want {
+			err = sleep(ctx, 25*time.Millisecond)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r loadRun) seconds() float64 { return r.took.Seconds() }
@@ -176,6 +184,6 @@ func (c loadCase) report(t table, lookback string, rows int, runs []loadRun, aga
 	t.row("%s|%s|%s|%d|%.0f|%s|%.2f|%.2f|%.2f|%.0f|%d", c.mode, c.table(), lookback, rows, n/median(runs, loadRun.seconds), against,
 		median(runs, func(r loadRun) float64 { return float64(r.worker.cpu.Microseconds()) / n }),
 		median(runs, func(r loadRun) float64 { return float64(r.database.cpu.Microseconds()) / n }),
-		median(runs, func(r loadRun) float64 { return float64(r.database.read) / n }),
+		median(runs, func(r loadRun) float64 { return float64(r.database.examined) / n }),
 		median(runs, func(r loadRun) float64 { return megabytes(r.worker.peak) }), repeated)
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -55,6 +53,7 @@ type contender struct {
 	topic   string
 	tally   *tally
 	costs   [moments]cost
+	fetched int
 }
 
 type loss struct {
@@ -81,7 +80,7 @@ func defineLoss(flags *flag.FlagSet) experiment {
 	}
 }
 
-func (l *loss) run(ctx context.Context) error {
+func (l *loss) run(ctx context.Context) (err error) {
 	db, err := l.database("loss")
 	if err != nil {
 		return err
@@ -89,9 +88,13 @@ func (l *loss) run(ctx context.Context) error {
 	if err := execute(ctx, db.Admin, createOrders("orders")); err != nil {
 		return err
 	}
+	if err := l.logStatements(ctx, true); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.logStatements(ctx, false)) }()
 	tallies := map[string]*tally{}
-	for i, c := range l.contenders {
-		if err := l.enter(ctx, c, "contender"+strconv.Itoa(i)); err != nil {
+	for _, c := range l.contenders {
+		if err := l.enter(ctx, c, db); err != nil {
 			return err
 		}
 		tallies[c.topic] = c.tally
@@ -120,19 +123,27 @@ func (l *loss) run(ctx context.Context) error {
 	if err := consumer.finish(ctx); err != nil {
 		return err
 	}
+	for _, c := range l.contenders {
+		if c.fetched, err = l.fetched(ctx, c.account, db); err != nil {
+			return err
+		}
+		if delivered := l.rows - c.tally.lost; c.fetched < delivered {
+			return fmt.Errorf("MySQL's log shows %d whole rows fetched, yet %d were delivered; it no longer matches the connector's statements", c.fetched, delivered)
+		}
+	}
 	return l.report(committed)
 }
 
 // enter starts a contender, and waits for its first poll.
-func (l *loss) enter(ctx context.Context, c *contender, name string) (err error) {
-	if c.account, err = l.database(name); err != nil {
+func (l *loss) enter(ctx context.Context, c *contender, db *testrig.Database) (err error) {
+	if c.account, err = l.account(ctx, db); err != nil {
 		return err
 	}
-	if err = execute(ctx, c.account.Admin, "GRANT SELECT ON loss.* TO "+c.account.User); err == nil && c.granted {
+	if c.granted {
 		err = grantSight(ctx, c.account)
 	}
 	settings, topic := source(c.account, "orders", modeBoth)
-	c.topic, settings = topic, settings.With(c.settings...).With("catalog.pattern", "loss", "poll.interval.ms", fmt.Sprint(c.poll.Milliseconds()))
+	c.topic, settings = topic, settings.With(c.settings...).With("poll.interval.ms", fmt.Sprint(c.poll.Milliseconds()))
 	if err = errors.Join(err, l.createTopics(ctx, topic)); err != nil {
 		return err
 	}
@@ -179,10 +190,15 @@ func (l *loss) readCosts(ctx context.Context, after time.Duration, moment int) (
 }
 
 func (l *loss) report(committed []int64) (err error) {
-	// The median commit of the last second's rows shows whether the writers kept their pace.
-	tail := slices.Clone(committed[max(0, l.rows-l.rate):])
-	took := time.Unix(0, quantile(tail, 0.5)).Sub(l.contenders[0].costs[atStart].at)
-	t := newTable(fmt.Sprintf("loss: %d rows at %.0f rows/s, each committed 0-500 ms after its stamp and 1%% of them 3-8 s after", l.rows, float64(l.rows)/took.Seconds()),
+	first := l.contenders[0].costs
+	from, to, written := first[atFullWindow].at, first[atLastStamp].at, 0
+	for _, at := range committed {
+		if from.UnixNano() <= at && at < to.UnixNano() {
+			written++
+		}
+	}
+	rate := float64(written) / to.Sub(from).Seconds()
+	t := newTable(fmt.Sprintf("loss: %d rows at %.0f rows/s, each committed 0-500 ms after its stamp and 1%% of them 3-8 s after", l.rows, rate),
 		"poll|remedy|lost|repeated|p50 ms|p99 ms|p50 against none|fetched/row|examined/row|MySQL % of a core")
 	var baseline time.Duration
 	for i, c := range l.contenders {
@@ -191,23 +207,25 @@ func (l *loss) report(committed []int64) (err error) {
 		if i%len(remedies()) == 0 {
 			baseline = p50
 		}
-		whole, _ := c.costs[atEnd].since(c.costs[atStart])
 		steady, period := c.costs[atLastStamp].since(c.costs[atFullWindow])
 		t.row("%s|%s|%d (%.2f%%)|%d|%.0f|%.0f|%+.0f%%|%.2f|%.1f|%.1f", c.poll, c.name, c.tally.lost, 100*float64(c.tally.lost)/float64(l.rows),
 			c.tally.repeated, milliseconds(p50), milliseconds(quantile(delays, 0.99)), 100*(p50.Seconds()/baseline.Seconds()-1),
-			float64(whole.fetched)/float64(l.rows), float64(steady.read)/period.Seconds()/float64(l.rate), 100*steady.cpu.Seconds()/period.Seconds())
+			float64(c.fetched)/float64(l.rows), float64(steady.examined)/period.Seconds()/rate, 100*steady.cpu.Seconds()/period.Seconds())
 		if c.promised() {
 			err = errors.Join(err, c.tally.complete(fmt.Sprintf("%s, polling every %s", c.name, c.poll)))
 		}
 	}
 	t.print()
+	if rate < 0.95*float64(l.rate) {
+		fmt.Printf("  The writers fell short of %d rows/s: the machine was overloaded, and rows were later than intended.\n", l.rate)
+	}
 
 	t = newTable(fmt.Sprintf("loss: cost of the idle table per poll interval, over %s from %s after the last write", l.idle, l.settle),
 		"poll|remedy|statements|examined|MySQL ms")
 	for _, c := range l.contenders {
 		idle, period := c.costs[atEnd].since(c.costs[atIdle])
 		polls := period.Seconds() / c.poll.Seconds()
-		t.row("%s|%s|%.1f|%.1f|%.2f", c.poll, c.name, float64(idle.statements)/polls, float64(idle.read)/polls, milliseconds(idle.cpu)/polls)
+		t.row("%s|%s|%.1f|%.1f|%.2f", c.poll, c.name, float64(idle.statements)/polls, float64(idle.examined)/polls, milliseconds(idle.cpu)/polls)
 	}
 	t.print()
 	return err

@@ -111,6 +111,17 @@ func (s *stand) database(name string) (*testrig.Database, error) {
 	return db, err
 }
 
+// account makes one more account with SELECT on a database, whose cost is then counted apart.
+func (s *stand) account(ctx context.Context, db *testrig.Database) (*testrig.Database, error) {
+	own, err := s.database(fmt.Sprint("account", len(s.databases)))
+	if err != nil {
+		return nil, err
+	}
+	account := *db
+	account.User, account.Password = own.User, own.Password
+	return &account, execute(ctx, db.Admin, fmt.Sprintf("GRANT SELECT ON %s.* TO %s", db.Name, own.User))
+}
+
 // grantSight lets an account see open transactions, and that the server is no replica.
 func grantSight(ctx context.Context, db *testrig.Database) error {
 	return execute(ctx, db.Admin, "GRANT PROCESS, REPLICATION CLIENT ON *.* TO "+db.User, "GRANT SELECT ON performance_schema.* TO "+db.User)

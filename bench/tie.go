@@ -16,6 +16,7 @@ import (
 type tieRun struct {
 	mode              string
 	topic             string
+	account           *testrig.Database
 	delivered, passed time.Duration
 	worker            usage
 }
@@ -25,10 +26,6 @@ func defineTie(flags *flag.FlagSet) experiment {
 	return func(ctx context.Context, s *stand) error {
 		db, err := s.database("tie")
 		if err != nil {
-			return err
-		}
-		// Unless it knows the server to be a primary, a connector needs newer rows to move its tidemark.
-		if err := grantSight(ctx, db); err != nil {
 			return err
 		}
 		stamp, err := fillTie(ctx, db, *rows)
@@ -52,7 +49,7 @@ func defineTie(flags *flag.FlagSet) experiment {
 			return err
 		}
 		t := newTable(fmt.Sprintf("tie: %d rows on one timestamp, %s old, read in both modes at once", *rows, age),
-			"mode|lost|repeated|delivered after|tidemark passed after|worker µs/row|peak MB")
+			"mode|lost|repeated|delivered after|tidemark passed after|worker µs/row|MySQL µs/row|examined/row|peak MB")
 		defer t.print()
 		var missing error
 		for _, r := range runs {
@@ -60,8 +57,13 @@ func defineTie(flags *flag.FlagSet) experiment {
 			if err != nil {
 				return err
 			}
-			t.row("%s|%d|%d|%.1f s|%.1f s|%.2f|%.0f", r.mode, counted.lost, counted.repeated, r.delivered.Seconds(), r.passed.Seconds(),
-				float64(r.worker.cpu.Microseconds())/float64(*rows), megabytes(r.worker.peak))
+			spent, err := s.cost(ctx, r.account)
+			if err != nil {
+				return err
+			}
+			t.row("%s|%d|%d|%.1f s|%.1f s|%.2f|%.2f|%.2f|%.0f", r.mode, counted.lost, counted.repeated, r.delivered.Seconds(), r.passed.Seconds(),
+				float64(r.worker.cpu.Microseconds())/float64(*rows), float64(spent.cpu.Microseconds())/float64(*rows),
+				float64(spent.examined)/float64(*rows), megabytes(r.worker.peak))
 			missing = errors.Join(missing, counted.complete(r.mode))
 		}
 		return missing
@@ -86,14 +88,20 @@ func fillTie(ctx context.Context, db *testrig.Database, rows int) (time.Time, er
 	return stamp, sleep(ctx, time.Until(stamp))
 }
 
-func (r *tieRun) start(ctx context.Context, s *stand, db *testrig.Database) (*worker, error) {
-	settings, topic := source(db, "orders", r.mode)
+func (r *tieRun) start(ctx context.Context, s *stand, db *testrig.Database) (w *worker, err error) {
+	if r.account, err = s.account(ctx, db); err != nil {
+		return nil, err
+	}
+	// Unless it knows the server to be a primary, a connector needs newer rows to move its tidemark.
+	if err := grantSight(ctx, r.account); err != nil {
+		return nil, err
+	}
+	settings, topic := source(r.account, "orders", r.mode)
 	r.topic = topic
 	if err := s.createTopics(ctx, topic); err != nil {
 		return nil, err
 	}
-	w, err := s.startWorker(ctx, s.cluster())
-	if err != nil {
+	if w, err = s.startWorker(ctx, s.cluster()); err != nil {
 		return nil, err
 	}
 	return w, w.create("tie", settings)
@@ -106,7 +114,7 @@ func (r *tieRun) follow(ctx context.Context, s *stand, w *worker, rows int, stam
 		return err
 	}
 	r.delivered = time.Since(began)
-	err := w.await(ctx, "the tidemark to pass the rows", 250*time.Millisecond, lookback+loadLimit(rows), func() (bool, error) {
+	err := w.await(ctx, "the tidemark to pass the rows", 250*time.Millisecond, lookback+patience+2*r.delivered, func() (bool, error) {
 		table, err := w.progress("tie")
 		if err != nil || table.Tidemark == "" {
 			return false, err
