@@ -21,7 +21,7 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 			cut, err = true, p.readTie(ctx, t, p.top.Major)
 		case rest && p.cursor.Major != Lowest && p.cursor.Minor != Highest && p.cursor.Major <= t.end:
 			// Apart from the rows above it, because few planners use an index for the two joined by OR.
-			rest, err = p.readPage(ctx, t, Selection{Spans: only(p.cursor.Major), After: new(p.cursor)})
+			rest, err = p.readRest(ctx, t)
 			if !rest && err == nil {
 				continue
 			}
@@ -37,6 +37,19 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 			return true, nil
 		}
 	}
+}
+
+// readRest sends rows with the cursor's timestamp and a higher id, and reports whether more may follow.
+func (p *Poller) readRest(ctx context.Context, t *turn) (bool, error) {
+	selection := Selection{Spans: only(p.cursor.Major), After: new(p.cursor)}
+	if !p.config.SortsTies {
+		return p.readPage(ctx, t, selection)
+	}
+	seen, err := p.stream(ctx, t, selection)
+	if err != nil {
+		return false, err
+	}
+	return false, p.send(ctx, seen.last)
 }
 
 // readPage sends one page, and reports whether more of the selection may follow.

@@ -309,7 +309,10 @@ func (c *contents) expire(mark int64) {
 	}
 }
 
-func (d *dictionary) size() int { return 12 * (len(d.entries) + d.extra) }
+// entryBytes is about what an entry takes in stored state.
+const entryBytes = 12
+
+func (d *dictionary) size() int { return entryBytes * (len(d.entries) + d.extra) }
 
 func (d *dictionary) save(j *journal) {
 	j.summaries = d.summaries

@@ -214,9 +214,11 @@ func (p *Poller) tidemark() int64 {
 }
 
 // quiet reports whether a check last made at the given time can wait, because nothing has happened
-// to the table for long. An idle table is checked ever less often, down to every five minutes.
+// to the table for long. An idle table is checked ever less often: down to every five minutes or, if
+// its window is large, to about one row a second.
 func (p *Poller) quiet(t *turn, checked time.Time) bool {
-	return t.began.Sub(checked) < min(t.began.Sub(p.news)/4, 5*time.Minute)
+	longest := max(5*time.Minute, time.Duration(p.window.size()/entryBytes)*time.Second)
+	return t.began.Sub(checked) < min(t.began.Sub(p.news)/4, longest)
 }
 
 // settleEvery is how often the tidemark is raised. Without an index, each time costs two full reads.

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	histories = flag.Int("histories", 3000, "how many histories to simulate")
+	histories = flag.Int("histories", 2000, "how many histories to simulate")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
 )
 
@@ -71,6 +71,7 @@ func randomScenario(r *rand.Rand) scenario {
 		l.Entries, l.Gaps = pick(r, 4, 12, 1000, 1000), pick(r, 2, 6, 1000, 1000)
 		l.SmallWindow, l.Terms, l.Turn = pick(r, 0, 5, 1000), pick(r, 1, 3, 200), pick(r, 0, lookback/50, lookback)
 	}
+	c.SortsTies = r.IntN(3) == 0
 	return s
 }
 

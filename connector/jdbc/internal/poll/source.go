@@ -133,6 +133,8 @@ type Config struct {
 	// Paged is set if an index serves the cursor's order, so that reading in steps is cheap. Keyed is
 	// set if rows of one cursor value can be read in steps too, by key.
 	Paged, Keyed bool
+	// SortsTies is set if no index orders the rows of one timestamp by id, so each page would sort them all.
+	SortsTies bool
 	// Suffixed is set if the user has a query.suffix.
 	Suffixed bool
 	// Unique is set if no two rows share an identity.

@@ -197,7 +197,7 @@ func (s *state) ordered() bool {
 		}
 	}
 	for i, o := range s.gaps {
-		if o.Above >= o.Through || i > 0 && o.Above < s.gaps[i-1].Through {
+		if o.Above >= o.Through || o.Through >= s.top.Major || i > 0 && o.Above < s.gaps[i-1].Through {
 			return false
 		}
 	}
