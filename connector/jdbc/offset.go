@@ -114,7 +114,7 @@ func (l *layout) pollConfig() poll.Config {
 	c := poll.Config{
 		Mode:  map[string]poll.Mode{modeID: poll.ByID, modeTime: poll.ByTime, modeBoth: poll.ByTimeAndID}[l.mode],
 		Paged: l.paged(), Keyed: l.pagesByKey(), Suffixed: l.suffix.SQL != "", Unique: l.unique,
-		BatchRows: l.Int("batch.max.rows"), Lookback: l.Millis("late.lookback.ms"),
+		SortsTies: l.sortsTies(), BatchRows: l.Int("batch.max.rows"), Lookback: l.Millis("late.lookback.ms"),
 		Changes: l.comparesContent(), DropLate: l.String("late.policy") == "drop",
 		Delay: l.Millis("timestamp.delay.interval.ms"), Tick: l.axis.Tick,
 		Earlier: l.zone.Earlier, Now: time.Now, Limits: poll.DefaultLimits(),
