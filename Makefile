@@ -4,14 +4,28 @@ export TIDEMARK_CACHE
 PKGS       ?= ./...
 TESTFLAGS  ?= -race -count=1
 BENCHFLAGS ?=
+SOAKFLAGS  ?=
+IMAGEFLAGS ?=
+BINARY     ?= bin/tidemark
+IMAGE      ?= dist/tidemark-image.tar
 
-.PHONY: build test lint docs bench fetch
+.PHONY: build image test soak lint docs bench fetch
 
+# The linker warns about getaddrinfo in a static binary. From glibc 2.34 on, look-ups in /etc/hosts and
+# DNS are built in, and load no library. GOFLAGS=-trimpath makes the binary independent of the folder
+# it is built in; it is not the default because it compiles everything again, SQLite included.
 build:
-	CGO_ENABLED=1 go build -trimpath -tags netgo,osusergo -ldflags '-linkmode external -extldflags -static' -o bin/tidemark ./cmd/tidemark
+	CGO_ENABLED=1 go build -tags netgo,osusergo -ldflags '-s -w -linkmode external -extldflags -static' -o "$(BINARY)" ./cmd/tidemark
+
+image: build
+	go run ./internal/image -binary "$(BINARY)" -o "$(IMAGE)" $(IMAGEFLAGS)
 
 test: fetch
 	go run ./internal/testrig/rig go test $(TESTFLAGS) $(PKGS)
+
+# SOAKFLAGS='-seed N' repeats a run's faults.
+soak: fetch
+	go run ./internal/testrig/rig go test ./e2e/cluster -run TestFaults -v -count=1 -timeout 3h -faults 200 $(SOAKFLAGS)
 
 lint:
 	scripts/fetch.sh lint
