@@ -65,7 +65,27 @@ func TLS(worker map[string]string, prefixes ...string) (server, client *tls.Conf
 // Users maps names to passwords. It is nil where there is no authentication.
 type Users map[string]string
 
-var section = regexp.MustCompile(`(?s)\bKafkaConnect\s*\{((?:"(?:[^"\\]|\\.)*"|[^"}])*)\}`)
+// jaasToken matches a comment, a quoted text, a word, or any other character but a blank.
+var jaasToken = regexp.MustCompile(`(?s)/\*.*?(?:\*/|$)|//[^\n]*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\pL\d._$-]+|\S`)
+
+// section returns what stands between the braces of a JAAS file's section. One that is commented out
+// does not count, as it may name the users of the past.
+func section(text, name string) (body string, found bool) {
+	start, previous := -1, ""
+	for _, at := range jaasToken.FindAllStringIndex(text, -1) {
+		token := text[at[0]:at[1]]
+		switch {
+		case strings.HasPrefix(token, "/*"), strings.HasPrefix(token, "//"):
+			continue
+		case token == "{" && previous == name:
+			start = at[1]
+		case token == "}" && start >= 0:
+			return text[start:at[0]], true
+		}
+		previous = token
+	}
+	return "", false
+}
 
 // ReadUsers returns the users that a worker's settings call for.
 func ReadUsers(worker map[string]string) (Users, error) {
@@ -94,11 +114,11 @@ func readJAAS(path string) (Users, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := section.FindSubmatch(text)
-	if found == nil {
+	body, found := section(string(text), "KafkaConnect")
+	if !found {
 		return nil, fmt.Errorf("%s has no KafkaConnect section", path)
 	}
-	module, err := jaas.Parse(string(found[1]))
+	module, err := jaas.Parse(body)
 	if err != nil {
 		return nil, fmt.Errorf("the KafkaConnect section of %s: %w", path, err)
 	}
