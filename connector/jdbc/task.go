@@ -211,7 +211,7 @@ func (r *reader) begin(ctx context.Context, a *access) (err error) {
 	}
 	poller, rewound, err := poll.New(config, a.buffer, start)
 	if err != nil {
-		return fmt.Errorf("%w; to go on without it, stop the connector and write its offset back through PATCH /connectors/{name}/offsets", err)
+		return fmt.Errorf("%w; to go on without it, stop the connector and set its offset back to its tidemark through PATCH /connectors/{name}/offsets", err)
 	}
 	if rewound {
 		r.log.Warn("the window's state is not available, so the rows above the tidemark are sent again", "tidemark", a.show(start.Tidemark))

@@ -40,11 +40,15 @@ func plainJSON(s harness.Settings) harness.Settings {
 	return s
 }
 
+func standalone(t *testing.T) harness.Settings {
+	t.Helper()
+	return plainJSON(harness.Settings{"bootstrap.servers": testrig.Kafka(t), "offset.flush.interval.ms": "200",
+		"offset.storage.file.filename": filepath.Join(t.TempDir(), "offsets")})
+}
+
 func startStandalone(t *testing.T, more ...string) worker {
 	t.Helper()
-	s := harness.Settings{"bootstrap.servers": testrig.Kafka(t), "offset.flush.interval.ms": "200",
-		"offset.storage.file.filename": filepath.Join(t.TempDir(), "offsets")}
-	return worker{harness.StartWorker(t, plainJSON(s).With(more...)), testrig.Kafka(t)}
+	return worker{harness.StartWorker(t, standalone(t).With(more...)), testrig.Kafka(t)}
 }
 
 func startDistributed(t *testing.T) worker {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/progress"
 	"github.com/tidemark/tidemark/internal/testrig"
 )
 
@@ -31,6 +32,7 @@ func TestThePolicyDecidesWhereALateRowGoesAndItIsAlwaysCounted(t *testing.T) {
 			route, drop := w.read(t, x.settings("mode", mode, "late.policy", "route")), w.read(t, x.settings("mode", mode, "late.policy", "drop"))
 			backdate(t, x, route, drop)
 			for r, apart := range map[*reader][]string{route: {"slow"}, drop: nil} {
+				r.awaitTable(t, "the late row to be counted", func(p progress.Table) bool { return p.Late.Rows > 0 })
 				r.want(t, "prompt", "last")
 				if got := notesOf(t, harness.OpenTopic(t, w.kafka, r.topicName+".late")); !slices.Equal(got, apart) {
 					t.Errorf("the topic of late rows has %q, want %q", got, apart)
@@ -50,6 +52,7 @@ func TestTheWorkerSetsDefaultsThatAConnectorCanOverride(t *testing.T) {
 	inherits := w.read(t, x.settings())
 	overrides := w.read(t, x.settings("late.lookback.ms", "90000", "late.policy", "emit"))
 	backdate(t, x, inherits, overrides)
+	inherits.awaitTable(t, "the late row to be counted", func(p progress.Table) bool { return p.Late.Rows > 0 })
 	inherits.want(t, "prompt", "last")
 	overrides.want(t, "prompt", "slow", "last")
 	wantText(t, "the inherited guarantee", inherits.poll(t).Guarantee, "2m0s", "changes under the same timestamp")

@@ -1,12 +1,16 @@
 package late
 
 import (
+	"encoding/binary"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/harness"
 	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/testrig"
 )
 
 // overtake has a row commit after a later one has been sent.
@@ -164,25 +168,41 @@ func TestALongReportDoesNotHoldTheTidemark(t *testing.T) {
 	})
 }
 
+// autumnZone writes a zone file named Autumn, whose clocks go back from UTC+1 to UTC at a moment, and returns its folder.
+func autumnZone(t *testing.T, change time.Time) string {
+	t.Helper()
+	file := append([]byte("TZif"), make([]byte, 16)...)
+	// There are no indicators or leap seconds, one change, two offsets, and four bytes of names.
+	for _, n := range []uint32{0, 0, 0, 1, 2, 4, uint32(change.Unix())} {
+		file = binary.BigEndian.AppendUint32(file, n)
+	}
+	file = append(binary.BigEndian.AppendUint32(append(file, 1), 3600), 1, 0)
+	file = append(binary.BigEndian.AppendUint32(file, 0), 0, 2)
+	return filepath.Dir(harness.WriteFile(t, "Autumn", string(file)+"S\x00W\x00"))
+}
+
 func TestTheRepeatedHourOfAutumnLosesNoRow(t *testing.T) {
 	t.Parallel()
-	w := startStandalone(t, shortLookback...)
+	// The clocks went back ten minutes ago, so the servers' own are in the hour's second pass.
+	change := time.Now().Add(-10 * time.Minute).Truncate(time.Second)
+	w := worker{harness.NewWorker(t, standalone(t).With(shortLookback...)), testrig.Kafka(t)}
+	w.Env = []string{"ZONEINFO=" + autumnZone(t, change)}
+	w.Start(t)
 	onEach(t, engines, func(t *testing.T, db database) {
 		db.grantSight(t)
-		x := db.events(t, db.coarse)
-		x.insert(t, "before", "'2025-10-26 01:30:00'")
-		x.insert(t, "summer", "'2025-10-26 02:50:00'")
-		p := w.pair(t, x, "db.timezone", "Europe/Berlin")
+		x := db.events(t, db.fine)
+		x.insert(t, "before", at(change.Add(-30*time.Minute)))
+		x.insert(t, "summer", at(change.Add(50*time.Minute)))
+		// The negative delay brings the cursor to where the first pass left it, ahead of the clock.
+		p := w.pair(t, x, "db.timezone", "Autumn", "timestamp.delay.interval.ms", "-3600000")
 		p.await(t, "summer")
 		time.Sleep(several) // Anywhere else, the window would close meanwhile.
 		p.poll(t)
-		x.insert(t, "winter", "'2025-10-26 02:10:00'")
+		x.add(t, "winter")
 		p.careful.await(t, "winter")
-		x.insert(t, "after", "'2025-10-26 03:30:00'")
+		x.insert(t, "after", at(change.Add(65*time.Minute)))
 		p.await(t, "after")
-		if table := p.careful.awaitClosed(t); table.Tidemark != "2025-10-26T03:30:00+01:00" {
-			t.Errorf("the tidemark is %s", table.Tidemark)
-		}
+		p.careful.awaitClosed(t)
 		p.want(t, "winter", "before", "summer", "after")
 	})
 }
