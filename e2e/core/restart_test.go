@@ -1,6 +1,7 @@
 package core
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net"
@@ -16,12 +17,24 @@ import (
 	"github.com/tidemark/tidemark/internal/testrig"
 )
 
-// A load of loadRows rows takes about three times valveBytes.
-const loadRows, valveBytes = 7000, 500_000
+// A load has loadRows rows. heldRow holds the marker, and comes late in the order of every key.
+const loadRows, heldRow, marker = 4000, 3999, "HOLD"
 
-// valve returns a database as seen through a proxy that holds back all but the first valveBytes of
-// each connection, so that a load stays in its middle however fast the machine is. Connections made
-// after a call of open are not limited.
+// untilMarker copies until it meets the marker, and reports whether it did.
+func untilMarker(to io.Writer, from io.Reader) bool {
+	for buffer := make([]byte, 32<<10); ; {
+		n, err := from.Read(buffer)
+		if bytes.Contains(buffer[:n], []byte(marker+marker)) {
+			return true
+		}
+		if _, failure := to.Write(buffer[:n]); err != nil || failure != nil {
+			return false
+		}
+	}
+}
+
+// valve returns a database as seen through a proxy that falls silent at the marker, so that a load
+// stays in its middle however fast the machine is. Connections made after a call of open do not.
 func valve(t *testing.T, db *testrig.Database) (limited *testrig.Database, open func()) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -40,7 +53,7 @@ func valve(t *testing.T, db *testrig.Database) (limited *testrig.Database, open 
 		relays.Go(func() {
 			if !limit {
 				_, _ = io.Copy(client, server)
-			} else if _, err := io.CopyN(client, server, valveBytes); err == nil {
+			} else if untilMarker(client, server) {
 				return
 			}
 			_ = client.Close()
@@ -59,7 +72,7 @@ func valve(t *testing.T, db *testrig.Database) (limited *testrig.Database, open 
 	return db.Via(&testrig.Proxy{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port}), func() { opened.Store(true) }
 }
 
-// load is a table that is too large for the valve.
+// load is a table of several pages.
 type load struct {
 	name, mode string
 	engine     engine
@@ -73,8 +86,9 @@ func (l load) create(t *testing.T) *testrig.Database {
 	db.Exec(t, fmt.Sprintf(`CREATE TABLE orders (id INTEGER NOT NULL, site VARCHAR(20) NOT NULL, code VARCHAR(20) NOT NULL, item VARCHAR(200) NOT NULL,
 		updated_at %s NOT NULL, PRIMARY KEY (%s)); CREATE INDEX by_time ON orders (updated_at)`, l.engine.timestamp, l.key))
 	insert(t, db, "orders", 1, loadRows, func(id int) string {
-		return fmt.Sprintf("%d, '%s', 'c%d', '%s', '%s'", id, []string{"a", "B", "o''c", "é"}[id%4], id, strings.Repeat("x", 160), stamp(id/l.perStamp))
+		return fmt.Sprintf("%d, '%s', 'c%d', '%s', '%s'", id, []string{"a", "B", "o''c", "é"}[id%4], id, "item", stamp(id/l.perStamp))
 	})
+	db.Exec(t, fmt.Sprintf("UPDATE orders SET item = '%s' WHERE id = %d", strings.Repeat(marker, 40), heldRow))
 	return db
 }
 
@@ -82,9 +96,12 @@ func (l load) create(t *testing.T) *testrig.Database {
 func (l load) interrupt(t *testing.T, end func(*site)) (*site, feed) {
 	db, open := valve(t, l.create(t))
 	s, c := distributed(t), inMode(db, l.mode)
+	if l.engine.name == "MySQL" {
+		c["connection.useSSL"] = "false" // The valve has to see the rows.
+	}
 	s.Create(t, "load", c)
 	f := s.feed(t, c, "orders")
-	f.Await(t, 1000)
+	f.Await(t, 100)
 	end(s)
 	if sent := len(f.Records(t)); sent >= loadRows {
 		t.Fatalf("the load had ended, with %d records", sent)
@@ -98,7 +115,7 @@ func TestACleanRestartInMidLoadRepeatsNothing(t *testing.T) {
 	t.Parallel()
 	for _, l := range []load{
 		{"by id", "incrementing", postgres(), "id", 1},
-		{"by timestamp and id", "timestamp+incrementing", mysql(), "id", 5000},
+		{"by timestamp and id", "timestamp+incrementing", mysql(), "id", 3000},
 		{"short runs of one timestamp", "timestamp", mariadb(), "id", 7},
 		{"one timestamp and an integer key", "timestamp", mysql(), "id", loadRows + 1},
 		{"one timestamp and a key of two texts", "timestamp", postgres(), "site, code", loadRows + 1},

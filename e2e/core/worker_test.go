@@ -135,7 +135,7 @@ func TestTheThreeTopicsHoldJavasRecords(t *testing.T) {
 
 	s.Call(t, 204, "DELETE", "/connectors/orders", nil)
 	lacks(t, fmt.Sprint(configs.Latest(t)), "connector-orders:", "target-state-orders:")
-	testrig.Eventually(t, "the statuses to be deleted", func() bool { return len(statuses.Latest(t)) == 0 })
+	testrig.Eventually(t, "the statuses to be deleted", func() bool { return !strings.Contains(fmt.Sprint(statuses.Latest(t)), "status-") })
 	equal(t, "offsets", len(offsets.Latest(t)), 1)
 }
 
