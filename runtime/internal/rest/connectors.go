@@ -27,14 +27,20 @@ type info struct {
 	Type   string            `json:"type"`
 }
 
+type unitStatus struct {
+	store.Status
+	// Version is that of the connector's class, or nil if we do not have it.
+	Version *string `json:"version"`
+}
+
 type taskStatus struct {
 	ID int `json:"id"`
-	store.Status
+	unitStatus
 }
 
 type status struct {
 	Name      string       `json:"name"`
-	Connector store.Status `json:"connector"`
+	Connector unitStatus   `json:"connector"`
 	Tasks     []taskStatus `json:"tasks"`
 	Type      string       `json:"type"`
 }
@@ -44,6 +50,13 @@ func (c call) typeOf(stored store.Connector) string {
 		return "source"
 	}
 	return "unknown"
+}
+
+func (c call) unitStatus(stored store.Connector, found store.Status) unitStatus {
+	if c.typeOf(stored) != "source" {
+		return unitStatus{Status: found}
+	}
+	return unitStatus{found, new(version.Release)}
 }
 
 func (c call) info(name string, stored store.Connector) info {
@@ -57,10 +70,10 @@ func (c call) info(name string, stored store.Connector) info {
 // status returns a connector's status, if it has one yet. A task that no longer exists is listed
 // until it has stopped, so that an empty list means that all offsets are stored.
 func (c call) status(name string, stored store.Connector, all map[store.Unit]store.Status) (status, bool) {
-	s := status{Name: name, Connector: all[store.Unit{Connector: name, Task: store.Itself}], Tasks: []taskStatus{}, Type: c.typeOf(stored)}
+	s := status{Name: name, Connector: c.unitStatus(stored, all[store.Unit{Connector: name, Task: store.Itself}]), Tasks: []taskStatus{}, Type: c.typeOf(stored)}
 	for id, found := range all {
 		if id.Connector == name && id.Task != store.Itself {
-			s.Tasks = append(s.Tasks, taskStatus{id.Task, found})
+			s.Tasks = append(s.Tasks, taskStatus{id.Task, c.unitStatus(stored, found)})
 		}
 	}
 	slices.SortFunc(s.Tasks, func(a, b taskStatus) int { return a.ID - b.ID })
@@ -149,12 +162,13 @@ func (c call) put(submitted config.Connector, replace bool) (int, any, error) {
 	if err != nil {
 		return 0, nil, err
 	}
+	// As in Java, the answer lists the tasks from before the change: the new ones are planned later.
+	stored, _ := c.herd.Connector(submitted.Name)
+	stored.Settings = settings
 	created, err := c.herd.Put(c.Context(), settings, submitted.InitialState, replace)
 	if err != nil {
 		return 0, nil, err
 	}
-	stored, _ := c.herd.Connector(submitted.Name)
-	stored.Settings = settings // Another request may have changed or deleted it since.
 	if !created {
 		return http.StatusOK, c.info(submitted.Name, stored), nil
 	}
@@ -216,7 +230,7 @@ func restart(c call) (int, any, error) {
 			st.State, st.Trace = store.Restarting, ""
 		}
 	}
-	mark(store.Itself, &s.Connector)
+	mark(store.Itself, &s.Connector.Status)
 	for i := range s.Tasks {
 		mark(s.Tasks[i].ID, &s.Tasks[i].Status)
 	}
@@ -261,7 +275,8 @@ func getTaskStatus(c call) (int, any, error) {
 	if err == nil && found.State == "" {
 		err = fmt.Errorf("status of task %d of connector %s %w", id.Task, id.Connector, herd.ErrNotFound)
 	}
-	return http.StatusOK, taskStatus{id.Task, found}, err
+	stored, _ := c.herd.Connector(id.Connector)
+	return http.StatusOK, taskStatus{id.Task, c.unitStatus(stored, found)}, err
 }
 
 func restartTask(c call) (int, any, error) {

@@ -49,9 +49,11 @@ func (g gate) guard(next http.Handler, serves func(path string) bool) http.Handl
 		for name, values := range g.headers {
 			w.Header()[name] = slices.Clone(values)
 		}
+		if len(g.origins) > 0 {
+			w.Header().Add("Vary", "Origin") // A cache must not give one origin the answer to another.
+		}
 		if origin := r.Header.Get("Origin"); origin != "" && (slices.Contains(g.origins, origin) || slices.Contains(g.origins, "*")) {
 			w.Header().Set("Access-Control-Allow-Origin", origin)
-			w.Header().Add("Vary", "Origin")
 			// A browser asks first, and without credentials.
 			if r.Method == http.MethodOptions && r.Header.Get("Access-Control-Request-Method") != "" {
 				w.Header().Set("Access-Control-Allow-Methods", strings.Join(g.methods, ","))
