@@ -1,0 +1,2 @@
+CREATE USER reader IDENTIFIED BY 'reader-secret';
+GRANT SELECT ON shop.* TO reader;
