@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Fetches the servers and tools that the tests need into a cache, and installs nothing elsewhere.
 #
-#   scripts/fetch.sh [kafka|mysql|mariadb|postgres|apicurio|python|lint]...
+#   scripts/fetch.sh [PART...]
 #
 # With no argument it fetches everything but the linter.
 set -euo pipefail
@@ -11,6 +11,8 @@ mkdir -p "${TIDEMARK_CACHE:=$HOME/.cache/tidemark}"
 cache=$(cd "$TIDEMARK_CACHE" && pwd)
 
 mysql_package='mysql-server=8.4'
+compose_package='docker-compose=5.5.1'
+kubernetes_package='kubernetes-validate==1.37.0'
 lint_package='golangci-lint=2.12.2'
 apicurio_artifact='io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all'
 
@@ -45,8 +47,9 @@ maven() {
 	mvn --batch-mode --quiet "$@"
 }
 
-kafka_jars() {
-	maven -f "$scripts/kafka-pom.xml" dependency:copy-dependencies -DoutputDirectory="$1"
+# jars POM FOLDER
+jars() {
+	maven -f "$1" dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$2"
 }
 
 apicurio_app() {
@@ -84,10 +87,11 @@ download_debs() {
 	((${#packages[@]} > 0)) && (cd "$2" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "${packages[@]}")
 }
 
+# python_environment REQUIREMENT FOLDER
 python_environment() {
 	need python3 "install Python 3 with its venv module"
-	python3 -m venv "$1"
-	"$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$scripts/requirements.txt"
+	python3 -m venv "$2"
+	"$2/bin/pip" install --quiet --disable-pip-version-check "$1"
 }
 
 # Two runs at once would empty each other's folders.
@@ -96,12 +100,13 @@ if command -v flock >/dev/null; then
 	flock 9
 fi
 
-(($# > 0)) || set -- kafka mysql mariadb postgres apicurio python
+parts=(kafka old-connect drivers mysql mariadb postgres apicurio python umoci skopeo compose kubernetes)
+(($# > 0)) || set -- "${parts[@]}"
 for part; do
 	case $part in
-	kafka)
+	kafka | old-connect | drivers)
 		need_java
-		fetch kafka "$(cksum <"$scripts/kafka-pom.xml")" kafka_jars
+		fetch "$part" "$(cksum <"$scripts/$part-pom.xml")" jars "$scripts/$part-pom.xml"
 		;;
 	apicurio)
 		need_java
@@ -109,9 +114,12 @@ for part; do
 		;;
 	mysql) fetch mysql "$mysql_package" conda_package "$mysql_package" ;;
 	lint) fetch lint "$lint_package" conda_package "$lint_package" ;;
-	python) fetch python "$(cksum <"$scripts/requirements.txt")" python_environment ;;
+	python) fetch python "$(cksum <"$scripts/requirements.txt")" python_environment "--requirement=$scripts/requirements.txt" ;;
+	kubernetes) fetch kubernetes "$kubernetes_package" python_environment "$kubernetes_package" ;;
+	compose) fetch compose "$compose_package" conda_package "$compose_package" ;;
+	umoci | skopeo) fetch "$part" debian debian_package "$part" ;;
 	mariadb) [[ -x /usr/sbin/mariadbd ]] || fetch mariadb debian debian_package mariadb-server-core ;;
 	postgres) compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || fetch postgres debian debian_package postgresql ;;
-	*) die "unknown part '$part'; use kafka, mysql, mariadb, postgres, apicurio, python or lint" ;;
+	*) die "unknown part '$part'; use lint, or any of: ${parts[*]}" ;;
 	esac
 done
