@@ -17,6 +17,8 @@ linters:
     presets:
       - std-error-handling
   settings:
+    misspell:
+      ignore-rules: [ect] # A time zone of Java's.
     revive:
       rules:
         - name: exported

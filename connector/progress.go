@@ -15,7 +15,10 @@ type Progress struct {
 	// Fault is the passing fault that is being retried.
 	Fault string
 	// Load is set while a first load is under way.
-	Load     *Load
+	Load *Load
+	// Sweep is set if the stream is reconciled, and Resyncs lists the latest ranges that were asked for again.
+	Sweep    *Sweep
+	Resyncs  []Resync
 	Late     Lateness
 	Warnings []string
 }
@@ -35,6 +38,44 @@ type Load struct {
 	Rows int64 `json:"rows"`
 	// Fraction estimates the part that is done, from 0 to 1.
 	Fraction float64 `json:"fraction"`
+}
+
+// Sweep is the progress of reconciling.
+type Sweep struct {
+	// State is SEEDING while the ledger is read, SWEEPING, WAITING for the next sweep, or STALLED by Error.
+	State string `json:"state"`
+	Error string `json:"error,omitempty"`
+	// Fraction estimates the part of the present sweep that is done, or is 0 if that is not known.
+	Fraction float64 `json:"fraction"`
+	// Present counts the sweep under way, Last the one that ended at Ended, and Total all since the task started.
+	Present SweepCounts `json:"present"`
+	Last    SweepCounts `json:"last"`
+	Total   SweepCounts `json:"total"`
+	// Completed counts the sweeps since the task started.
+	Completed int64     `json:"completed"`
+	Ended     time.Time `json:"ended,omitzero"`
+}
+
+// SweepCounts is the work of sweeping.
+type SweepCounts struct {
+	// Checked rows were compared, by checksum or by being Fetched. Sent rows differed, and Deleted ones were gone.
+	Checked int64 `json:"checked"`
+	Fetched int64 `json:"fetched"`
+	Sent    int64 `json:"sent"`
+	Deleted int64 `json:"deleted"`
+	// DatabaseMillis is the time spent in statements, and Millis all the time, rests included.
+	DatabaseMillis int64 `json:"database_ms"`
+	Millis         int64 `json:"ms"`
+}
+
+// Resync is the progress of sending a range again.
+type Resync struct {
+	ID    string `json:"id"`
+	Range string `json:"range"`
+	// State is WAITING, SENDING, DONE, or STALLED by Error.
+	State string `json:"state"`
+	Error string `json:"error,omitempty"`
+	Rows  int64  `json:"rows"`
 }
 
 // Lateness sums up the rows that became visible behind the cursor.

@@ -51,9 +51,12 @@ type Expiring interface {
 	Expired() bool
 }
 
-// Describer is a Converter whose Plan needs a server. Describe returns the text of the schema that
-// it derives, without one.
+// Describer is a Converter whose Plan needs a server, and can be rehearsed without changing anything.
 type Describer interface {
 	Converter
+	// Describe returns the text of the schema that it derives, without the server.
 	Describe(schema *connector.Schema) (string, error)
+	// Compare says in a sentence how a schema stands to what the server has, and whether consumers would
+	// meet a change. It fails if Plan would.
+	Compare(ctx context.Context, topic string, schema *connector.Schema) (finding string, changes bool, err error)
 }

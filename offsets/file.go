@@ -66,15 +66,22 @@ func (f *File) load() error {
 	if err != nil {
 		return unwritable(f.path, err)
 	}
-	data, err := os.ReadFile(f.path)
+	f.entries, err = ReadFile(f.path)
+	return err
+}
+
+// ReadFile returns the entries of the store at path, which may be in use.
+func ReadFile(path string) (map[string][]byte, error) {
+	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("offsets file %s cannot be read: %w", f.path, err)
+		return nil, fmt.Errorf("offsets file %s cannot be read: %w", path, err)
 	}
-	if f.entries, err = parseHashMap(data); err != nil {
-		return fmt.Errorf("offsets file %s is damaged, or is not an offsets file: %w; "+
-			"restore it from a backup, or move it away to start from the beginning", f.path, err)
+	entries, err := parseHashMap(data)
+	if err != nil {
+		return nil, fmt.Errorf("offsets file %s is damaged, or is not an offsets file: %w; "+
+			"restore it from a backup, or move it away to start from the beginning", path, err)
 	}
-	return nil
+	return entries, nil
 }
 
 // createTemporary can use a fixed name because of the lock, so crashes do not pile up files.

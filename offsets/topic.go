@@ -13,7 +13,8 @@ type TopicConfig struct {
 	// These hold the Java client properties with which the topic is written, read and created.
 	Producer, Consumer, Admin map[string]string
 	Name                      string
-	// Partitions, Replication and Config apply if the topic has to be created.
+	// Partitions, Replication and Config apply if the topic has to be created. With no Partitions it
+	// must exist.
 	Partitions, Replication int
 	Config                  map[string]string
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/logging"
+	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 	"github.com/tidemark/tidemark/runtime/internal/rest"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
 	"github.com/tidemark/tidemark/transform"
 )
 

@@ -3,11 +3,11 @@ package runtime_test
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -37,14 +37,15 @@ func (counter) Plan(_ context.Context, _ connector.Environment, _ int, publish f
 }
 
 func (c counter) Run(ctx context.Context, task connector.Task) error {
-	done := make(chan error)
+	var streams sync.WaitGroup
 	for _, name := range []string{"a", "b"} {
-		go func() { done <- c.count(ctx, task.Open(name, connector.Partition{"name": name}), name) }()
+		streams.Go(func() { c.count(ctx, task.Open(name, connector.Partition{"name": name}), name) })
 	}
-	return errors.Join(<-done, <-done)
+	streams.Wait()
+	return nil
 }
 
-func (c counter) count(ctx context.Context, stream connector.Stream, topic string) error {
+func (c counter) count(ctx context.Context, stream connector.Stream, topic string) {
 	var at struct{ N int64 }
 	stored, err := stream.Resume()
 	if err == nil && stored.Offset != nil {
@@ -62,7 +63,6 @@ func (c counter) count(ctx context.Context, stream connector.Stream, topic strin
 		err = stream.Send(ctx, connector.Batch{Topic: topic, Len: 1, Value: values}, &connector.Checkpoint{Offset: fmt.Appendf(nil, `{"n":%d}`, at.N)})
 	}
 	<-ctx.Done()
-	return nil
 }
 
 // rig is a worker in this process, on a fake broker that can refuse records as no real one will on cue.

@@ -1,100 +1,177 @@
 package main
 
 import (
-	"encoding/json"
+	"context"
+	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/check"
 	"github.com/tidemark/tidemark/internal/plugins"
-	"github.com/tidemark/tidemark/runtime"
+	"github.com/tidemark/tidemark/internal/setup"
 )
 
+// checked is the result of the check command.
 type checked struct {
-	Name  string `json:"name"`
-	Valid bool   `json:"valid"`
-	runtime.Report
+	Valid bool `json:"valid"`
+	// Worker holds the problems of the worker itself.
+	Worker     config.Problems `json:"worker"`
+	Connectors []check.Report  `json:"connectors"`
+}
+
+type checkFlags struct {
+	worker, from, fromWorker string
+	offline, asJSON          bool
 }
 
 func checkCommand() *cobra.Command {
-	var workerFile string
-	var asJSON bool
+	var f checkFlags
 	command := &cobra.Command{
-		Use:   "check CONNECTOR_FILE",
-		Short: "Say what a connector would do, and what is wrong with it",
-		Long: `Check a connector against its database: its keys, tables, SQL, schemas, indexes and rights, and
-the guarantee that will hold. It needs no Kafka, tries the connection once, reads one row of each
-table, and writes nothing.
+		Use:   "check [CONNECTOR_FILE...]",
+		Short: "Say what connectors would do, and what is wrong with them",
+		Long: `Check connectors against their databases: keys, tables, SQL, schemas, indexes and rights, and the
+guarantee that will hold. It tries each connection once, reads one row of each table, and writes
+nothing.
 
-Exit codes: 0 valid, perhaps with warnings; 1 not valid; 2 a file could not be read.`,
+By itself it needs no Kafka. With --worker it also says where each table would resume, how its schema
+differs from the registry's, and which topics and rights are missing. With --from it takes the offsets
+of a running cluster and, given no files, checks all of that cluster's connectors.
+
+Exit codes: 0 valid, perhaps with warnings; 1 not valid; 2 a file could not be read; 3 the cluster
+could not be asked.`,
 		Example: `  tidemark check orders.json
-  tidemark check orders.json --worker worker.properties --json`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			worker, err := readWorker(workerFile)
+  tidemark check orders.json --worker worker.properties --json
+  tidemark check --worker worker.properties --from http://java-connect:8083`,
+		RunE: func(command *cobra.Command, files []string) error {
+			if len(files) == 0 && f.from == "" {
+				return errors.New("name a connector file, or a cluster with --from")
+			}
+			result, err := f.run(command.Context(), files)
 			if err != nil {
-				return err
+				return withCode(exitFailed, err)
 			}
-			if workerFile == "" {
-				given := worker
-				worker = usualProviders()
-				worker["value.converter"] = "org.apache.kafka.connect.json.JsonConverter"
-				maps.Copy(worker, given)
-			}
-			c, problems, err := readConnector(args[0])
-			if err != nil {
-				return err
-			}
-			result := checked{Name: c.Name, Report: runtime.Check(command.Context(), worker, plugins.All(worker), c.Settings)}
-			result.Problems = append(result.Problems, problems...)
-			result.Valid = result.Problems.Err() == nil
-			if err := report(command.OutOrStdout(), asJSON, result, result.text); err != nil || result.Valid {
+			if err := report(command.OutOrStdout(), f.asJSON, result, result.text); err != nil || result.Valid {
 				return err
 			}
 			return exitError{code: exitFound}
 		},
 	}
-	command.Flags().StringVar(&workerFile, "worker", "", "the worker's properties, for its converters, providers and defaults")
-	command.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
+	flags := command.Flags()
+	flags.StringVar(&f.worker, "worker", "", "the properties of the worker that is to run the connectors")
+	flags.BoolVar(&f.offline, "offline", false, "take that worker's converters and providers, but ask neither Kafka nor the registry")
+	flags.StringVar(&f.from, "from", "", "the REST API of the cluster that runs them now, with user:password@ if it needs them")
+	flags.StringVar(&f.fromWorker, "from-worker", "", "that cluster's worker properties, if it is too old to show its offsets")
+	flags.BoolVar(&f.asJSON, "json", false, "print the report as JSON")
 	return command
 }
 
-// report prints a command's result, for programs or for people.
-func report[T any](out io.Writer, asJSON bool, result T, text func() string) error {
-	if !asJSON {
-		_, err := io.WriteString(out, text())
-		return withCode(exitFailed, err)
+func (f checkFlags) run(ctx context.Context, files []string) (result checked, err error) {
+	settings, err := readWorkerOrUsual(f.worker)
+	if err != nil {
+		return result, err
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return withCode(exitFailed, encoder.Encode(result))
+	checker := &check.Checker{}
+	checker.Worker, result.Worker = setup.NewWorker(settings, setup.Plugins(plugins.All(settings)))
+	connectors, warnings := make([]config.Connector, len(files)), make([]config.Problems, len(files))
+	for i, path := range files {
+		if connectors[i], warnings[i], err = readConnector(path); err != nil {
+			return result, err
+		}
+	}
+	if f.from != "" {
+		running, err := f.readCluster(ctx, checker)
+		if err != nil {
+			return result, err
+		}
+		if len(files) == 0 {
+			connectors = running
+		}
+	}
+	if f.worker != "" && !f.offline {
+		result.Worker.Add("", checker.Connect(ctx))
+	}
+	result.Valid, result.Worker, result.Connectors = result.Worker.Err() == nil, append(config.Problems{}, result.Worker...), []check.Report{}
+	for i, c := range connectors {
+		class := c.Settings["connector.class"]
+		r := check.Report{Name: c.Name, Problems: config.Problems{}, Tables: []check.Table{}}
+		if _, ours := checker.Worker.Source(class); !ours && len(files) == 0 {
+			r.Skipped = "Tidemark cannot run " + class
+		} else if r = checker.Check(ctx, c.Settings); !r.Valid {
+			result.Valid = false
+		}
+		if len(files) > 0 {
+			r.Problems.Add("", warnings[i])
+		}
+		result.Connectors = append(result.Connectors, r)
+	}
+	return result, nil
 }
 
-// section is a heading followed by labelled lines.
-type section struct{ strings.Builder }
-
-func (s *section) line(label, text string) {
-	if text != "" {
-		fmt.Fprintf(s, "  %-17s %s\n", label, strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", 20)))
+// readCluster returns the connectors of the --from cluster, and gives the checker their offsets.
+func (f checkFlags) readCluster(ctx context.Context, checker *check.Checker) (connectors []config.Connector, err error) {
+	from, err := openSide(ctx, "from", f.from, f.fromWorker)
+	if err != nil {
+		return nil, err
 	}
+	names, err := from.API.Names(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checker.Offsets = map[string][]byte{}
+	for _, name := range names {
+		c, err := from.API.Connector(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		connectors = append(connectors, config.Connector{Name: name, Settings: c.Config})
+		if _, ours := checker.Worker.Source(c.Config["connector.class"]); ours {
+			stored, err := from.Offsets(ctx, c.Config)
+			if maps.Copy(checker.Offsets, stored); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return connectors, nil
 }
 
-func (c checked) text() string {
+func (all checked) text() string {
 	var s section
+	s.problems("worker: ", all.Worker)
+	if len(all.Connectors) == 0 {
+		s.WriteString("no connectors\n")
+	}
+	for i, c := range all.Connectors {
+		if i > 0 || len(all.Worker) > 0 {
+			s.WriteString("\n")
+		}
+		s.connector(c)
+	}
+	if all.Worker.Err() != nil {
+		s.WriteString("the worker is not valid\n")
+	}
+	return s.String()
+}
+
+func (s *section) connector(c check.Report) {
+	if c.Skipped != "" {
+		fmt.Fprintf(s, "%s stays where it is: %s\n", c.Name, c.Skipped)
+		return
+	}
 	warnings := 0
 	for _, t := range c.Tables {
-		fmt.Fprintf(&s, "%s -> %s\n", t.Table, t.Topic)
+		fmt.Fprintf(s, "%s -> %s\n", t.Table, t.Topic)
+		s.line("resumes", t.Resume)
 		s.line("reads", t.Statement)
 		s.line("key", t.Key)
 		s.line("key schema", t.KeySchema)
 		s.line("value", t.Value)
 		s.line("value schema", t.ValueSchema)
+		s.line("registry", strings.Join(t.Subjects, "\n"))
+		s.line("topic", t.TopicState)
 		s.line("guarantee", t.Guarantee)
 		for _, w := range t.Warnings {
 			s.line("warning", w)
@@ -102,20 +179,26 @@ func (c checked) text() string {
 		warnings += len(t.Warnings)
 		s.WriteString("\n")
 	}
-	errs := slices.DeleteFunc(slices.Clone(c.Problems), func(p config.Problem) bool { return p.Warning })
-	for _, p := range c.Problems {
-		if p.Warning {
-			warnings++
-			fmt.Fprintf(&s, "warning: %s\n", p)
-		}
-	}
-	for _, p := range errs {
-		fmt.Fprintf(&s, "error: %s\n", p)
-	}
+	errs := s.problems("", c.Problems)
 	verdict := "valid"
 	if !c.Valid {
 		verdict = "not valid"
 	}
-	fmt.Fprintf(&s, "%s is %s: %d table(s), %d error(s), %d warning(s)\n", c.Name, verdict, len(c.Tables), len(errs), warnings)
-	return s.String()
+	fmt.Fprintf(s, "%s is %s: %d table(s), %d error(s), %d warning(s)\n", c.Name, verdict, len(c.Tables), errs, warnings+len(c.Problems)-errs)
+}
+
+// problems prints the warnings and then the errors, and returns how many errors there are.
+func (s *section) problems(prefix string, problems config.Problems) (errs int) {
+	for _, p := range problems {
+		if p.Warning {
+			fmt.Fprintf(s, "warning: %s%s\n", prefix, p)
+		}
+	}
+	for _, p := range problems {
+		if !p.Warning {
+			fmt.Fprintf(s, "error: %s%s\n", prefix, p)
+			errs++
+		}
+	}
+	return errs
 }

@@ -14,21 +14,43 @@ import (
 // readWorker returns a worker's settings: those of a file, if there is one, and over them the
 // CONNECT_* variables.
 func readWorker(path string) (map[string]string, error) {
-	settings := map[string]string{}
-	if path != "" {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, withCode(exitSettings, err)
-		}
-		if settings, err = config.ParseProperties(data); err != nil {
-			return nil, withCode(exitSettings, fmt.Errorf("%s: %w", path, err))
-		}
+	settings, err := readProperties(path)
+	if err != nil {
+		return nil, err
 	}
 	maps.Copy(settings, config.FromEnvironment(os.Environ()))
 	// A Java worker is told of its JAAS file by a system property, of which the last one counts.
 	options := os.Getenv("JAVA_TOOL_OPTIONS") + " " + os.Getenv("KAFKA_OPTS") + " " + os.Getenv("EXTRA_ARGS")
 	if path := restauth.FromJavaOptions(options); path != "" && settings[restauth.LoginConfigKey] == "" {
 		settings[restauth.LoginConfigKey] = path
+	}
+	return settings, nil
+}
+
+// readWorkerOrUsual is readWorker for a command that can do without the file.
+func readWorkerOrUsual(path string) (map[string]string, error) {
+	given, err := readWorker(path)
+	if err != nil || path != "" {
+		return given, err
+	}
+	settings := usualProviders()
+	settings["value.converter"] = "org.apache.kafka.connect.json.JsonConverter"
+	maps.Copy(settings, given)
+	return settings, nil
+}
+
+// readProperties reads a file, if there is a path.
+func readProperties(path string) (map[string]string, error) {
+	if path == "" {
+		return map[string]string{}, nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, withCode(exitSettings, err)
+	}
+	settings, err := config.ParseProperties(data)
+	if err != nil {
+		return nil, withCode(exitSettings, fmt.Errorf("%s: %w", path, err))
 	}
 	return settings, nil
 }

@@ -1,19 +1,14 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tidemark/tidemark/internal/connectapi"
 	"github.com/tidemark/tidemark/internal/progress"
 )
 
@@ -33,14 +28,18 @@ Exit codes: 0 all is well; 1 something has failed or is being retried; 3 the wor
 		Example: `  tidemark status
   tidemark status orders --url http://connect:8083 --json`,
 		RunE: func(command *cobra.Command, names []string) error {
+			api, err := connectapi.New(address)
+			if err != nil {
+				return fmt.Errorf("--url %w", err)
+			}
 			if len(names) == 0 {
-				if err := getJSON(command.Context(), address, "/connectors", &names); err != nil {
+				if names, err = api.Names(command.Context()); err != nil {
 					return withCode(exitFailed, err)
 				}
 			}
 			result := statuses{make([]progress.Connector, len(names))}
 			for i, name := range names {
-				if err := getJSON(command.Context(), address, "/connectors/"+url.PathEscape(name)+"/progress", &result.Connectors[i]); err != nil {
+				if err := api.Call(command.Context(), http.MethodGet, connectapi.Path(name, "/progress"), nil, &result.Connectors[i]); err != nil {
 					return withCode(exitFailed, err)
 				}
 			}
@@ -57,27 +56,6 @@ Exit codes: 0 all is well; 1 something has failed or is being retried; 3 the wor
 
 func troubled(c progress.Connector) bool {
 	return len(c.Errors) > 0 || slices.ContainsFunc(c.Tables, func(t progress.Table) bool { return t.Error != "" })
-}
-
-func getJSON[T any](ctx context.Context, address, path string, into *T) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(address, "/")+path, nil)
-	if err != nil || request.URL.Host == "" {
-		return errors.New("--url is not a URL such as http://localhost:8083") // The cause would quote a password.
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return fmt.Errorf("cannot reach the worker: %w", err)
-	}
-	defer response.Body.Close()
-	body := json.NewDecoder(io.LimitReader(response.Body, 256<<20))
-	if response.StatusCode == http.StatusOK {
-		return body.Decode(into)
-	}
-	var refusal struct{ Message string }
-	_ = body.Decode(&refusal) // The status says enough.
-	return fmt.Errorf("the worker answered %s: %s", response.Status, refusal.Message)
 }
 
 func (all statuses) text() string {

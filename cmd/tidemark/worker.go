@@ -7,11 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/internal/plugins"
+	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime"
 )
 
 func workerCommand() *cobra.Command {
-	return &cobra.Command{
+	var force bool
+	command := &cobra.Command{
 		Use:   "worker [WORKER.properties] [CONNECTOR_FILE...]",
 		Short: "Run the production worker",
 		Long: `Run a worker until it is sent SIGTERM, which flushes its records and stores their offsets.
@@ -33,12 +35,17 @@ Exit codes: 0 stopped cleanly, 2 wrong settings, 3 could not start.`,
 			if o.Settings, err = readWorker(workerFile); err != nil {
 				return err
 			}
+			if force {
+				o.Settings[setup.UnknownKey] = "ignore"
+			}
 			if o.Connectors, err = readConnectors(files, o.Logger.Warn); err != nil {
 				return err
 			}
 			return runWorker(command.Context(), o)
 		},
 	}
+	command.Flags().BoolVar(&force, "force", false, "start even if the topics hold sinks or other connectors that Tidemark cannot run")
+	return command
 }
 
 func runWorker(ctx context.Context, o runtime.Options) error {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/tidemark/tidemark/internal/jdbcoffset"
 )
 
 // CheckOffset implements connector.OffsetChecker. A misspelt field would otherwise read as no lower
@@ -20,7 +22,7 @@ func (*source) CheckOffset(partition, stored json.RawMessage) error {
 	if isTable, isQuery := p.Table != "" && p.Query == "" && (p.Protocol == "1" || p.Protocol == ""), p.Query == "query" && p.Table+p.Protocol == ""; err != nil || !isTable && !isQuery {
 		return fmt.Errorf(`the partition %.200s is neither {"protocol":"1","table":"<qualified name>"} nor {"query":"query"}`, partition)
 	}
-	if _, err := decodeOffset(stored); err != nil || strictly(stored).Decode(new(offset)) != nil {
+	if _, err := jdbcoffset.Decode(stored); err != nil || strictly(stored).Decode(new(jdbcoffset.Offset)) != nil {
 		return errors.New("an offset has only these fields, each a whole number: incrementing, timestamp (epoch milliseconds) and timestamp_nanos (0 to 999999999)")
 	}
 	return nil

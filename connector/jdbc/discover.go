@@ -90,6 +90,9 @@ func (c *settings) assigned(task map[string]string) ([]target, error) {
 		if len(parts) > 1 {
 			t.Namespace = parts[len(parts)-2]
 		}
+		if len(parts) > 2 {
+			t.Catalog = parts[len(parts)-3] // A Java worker planned this task, and keeps its offsets under that name.
+		}
 		targets[i] = c.tableTarget(t)
 	}
 	return targets, nil

@@ -2,9 +2,8 @@ package jdbc
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -21,11 +20,11 @@ func (s *source) Validate(ctx context.Context, raw map[string]string) config.Pro
 }
 
 // Inspect implements connector.Inspector.
-func (s *source) Inspect(ctx context.Context, raw map[string]string) (previews []connector.Preview, problems config.Problems) {
+func (s *source) Inspect(ctx context.Context, raw map[string]string, stored func(connector.Partition) json.RawMessage) (previews []connector.Preview, problems config.Problems) {
 	watcher := pool.NewWatcher()
 	problems = s.inspect(ctx, raw, func(a *access) error {
 		a.watcher = func(string) *pool.Watcher { return watcher }
-		preview, err := a.preview(ctx)
+		preview, err := a.preview(ctx, stored)
 		if warning := a.orderWarning(raw); warning != "" {
 			preview.Warnings = append(preview.Warnings, warning)
 		}
@@ -154,62 +153,4 @@ func problemsOf(err error, fallback string, warning bool) (problems config.Probl
 		fallback, err = blamed.key, blamed.error
 	}
 	return config.Problems{{Key: fallback, Message: err.Error(), Warning: warning}}
-}
-
-func (a *access) preview(ctx context.Context) (p connector.Preview, err error) {
-	p = connector.Preview{Name: a.name, Statement: a.exampleStatement(), Warnings: omissions(a.record)}
-	if a.mode != modeBulk {
-		if _, err := a.Horizon(ctx); err != nil {
-			return p, err
-		}
-		_, oddities, err := a.survey(ctx, poll.Lowest)
-		if err != nil {
-			return p, err
-		}
-		p.Warnings = slices.Concat(p.Warnings, a.advice(*a.sight), oddities)
-	}
-	p.Guarantee = a.guarantee(*a.sight)
-	sample := "SELECT * FROM " + a.from
-	if a.mode != modeBulk {
-		sample += " WHERE " + a.within([]poll.Span{{Above: poll.Lowest, Through: poll.Highest}})
-	}
-	if err := a.run(ctx, sample+" LIMIT 1", false, a.buffer, poll.Row.Keep); err != nil {
-		return p, fmt.Errorf("%s: %w", a.name, err)
-	}
-	p.Sample = a.buffer.batch(0, a.buffer.values.Len())
-	return p, nil
-}
-
-// exampleStatement returns the statement of a first poll.
-func (a *access) exampleStatement() string {
-	if a.queryKey == "query.masked" {
-		return config.Hidden
-	}
-	c, s := a.pollConfig(), poll.Selection{Suffix: true}
-	if a.mode != modeBulk {
-		s.Spans = []poll.Span{{Above: poll.Lowest, Through: poll.Highest}}
-	}
-	if a.usesTime() {
-		s.Spans[0].Through = a.onAxis(c.Now().Add(-c.Delay).UnixMicro())
-	}
-	if s.ByKey = a.mode == modeBulk && c.Keyed; s.ByKey || a.mode != modeBulk && c.Paged && !c.Suffixed {
-		s.Limit = c.Limits.FirstPage
-	}
-	return a.selectRows(s)
-}
-
-// orderWarning warns if records may share a key, since a late row then overtakes no earlier record.
-func (a *access) orderWarning(raw map[string]string) string {
-	key := a.messageKey
-	for _, name := range slices.Sorted(maps.Keys(raw)) {
-		if alias, ok := strings.CutSuffix(name, ".type"); ok && strings.HasSuffix(strings.TrimSpace(raw[name]), "ValueToKey") {
-			key = strings.Split(strings.ReplaceAll(raw[alias+".fields"], " ", ""), ",")
-		}
-	}
-	covered := len(a.identity) > 0 && !slices.ContainsFunc(a.identity, func(name string) bool { return !slices.Contains(key, name) })
-	if len(key) == 0 || covered && (a.unique || len(a.messageKey) == 0) || a.mode == modeBulk || a.Millis("late.lookback.ms") == 0 {
-		return ""
-	}
-	return fmt.Sprintf("the record key (%s) is not known to be unique per row, and a late row arrives after newer ones: "+
-		"a consumer that keeps the last record of each key may keep an older row; late.policy=route keeps late rows apart", strings.Join(key, ", "))
 }

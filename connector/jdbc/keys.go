@@ -114,7 +114,7 @@ func lateKeys() config.Keys {
 		{Name: "late.lookback.ms", Type: config.Long, Default: "60000", Check: config.AtLeast(0), Doc: "How late a row may become visible and still be found. 0 polls as Java does, and loses such rows."},
 		{Name: "late.changes", Type: config.Boolean, Default: "false", Doc: "Also resend a row of the open window whose content changed under the same timestamp. Right for an `updated_at` in whole seconds, wrong for a `created_at`."},
 		{Name: "late.policy", Type: config.String, Default: "emit", Choices: []string{"emit", "route", "drop"}, Doc: "Send late rows to their topic, to `<topic>.late`, or nowhere. They are always counted."},
-		{Name: "late.key", Type: config.List, Doc: "The columns that tell rows apart where there is no primary key. By default those of `message.key`, the incrementing column, or one named `id`."},
+		{Name: "late.key", Type: config.List, Doc: "The columns that tell rows apart where there is no primary key. By default the incrementing column and those of `message.key` or, with neither, one named `id`."},
 	}
 }
 

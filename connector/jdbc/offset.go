@@ -8,19 +8,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/tidemark/tidemark/connector/jdbc/internal/civil"
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/internal/jdbcoffset"
 )
-
-// offset is the Java connector's offset, in its order, and one field of ours.
-type offset struct {
-	// Nanos is the whole fraction of the second. It replaces the milliseconds within Millis.
-	Nanos  *int64 `json:"timestamp_nanos,omitempty"`
-	ID     *int64 `json:"incrementing,omitempty"`
-	Millis *int64 `json:"timestamp,omitempty"`
-	// Tidemark is in epoch microseconds if the offset has a timestamp, and is otherwise an id.
-	Tidemark *int64 `json:"tidemark,omitempty"`
-}
 
 // instant returns the instant of a value on the timestamp axis, and onAxis the reverse.
 func (l *layout) instant(value int64) int64 {
@@ -38,14 +29,13 @@ func (l *layout) onAxis(instant int64) int64 {
 }
 
 func (l *layout) encodeOffset(c *poll.Checkpoint) json.RawMessage {
-	var o offset
+	var o jdbcoffset.Offset
 	switch {
 	case c.Cursor.Major == poll.Lowest:
 	case l.mode == modeID:
 		o.ID, o.Tidemark = &c.Cursor.Major, &c.Tidemark
 	default:
-		micros := l.instant(c.Cursor.Major)
-		o.Millis, o.Nanos = new(civil.FloorDiv(micros, 1000)), new((micros-civil.FloorDiv(micros, 1e6)*1e6)*1000)
+		o.SetMicros(l.instant(c.Cursor.Major))
 		if o.Tidemark = new(int64(beforeYearOne)); c.Tidemark != poll.Lowest {
 			o.Tidemark = new(l.instant(c.Tidemark))
 		}
@@ -56,22 +46,11 @@ func (l *layout) encodeOffset(c *poll.Checkpoint) json.RawMessage {
 	if l.Millis("late.lookback.ms") == 0 {
 		o.Tidemark = nil
 	}
-	text, _ := json.Marshal(o) // It holds only integers.
-	return text
-}
-
-func decodeOffset(text json.RawMessage) (o offset, err error) {
-	if err := json.Unmarshal(text, &o); err != nil {
-		return o, fmt.Errorf("the stored offset %.200s does not hold whole numbers; correct or reset it through the offsets routes", text)
-	}
-	if o.Nanos != nil && (*o.Nanos < 0 || *o.Nanos > 999_999_999) || o.Millis != nil && (*o.Millis > 1<<53 || *o.Millis < -1<<53) {
-		return o, fmt.Errorf("the stored offset %.200s is out of range; correct or reset it through the offsets routes", text)
-	}
-	return o, nil
+	return o.Encode()
 }
 
 // start returns where an offset says to go on. What it leaves out is no bound.
-func (l *layout) start(o offset) poll.Start {
+func (l *layout) start(o jdbcoffset.Offset) poll.Start {
 	start := poll.Start{Cursor: poll.Cursor{Major: poll.Lowest}, Tidemark: poll.Highest}
 	switch {
 	case l.mode == modeID && o.ID != nil:
@@ -79,11 +58,7 @@ func (l *layout) start(o offset) poll.Start {
 			start.Tidemark = *o.Tidemark
 		}
 	case l.usesTime() && o.Millis != nil:
-		micros := *o.Millis * 1000
-		if o.Nanos != nil {
-			micros = civil.FloorDiv(*o.Millis, 1000)*1e6 + *o.Nanos/1000
-		}
-		if start.Cursor.Major = l.onAxis(micros); o.Tidemark != nil {
+		if start.Cursor.Major = l.onAxis(o.Micros()); o.Tidemark != nil {
 			start.Tidemark = l.onAxis(*o.Tidemark)
 		}
 	}
@@ -95,9 +70,19 @@ func (l *layout) start(o offset) poll.Start {
 	return start
 }
 
+// storedOffset returns the first offset that is stored under one of the table's partitions, or nil.
+func storedOffset(partitions []connector.Partition, stored func(connector.Partition) json.RawMessage) json.RawMessage {
+	for _, p := range partitions {
+		if offset := stored(p); offset != nil {
+			return offset
+		}
+	}
+	return nil
+}
+
 // initialOffset returns the offset that stands in for a stored one. A timestamp of -1 is left to the caller.
-func (c *settings) initialOffset() offset {
-	var o offset
+func (c *settings) initialOffset() jdbcoffset.Offset {
+	var o jdbcoffset.Offset
 	for _, key := range []string{"timestamp.initial.ms", "timestamp.initial"} {
 		if c.Has(key) && c.usesTime() {
 			o.Millis = new(c.Int64(key))

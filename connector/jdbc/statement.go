@@ -7,11 +7,12 @@ import (
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/internal/jdbcoffset"
 )
 
 // beforeYearOne is the lower bound of a first poll. It leaves out only what is no time at all:
 // MySQL's zero date and PostgreSQL's -infinity.
-const beforeYearOne = -62135596800_000_001
+const beforeYearOne = jdbcoffset.BeforeYearOne
 
 // keySeparator parts the literals within a poll.Key. No literal holds it.
 const keySeparator = "\x00"

@@ -17,6 +17,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
 	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/jdbcoffset"
 )
 
 // turnsAtOnce is how many of a task's tables begin reading at the same time.
@@ -97,7 +98,7 @@ func (r *reader) run(ctx context.Context) error {
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // Being stopped is no failure.
 		case err == nil:
 			if faults, counted = 0, 0; more {
 				pause = 0
@@ -229,13 +230,11 @@ func (r *reader) begin(ctx context.Context, a *access) (err error) {
 // start returns where to go on, and whether that is the database's present time.
 func (r *reader) start(ctx context.Context, a *access) (start poll.Start, pinned bool, err error) {
 	stored := r.resume.Offset
-	for _, older := range r.target.partitions[1:] {
-		if stored == nil {
-			stored = r.task.Offset(older)
-		}
+	if stored == nil {
+		stored = storedOffset(r.target.partitions[1:], r.task.Offset)
 	}
 	if stored != nil {
-		o, err := decodeOffset(stored)
+		o, err := jdbcoffset.Decode(stored)
 		start = a.start(o)
 		start.State = r.resume.State
 		return start, false, err

@@ -18,12 +18,18 @@ import (
 type registry interface {
 	Register(ctx context.Context, subject, text string, normalize bool) (registryclient.Schema, error)
 	LookUp(ctx context.Context, subject, text string, normalize bool) (registryclient.Schema, error)
+	Compatible(ctx context.Context, subject, text string) (bool, error)
 	Latest(ctx context.Context, subject string, metadata map[string]string) (registryclient.Schema, error)
 	ByID(ctx context.Context, subject string, id int) (registryclient.Schema, error)
 	Associated(ctx context.Context, cluster, topic, part string) ([]string, error)
 }
 
-const codeNotPermitted = 42205
+const (
+	codeNotPermitted = 42205
+
+	incompatible       = "the schema is incompatible with the registered ones%s"
+	incompatibleRemedy = "undo or cast the change, relax the subject's compatibility level, or write to a new topic"
+)
 
 type avroConverter struct {
 	registry registry
@@ -64,11 +70,6 @@ func (c *avroConverter) Plan(ctx context.Context, topic string, schema *connecto
 	return encoder, nil
 }
 
-// Describe implements converter.Describer.
-func (c *avroConverter) Describe(schema *connector.Schema) (string, error) {
-	return c.style.text(schema)
-}
-
 func (c *avroConverter) planDerived(ctx context.Context, subject string, schema *connector.Schema) (converter.Encoder, error) {
 	text, err := c.style.text(schema)
 	if err != nil {
@@ -98,8 +99,7 @@ func (c *avroConverter) explain(ctx context.Context, subject, text string, err e
 	case !ok || connector.IsRetriable(err):
 		return err
 	case refusal.Status == http.StatusConflict:
-		return fmt.Errorf("the schema is incompatible with the registered ones%s: %w; undo or cast the change, "+
-			"relax the subject's compatibility level, or write to a new topic", c.changes(ctx, subject, text), err)
+		return fmt.Errorf(incompatible+": %w; "+incompatibleRemedy, c.changes(ctx, subject, text), err)
 	case c.choice.mode == lookUp && registryclient.IsMissing(err):
 		return fmt.Errorf("the schema is not registered%s, and auto.register.schemas is false; "+
 			"set use.latest.version=true, or register exactly this: %s", c.changes(ctx, subject, text), text)

@@ -81,11 +81,11 @@ func (s step) observe(t *testing.T, api harness.API, answer harness.Answer) obse
 	return o
 }
 
-func TestTheJavaWorkerTakesOverOurTopicsAndKeepsUsOut(t *testing.T) {
+func TestTheJavaWorkerTakesOverOurTopicsWithEachConnectorsState(t *testing.T) {
 	t.Parallel()
 	settings := newCluster(t)
 	ours := harness.StartWorker(t, settings)
-	_, base := newTable(t)
+	db, base := newTable(t)
 	connectors := map[string]harness.Settings{}
 	for _, name := range []string{"running", "paused", "stopped", "deleted"} {
 		connectors[name] = base.With("name", name, "topic.prefix", harness.Unique(name)+"-")
@@ -99,6 +99,7 @@ func TestTheJavaWorkerTakesOverOurTopicsAndKeepsUsOut(t *testing.T) {
 	ours.Call(t, 204, "DELETE", "/connectors/deleted", nil)
 	ours.Stop(t)
 
+	db.Exec(t, "INSERT INTO t VALUES (4)")
 	java := javaworker.Start(t, settings)
 	get := func(path string, value any, texts ...string) {
 		t.Helper()
@@ -124,8 +125,4 @@ func TestTheJavaWorkerTakesOverOurTopicsAndKeepsUsOut(t *testing.T) {
 	if ids := awaitIDs(t, rowsOf(t, connectors["running"]), 4); !slices.Equal(ids[:4], []int{1, 2, 3, 4}) {
 		t.Errorf("the topic has the ids %v, want Java's task to go on after our 3", ids)
 	}
-
-	expectRefusal(t, settings, "such as Java workers, and the two cannot be mixed")
-	java.AwaitTasks(t, "running", 1, "RUNNING")
-	get("/running/status", new(any), fmt.Sprintf(`"connector":{"state":"RUNNING","worker_id":%q`, strings.TrimPrefix(java.URL, "http://")))
 }

@@ -198,9 +198,6 @@ func creationSteps(c harness.Settings) []step {
 		call(204, "DELETE /connectors/caf%C3%A9%20cr%C3%A8me%2B1"),
 		send(201, "PUT /connectors/a%20b/config", c).exactly(),
 		call(204, "DELETE /connectors/a%20b"),
-		send(201, "POST /connectors", object{"name": "x/y", "config": c, "initial_state": "STOPPED"}).exactly(),
-		call(200, "GET /connectors/x%2Fy/config").exactly(),
-		call(204, "DELETE /connectors/x%2Fy"),
 
 		send(400, "POST /connectors", object{"config": c}),
 		send(400, "POST /connectors", object{"config": c.With("name", "b")}),
@@ -212,11 +209,10 @@ func creationSteps(c harness.Settings) []step {
 		send(400, "POST /connectors", object{"name": "b", "config": c.With("mode", "sideways")}),
 		send(400, "POST /connectors", object{"name": "b", "config": c.With("transforms", "x")}),
 		send(400, "POST /connectors", object{"name": "b", "config": c.With("value.converter", "no.such.Converter")}),
-		send(400, "POST /connectors", object{"name": "b", "config": with(c, "topic.prefix", nil)}),
-		send(500, "POST /connectors", object{"name": "b", "config": c.With("connector.class", "no.such.Connector")}),
+		send(400, "POST /connectors", object{"name": "b", "config": c.With("connector.class", "no.such.Connector")}),
 		send(400, "PUT /connectors/b/config", c.With("poll.interval.ms", "soon")),
 		send(400, "PUT /connectors/b/config", c.With("connector.class", "")),
-		send(500, "PUT /connectors/b/config", c.With("connector.class", "no.such.Connector")),
+		send(400, "PUT /connectors/b/config", c.With("connector.class", "no.such.Connector")),
 		call(200, "GET /connectors").until("[]").exactly(),
 	}
 }
@@ -249,10 +245,10 @@ func pluginSteps(c harness.Settings) []step {
 	}
 	cast := c.With("transforms", "x", "transforms.x.type", "org.apache.kafka.connect.transforms.Cast$Value")
 	return []step{
-		call(200, "GET /connector-plugins"),
-		call(200, "GET /connector-plugins/?connectorsOnly=true"),
-		call(200, "GET /connector-plugins?connectorsOnly=false"),
-		call(200, "GET /connector-plugins?connectorsOnly=perhaps"),
+		call(200, "GET /connector-plugins").seen(withoutSinks),
+		call(200, "GET /connector-plugins/?connectorsOnly=true").seen(withoutSinks),
+		call(200, "GET /connector-plugins?connectorsOnly=false").seen(withoutSinks),
+		call(200, "GET /connector-plugins?connectorsOnly=perhaps").seen(withoutSinks),
 		call(200, "GET /connector-plugins/io.confluent.connect.jdbc.JdbcSourceConnector/config").seen(definitionsOf(sharedKeys()...)).exactly(),
 		call(200, "GET /connector-plugins/JdbcSource/config").seen(definitionsOf("name")).exactly(),
 		call(200, "GET /connector-plugins/JsonConverter/config").seen(definitionsOf("schemas.enable", "decimal.format")).exactly(),
@@ -260,7 +256,7 @@ func pluginSteps(c harness.Settings) []step {
 		call(200, "GET /connector-plugins/TopicNameMatches/config").seen(definitionsOf("pattern")).exactly(),
 		call(404, "GET /connector-plugins/Nothing/config"),
 
-		validate(c, "name", "connection.url", "mode", "tasks.max", "poll.interval.ms", "table.whitelist", "validate.non.null"),
+		validate(c, "name", "mode", "tasks.max", "poll.interval.ms", "table.whitelist", "validate.non.null"),
 		validate(c.With("connection.password", "secret"), "connection.password"),
 		validate(c.With("connector.class", "JdbcSource"), "connector.class"),
 		validate(c.With("name", ""), "name"),
@@ -270,9 +266,7 @@ func pluginSteps(c harness.Settings) []step {
 		validate(with(c, "topic.prefix", nil)),
 		validate(cast.With("transforms.x.spec", "id:string"), "transforms", "transforms.x.spec"),
 		validate(cast, "transforms.x.spec"),
-		send(400, "PUT "+validatePath, c.With("connector.class", "")),
 		send(400, "PUT /connector-plugins/Other/config/validate", c),
-		send(500, "PUT /connector-plugins/Nothing/config/validate", c.With("connector.class", "Nothing")),
 	}
 }
 
@@ -285,8 +279,8 @@ func sharedKeys() []string {
 
 func loggerSteps() []step {
 	return []step{
-		call(200, "GET /admin/loggers").seen(withoutLevels),
-		call(200, "GET /admin/loggers/").seen(withoutLevels),
+		call(200, "GET /admin/loggers").seen(withoutRoot),
+		call(200, "GET /admin/loggers/").seen(withoutRoot),
 		call(200, "GET /admin/loggers/root").seen(withoutLevels),
 		call(200, "GET /admin/loggers/ROOT").seen(withoutLevels),
 		call(404, "GET /admin/loggers/a.b"),
@@ -308,19 +302,27 @@ func differences(c harness.Settings) []step {
 		send(500, "POST /connectors", ``).butOurs(400),
 		send(500, "POST /connectors", `[]`).butOurs(400),
 		send(500, "POST /connectors", `{"name":"b"}`).butOurs(400),
-		send(500, "POST /connectors", c.With("name", "b")).butOurs(400),
-		send(500, "POST /connectors", object{"name": "b", "config": c, "colour": "red"}).butOurs(400),
 		send(500, "POST /connectors", object{"name": "b", "config": c, "initial_state": "ASLEEP"}).butOurs(400),
 		send(500, "POST /connectors", object{"name": "b", "config": with(c, "table.whitelist", []string{"t"})}).butOurs(400),
-		send(500, "PUT /connectors/b/config", object{"name": "b", "config": c}).butOurs(400),
-		send(500, "PUT "+validatePath, object{"name": "b", "config": c}).butOurs(400),
 		send(500, "PUT "+validatePath, `{,}`).butOurs(400),
+		send(500, "PUT "+validatePath, c.With("connector.class", "")).butOurs(400),
+		send(500, "PUT /connector-plugins/Nothing/config/validate", c.With("connector.class", "Nothing")).butOurs(400),
 		send(500, "PUT /admin/loggers/a.b", `level`).butOurs(400),
+
+		// Either form of a connector's file is taken anywhere, and so is a saved answer.
+		send(500, "POST /connectors", c.With("name", "b")).butOurs(201),
+		send(500, "POST /connectors", object{"name": "b", "config": c, "colour": "red"}).butOurs(409),
+		send(500, "PUT /connectors/b/config", object{"name": "b", "config": c}).butOurs(200),
+		send(500, "PUT "+validatePath, object{"name": "b", "config": c}).butOurs(200),
+		call(404, "DELETE /connectors/b").butOurs(204),
 
 		send(201, "POST /connectors", object{"name": "d", "config": c, "initial_state": "STOPPED"}).exactly(),
 		call(200, "GET /connectors/d/status").until(`"STOPPED"`),
 		send(500, "PATCH /connectors/d/config", `[]`).butOurs(400),
 		send(500, "PATCH /connectors/d/offsets", `{"offsets":7}`).butOurs(400),
+
+		// Java stores a null, and then cannot start the connector.
+		send(200, "PUT /connectors/d/config", with(c, "topic.prefix", nil)).butOurs(400),
 
 		// Kafka 4.0 removed this route, which clients of 3.x call.
 		call(404, "GET /connectors/d/tasks-config").butOurs(200),

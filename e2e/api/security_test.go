@@ -85,7 +85,7 @@ func TestASecuredClusterServesOnlyItsUsers(t *testing.T) {
 	for _, w := range []*harness.Worker{leader, follower} {
 		testrig.Eventually(t, "the progress of a table on each worker", func() bool {
 			p := w.Progress(t, "c")
-			return len(p.Errors) == 0 && len(p.Tables) == 2 && p.Tables[0].Worker != p.Tables[1].Worker && p.Tables[0].Records > 0 && p.Tables[1].Records > 0
+			return len(p.Errors) == 0 && len(p.Tables) == 2 && p.Tables[0].Worker != p.Tables[1].Worker && p.Tables[0].Cursor != "" && p.Tables[1].Cursor != ""
 		})
 	}
 	// One of the tasks is the follower's, so the leader calls it too.

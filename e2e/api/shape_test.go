@@ -50,6 +50,16 @@ func taskClassOnly(tasks any) any {
 
 func connectorOnly(status any) any { return members(status)["connector"] }
 
+func withoutSinks(plugins any) any {
+	return slices.DeleteFunc(items(plugins), func(p any) bool { return members(p)["type"] == "sink" })
+}
+
+// withoutRoot leaves out the root logger, which Java lists only when it runs with log4j.
+func withoutRoot(loggers any) any {
+	delete(members(loggers), "root")
+	return withoutLevels(loggers)
+}
+
 // withoutLevels hides what each worker's logging was configured with.
 func withoutLevels(value any) any {
 	if _, ok := members(value)["level"].(string); ok {

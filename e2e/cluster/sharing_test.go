@@ -49,6 +49,9 @@ func TestJoinsAndLeavesMoveOnlyWhatTheyMust(t *testing.T) {
 		t.Errorf("a join restarted %d tasks that stayed", after-before)
 	}
 
+	// A task shows as running a moment before it says so.
+	testrig.Eventually(t, "the new worker's tasks to start", func() bool { return starts(workers[2]) >= 4 })
+
 	// The first worker is most likely the leader.
 	before, killed := starts(workers[1:]...), time.Now()
 	workers[0].Kill(t)

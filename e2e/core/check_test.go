@@ -23,7 +23,7 @@ func TestCheckDescribesAValidConnectorWithoutKafkaOrARegistry(t *testing.T) {
 	closed := fmt.Sprintf("127.0.0.1:%d", testrig.FreePort(t))
 	c := inMode(db, "timestamp+incrementing").With("value.converter", avroConverter, "value.converter.schema.registry.url", "http://"+closed)
 	result := check(t, c, "--json")
-	var report struct {
+	type connector struct {
 		Valid    bool
 		Problems []json.RawMessage
 		Tables   []struct {
@@ -32,7 +32,10 @@ func TestCheckDescribesAValidConnectorWithoutKafkaOrARegistry(t *testing.T) {
 			Warnings                     []string
 		}
 	}
-	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil || result.Code != 0 || !report.Valid || len(report.Problems) > 0 || len(report.Tables) != 1 {
+	var all struct{ Connectors [1]connector }
+	err := json.Unmarshal([]byte(result.Stdout), &all)
+	report := all.Connectors[0]
+	if err != nil || result.Code != 0 || !report.Valid || len(report.Problems) > 0 || len(report.Tables) != 1 {
 		t.Fatalf("%v: %+v", err, result)
 	}
 	table := report.Tables[0]

@@ -82,9 +82,12 @@ type load struct {
 }
 
 func (l load) create(t *testing.T) *testrig.Database {
-	db := l.engine.open(t)
+	db, index := l.engine.open(t), "updated_at"
+	if l.engine.name == "PostgreSQL" {
+		index += ", " + l.key // Its indexes do not end in the key, and without that a tie is not paged.
+	}
 	db.Exec(t, fmt.Sprintf(`CREATE TABLE orders (id INTEGER NOT NULL, site VARCHAR(20) NOT NULL, code VARCHAR(20) NOT NULL, item VARCHAR(200) NOT NULL,
-		updated_at %s NOT NULL, PRIMARY KEY (%s)); CREATE INDEX by_time ON orders (updated_at)`, l.engine.timestamp, l.key))
+		updated_at %s NOT NULL, PRIMARY KEY (%s)); CREATE INDEX by_time ON orders (%s)`, l.engine.timestamp, l.key, index))
 	insert(t, db, "orders", 1, loadRows, func(id int) string {
 		return fmt.Sprintf("%d, '%s', 'c%d', '%s', '%s'", id, []string{"a", "B", "o''c", "é"}[id%4], id, "item", stamp(id/l.perStamp))
 	})

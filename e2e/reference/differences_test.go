@@ -19,18 +19,18 @@ func differences() map[string]func(edit) {
 	ancient := func(e edit) {
 		e.replace(`"d":-171595`, `"d":-171605`)
 	}
-	bareNumeric := func(e edit) { e.stop(0, "db-nums", 0, "id=1", "column n", "1.25", "types=complete") }
+	bareNumeric := func(e edit) { e.stop("db-nums", 0, "id=1", "column n", "1.25", "types=complete") }
 	return map[string]func(edit){
 		"mysql/types-float": func(e edit) {
 			e.replace("1234570.0", "1234567.9", "-3.40282E38", "-3.402823E38", "1.67772E7", "1.6777216E7")
 		},
-		"mysql/types-bit-wide":            func(e edit) { e.stop(0, "db-bits", 1, "id=2", "column b8", "255", "types=complete") },
+		"mysql/types-bit-wide":            func(e edit) { e.stop("db-bits", 1, "id=2", "column b8", "255", "types=complete") },
 		"mysql/granularity-micros-long":   func(e edit) { e.replace(`"other":999999,`, `"other":-1,`) },
 		"mysql/granularity-micros-string": func(e edit) { e.replace(`"other":"999999"`, `"other":"-1"`) },
 		"mysql/granularity-nanos-string":  func(e edit) { e.replace(`"other":"999999000"`, `"other":"-1000"`) },
 		"mysql/granularity-nanos-long": func(e edit) {
 			e.replace(`"other":999999000,`, `"other":-1000,`)
-			e.stop(0, "db-g", 2, "id=3", "column other", "9999-12-31", "nanos_string")
+			e.stop("db-g", 2, "id=3", "column other", "9999-12-31", "nanos_string")
 		},
 		"mysql/types-ancient-dates": func(e edit) { e.borrow("mysql/types-ancient-dates-proleptic") },
 		"mysql/types-date-in-calendar-gap": func(e edit) {
@@ -38,20 +38,20 @@ func differences() map[string]func(edit) {
 		},
 		"mysql/db-timezone-evening-time": func(e edit) { e.set(0, 1, "1", `{"id":2,"t":14400000}`) },
 		"mysql/query-duplicate-column-names": func(e edit) {
-			e.stop(0, "query-topic", 0, "id")
+			e.stop("query-topic", 0, "id")
 		},
 		"mysql/mode-timestamp-equal-with-limit": func(e edit) {
 			e.Steps[0].Records[1].OffsetValue = e.Steps[0].Records[0].OffsetValue
-			e.add(0, 2, `{"id":3,"updated_at":1577836802000}`, `{"timestamp_nanos":0,"timestamp":1577836801000}`)
-			e.add(0, 3, `{"id":4,"updated_at":1577836802000}`, `{"timestamp_nanos":0,"timestamp":1577836802000}`)
+			e.add(2, `{"id":3,"updated_at":1577836802000}`, `{"timestamp_nanos":0,"timestamp":1577836801000}`)
+			e.add(3, `{"id":4,"updated_at":1577836802000}`, `{"timestamp_nanos":0,"timestamp":1577836802000}`)
 		},
 		"mysql/mode-timestamp-incrementing": func(e edit) {
-			e.add(0, 0, `{"id":91,"customer":"pre-epoch","total":"AA==","qty":0,"updated_at":-18489600000}`,
+			e.add(0, `{"id":91,"customer":"pre-epoch","total":"AA==","qty":0,"updated_at":-18489600000}`,
 				`{"timestamp_nanos":0,"incrementing":91,"timestamp":-18489600000}`)
 		},
 		"mysql/mode-incrementing-autodetect-and-nonpositive-ids": func(e edit) {
 			for i, id := range []int{-5, -1} {
-				e.add(0, i, fmt.Sprintf(`{"id":%d,"customer":"neg","total":"AA==","qty":0,"updated_at":1577836800000}`, id), fmt.Sprintf(`{"incrementing":%d}`, id))
+				e.add(i, fmt.Sprintf(`{"id":%d,"customer":"neg","total":"AA==","qty":0,"updated_at":1577836800000}`, id), fmt.Sprintf(`{"incrementing":%d}`, id))
 			}
 		},
 		"mysql/error-no-table-filter": func(e edit) {
@@ -63,7 +63,7 @@ func differences() map[string]func(edit) {
 				`{"type":"record","name":"ConnectDefault","namespace":"io.confluent.connect.avro","fields":[{"name":"id","type":"int"},{"name":"city","type":"string"}]}`,
 				`{"type":"struct","fields":[{"type":"int32","optional":false,"field":"id"},{"type":"string","optional":false,"field":"city"}],"optional":false}`,
 				`{"id":1,"city":"Oslo"}`, `{"incrementing":1}`)
-			e.add(0, 1, `{"id":2,"city":"Lima"}`, `{"incrementing":2}`)
+			e.add(1, `{"id":2,"city":"Lima"}`, `{"incrementing":2}`)
 			e.Steps = append(e.Steps, &step{})
 		},
 		"mysql/query-with-where-clause": func(e edit) {
@@ -92,7 +92,7 @@ func differences() map[string]func(edit) {
 		},
 		"postgres/types-money": func(e edit) {
 			e.Steps[0].Error = nil
-			e.add(0, 3, `{"id":4,"v":1234.56}`, `{"incrementing":4}`)
+			e.add(3, `{"id":4,"v":1234.56}`, `{"incrementing":4}`)
 		},
 		"postgres/types-temporal": func(e edit) {
 			ancient(e)
@@ -104,8 +104,8 @@ func differences() map[string]func(edit) {
 			e.Steps[5], e.Steps[6] = e.Steps[4], e.Steps[4]
 		},
 		"postgres/types-temporal-extremes": func(e edit) {
-			e.stop(0, "db-date_x", 0)
-			e.stop(0, "db-ts_x", 0, "public.date_x", "public.ts_x", "infinity", "types=complete")
+			e.stop("db-date_x", 0)
+			e.stop("db-ts_x", 0, "public.date_x", "public.ts_x", "infinity", "types=complete")
 			e.JSONSchemas["tz"] = strings.ReplaceAll(e.JSONSchemas[e.Steps[0].Records[0].ValueJSONSchema], "time_x", "timetz_x")
 			e.AvroSchemas["tz"] = strings.ReplaceAll(e.AvroSchemas[e.Steps[0].Records[0].ValueAvroSchema], "time_x", "timetz_x")
 			e.set(0, 1, "tz", `{"id":1,"v":72000000}`)
@@ -115,8 +115,8 @@ func differences() map[string]func(edit) {
 			e.set(2, 0, "2", `{"id":4,"body":"c","n":3}`) // The column stays long.
 		},
 		"sqlite/types-declared": func(e edit) {
-			e.stop(0, "db-t", 1)
-			e.stop(0, "db-t_nn", 1, "id=2", "column r", "1e+100", "types=complete")
+			e.stop("db-t", 1)
+			e.stop("db-t_nn", 1, "id=2", "column r", "1e+100", "types=complete")
 		},
 		"sqlite/types-blob": func(e edit) {
 			e.invent("db-t", `{"table":"t"}`,
@@ -192,24 +192,24 @@ func (e edit) set(step, index int, schema, payload string) {
 	e.encode(r)
 }
 
-// add inserts a record like the step's first.
-func (e edit) add(step, index int, payload, offset string) {
-	r := *e.Steps[step].Records[0]
+// add inserts a record into the first step, like its first.
+func (e edit) add(index int, payload, offset string) {
+	r := *e.Steps[0].Records[0]
 	r.ValueJSON, r.OffsetValue = payload, &offset
 	e.encode(&r)
-	e.Steps[step].Records = slices.Insert(e.Steps[step].Records, index, &r)
+	e.Steps[0].Records = slices.Insert(e.Steps[0].Records, index, &r)
 }
 
-// stop makes a table fail after so many records of a step.
-func (e edit) stop(at int, topic string, after int, mentions ...string) {
-	s := e.Steps[at]
+// stop makes a table fail after so many records of the first step.
+func (e edit) stop(topic string, after int, mentions ...string) {
+	s := e.Steps[0]
 	s.Records = slices.DeleteFunc(s.Records, func(r *record) bool {
 		if r.Topic == topic {
 			after--
 		}
 		return r.Topic == topic && after < 0
 	})
-	s.Error, e.Steps, e.mentions = &struct{ Stage string }{"poll"}, e.Steps[:at+1], mentions
+	s.Error, e.Steps, e.mentions = &struct{ Stage string }{"poll"}, e.Steps[:1], mentions
 }
 
 // borrow expects in the first step what Java gave in that of another case with the same rows.

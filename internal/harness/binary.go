@@ -90,7 +90,7 @@ func Run(t testing.TB, args ...string) Result {
 
 func checkLog(t testing.TB, log string) {
 	t.Helper()
-	for _, sign := range []string{"WARNING: DATA RACE", "\npanic: ", "fatal error: ", "SIGSEGV"} {
+	for _, sign := range []string{"WARNING: DATA RACE", "\npanic: ", "fatal error: ", "SIGSEGV", "SIGABRT", "Assertion `"} {
 		if i := strings.Index("\n"+log, sign); i >= 0 {
 			t.Errorf("the binary crashed or raced:\n%.6000s", log[max(i-1, 0):])
 		}

@@ -53,15 +53,33 @@ func (p *Producer) clusterID(ctx context.Context) (id string, err error) {
 // Ensure creates a topic unless it exists. An existing topic is never altered, and needs no right
 // to create.
 func (p *Producer) Ensure(ctx context.Context, topic Topic) error {
-	return p.admin(ctx, func(ctx context.Context, client *rd.AdminClient) error {
-		// Unlike a metadata request, this does not make the broker create the topic its own way.
-		described, err := client.DescribeTopics(ctx, rd.NewTopicCollectionOfTopicNames([]string{topic.Name}))
-		if err != nil || described.TopicDescriptions[0].Error.Code() == rd.ErrNoError {
-			return err
+	described, err := p.describe(ctx, topic.Name)
+	if err != nil || described.Error.Code() == rd.ErrNoError {
+		return err
+	}
+	if err = p.create(ctx, topic); IsForbidden(err) && IsForbidden(described.Error) {
+		return fmt.Errorf("topic %s: %w; allow Write on it, Read too if it is one of the worker's own, and Create if it does not exist", topic.Name, described.Error)
+	}
+	return err
+}
+
+// describe, unlike a metadata request, does not make the broker create the topic its own way.
+func (p *Producer) describe(ctx context.Context, topic string) (described rd.TopicDescription, err error) {
+	err = p.admin(ctx, func(ctx context.Context, client *rd.AdminClient) error {
+		result, err := client.DescribeTopics(ctx, rd.NewTopicCollectionOfTopicNames([]string{topic}), rd.SetAdminOptionIncludeAuthorizedOperations(true))
+		if err == nil {
+			described = result.TopicDescriptions[0]
 		}
+		return err
+	})
+	return described, err
+}
+
+func (p *Producer) create(ctx context.Context, topic Topic, options ...rd.CreateTopicsAdminOption) error {
+	return p.admin(ctx, func(ctx context.Context, client *rd.AdminClient) error {
 		results, err := client.CreateTopics(ctx, []rd.TopicSpecification{{
 			Topic: topic.Name, NumPartitions: topic.Partitions, ReplicationFactor: topic.Replication, Config: topic.Config,
-		}})
+		}}, options...)
 		if err != nil {
 			return err
 		}
@@ -71,37 +89,38 @@ func (p *Producer) Ensure(ctx context.Context, topic Topic) error {
 		case rd.ErrInvalidReplicationFactor:
 			return fmt.Errorf("cannot create topic %s: %w; lower its replication.factor setting", topic.Name, refusal)
 		case rd.ErrTopicAuthorizationFailed:
-			return fmt.Errorf("cannot create topic %s: %w; allow Create and Describe on it", topic.Name, refusal)
+			return fmt.Errorf("cannot create topic %s: %w; create it yourself, or allow Create on it", topic.Name, refusal)
 		default:
 			return fmt.Errorf("cannot create topic %s: %w", topic.Name, refusal)
 		}
 	})
 }
 
-// cleanupPolicy returns a topic's cleanup.policy, or "" if we may not see it.
-func (p *Producer) cleanupPolicy(ctx context.Context, topic string) (policy string, err error) {
+// setting returns one setting of a topic or a broker, or "" if we may not see it.
+func (p *Producer) setting(ctx context.Context, kind rd.ResourceType, name, key string) (value string, err error) {
 	err = p.admin(ctx, func(ctx context.Context, client *rd.AdminClient) error {
-		results, err := client.DescribeConfigs(ctx, []rd.ConfigResource{{Type: rd.ResourceTopic, Name: topic}})
-		if err != nil {
+		results, err := client.DescribeConfigs(ctx, []rd.ConfigResource{{Type: kind, Name: name}})
+		if err != nil || IsForbidden(results[0].Error) {
 			return err
 		}
-		if c := results[0].Error.Code(); c == rd.ErrTopicAuthorizationFailed || c == rd.ErrClusterAuthorizationFailed {
-			return nil
-		}
-		policy = results[0].Config["cleanup.policy"].Value
+		value = results[0].Config[key].Value
 		return failure(results[0].Error)
 	})
-	return policy, err
+	return value, err
 }
 
 // ends returns each partition's high watermark. Stopping at the last stable offset instead would
 // miss what was committed behind another producer's open transaction.
 func (p *Producer) ends(ctx context.Context, topic string, partitions int) ([]int64, error) {
+	return p.offsets(ctx, topic, partitions, rd.LatestOffsetSpec)
+}
+
+func (p *Producer) offsets(ctx context.Context, topic string, partitions int, which rd.OffsetSpec) ([]int64, error) {
 	ends := make([]int64, partitions)
 	return ends, p.admin(ctx, func(ctx context.Context, client *rd.AdminClient) error {
 		request := make(map[rd.TopicPartition]rd.OffsetSpec, partitions)
 		for i := range partitions {
-			request[rd.TopicPartition{Topic: &topic, Partition: int32(i)}] = rd.LatestOffsetSpec
+			request[rd.TopicPartition{Topic: &topic, Partition: int32(i)}] = which
 		}
 		result, err := client.ListOffsets(ctx, request, rd.SetAdminIsolationLevel(rd.IsolationLevelReadUncommitted))
 		if err != nil {
@@ -119,6 +138,9 @@ func (p *Producer) ends(ctx context.Context, topic string, partitions int) ([]in
 		return nil
 	})
 }
+
+// Brief is the patience of a command, whose user is waiting.
+const Brief = 3 * time.Second
 
 // Await returns the cluster's id once it answers. It calls waiting with the first failure, and gives
 // up after patience, or at once if a broker refuses our login or certificate.

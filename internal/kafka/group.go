@@ -1,10 +1,8 @@
 package kafka
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -18,8 +16,17 @@ import (
 type Group struct {
 	id       string
 	consumer *rd.Consumer
-	link     link
 	leading  atomic.Bool
+}
+
+// Mixed returns the error for a group that others are using.
+func Mixed(id string, members []string) error {
+	which := ""
+	if len(members) > 0 {
+		which = " (" + strings.Join(members, ", ") + ")"
+	}
+	return fmt.Errorf("group %s has members%s that are not Tidemark workers, such as Java workers, and the two cannot be mixed; "+
+		"stop them, or use another group.id and other topics", id, which)
 }
 
 // JoinGroup asks to join. The member goes by the client.id of properties.
@@ -59,7 +66,6 @@ func JoinGroup(properties Properties, id, topic string) (*Group, error) {
 // Poll keeps the membership alive for a moment. It must be called all the time. An error is permanent.
 func (g *Group) Poll(wait time.Duration) error {
 	if e, ok := g.consumer.Poll(int(wait.Milliseconds())).(rd.Error); ok {
-		g.link.note(e)
 		return g.refusal(e)
 	}
 	return nil
@@ -68,7 +74,7 @@ func (g *Group) Poll(wait time.Duration) error {
 func (g *Group) refusal(err error) error {
 	switch code(err) {
 	case rd.ErrInconsistentGroupProtocol:
-		return fmt.Errorf("group %s has members that are not Tidemark workers, such as Java workers, and the two cannot be mixed; stop them, or use another group.id and other topics", g.id)
+		return Mixed(g.id, nil)
 	case rd.ErrGroupAuthorizationFailed:
 		return fmt.Errorf("group %s: %w; allow Read on the group", g.id, err)
 	case rd.ErrInvalidSessionTimeout:
@@ -79,35 +85,6 @@ func (g *Group) refusal(err error) error {
 
 // Leading reports whether this member has the partition.
 func (g *Group) Leading() bool { return g.leading.Load() }
-
-// Members returns the client ids of the members, sorted, and that of the leader. There is none while
-// the group is rebalancing.
-func (g *Group) Members(ctx context.Context) (members []string, leader string, err error) {
-	client, err := rd.NewAdminClientFromConsumer(g.consumer)
-	if err != nil {
-		return nil, "", err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	result, err := client.DescribeConsumerGroups(ctx, []string{g.id}, rd.SetAdminRequestTimeout(callTimeout))
-	if err == nil && len(result.ConsumerGroupDescriptions) != 1 {
-		err = errors.New("no description of the group")
-	}
-	if err == nil {
-		err = failure(result.ConsumerGroupDescriptions[0].Error)
-	}
-	if err != nil {
-		return nil, "", g.link.explain(err)
-	}
-	for _, m := range result.ConsumerGroupDescriptions[0].Members {
-		if members = append(members, m.ClientID); len(m.Assignment.TopicPartitions) > 0 {
-			leader = m.ClientID
-		}
-	}
-	slices.Sort(members)
-	return slices.Compact(members), leader, nil
-}
 
 // Close leaves the group. With the brokers away the client would wait for them, so after a moment it
 // is left to finish by itself; the others then see this member's session run out.

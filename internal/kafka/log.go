@@ -1,6 +1,10 @@
 package kafka
 
 import (
+	"errors"
+
+	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
 	"context"
 	"fmt"
 	"maps"
@@ -26,7 +30,8 @@ type Clients struct{ Producer, Consumer, Admin Properties }
 // SameClients uses one set of properties for all three.
 func SameClients(p Properties) Clients { return Clients{p, p, p} }
 
-// OpenLog creates a compacted topic if it is missing, and refuses one that is not compacted. It
+// OpenLog creates a compacted topic if it is missing, and refuses one that is not compacted; a topic
+// given with no partitions is taken as it is. It
 // passes each record to apply, on one goroutine. It does not wait for the present ones: behind a
 // crashed worker's open transaction, that could last until its tasks have been started again.
 func OpenLog(ctx context.Context, clients Clients, topic Topic, apply func(Message)) (*Log, error) {
@@ -49,7 +54,9 @@ func OpenLog(ctx context.Context, clients Clients, topic Topic, apply func(Messa
 		if err := prepare(ctx, admin, topic); err != nil {
 			return err
 		}
-		l.reader, err = NewReader(clients.Consumer, topic.Name, false)
+		if l.reader, err = NewReader(clients.Consumer, topic.Name, false); topic.Partitions == 0 && errors.Is(err, ErrNoTopic) {
+			return fmt.Errorf("topic %s %w", topic.Name, ErrNoTopic) // Waiting will not bring it.
+		}
 		return err
 	})
 	if err != nil {
@@ -65,14 +72,22 @@ func OpenLog(ctx context.Context, clients Clients, topic Topic, apply func(Messa
 }
 
 func prepare(ctx context.Context, admin *Producer, topic Topic) error {
+	if topic.Partitions == 0 {
+		return nil
+	}
 	if err := admin.Ensure(ctx, topic); err != nil {
 		return err
 	}
-	policy, err := admin.cleanupPolicy(ctx, topic.Name)
-	if err == nil && policy != "" && policy != "compact" {
-		return fmt.Errorf("topic %s has cleanup.policy=%s, so Kafka would delete what is stored there; set cleanup.policy=compact", topic.Name, policy)
+	policy, err := admin.setting(ctx, rd.ResourceTopic, topic.Name, "cleanup.policy")
+	return errors.Join(err, CheckCompacted(topic.Name, policy))
+}
+
+// CheckCompacted refuses the cleanup.policy of a store's topic, unless it is unknown or keeps every key.
+func CheckCompacted(topic, policy string) error {
+	if policy != "" && policy != "compact" {
+		return fmt.Errorf("topic %s has cleanup.policy=%s, so Kafka would delete what is stored there; set cleanup.policy=compact", topic, policy)
 	}
-	return err
+	return nil
 }
 
 func (l *Log) follow(ctx context.Context, apply func(Message)) error {

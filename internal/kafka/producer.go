@@ -16,10 +16,11 @@ import (
 
 // Producer sends records, and tells when the brokers have them. It is safe for concurrent use.
 type Producer struct {
-	client    *rd.Producer
-	link      link
-	maxRecord int
-	drained   chan struct{}
+	client          *rd.Producer
+	link            link
+	maxRecord       int
+	transactionalID string
+	drained         chan struct{}
 }
 
 // NewProducer returns a producer that keeps records in order and retries for as long as it lives,
@@ -41,7 +42,7 @@ func NewProducer(properties Properties) (*Producer, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Producer{drained: make(chan struct{})}
+	p := &Producer{transactionalID: properties["transactional.id"], drained: make(chan struct{})}
 	p.maxRecord, _ = strconv.Atoi(fmt.Sprint((*conf)["message.max.bytes"])) // Translate always sets it.
 	if p.client, err = rd.NewProducer(conf); err != nil {
 		return nil, err
@@ -173,7 +174,7 @@ func (p *Producer) Partitions(topic string) (int, error) {
 	found := metadata.Topics[topic]
 	switch c := found.Error.Code(); {
 	case c == rd.ErrTopicAuthorizationFailed:
-		return 0, fmt.Errorf("topic %s: %w; allow Describe and Write on it", topic, found.Error)
+		return 0, fmt.Errorf("topic %s: %w; allow Write on it", topic, found.Error)
 	case c == rd.ErrUnknownTopicOrPart, c == rd.ErrNoError && len(found.Partitions) == 0:
 		return 0, classify(fmt.Errorf("topic %s %w", topic, ErrNoTopic))
 	case c != rd.ErrNoError:

@@ -128,7 +128,7 @@ func (r *Reader) fault(err error) error {
 	if code(err) == rd.ErrGroupAuthorizationFailed || connector.IsRetriable(classify(err)) {
 		return nil
 	}
-	return fmt.Errorf("cannot read topic %s: %w; allow Read and Describe on it", r.topic, err)
+	return fmt.Errorf("cannot read topic %s: %w; allow Read on it", r.topic, err)
 }
 
 // AtEnd reports whether the end of every partition has been seen. Call it from Next's goroutine.
@@ -144,12 +144,13 @@ func (r *Reader) advance(partition int, position int64) {
 	}
 }
 
-// reached reports whether every partition has been read up to ends.
+// reached reports whether every partition has been read up to ends. An empty one counts once a
+// fetch has shown that, so that a missing right is found before anything is written.
 func (r *Reader) reached(ends []int64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, end := range ends {
-		if end > 0 && r.positions[i] < end {
+		if r.positions[i] < end {
 			return false
 		}
 	}

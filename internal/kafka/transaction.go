@@ -47,7 +47,7 @@ func (p *Producer) transact(ctx context.Context, call func(context.Context) erro
 func (p *Producer) transactionError(err error) error {
 	switch code(err) {
 	case rd.ErrTransactionalIDAuthorizationFailed:
-		return fmt.Errorf("%w; allow Write and Describe on the transactional ids that start with the worker's group.id", err)
+		return fmt.Errorf("%w; allow Write on the transactional id %s, or on all that start with the worker's group.id", err, p.transactionalID)
 	case rd.ErrInvalidTransactionTimeout:
 		return fmt.Errorf("%w; lower the producer's transaction.timeout.ms, or raise the broker's transaction.max.timeout.ms", err)
 	}

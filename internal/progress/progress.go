@@ -30,14 +30,16 @@ type Table struct {
 	TidemarkAge *int64 `json:"tidemark_age_ms,omitempty"`
 	HeldBy      string `json:"held_by,omitempty"`
 	// Lag is the time since the topic last held all that the table showed.
-	Lag       *int64          `json:"lag_ms,omitempty"`
-	LastPoll  time.Time       `json:"last_good_poll,omitzero"`
-	Error     string          `json:"error,omitempty"`
-	Records   int64           `json:"records"`
-	Skipped   int64           `json:"skipped"`
-	FirstLoad *connector.Load `json:"first_load,omitempty"`
-	Late      Late            `json:"late"`
-	Warnings  []string        `json:"warnings"`
+	Lag       *int64             `json:"lag_ms,omitempty"`
+	LastPoll  time.Time          `json:"last_good_poll,omitzero"`
+	Error     string             `json:"error,omitempty"`
+	Records   int64              `json:"records"`
+	Skipped   int64              `json:"skipped"`
+	FirstLoad *connector.Load    `json:"first_load,omitempty"`
+	Sweep     *connector.Sweep   `json:"sweep,omitempty"`
+	Resyncs   []connector.Resync `json:"resyncs,omitempty"`
+	Late      Late               `json:"late"`
+	Warnings  []string           `json:"warnings"`
 }
 
 // Late sums up the rows that were found behind the cursor since the task started.

@@ -109,6 +109,28 @@ func (c *Client) Latest(ctx context.Context, subject string, metadata map[string
 	})
 }
 
+// Compatible reports whether a subject that exists would take a schema. A registry too old to judge
+// by all versions is asked about the latest.
+func (c *Client) Compatible(ctx context.Context, subject, text string) (ok bool, err error) {
+	schema := schemaregistry.SchemaInfo{Schema: text}
+	err = c.call(ctx, func(api schemaregistry.Client) (err error) {
+		ok, err = api.TestSubjectCompatibility(subject, schema)
+		return err
+	})
+	if refusal, is := errors.AsType[*Refusal](err); !is || refusal.Status != http.StatusNotFound && refusal.Status != http.StatusMethodNotAllowed {
+		return ok, err
+	}
+	newest, err := c.Latest(ctx, subject, nil)
+	if err != nil {
+		return false, err
+	}
+	err = c.call(ctx, func(api schemaregistry.Client) (err error) {
+		ok, err = api.TestCompatibility(subject, newest.Version, schema)
+		return err
+	})
+	return ok, err
+}
+
 // ByID returns the schema with an id. The subject, which may be empty, selects the context.
 func (c *Client) ByID(ctx context.Context, subject string, id int) (Schema, error) {
 	return c.fetch(ctx, func(api schemaregistry.Client) (schemaregistry.SchemaMetadata, error) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // The account of a SecureKafka. Every way of logging in gives this principal.
@@ -114,27 +115,48 @@ func (s *SecureKafka) addSCRAMUser(t testing.TB) {
 	}))
 }
 
+// ACL allows KafkaUser one operation on the topics, groups or transactional ids with a prefix.
+type ACL struct {
+	Operation kadm.ACLOperation
+	Kind      kmsg.ACLResourceType
+	Prefix    string
+}
+
 // Allow grants KafkaUser every right on the topics, groups and transactional ids with a prefix.
 func (s *SecureKafka) Allow(t testing.TB, prefix string) {
 	t.Helper()
-	acls := kadm.NewACLs().Allow("User:" + KafkaUser).AllowHosts("*").Operations(kadm.OpAll).
-		Topics(prefix).Groups(prefix).TransactionalIDs(prefix).ResourcePatternType(kadm.ACLPatternPrefixed)
+	s.Grant(t, ACL{kadm.OpAll, kmsg.ACLResourceTypeTopic, prefix}, ACL{kadm.OpAll, kmsg.ACLResourceTypeGroup, prefix},
+		ACL{kadm.OpAll, kmsg.ACLResourceTypeTransactionalId, prefix})
+}
+
+// Grant creates ACLs, and waits until the broker has them.
+func (s *SecureKafka) Grant(t testing.TB, rights ...ACL) {
+	t.Helper()
 	check(t, s.administer(func(admin *kadm.Client) error {
-		created, err := admin.CreateACLs(context.Background(), acls)
-		for _, c := range created {
-			err = errors.Join(err, c.Err)
-		}
-		if err != nil {
-			return err
-		}
-		Eventually(t, "the broker to learn the ACLs", func() bool {
-			described, err := admin.DescribeACLs(context.Background(), acls)
-			check(t, err)
-			known := 0
-			for _, d := range described {
-				known += len(d.Described)
+		var acl *kadm.ACLBuilder
+		for _, right := range rights {
+			acl = kadm.NewACLs().Allow("User:" + KafkaUser).AllowHosts("*").Operations(right.Operation).ResourcePatternType(kadm.ACLPatternPrefixed)
+			switch right.Kind {
+			case kmsg.ACLResourceTypeTopic:
+				acl.Topics(right.Prefix)
+			case kmsg.ACLResourceTypeGroup:
+				acl.Groups(right.Prefix)
+			default:
+				acl.TransactionalIDs(right.Prefix)
 			}
-			return known >= len(created)
+			created, err := admin.CreateACLs(context.Background(), acl)
+			for _, c := range created {
+				err = errors.Join(err, c.Err)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		// It learns them in order.
+		Eventually(t, "the broker to learn the ACLs", func() bool {
+			described, err := admin.DescribeACLs(context.Background(), acl)
+			check(t, err)
+			return len(described[0].Described) > 0
 		})
 		return nil
 	}))

@@ -45,10 +45,16 @@ func Python(t testing.TB) string {
 // KafkaClasspath returns the class path of Apache Kafka, its tools and its Connect worker.
 func KafkaClasspath(t testing.TB) string {
 	t.Helper()
-	skipIfShort(t, "Apache Kafka's jars")
-	dir, err := fetched("kafka")
+	return filepath.Join(Fetched(t, "kafka"), "*")
+}
+
+// Fetched returns the folder of a part that scripts/fetch.sh has put in the cache.
+func Fetched(t testing.TB, part string) string {
+	t.Helper()
+	skipIfShort(t, part)
+	dir, err := fetched(part)
 	check(t, err)
-	return filepath.Join(dir, "*")
+	return dir
 }
 
 func skipIfShort(t testing.TB, what string) {

@@ -38,7 +38,7 @@ def states():
 
 
 equal(sorted(client.get_cluster_info()), ["commit", "kafka_cluster_id", "version"])
-equal([plugin["class"] for plugin in client.list_connector_plugins()], [settings["connector.class"]])
+equal([plugin["class"] for plugin in client.list_connector_plugins()][0], settings["connector.class"])
 equal(client.validate_connector_config("JdbcSourceConnector", settings)["error_count"], 0)
 equal(client.validate_connector_config("JdbcSourceConnector", {**settings, "tasks.max": "0"})["error_count"], 1)
 

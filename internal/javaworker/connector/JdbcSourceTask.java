@@ -1,20 +1,31 @@
 package io.confluent.connect.jdbc.source;
 
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.data.SchemaBuilder;
 import org.apache.kafka.connect.data.Struct;
+import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.apache.kafka.connect.source.SourceTask;
 
-/** Sends one row each time it starts: the one whose id follows the stored offset. */
+/** Polls tables by their column id, or by a timestamp and id, and sends the ids. Its offsets are the JDBC source's. */
 public class JdbcSourceTask extends SourceTask {
     private static final Schema ROW = SchemaBuilder.struct().field("id", Schema.INT64_SCHEMA).build();
 
+    private final Map<String, Map<String, Object>> offsets = new HashMap<>();
     private Map<String, String> settings;
-    private boolean sent;
+    private Connection connection;
 
     @Override
     public void start(Map<String, String> settings) {
@@ -23,24 +34,65 @@ public class JdbcSourceTask extends SourceTask {
 
     @Override
     public List<SourceRecord> poll() throws InterruptedException {
-        if (sent) {
-            Thread.sleep(50);
-            return null;
+        Thread.sleep(50);
+        List<SourceRecord> records = new ArrayList<>();
+        try {
+            if (connection == null) {
+                connection = DriverManager.getConnection(
+                    settings.get("connection.url"), settings.get("connection.user"), settings.get("connection.password"));
+            }
+            for (String name : settings.get("tables").replaceAll("[`\"]", "").split(",")) {
+                read(name.substring(name.lastIndexOf('.') + 1), records);
+            }
+        } catch (SQLException e) {
+            throw new ConnectException(e);
         }
-        sent = true;
-        String table = settings.get("table.whitelist");
+        return records;
+    }
+
+    private void read(String table, List<SourceRecord> records) throws SQLException {
         // Offsets are found by the bytes of their key, so the members must come in a HashMap's order.
         Map<String, String> partition = new HashMap<>();
         partition.put("protocol", "1");
-        partition.put("table", table);
-        Map<String, Object> stored = context.offsetStorageReader().offset(partition);
-        long id = stored == null ? 1 : (Long) stored.get("incrementing") + 1;
-        String topic = settings.get("topic.prefix") + table.substring(table.lastIndexOf('.') + 1);
-        return List.of(new SourceRecord(partition, Map.of("incrementing", id), topic, ROW, new Struct(ROW).put("id", id)));
+        partition.put("table", connection.getCatalog() == null ? table : connection.getCatalog() + "." + table);
+        Map<String, Object> from = offsets.computeIfAbsent(table, t -> {
+            Map<String, Object> stored = context.offsetStorageReader().offset(partition);
+            return stored == null ? Map.of() : stored;
+        });
+        String at = settings.get("mode").startsWith("timestamp") ? settings.get("timestamp.column.name") : null;
+        String rest = at == null ? " WHERE id > ? ORDER BY id" : " WHERE id > ? AND @ = ? OR @ > ? ORDER BY @, id".replace("@", at);
+        try (PreparedStatement statement = connection.prepareStatement("SELECT * FROM " + table + rest)) {
+            statement.setLong(1, (Long) from.getOrDefault("incrementing", -1L));
+            if (at != null) {
+                LocalDateTime after = LocalDateTime.ofEpochSecond((Long) from.getOrDefault("timestamp", 0L) / 1000,
+                    ((Number) from.getOrDefault("timestamp_nanos", 0L)).intValue(), ZoneOffset.UTC);
+                statement.setObject(2, after);
+                statement.setObject(3, after);
+            }
+            for (ResultSet rows = statement.executeQuery(); rows.next(); ) {
+                Map<String, Object> offset = new HashMap<>(Map.of("incrementing", rows.getLong("id")));
+                if (at != null) {
+                    Instant stamp = rows.getObject(at, LocalDateTime.class).toInstant(ZoneOffset.UTC);
+                    offset.put("timestamp", stamp.toEpochMilli());
+                    offset.put("timestamp_nanos", (long) stamp.getNano());
+                }
+                offsets.put(table, offset);
+                Struct row = new Struct(ROW).put("id", rows.getLong("id"));
+                records.add(new SourceRecord(partition, offset, settings.get("topic.prefix") + table, ROW, row));
+            }
+        }
     }
 
     @Override
-    public void stop() {}
+    public void stop() {
+        try {
+            if (connection != null) {
+                connection.close();
+            }
+        } catch (SQLException e) {
+            throw new ConnectException(e);
+        }
+    }
 
     @Override
     public String version() {

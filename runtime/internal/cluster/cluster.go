@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -13,7 +14,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/backoff"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
+	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 )
 
@@ -130,6 +131,11 @@ func (c *Cluster) Run(ctx context.Context, board Board, units func() []store.Uni
 		<-ctx.Done()
 		return nil
 	}
+	observer, err := kafka.NewObserver(c.worker.Client())
+	if err != nil {
+		return err
+	}
+	defer observer.Close()
 	properties := c.worker.Client().With(map[string]string{"client.id": string(c.self),
 		"session.timeout.ms": c.worker.String("session.timeout.ms"), "heartbeat.interval.ms": c.worker.String("heartbeat.interval.ms")})
 	membership, err := kafka.JoinGroup(properties, c.worker.String("group.id"), c.worker.Topic("config").Name)
@@ -145,25 +151,33 @@ func (c *Cluster) Run(ctx context.Context, board Board, units func() []store.Uni
 		return err
 	})
 	group.Go(func() error {
-		c.watch(ctx, membership, board)
+		c.watch(ctx, link{membership, observer, board})
 		return nil
 	})
 	group.Go(func() error {
-		c.lead(ctx, board, units)
-		return nil
+		return c.lead(ctx, board, units)
 	})
 	return group.Wait()
 }
 
+// link is this worker's ties to the others.
+type link struct {
+	membership *kafka.Group
+	observer   *kafka.Observer
+	board      Board
+}
+
 // watch renews the lease for as long as the coordinator lists this worker. The lease runs out before
 // the coordinator would drop a worker that was cut off, and so before its units are given away.
-func (c *Cluster) watch(ctx context.Context, membership *kafka.Group, board Board) {
+func (c *Cluster) watch(ctx context.Context, l link) {
 	term := c.worker.Millis("session.timeout.ms") - c.worker.Millis("heartbeat.interval.ms")
 	for joined, pause := false, time.Duration(0); backoff.Sleep(ctx, pause) == nil; {
 		asked := time.Now()
-		err := c.look(ctx, membership, board, asked.Add(term))
+		lapsed, err := c.look(ctx, l, asked.Add(term))
 		view := c.View()
 		switch {
+		case view.Joined && joined && lapsed:
+			c.log.Warn("this worker was out of touch with the cluster for a moment, so its tasks may start again")
 		case view.Joined && !joined:
 			c.log.Info("joined the cluster", "workers", len(view.Members))
 		case joined && !view.Joined && ctx.Err() == nil:
@@ -175,13 +189,14 @@ func (c *Cluster) watch(ctx context.Context, membership *kafka.Group, board Boar
 	}
 }
 
-func (c *Cluster) look(ctx context.Context, membership *kafka.Group, board Board, lease time.Time) error {
-	ids, leaderID, err := membership.Members(ctx)
+// look asks the coordinator once, and reports whether the lease had run out before it answered.
+func (c *Cluster) look(ctx context.Context, l link, lease time.Time) (lapsed bool, err error) {
+	facts, err := l.observer.Group(ctx, c.worker.String("group.id"))
 	if err != nil {
-		return err
+		return false, err
 	}
-	members, leader := make([]Member, len(ids)), Member(leaderID)
-	for i, id := range ids {
+	members, leader := make([]Member, len(facts.Members)), Member(facts.Leader)
+	for i, id := range facts.Members {
 		members[i] = Member(id)
 	}
 	before := c.View()
@@ -192,11 +207,11 @@ func (c *Cluster) look(ctx context.Context, membership *kafka.Group, board Board
 		// The assignment may have changed while this worker was away.
 		syncing, cancel := context.WithDeadline(ctx, lease)
 		defer cancel()
-		if err := board.Sync(syncing); err != nil {
-			return err
+		if err := l.board.Sync(syncing); err != nil {
+			return false, err
 		}
 	}
-	if leader == c.self && !membership.Leading() {
+	if leader == c.self && !l.membership.Leading() {
 		leader = ""
 	}
 	c.mu.Lock()
@@ -209,12 +224,12 @@ func (c *Cluster) look(ctx context.Context, membership *kafka.Group, board Board
 		c.Poke()
 		c.changed()
 	}
-	return err
+	return !before.Joined, err
 }
 
 // lead keeps the assignment right while this worker is the leader. It always starts from what is
 // published, so it also repairs whatever a deposed leader may write.
-func (c *Cluster) lead(ctx context.Context, board Board, list func() []store.Unit) {
+func (c *Cluster) lead(ctx context.Context, board Board, list func() []store.Unit) error {
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
 	var units []store.Unit
@@ -222,7 +237,7 @@ func (c *Cluster) lead(ctx context.Context, board Board, list func() []store.Uni
 	for {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-c.wake:
 		case <-ticker.C:
 		}
@@ -243,7 +258,9 @@ func (c *Cluster) lead(ctx context.Context, board Board, list func() []store.Uni
 		if _, differs := next(); !differs {
 			continue
 		}
-		if err := c.publish(ctx, board, next); err != nil && ctx.Err() == nil {
+		if err := c.publish(ctx, board, next); kafka.IsForbidden(err) {
+			return fmt.Errorf("cannot publish the cluster's assignment: %w", err)
+		} else if err != nil && ctx.Err() == nil {
 			c.log.Warn("cannot publish the cluster's assignment; retrying", "error", err)
 			_ = backoff.Sleep(ctx, time.Second)
 		}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/logging"
+	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/cluster"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"
 )
@@ -72,7 +72,7 @@ func Open(ctx context.Context, worker *setup.Worker, url string, log *slog.Logge
 	h.ID = h.cluster.View().Self.ID()
 	err := h.awaitKafka(ctx)
 	if err == nil && worker.Distributed() {
-		err = h.openTopics(ctx)
+		err = h.takeOver(ctx)
 	} else if err == nil {
 		err = h.openFiles()
 	}
@@ -164,11 +164,4 @@ func (h *Herd) Freshen(ctx context.Context) {
 		defer cancel()
 		_ = errors.Join(h.configs.Sync(ctx), h.statuses.Sync(ctx))
 	}
-}
-
-// ours reports whether a stored connector is of a class that we have. Others, such as a Java
-// cluster's sinks, are left alone.
-func (h *Herd) ours(c store.Connector) bool {
-	_, ok := h.Worker.Source(c.Settings["connector.class"])
-	return ok
 }

@@ -62,7 +62,7 @@ func (h *Herd) Check(ctx context.Context, name string, settings map[string]strin
 	settings["name"] = name
 	if class := strings.TrimSpace(settings["connector.class"]); class != "" {
 		if _, known := h.Worker.Source(class); !known {
-			return nil, errors.New("connector.class: " + h.Worker.UnknownSource(class)) // Java does not call this invalid.
+			return nil, Invalid("connector.class: %s", h.Worker.UnknownSource(class))
 		}
 	}
 	problems := h.Worker.Validate(ctx, settings)
@@ -104,12 +104,15 @@ func (h *Herd) change(ctx context.Context, write func() error) error {
 	return write()
 }
 
-// changeExisting is change for a connector that must exist.
+// changeExisting is change for a connector that must exist, and be one that we can run.
 func (h *Herd) changeExisting(ctx context.Context, name string, write func(store.Connector) error) error {
 	return h.change(ctx, func() error {
 		c, err := h.Connector(name)
 		if err != nil {
 			return err
+		}
+		if !h.ours(c) {
+			return Invalid("connector %s is of a class that Tidemark cannot run, so it is left as it is; it can only be replaced or deleted", name)
 		}
 		return write(c)
 	})
@@ -171,7 +174,12 @@ func (h *Herd) awaitNoTasks(ctx context.Context, name string) bool {
 
 // Delete removes a connector, and waits for its tasks to stop. Its offsets stay.
 func (h *Herd) Delete(ctx context.Context, name string) error {
-	err := h.changeExisting(ctx, name, func(store.Connector) error { return h.configs.Delete(ctx, name) })
+	err := h.change(ctx, func() error {
+		if _, err := h.Connector(name); err != nil {
+			return err
+		}
+		return h.configs.Delete(ctx, name)
+	})
 	if err == nil {
 		h.awaitNoTasks(ctx, name)
 		h.statuses.ResetTopics(name)

@@ -1,7 +1,6 @@
 package herd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +11,8 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/offsets"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"
 )
@@ -120,12 +119,10 @@ func (h *Herd) openLogs(configs, statuses store.Opener) (err error) {
 	return nil
 }
 
-// storesFor returns the stores of a connector: the worker's, unless it has an offsets topic of its
-// own. A transaction cannot span clusters, so a connector that writes to another always has one.
+// storesFor returns the stores of a connector: the worker's, unless it has an offsets topic of its own.
 func (h *Herd) storesFor(ctx context.Context, c *setup.Connector) (stores task.Stores, release func(), err error) {
-	name := cmp.Or(c.String("offsets.storage.topic"), h.stores.OffsetsTopic)
-	elsewhere := c.Producer["bootstrap.servers"] != h.Worker.String("bootstrap.servers")
-	if !h.Worker.Distributed() || name == h.stores.OffsetsTopic && (!elsewhere || !h.Worker.ExactlyOnce() && !c.Has("offsets.storage.topic")) {
+	name := c.OwnOffsets()
+	if name == "" {
 		return h.stores, func() {}, nil
 	}
 	var opened closers

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -54,7 +55,8 @@ func (c call) typeOf(stored store.Connector) string {
 
 func (c call) unitStatus(stored store.Connector, found store.Status) unitStatus {
 	if c.typeOf(stored) != "source" {
-		return unitStatus{Status: found}
+		// What is stored is the last word of a Java worker, which may have been RUNNING.
+		return unitStatus{Status: store.Status{State: store.Unassigned, Worker: found.Worker, Trace: "Tidemark cannot run this class of connector"}}
 	}
 	return unitStatus{found, new(version.Release)}
 }
@@ -123,6 +125,10 @@ func create(c call) (int, any, error) {
 	submitted, err := c.connectorBody()
 	if err != nil {
 		return 0, nil, err
+	}
+	var outer struct{ Name json.RawMessage }
+	if json.Unmarshal(c.body, &outer) == nil && outer.Name == nil {
+		return 0, nil, herd.Invalid(`"name" is required, beside "config"`)
 	}
 	return c.put(submitted, false)
 }
@@ -227,7 +233,7 @@ func restart(c call) (int, any, error) {
 	}
 	mark := func(task int, st *store.Status) {
 		if slices.Contains(covered, store.Unit{Connector: c.name(), Task: task}) {
-			st.State, st.Trace = store.Restarting, ""
+			st.State = store.Restarting
 		}
 	}
 	mark(store.Itself, &s.Connector.Status)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/internal/restauth"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
+	"github.com/tidemark/tidemark/internal/setup"
 )
 
 // gate is what every request passes first: authentication, and the headers of its response.

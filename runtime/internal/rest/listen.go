@@ -17,7 +17,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/restauth"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
+	"github.com/tidemark/tidemark/internal/setup"
 )
 
 // Server is the API on the worker's listeners.

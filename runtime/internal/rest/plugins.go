@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -9,9 +8,9 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/converter"
+	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/internal/version"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
 )
 
 type plugin struct {
@@ -57,7 +56,7 @@ func (c call) plugin(alias string) (plugin, bool) {
 }
 
 func listPlugins(c call) (int, any, error) {
-	all := strings.EqualFold(c.URL.Query().Get("connectorsOnly"), "false")
+	all := c.URL.Query().Has("connectorsOnly") && !c.flag("connectorsOnly")
 	return http.StatusOK, slices.DeleteFunc(c.plugins(), func(p plugin) bool { return !all && p.Type != "source" }), nil
 }
 
@@ -130,18 +129,21 @@ type verdict struct {
 }
 
 func validate(c call) (int, any, error) {
-	submitted, err := c.connectorBody()
+	// Forms send null for a field that is left empty.
+	settings, _, err := config.ParsePatch(c.body)
 	if err != nil {
-		return 0, nil, err
+		submitted, err := c.connectorBody()
+		if settings = submitted.Settings; err != nil {
+			return 0, nil, err
+		}
 	}
-	settings := submitted.Settings
 	class := strings.TrimSpace(settings["connector.class"])
 	if class == "" || !strings.HasSuffix(strings.TrimSuffix(class, "Connector"), strings.TrimSuffix(c.PathValue("plugin"), "Connector")) {
 		return 0, nil, herd.Invalid("connector.class must be given, and agree with %s in the path", c.PathValue("plugin"))
 	}
 	p, ok := c.plugin(class)
 	if !ok || p.Type != "source" {
-		return 0, nil, errors.New("connector.class: " + c.herd.Worker.UnknownSource(class))
+		return 0, nil, herd.Invalid("connector.class: %s", c.herd.Worker.UnknownSource(class))
 	}
 	result := validation{Name: class}
 	for _, d := range slices.Concat(define(setup.ConnectorKeys(), "", "Common"), c.stageDefinitions(settings), define(p.keys, "", p.group())) {

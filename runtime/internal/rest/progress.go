@@ -94,7 +94,7 @@ func tableOf(s task.StreamStatus) progress.Table {
 	t := progress.Table{
 		Table: s.Name, State: "POLLING", Guarantee: s.Guarantee, Cursor: s.Position.Cursor, Tidemark: s.Position.Tidemark,
 		TidemarkAge: since(s.Position.Complete), HeldBy: s.HeldBy, Lag: since(s.Position.CaughtUp), LastPoll: s.LastPoll.UTC(),
-		Error: s.Fault, Records: s.Records, Skipped: s.Skipped, FirstLoad: s.Load, Warnings: orEmpty(s.Warnings),
+		Error: s.Fault, Records: s.Records, Skipped: s.Skipped, FirstLoad: s.Load, Sweep: s.Sweep, Resyncs: s.Resyncs, Warnings: orEmpty(s.Warnings),
 		Late: progress.Late{Rows: s.Late.Rows, Mean: s.Late.Sum.Milliseconds() / max(s.Late.Rows, 1), Max: s.Late.Max.Milliseconds(), Buckets: []progress.Bucket{}},
 	}
 	for i, rows := range s.Late.Buckets {

@@ -14,8 +14,8 @@ import (
 	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/journal"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/offsets"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
 )
 
 // The queue between the streams and the producer lets reading overlap producing. It holds at most

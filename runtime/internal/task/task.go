@@ -10,11 +10,11 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/offsets"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
 )
 
-// ErrDeposed, as the cause of a task's context ending, says that another worker may have the task by
+// ErrDeposed is the cause of a task's context ending when another worker may have the task by
 // now. The task then sends and stores nothing more.
 var ErrDeposed = errors.New("the task may have been given to another worker")
 
@@ -71,7 +71,7 @@ func (t *Task) Run(ctx context.Context) error {
 		began := time.Now()
 		err := t.runOnce(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // Being stopped is no failure.
 		}
 		if !connector.IsRetriable(err) {
 			return err

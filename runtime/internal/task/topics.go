@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/backoff"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
+	"github.com/tidemark/tidemark/internal/setup"
 )
 
 // topics makes sure of each topic before its first record is queued. Records for a missing topic

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"maps"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/tidemark/tidemark/internal/clientprops"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/logging"
+	"github.com/tidemark/tidemark/offsets"
 	"github.com/tidemark/tidemark/transform"
 )
 
@@ -91,13 +93,15 @@ func (w *Worker) Validate(ctx context.Context, raw map[string]string) config.Pro
 	return problems
 }
 
-// Inspect is the plugin's own checks, at their most thorough.
-func (c *Connector) Inspect(ctx context.Context) (previews []connector.Preview, problems config.Problems) {
+// Inspect is the plugin's own checks, at their most thorough, given the offsets by their keys.
+func (c *Connector) Inspect(ctx context.Context, stored map[string][]byte) (previews []connector.Preview, problems config.Problems) {
 	if c.unresolved {
 		return nil, nil
 	}
 	if inspector, ok := c.Plugin.Source.(connector.Inspector); ok {
-		previews, problems = inspector.Inspect(ctx, c.resolved)
+		previews, problems = inspector.Inspect(ctx, c.resolved, func(p connector.Partition) json.RawMessage {
+			return stored[offsets.Key(c.String("name"), p)]
+		})
 	} else if c.Plugin.Source != nil {
 		problems = c.Plugin.Source.Validate(ctx, c.resolved)
 	}

@@ -6,7 +6,7 @@ import "github.com/tidemark/tidemark/config"
 func ConnectorKeys() config.Keys {
 	keys := config.Keys{
 		{Name: "name", Type: config.String, Required: true, Doc: "Names the connector. Offsets belong to the name, so a renamed connector starts from the beginning."},
-		{Name: "connector.class", Type: config.Class, Required: true, Doc: "The connector's class, or its simple name."},
+		{Name: "connector.class", Type: config.String, Required: true, Doc: "The connector's class, or its simple name."},
 		{Name: "tasks.max", Type: config.Int, Default: "1", Check: config.AtLeast(1), Doc: "The most tasks to split the work into."},
 		{Name: "tasks.max.enforce", Type: config.Boolean, Default: "true", Doc: "Whether a connector that plans more tasks than that fails."},
 		{Name: "key.converter", Type: config.Class, Doc: "Replaces the worker's key converter, and all of its settings."},

@@ -1,65 +1,23 @@
-package runtime
+package check
 
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
-	"github.com/tidemark/tidemark/runtime/internal/setup"
+	"github.com/tidemark/tidemark/internal/setup"
 )
 
-// Report is what Check finds.
-type Report struct {
-	Problems config.Problems `json:"problems"`
-	Tables   []TableReport   `json:"tables"`
-}
-
-// TableReport says what a connector would do with one table.
-type TableReport struct {
-	Table     string `json:"table"`
-	Topic     string `json:"topic"`
-	Statement string `json:"sql"`
-	Guarantee string `json:"guarantee"`
-	// Key and Value describe the records after their transforms. The schemas are those that a
-	// converter would register.
-	Key         string   `json:"key,omitempty"`
-	Value       string   `json:"value"`
-	KeySchema   string   `json:"key_schema,omitempty"`
-	ValueSchema string   `json:"value_schema,omitempty"`
-	Warnings    []string `json:"warnings"`
-}
-
-// Check reports what a worker would do with a connector, and every problem that it can find. It
-// contacts neither Kafka nor a registry, and changes nothing.
-func Check(ctx context.Context, workerSettings map[string]string, plugins Plugins, settings map[string]string) Report {
-	report := Report{Problems: config.Problems{}, Tables: []TableReport{}}
-	worker, problems := setup.NewWorker(workerSettings, setup.Plugins(plugins))
-	report.Problems.Add("worker: ", problems)
-	c, problems := worker.Connector(settings, slog.New(slog.DiscardHandler))
-	report.Problems.Add("", problems)
-	previews, problems := c.Inspect(ctx)
-	report.Problems.Add("", problems)
-	for _, p := range previews {
-		table := TableReport{Table: p.Name, Statement: p.Statement, Guarantee: p.Guarantee, Warnings: append([]string{}, p.Warnings...)}
-		if problem := table.rehearse(ctx, c, p.Sample); problem != nil {
-			problem.Message = c.Redact(p.Name + ": " + problem.Message)
-			report.Problems = append(report.Problems, *problem)
-		}
-		report.Tables = append(report.Tables, table)
-	}
-	return report
-}
-
-// rehearse takes a sample through the transforms and converters.
-func (t *TableReport) rehearse(ctx context.Context, c *setup.Connector, sample connector.Batch) *config.Problem {
+// rehearse takes a sample through the transforms and converters, and returns it as it would be sent.
+// It is nil if the topic or the schemas could not be found out.
+func (t *Table) rehearse(ctx context.Context, c *setup.Connector, sample connector.Batch) (*connector.Batch, *config.Problem) {
 	t.Topic, t.Value = sample.Topic, outline(sample.Value)
 	chain, _ := c.NewChain()
 	if chain == nil || sample.Value == nil {
-		return nil // What kept them from being made has been reported.
+		return nil, nil // What kept them from being made has been reported.
 	}
 	invented := sample.Len == 0
 	if invented {
@@ -67,26 +25,26 @@ func (t *TableReport) rehearse(ctx context.Context, c *setup.Connector, sample c
 	}
 	if err := chain.Apply(&sample); err != nil {
 		if invented {
-			return &config.Problem{Key: "transforms", Message: fmt.Sprintf("it is empty, and a made-up row fails: %v", err), Warning: true}
+			return nil, &config.Problem{Key: "transforms", Message: fmt.Sprintf("it is empty, and a made-up row fails: %v", err), Warning: true}
 		}
-		return &config.Problem{Key: "transforms", Message: err.Error()}
+		return nil, &config.Problem{Key: "transforms", Message: err.Error()}
 	}
 	if sample.Len == 0 {
 		t.Warnings = append(t.Warnings, "the transforms drop the row that was tried")
-		return nil
+		return nil, nil
 	}
 	t.Topic, t.Key, t.Value = sample.Topic, outline(sample.Key), outline(sample.Value)
 	if err := setup.CheckTopic(t.Topic); err != nil {
-		return &config.Problem{Key: "topic.prefix", Message: err.Error()}
+		return nil, &config.Problem{Key: "topic.prefix", Message: err.Error()}
 	}
 	var err error
 	if t.KeySchema, err = schemaText(ctx, c.Key, t.Topic, sample.Key); err != nil {
-		return &config.Problem{Key: "key.converter", Message: err.Error()}
+		return nil, &config.Problem{Key: "key.converter", Message: err.Error()}
 	}
 	if t.ValueSchema, err = schemaText(ctx, c.Value, t.Topic, sample.Value); err != nil {
-		return &config.Problem{Key: "value.converter", Message: err.Error()}
+		return nil, &config.Problem{Key: "value.converter", Message: err.Error()}
 	}
-	return nil
+	return &sample, nil
 }
 
 func schemaText(ctx context.Context, c converter.Converter, topic string, values *connector.Vector) (string, error) {

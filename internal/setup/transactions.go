@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"time"
@@ -67,6 +68,18 @@ func (c *Connector) TaskProducer(task int) kafka.Properties {
 	}
 	return kafka.Properties{"transaction.timeout.ms": strconv.FormatInt(timeout.Milliseconds(), 10)}.With(properties).
 		With(map[string]string{"enable.idempotence": "true", "transactional.id": c.Worker.String("group.id") + "-" + name})
+}
+
+// OwnOffsets returns the connector's own offsets topic, or "" if it uses the worker's store. A
+// transaction cannot span clusters, so a connector that writes to another always has one.
+func (c *Connector) OwnOffsets() string {
+	shared := c.Worker.Topic("offset").Name
+	name := cmp.Or(c.String("offsets.storage.topic"), shared)
+	elsewhere := c.Producer["bootstrap.servers"] != c.Worker.String("bootstrap.servers")
+	if !c.Worker.Distributed() || name == shared && (!elsewhere || !c.Worker.ExactlyOnce() && !c.Has("offsets.storage.topic")) {
+		return ""
+	}
+	return name
 }
 
 // OffsetClients returns the properties for the connector's own offsets topic, which lies where its
