@@ -59,4 +59,7 @@ type Describer interface {
 	// Compare says in a sentence how a schema stands to what the server has, and whether consumers would
 	// meet a change. It fails if Plan would.
 	Compare(ctx context.Context, topic string, schema *connector.Schema) (finding string, changes bool, err error)
+	// Rehearse is Plan without registering. Where Plan would get the derived schema's id from the server,
+	// the encoder writes -1.
+	Rehearse(ctx context.Context, topic string, schema *connector.Schema) (Encoder, error)
 }

@@ -5,12 +5,24 @@ import (
 	"fmt"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/registryclient"
 )
 
 // Describe implements converter.Describer.
 func (c *avroConverter) Describe(schema *connector.Schema) (string, error) {
 	return c.style.text(schema)
+}
+
+// Rehearse implements converter.Describer.
+func (c *avroConverter) Rehearse(ctx context.Context, topic string, schema *connector.Schema) (converter.Encoder, error) {
+	if c.choice.mode == byID || c.choice.mode == latest {
+		return c.Plan(ctx, topic, schema)
+	}
+	if _, err := c.style.text(schema); err != nil {
+		return nil, err
+	}
+	return newEncoder(-1, derivedStep(schema, self, ""), schema.Type == connector.Bytes && !schema.Optional), nil
 }
 
 // Compare implements converter.Describer.

@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tidemark/tidemark/config"
@@ -20,7 +18,7 @@ func stringPlugin() converter.Plugin {
 	keys := config.Keys{{
 		Name: "converter.encoding", Type: config.String, Default: "UTF-8", Doc: "The character set.",
 		Check: func(name string) error {
-			if charset(name) == nil {
+			if javatext.Charset(name) == nil {
 				return errors.New("is not a supported character set; use an IANA name such as UTF-8, UTF-16 or ISO-8859-1")
 			}
 			return nil
@@ -36,7 +34,7 @@ func stringPlugin() converter.Plugin {
 				return nil, problems
 			}
 			name := v.String("converter.encoding")
-			set := charset(name)
+			set := javatext.Charset(name)
 			return planner(func(*connector.Schema) (converter.Encoder, error) {
 				if set == unicode.UTF8 {
 					return appender(javatext.AppendValue), nil
@@ -45,20 +43,6 @@ func stringPlugin() converter.Plugin {
 			}), problems
 		},
 	}
-}
-
-// charset finds a character set by its IANA name or one of Java's own. It returns nil if there is none.
-func charset(name string) encoding.Encoding {
-	name = strings.ToUpper(name)
-	if name == "ASCII" {
-		name = "US-ASCII"
-	}
-	java := strings.NewReplacer("UTF8", "UTF-8", "UTF16", "UTF-16", "UTF_", "UTF-", "ISO8859_", "ISO-8859-", "ISO8859-", "ISO-8859-", "CP125", "windows-125")
-	set, err := ianaindex.IANA.Encoding(java.Replace(name))
-	if err != nil {
-		return nil
-	}
-	return set
 }
 
 // transcoder writes text in a character set other than UTF-8.

@@ -56,7 +56,7 @@ func (d *Decoder) JSON(ctx context.Context, data []byte) (json.RawMessage, error
 	}
 	if d.registry != nil && len(data) >= frameBytes && data[0] == 0 {
 		id := int(int32(binary.BigEndian.Uint32(data[1:])))
-		schema, err := d.schema(ctx, id)
+		schema, err := d.Schema(ctx, id)
 		if err != nil {
 			return nil, fmt.Errorf("cannot get schema %d: %w", id, err)
 		}
@@ -78,12 +78,12 @@ func (d *Decoder) JSON(ctx context.Context, data []byte) (json.RawMessage, error
 	return appendBase64(nil, data), nil
 }
 
-// schema returns nil for an unknown id, since other data starts with a zero too: a binary long, say.
-func (d *Decoder) schema(ctx context.Context, id int) (*avroschema.Type, error) {
+// Schema returns nil for an unknown id, since other data starts with a zero too: a binary long, say.
+func (d *Decoder) Schema(ctx context.Context, id int) (*avroschema.Type, error) {
 	d.mu.Lock()
 	root, known := d.schemas[id]
 	d.mu.Unlock()
-	if known || id <= 0 {
+	if known || id <= 0 || d.registry == nil {
 		return root, nil
 	}
 	switch found, err := d.registry.ByID(ctx, "", id); {

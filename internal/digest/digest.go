@@ -1,0 +1,100 @@
+// Package digest reduces a Kafka record to the identity of its row and a fingerprint of its content,
+// so that records can be compared whatever their schema version or format.
+//
+// Identities and fingerprints are stored in ledgers. Any change to either is a change of that format:
+// testdata/digests.txt pins them.
+package digest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/transform"
+)
+
+var (
+	// ErrNoKey means that records do not say which row they are of.
+	ErrNoKey = errors.New("records cannot be matched with rows")
+	// ErrUnreadable marks a record that cannot be decoded, or has no identity.
+	ErrUnreadable = errors.New("unreadable record")
+)
+
+// Plan digests the records of one table. It is for one goroutine.
+type Plan struct {
+	// Topic is the table's topic, after the transforms.
+	Topic string
+	// Keyed is set if the record key depends on all the key columns and on no other, so that a
+	// tombstone identifies a row.
+	Keyed bool
+	// Fields holds the sorted hashes of the paths of the leaves that fingerprints cover.
+	Fields []uint64
+
+	// key is nil unless it gives the identity, and value is nil if records have none.
+	key, value *part
+	identity   []byte
+
+	chain   *transform.Chain
+	example connector.Batch
+}
+
+// Record digests a record as it is, or will be, in the topic. The identity is the text of the key
+// columns, parted by commas, and is valid until the next call. The fingerprint covers the leaves of
+// the value that are not null and that the present schema has. It is 0 only for a tombstone, whose
+// value is nil. An error wraps ErrUnreadable, unless the registry could not be asked.
+func (p *Plan) Record(ctx context.Context, key, value []byte) (identity []byte, fingerprint uint64, err error) {
+	if value != nil {
+		var sum uint64
+		if p.value != nil {
+			if sum, err = p.value.read(ctx, value); err != nil {
+				return nil, 0, err
+			}
+		}
+		fingerprint = max(sum+1, 1)
+	}
+	if key != nil && p.key != nil {
+		if _, err = p.key.read(ctx, key); err == nil && p.identify(p.key) {
+			return p.identity, fingerprint, nil
+		}
+		// The key may date from another configuration, and the value can still tell.
+		if err != nil && !errors.Is(err, ErrUnreadable) {
+			return nil, 0, err
+		}
+	}
+	switch {
+	case value != nil && p.value != nil && p.identify(p.value):
+		return p.identity, fingerprint, nil
+	case err != nil:
+		return nil, 0, err
+	}
+	return nil, 0, errNoIdentity
+}
+
+var errNoIdentity = fmt.Errorf("%w: it does not hold the key columns", ErrUnreadable)
+
+// identify renders what a part has just read. A key may be null in part, but not altogether.
+func (p *Plan) identify(from *part) (ok bool) {
+	p.identity = p.identity[:0]
+	for i := range from.captured {
+		v := &from.captured[i]
+		if v.kind == absent {
+			return false
+		}
+		if i > 0 {
+			p.identity = append(p.identity, ',')
+		}
+		p.identity, ok = v.appendText(p.identity), ok || v.kind != null
+	}
+	return ok
+}
+
+// Route returns what the transforms make of another table's topic, or "" if they drop its records.
+func (p *Plan) Route(topic string) (string, error) {
+	batch := p.example
+	batch.Topic = topic
+	if err := p.chain.Apply(&batch); err != nil || batch.Len == 0 {
+		return "", err
+	}
+	return batch.Topic, nil
+}
