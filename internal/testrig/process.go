@@ -127,7 +127,9 @@ func (p *process) start() error {
 	started, exited := make(chan error), make(chan struct{})
 	go func() {
 		// The kernel signals the child when the thread that started it ends, so keep that thread.
+		// It must outlive this goroutine too, since it may have started other children before.
 		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
 		defer close(exited)
 		err := cmd.Start()
 		started <- err
