@@ -28,15 +28,23 @@ import (
 	"github.com/tidemark/tidemark/internal/keystore"
 )
 
-// Observer describes groups. It is the one use of a second client: librdkafka aborts the process when
-// such a request outlives a coordinator's outage, and does not show the members of a Java cluster.
+// Observer describes groups. It uses a second client: librdkafka aborts the process when such a
+// request outlives a coordinator's outage, and does not show the members of a Java cluster.
 type Observer struct{ client *kgo.Client }
 
 // NewObserver returns one that connects as the other clients do.
 func NewObserver(properties Properties) (*Observer, error) {
-	native, problems := clientprops.Translate(properties, clientprops.Admin)
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(int16(kmsg.DescribeGroups), 5) // Later ones do not tell our rights on a new group.
+	client, err := secondClient(properties, versions)
+	if err != nil {
+		return nil, err
+	}
+	return &Observer{client}, nil
+}
+
+func secondClient(properties Properties, versions *kversion.Versions) (*kgo.Client, error) {
+	native, problems := clientprops.Translate(properties, clientprops.Admin)
 	options := []kgo.Opt{kgo.SeedBrokers(strings.Split(native["bootstrap.servers"], ",")...), kgo.ClientID("tidemark"),
 		kgo.MaxVersions(versions), kgo.DisableClientMetrics(), kgo.MetadataMinAge(250 * time.Millisecond), kgo.RequestRetries(2)}
 	if strings.HasSuffix(native["security.protocol"], "SSL") {
@@ -56,8 +64,7 @@ func NewObserver(properties Properties) (*Observer, error) {
 	case "OAUTHBEARER":
 		options = append(options, kgo.SASL(oauth.Oauth(tokens(native))))
 	}
-	client, err := kgo.NewClient(options...)
-	return &Observer{client}, err
+	return kgo.NewClient(options...)
 }
 
 // tokens returns a source of OAuth logins for librdkafka's settings, which are as they go on the wire.
