@@ -26,7 +26,7 @@ type workload struct {
 type experiment func(context.Context, *stand) error
 
 func workloads() []workload {
-	return []workload{{"load", defineLoad}, {"loss", defineLoss}, {"tie", defineTie}, {"roll", defineRoll}}
+	return []workload{{"load", defineLoad}, {"loss", defineLoss}, {"tie", defineTie}, {"roll", defineRoll}, {"audit", defineAudit}}
 }
 
 func main() {
