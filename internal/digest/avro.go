@@ -259,13 +259,15 @@ func (p *part) items(read func()) {
 }
 
 func (p *part) long() int64 {
-	n, size := binary.Varint(p.in)
-	if size <= 0 {
-		p.fail("it ends too early, or a number is too long")
-		return 0
+	var n uint64
+	for i, b := range p.in[:min(len(p.in), binary.MaxVarintLen64)] {
+		if n |= uint64(b&0x7F) << (7 * uint(i) & 63); b < 0x80 {
+			p.in = p.in[i+1:]
+			return int64(n>>1) ^ -int64(n&1)
+		}
 	}
-	p.in = p.in[size:]
-	return n
+	p.fail("it ends too early, or a number is too long")
+	return 0
 }
 
 // take returns nil if there are not that many bytes.

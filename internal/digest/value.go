@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
+	"math/bits"
 	"strconv"
 	"time"
 
@@ -76,7 +77,7 @@ func unitOf(name string) unit {
 }
 
 func (u unit) of(n int64) value {
-	if u.micros == 0 || (n > 1<<26 || n < -1<<26) && n*u.micros/u.micros != n {
+	if high, low := bits.Mul64(uint64(max(n, -n)), uint64(u.micros)); u.micros == 0 || high != 0 || low > math.MaxInt64 {
 		return value{kind: whole, n: n}
 	}
 	return value{kind: u.kind, n: n * u.micros}
