@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"sync"
 	"time"
 
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -17,6 +16,7 @@ import (
 // Producer sends records, and tells when the brokers have them. It is safe for concurrent use.
 type Producer struct {
 	client          *rd.Producer
+	delivery        *delivery
 	link            link
 	maxRecord       int
 	transactionalID string
@@ -32,9 +32,8 @@ func NewProducer(properties Properties) (*Producer, error) {
 		presets["max.in.flight.requests.per.connection"] = "5"
 	}
 	conf, err := presets.With(properties).native(clientprops.Producer, rd.ConfigMap{
-		"go.delivery.report.fields": "none",
 		// The client allocates these channels in full, at a million elements each by default.
-		"go.events.channel.size":  4096,
+		"go.events.channel.size":  64,
 		"go.produce.channel.size": 1,
 		// A queued record costs some hundred bytes beyond its own, which the byte limit leaves out.
 		"queue.buffering.max.messages": 40000,
@@ -45,6 +44,10 @@ func NewProducer(properties Properties) (*Producer, error) {
 	p := &Producer{transactionalID: properties["transactional.id"], drained: make(chan struct{})}
 	p.maxRecord, _ = strconv.Atoi(fmt.Sprint((*conf)["message.max.bytes"])) // Translate always sets it.
 	if p.client, err = rd.NewProducer(conf); err != nil {
+		return nil, err
+	}
+	if p.delivery, err = newDelivery(p.client, &p.link); err != nil {
+		p.client.Close()
 		return nil, err
 	}
 	go p.drain()
@@ -59,28 +62,6 @@ func (p *Producer) MaxRecord() int {
 
 // Fault returns why the producer recently failed to reach a broker, or nil.
 func (p *Producer) Fault() error { return p.link.recent() }
-
-// receipt counts down the records of one Produce call.
-type receipt struct {
-	mu      sync.Mutex
-	pending int
-	err     error
-	topic   string
-	done    func(error)
-}
-
-func (r *receipt) settle(records int, err error) {
-	r.mu.Lock()
-	if r.err == nil && err != nil {
-		r.err = deliveryError(r.topic, err)
-	}
-	r.pending -= records
-	finished := r.pending == 0
-	r.mu.Unlock()
-	if finished {
-		r.done(r.err)
-	}
-}
 
 func deliveryError(topic string, err error) error {
 	var remedy string
@@ -100,39 +81,25 @@ func deliveryError(topic string, err error) error {
 // Produce copies records into the send queue, waiting while it is full. It calls done exactly once,
 // perhaps on another goroutine: with nil when all of them are acknowledged, or with the first error.
 func (p *Producer) Produce(ctx context.Context, records *Records, done func(error)) {
+	if p.client.IsClosed() {
+		done(deliveryError(records.Topic, rd.NewError(rd.ErrState, "the producer is closed", false)))
+		return
+	}
 	count := records.Len()
-	r := &receipt{pending: count + 1, topic: records.Topic, done: done}
-	message := rd.Message{
-		TopicPartition: rd.TopicPartition{Topic: &r.topic, Partition: rd.PartitionAny},
-		Headers:        make([]rd.Header, len(records.Headers)),
-		Opaque:         r,
-	}
-	for i := range count {
-		message.Key, message.Value = records.Part(i, 0), records.Part(i, 1)
-		for h, name := range records.Headers {
-			message.Headers[h] = rd.Header{Key: name, Value: records.Part(i, 2+h)}
-		}
-		if len(records.Timestamps) > 0 {
-			message.Timestamp = time.UnixMilli(records.Timestamps[i])
-		}
-		if err := p.enqueue(ctx, &message); err != nil {
-			r.settle(count-i+1, err)
-			return
+	// One more than the records, so that done waits until this call is through with them.
+	receipt := p.delivery.open(&receipt{pending: count + 1, topic: records.Topic, done: done})
+	var err error
+	queued := 0
+	for attempt := 1; queued < count && err == nil; attempt++ {
+		before := queued
+		if queued, err = p.delivery.enqueue(records, queued, receipt); code(err) == rd.ErrQueueFull {
+			if queued > before {
+				attempt = 1
+			}
+			err = backoff.Sleep(ctx, backoff.Delay(attempt, 2*time.Millisecond, 100*time.Millisecond))
 		}
 	}
-	r.settle(1, nil)
-}
-
-func (p *Producer) enqueue(ctx context.Context, message *rd.Message) error {
-	for attempt := 1; ; attempt++ {
-		err := p.client.Produce(message, nil)
-		if err == nil || code(err) != rd.ErrQueueFull {
-			return err
-		}
-		if err := backoff.Sleep(ctx, backoff.Delay(attempt, 2*time.Millisecond, 100*time.Millisecond)); err != nil {
-			return err
-		}
-	}
+	p.delivery.settle(receipt, count-queued+1, err)
 }
 
 // Write produces records and waits until all are acknowledged.
@@ -147,15 +114,11 @@ func (p *Producer) Write(ctx context.Context, records *Records) error {
 	}
 }
 
+// drain notes the errors that come before the first record.
 func (p *Producer) drain() {
 	defer close(p.drained)
 	for event := range p.client.Events() {
-		switch e := event.(type) {
-		case *rd.Message:
-			if r, ok := e.Opaque.(*receipt); ok {
-				r.settle(1, e.TopicPartition.Error)
-			}
-		case rd.Error:
+		if e, ok := event.(rd.Error); ok {
 			p.link.note(e)
 		}
 	}
@@ -186,6 +149,7 @@ func (p *Producer) Partitions(topic string) (int, error) {
 // Close abandons what has not been acknowledged. The done functions of those records may never be
 // called. No other call may be under way.
 func (p *Producer) Close() {
+	p.delivery.close()
 	p.client.Close()
 	<-p.drained
 }

@@ -1,0 +1,123 @@
+#include "delivery.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/types.h>
+
+// The part of librdkafka's public interface that is used here. The Go client links the library, but
+// its header lies in the module cache, where no include path can name it.
+
+typedef struct {
+	int err;
+	void *rkt;
+	int32_t partition;
+	void *payload;
+	size_t len;
+	void *key;
+	size_t key_len;
+	int64_t offset;
+	void *opaque;
+} rd_kafka_message_t;
+
+enum { V_END, V_TOPIC, V_RKT, V_PARTITION, V_VALUE, V_KEY, V_OPAQUE, V_MSGFLAGS, V_TIMESTAMP, V_HEADER, V_HEADERS };
+enum { MSG_F_COPY = 2, EVENT_DR = 1, EVENT_ERROR = 8, PARTITION_ANY = -1, FOR_EVER = -1 };
+
+void *rd_kafka_topic_new(void *rk, const char *topic, void *conf);
+void rd_kafka_topic_destroy(void *rkt);
+int rd_kafka_last_error(void);
+int rd_kafka_producev(void *rk, ...);
+void *rd_kafka_headers_new(size_t initial_count);
+int rd_kafka_header_add(void *hdrs, const char *name, ssize_t name_size, const void *value, ssize_t value_size);
+void rd_kafka_headers_destroy(void *hdrs);
+void *rd_kafka_queue_poll(void *rkqu, int timeout_ms);
+void rd_kafka_queue_yield(void *rkqu);
+int rd_kafka_event_type(const void *rkev);
+const rd_kafka_message_t *rd_kafka_event_message_next(void *rkev);
+int rd_kafka_event_error(void *rkev);
+int rd_kafka_event_error_is_fatal(void *rkev);
+const char *rd_kafka_event_error_string(void *rkev);
+void rd_kafka_event_destroy(void *rkev);
+const char *rd_kafka_err2str(int err);
+
+typedef struct {
+	const char *at;
+	size_t size;
+} bytes;
+
+// part_at returns NULL only for a null, since that is how librdkafka tells it from an empty value.
+static bytes part_at(const char *data, const part *parts, size_t i) {
+	uint32_t start = i == 0 ? 0 : parts[i - 1].end;
+	if (parts[i].null) return (bytes){NULL, 0};
+	if (parts[i].end == start) return (bytes){"", 0};
+	return (bytes){data + start, parts[i].end - start};
+}
+
+static void *make_headers(const char *name, size_t headers, const char *data, const part *parts, size_t first) {
+	void *list = rd_kafka_headers_new(headers);
+	for (size_t h = 0; h < headers; h++) {
+		name += strlen(name) + 1;
+		bytes value = part_at(data, parts, first + h);
+		rd_kafka_header_add(list, name, -1, value.at, value.size);
+	}
+	return list;
+}
+
+queued tidemark_produce(void *client, const char *names, size_t headers, const char *data, const part *parts,
+	const int64_t *timestamps, int64_t now, size_t from, size_t count, uintptr_t receipt) {
+	queued q = {from, 0};
+	void *topic = rd_kafka_topic_new(client, names, NULL);
+	if (!topic) return (queued){from, rd_kafka_last_error()};
+	for (; q.next < count; q.next++) {
+		size_t first = q.next * (2 + headers);
+		bytes key = part_at(data, parts, first), value = part_at(data, parts, first + 1);
+		void *list = headers ? make_headers(names, headers, data, parts, first + 2) : NULL;
+		q.error = rd_kafka_producev(client, V_RKT, topic, V_PARTITION, (int32_t)PARTITION_ANY, V_MSGFLAGS, MSG_F_COPY,
+			V_KEY, key.at, key.size, V_VALUE, value.at, value.size, V_TIMESTAMP, timestamps ? timestamps[q.next] : now,
+			V_OPAQUE, (void *)receipt, V_HEADERS, list, V_END);
+		if (q.error) {
+			if (list) rd_kafka_headers_destroy(list);
+			break;
+		}
+	}
+	rd_kafka_topic_destroy(topic);
+	return q;
+}
+
+static void sum_reports(void *rkev, event *e) {
+	for (const rd_kafka_message_t *m; (m = rd_kafka_event_message_next(rkev));) {
+		report *last = e->count ? &e->reports[e->count - 1] : NULL;
+		if (last && last->receipt == (uintptr_t)m->opaque && last->error == m->err) {
+			last->records++;
+			continue;
+		}
+		if (e->count == e->capacity) {
+			e->capacity = 2 * e->capacity + 16;
+			// As librdkafka does, give up without memory: a dropped report would stall its table for ever.
+			if (!(e->reports = realloc(e->reports, e->capacity * sizeof(report)))) abort();
+		}
+		e->reports[e->count++] = (report){(uintptr_t)m->opaque, 1, m->err};
+	}
+}
+
+void tidemark_await(void *queue, event *e) {
+	e->count = 0;
+	e->error = 0;
+	void *rkev = rd_kafka_queue_poll(queue, FOR_EVER);
+	if (!rkev) return;
+	switch (rd_kafka_event_type(rkev)) {
+	case EVENT_DR:
+		sum_reports(rkev, e);
+		break;
+	case EVENT_ERROR:
+		e->error = rd_kafka_event_error(rkev);
+		e->fatal = rd_kafka_event_error_is_fatal(rkev);
+		snprintf(e->text, sizeof e->text, "%s", rd_kafka_event_error_string(rkev));
+		break;
+	}
+	rd_kafka_event_destroy(rkev);
+}
+
+void tidemark_wake(void *queue) { rd_kafka_queue_yield(queue); }
+
+const char *tidemark_error_text(int error) { return rd_kafka_err2str(error); }
