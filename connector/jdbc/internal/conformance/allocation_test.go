@@ -8,8 +8,8 @@ import (
 
 // Allocations are counted over the whole process, so this test does not run in parallel.
 func TestReadingARowAllocatesNothingBeyondTheDriver(t *testing.T) {
-	// The MySQL and SQLite drivers box each of the four values, and first make one or two strings.
-	for kind, limit := range map[string]float64{mySQL: 5, postgreSQL: 0, sqLite: 6} {
+	// The SQLite driver boxes each of the four values, and first makes two strings.
+	for kind, limit := range map[string]float64{mySQL: 0, postgreSQL: 0, sqLite: 6} {
 		t.Run(kind, func(t *testing.T) {
 			s := newSubject(t, kind)
 			s.run(`CREATE TABLE t (id BIGINT, name VARCHAR(9), price DECIMAL(9,2), at TIMESTAMP(6));

@@ -7,6 +7,9 @@ import (
 	"io"
 	"reflect"
 	"time"
+	"unsafe"
+
+	"github.com/go-sql-driver/mysql"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/guard"
@@ -19,17 +22,26 @@ type result interface {
 	driver.RowsColumnTypePrecisionScale
 }
 
+var errDriver = errors.New("this version of the MySQL driver is not built as expected")
+
+// nextPacket is the driver's own step before it decodes a row. Its Next would allocate for each value
+// and print each date, which costs more than all else that is done with the row.
+//
+//go:linkname nextPacket github.com/go-sql-driver/mysql.(*mysqlRows).readRowPacket
+func nextPacket(rows unsafe.Pointer, binary bool) ([]byte, error)
+
 type rows struct {
 	ctx       context.Context
 	conn      *conn
 	statement driver.Stmt
 	result    driver.Rows
-	types     types
-	columns   []dialect.Column
-	decoders  []decoder
-	values    []driver.Value
-	cells     []dialect.Cell
-	scratch   []byte
+	// packets is result, as nextPacket takes it.
+	packets unsafe.Pointer
+	types   types
+	columns []dialect.Column
+	readers []reader
+	cells   []dialect.Cell
+	scratch []byte
 	// end is io.EOF or the error that ended the result.
 	end error
 }
@@ -71,11 +83,15 @@ func (r *rows) start() (err error) {
 	if err != nil {
 		return err
 	}
+	base := member(reflect.Indirect(reflect.ValueOf(r.result)), "mysqlRows")
+	if !base.CanAddr() {
+		return errDriver
+	}
+	r.packets = base.Addr().UnsafePointer()
 	n := len(fields)
-	r.columns, r.decoders = make([]dialect.Column, n), make([]decoder, n)
-	r.values, r.cells = make([]driver.Value, n), make([]dialect.Cell, n)
+	r.columns, r.readers, r.cells = make([]dialect.Column, n), make([]reader, n), make([]dialect.Cell, n)
 	for i, f := range fields {
-		r.columns[i], r.decoders[i] = r.types.plan(f)
+		r.columns[i], r.readers[i] = r.types.plan(f)
 	}
 	return nil
 }
@@ -83,7 +99,6 @@ func (r *rows) start() (err error) {
 // describe lists a result's fields. The driver does not export their lengths, which alone tell
 // TINYINT(1) from TINYINT and BIT(1) from BIT(64), so those are read by reflection.
 func describe(rows driver.Rows) ([]field, error) {
-	errDriver := errors.New("this version of the MySQL driver does not describe columns as expected")
 	typed, ok := rows.(result)
 	names := rows.Columns()
 	private := member(member(reflect.Indirect(reflect.ValueOf(rows)), "rs"), "columns")
@@ -117,7 +132,11 @@ func (r *rows) Next() ([]dialect.Cell, error) {
 	if r.end != nil {
 		return nil, r.end
 	}
-	if err := r.result.Next(r.values); err != nil {
+	packet, err := nextPacket(r.packets, true)
+	if err == nil && !r.decodeRow(packet) {
+		err = mysql.ErrMalformPkt
+	}
+	if err != nil {
 		if errors.Is(err, io.EOF) {
 			r.conn.running = false
 		} else {
@@ -125,10 +144,6 @@ func (r *rows) Next() ([]dialect.Cell, error) {
 		}
 		r.finish(err)
 		return nil, err
-	}
-	r.scratch = r.scratch[:0]
-	for i, value := range r.values {
-		r.cells[i] = r.decode(i, value)
 	}
 	return r.cells, nil
 }

@@ -46,8 +46,11 @@ type field struct {
 	nullable                 bool
 }
 
+// widths holds the bytes of the types whose values all take the same in the binary protocol.
+var widths = map[string]int{"TINYINT": 1, "SMALLINT": 2, "YEAR": 2, "MEDIUMINT": 4, "INT": 4, "FLOAT": 4, "BIGINT": 8, "DOUBLE": 8}
+
 // plan gives a field its column, and the way to read its values.
-func (t types) plan(f field) (dialect.Column, decoder) {
+func (t types) plan(f field) (dialect.Column, reader) {
 	base, unsigned := strings.CutPrefix(f.typeName, "UNSIGNED ")
 	c := dialect.Column{Name: f.name, TypeName: base, Optional: f.nullable}
 	if unsigned {
@@ -75,7 +78,7 @@ func (t types) plan(f field) (dialect.Column, decoder) {
 	case "DATETIME", "TIMESTAMP":
 		c.Kind, c.Scale, how = dialect.Timestamp, min(f.scale, 6), decodeTimestamp
 	case "TIME":
-		c.Kind = dialect.Text
+		c.Kind, how = dialect.Text, decodeTimeText
 		if !t.complete {
 			c.Kind, c.Scale, how = dialect.Time, min(f.scale, 6), decodeTime
 		}
@@ -94,7 +97,7 @@ func (t types) plan(f field) (dialect.Column, decoder) {
 	if t.complete && t.zeroDates == zeroNull && (c.Kind == dialect.Date || c.Kind == dialect.Timestamp) {
 		c.Optional, c.Relaxed = true, !f.nullable
 	}
-	return c, how
+	return c, reader{decoder: how, width: widths[base], unsigned: unsigned, digits: min(f.scale, 6)}
 }
 
 func (t types) planInteger(base string, unsigned bool, length int) (dialect.Kind, decoder) {

@@ -64,6 +64,25 @@ func invalid(format string, args ...any) dialect.Cell {
 
 func malformed() dialect.Cell { return invalid("the server sent a malformed value") }
 
+// decodePlain is a short cut through decode for the commonest values. It fills the cell in place, since
+// copying one costs more than decoding it, and reports whether it did.
+func decodePlain(cell *dialect.Cell, r reader, b []byte) bool {
+	var n int64
+	switch {
+	case b == nil || r.delimiter != 0:
+		return false
+	case r.how == decodeText || r.how == decodeBinary:
+	case len(b) == 8 && (r.how == decodeInteger || r.how == decodeFloat):
+		n, b = int64(binary.BigEndian.Uint64(b)), nil
+	case len(b) == 4 && r.how == decodeInteger:
+		n, b = int64(int32(binary.BigEndian.Uint32(b))), nil
+	default:
+		return false
+	}
+	cell.State, cell.N, cell.B, cell.Items = dialect.Value, n, b, nil
+	return true
+}
+
 func (d *decoding) decode(r reader, b []byte) dialect.Cell {
 	switch {
 	case b == nil:

@@ -144,7 +144,9 @@ func (r *rows) Next() ([]dialect.Cell, error) {
 	}
 	r.scratch, r.items = r.scratch[:0], r.items[:0]
 	for i, value := range r.result.Values() {
-		r.cells[i] = r.decode(r.readers[i], value)
+		if cell := &r.cells[i]; !decodePlain(cell, r.readers[i], value) {
+			*cell = r.decode(r.readers[i], value)
+		}
 	}
 	return r.cells, nil
 }
