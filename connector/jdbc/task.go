@@ -85,8 +85,7 @@ func (r *reader) run(ctx context.Context) error {
 	for faults, counted := 0, 0; ; {
 		began := time.Now()
 		more, fresh, err := r.turn(ctx)
-		interval := r.Millis("poll.interval.ms")
-		pause := max(interval-interval/20+rand.N(interval/10+1), time.Millisecond)
+		pause := r.pause(began)
 		limit := r.Int("query.retry.attempts")
 		// As in Java, whoever limits the attempts has every refused statement tried again, at the next poll.
 		_, refused := errors.AsType[refusal](err)
@@ -121,6 +120,18 @@ func (r *reader) run(ctx context.Context) error {
 			return nil //nolint:nilerr // Being stopped is no failure.
 		}
 	}
+}
+
+// pause returns how long to wait after a turn that began at the given time.
+func (r *reader) pause(began time.Time) time.Duration {
+	interval, now := r.Millis("poll.interval.ms"), time.Now()
+	pause := interval - interval/20 + rand.N(interval/10+1)
+	if r.poller != nil && r.layout.paged() {
+		// Or a deep check of the window would add to the delay of the rows that follow it.
+		pause -= min(now.Sub(began), interval*3/4)
+	}
+	// Tables wake in groups, since waking an idle process costs about as much as an empty poll.
+	return max(now.Add(pause).Round(interval/20).Sub(now), time.Millisecond)
 }
 
 // turn polls once, on one connection, so that all that it learns is true of one server. fresh
