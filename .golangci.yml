@@ -110,7 +110,7 @@ linters:
               desc: SQL belongs under connector/jdbc
         kafka-client:
           list-mode: lax
-          files: [$all, "!${config-path}/internal/kafka/**", "!$test"]
+          files: [$all, "!${config-path}/internal/kafka/**", "!${config-path}/bench/bare.go", "!$test"]
           deny:
             - pkg: github.com/confluentinc/confluent-kafka-go/v2/kafka
               desc: only internal/kafka imports the Kafka client

@@ -37,7 +37,8 @@ docs:
 	go run ./internal/refdoc > docs/configuration.md.new || { rm docs/configuration.md.new; exit 1; }
 	mv docs/configuration.md.new docs/configuration.md
 
-bench: fetch build
+bench: build
+	scripts/fetch.sh kafka mysql postgres debezium
 	go run ./bench $(BENCHFLAGS)
 
 fetch:

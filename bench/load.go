@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -36,14 +35,6 @@ func (c loadCase) fill(ctx context.Context, db *testrig.Database, rows int) erro
 		return fill(ctx, db, c.table(), rows, time.Now(), lookback/4)
 	}
 	return fill(ctx, db, c.table(), rows, time.Now().AddDate(0, 0, -1), 365*24*time.Hour)
-}
-
-// loadRun holds the figures of one load.
-type loadRun struct {
-	took     time.Duration
-	worker   usage
-	database cost
-	repeated int
 }
 
 func defineLoad(flags *flag.FlagSet) experiment {
@@ -116,64 +107,13 @@ func alternate(ctx context.Context, s *stand, db *testrig.Database, cases []load
 	return with, without, nil
 }
 
-// run times a fresh worker from the request that creates the connector until the broker has as many
-// records as the table has rows. Then it checks that they are those rows.
-func (c loadCase) run(ctx context.Context, s *stand, db *testrig.Database, rows int, looksBack bool) (r loadRun, err error) {
-	settings, topic := source(db, c.table(), c.mode)
+func (c loadCase) run(ctx context.Context, s *stand, db *testrig.Database, rows int, looksBack bool) (loadRun, error) {
+	j := job{db: db, table: c.table(), mode: c.mode, rows: rows}
 	if !looksBack {
-		settings["late.lookback.ms"] = "0"
+		j.connector = []string{"late.lookback.ms", "0"}
 	}
-	if err := s.createTopics(ctx, topic); err != nil {
-		return r, err
-	}
-	w, err := s.startWorker(ctx, s.cluster())
-	if err != nil {
-		return r, err
-	}
-	idle, errUsage := w.usage()
-	before, errCost := s.cost(ctx, db)
-	began := time.Now()
-	if err := errors.Join(errUsage, errCost, w.create("load", settings)); err != nil {
-		return r, err
-	}
-	if err := s.awaitRecords(ctx, w, topic, rows); err != nil {
-		return r, err
-	}
-	r.took = time.Since(began)
-	if err := w.awaitCaughtUp(ctx, "load", began); err != nil {
-		return r, err
-	}
-	r.worker, errUsage = w.stop(ctx)
-	after, errCost := s.cost(ctx, db)
-	counted, err := s.count(ctx, topic, rows)
-	if err = errors.Join(errUsage, errCost, err); err != nil {
-		return r, err
-	}
-	r.worker.cpu -= idle.cpu
-	r.database, _ = after.since(before)
-	r.repeated = counted.repeated
-	return r, errors.Join(counted.complete(c.mode), s.deleteTopics(ctx))
+	return j.run(ctx, s)
 }
-
-// awaitRecords waits until a topic is so long. It tells a stalled worker from a slow machine.
-func (s *stand) awaitRecords(ctx context.Context, w *worker, topic string, want int) error {
-	for have := 0; have < want; {
-		had := have
-		err := w.await(ctx, fmt.Sprintf("more than %d of %d records", had, want), 25*time.Millisecond, patience, func() (grown bool, err error) {
-			have, err = s.records(ctx, topic)
-			return have > had, err
-		})
-		if err == nil && have < want {
-			err = sleep(ctx, 25*time.Millisecond)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r loadRun) seconds() float64 { return r.took.Seconds() }
 
 func (c loadCase) report(t table, lookback string, rows int, runs []loadRun, against string) {
 	repeated := 0

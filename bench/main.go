@@ -1,4 +1,4 @@
-// Command bench measures the built binary against a MySQL server and a Kafka broker of its own. It
+// Command bench measures the built binary against database servers and a Kafka broker of its own. It
 // reads /proc, so it runs on Linux. It exits with 1 if a row that must arrive is missing.
 package main
 
@@ -26,7 +26,19 @@ type workload struct {
 type experiment func(context.Context, *stand) error
 
 func workloads() []workload {
-	return []workload{{"load", defineLoad}, {"loss", defineLoss}, {"tie", defineTie}, {"roll", defineRoll}, {"audit", defineAudit}}
+	return []workload{
+		{"start", defineStart},
+		{"load", defineLoad},
+		{"bare", defineBare},
+		{"java", defineJava},
+		{"shapes", defineShapes},
+		{"delay", defineDelay},
+		{"loss", defineLoss},
+		{"tie", defineTie},
+		{"roll", defineRoll},
+		{"audit", defineAudit},
+		{"idle", defineIdle},
+	}
 }
 
 func main() {
@@ -40,6 +52,9 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) (err error) {
+	if len(args) > 0 && args[0] == bareCommand {
+		return bareLoop(ctx, args[1:])
+	}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	var names []string
 	experiments := map[string]experiment{}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -44,7 +45,9 @@ func (s *stand) launch() (err error) {
 	var servers errgroup.Group
 	servers.Go(func() (err error) {
 		s.mysql, err = testrig.LaunchMySQL(testrig.FullSize(), testrig.Setting("max-connections", fmt.Sprint(writerConnections+200)),
-			testrig.Setting("performance-schema-consumer-events-statements-cpu", "ON"))
+			testrig.Setting("performance-schema-consumer-events-statements-cpu", "ON"),
+			// Debezium insists on a binary log, even for a snapshot. The filter keeps it empty.
+			testrig.Setting("log-bin", "binlog"), testrig.Setting("binlog-do-db", "none"))
 		return err
 	})
 	servers.Go(func() (err error) {
@@ -98,7 +101,7 @@ func (s *stand) describe(ctx context.Context) error {
 	}
 	fmt.Printf("%s, %d cores, %.0f GB, %s/%s, %s\n", cmp.Or(procField("/proc/cpuinfo", "model name"), "Unnamed processor"),
 		runtime.NumCPU(), float64(memory)/1e9, runtime.GOOS, runtime.GOARCH, runtime.Version())
-	fmt.Printf("MySQL %s, Apache Kafka (one node), the registry and the workers all run on this machine.\n", version)
+	fmt.Printf("MySQL %s, PostgreSQL, Apache Kafka (one node), the registry and the workers all run on this machine.\n", version)
 	return nil
 }
 
@@ -131,7 +134,13 @@ func grantSight(ctx context.Context, db *testrig.Database) error {
 func (s *stand) createTopics(ctx context.Context, names ...string) error {
 	created, err := s.admin.CreateTopics(ctx, 1, 1, nil, names...)
 	s.topics = append(s.topics, names...)
-	return errors.Join(err, created.Error())
+	if err = errors.Join(err, created.Error()); err != nil {
+		return err
+	}
+	return await(ctx, "the topics to have leaders", 10*time.Millisecond, patience, func() (bool, error) {
+		ends, err := s.admin.ListEndOffsets(ctx, names...)
+		return err == nil && ends.Error() == nil && len(ends) == len(names), nil
+	})
 }
 
 func (s *stand) deleteTopics(ctx context.Context) error {

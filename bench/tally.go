@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"sync"
 	"time"
 
@@ -81,7 +83,8 @@ func (s *stand) consume(ctx context.Context, tallies map[string]*tally) (*consum
 		starts[topic] = map[int32]kgo.Offset{0: kgo.NewOffset().AtStart()}
 	}
 	client, err := kgo.NewClient(kgo.SeedBrokers(s.kafka.Address()), kgo.ConsumePartitions(starts),
-		kgo.MetadataMinAge(100*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond), kgo.FetchMaxPartitionBytes(8<<20))
+		kgo.MetadataMinAge(100*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond), kgo.FetchMaxPartitionBytes(8<<20),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +104,9 @@ func (c *consumer) take(fetches kgo.Fetches, now time.Time) {
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		t := c.tallies[p.Topic]
 		for _, r := range p.Records {
+			if r.Attrs.IsControl() {
+				continue
+			}
 			id, err := c.id(r)
 			if err == nil {
 				err = t.add(id, now)
@@ -118,11 +124,32 @@ func (c *consumer) take(fetches kgo.Fetches, now time.Time) {
 // id reads a record's first field. Decoding every record whole would take longer than the load, so
 // only a sample is.
 func (c *consumer) id(r *kgo.Record) (int64, error) {
-	if len(r.Value) < 6 || r.Value[0] != 0 {
-		return 0, errors.New("not in the registry's wire format")
+	whole := r.Offset%1000 == 0
+	switch {
+	case len(r.Value) < 6:
+	case r.Value[0] == 0:
+		return c.avroID(r, whole)
+	case r.Value[0] == '{':
+		return jsonID(r.Value, whole)
+	case r.Value[0] == bareMark:
+		id, _ := binary.Varint(r.Value[1:])
+		return id, nil
 	}
+	return 0, fmt.Errorf("%.40q is in no known format", r.Value)
+}
+
+func jsonID(value []byte, whole bool) (int64, error) {
+	rest, found := bytes.CutPrefix(value, []byte(`{"id":`))
+	if !found || whole && !json.Valid(value) {
+		return 0, fmt.Errorf("%.200q is not a row in JSON", value)
+	}
+	digits, _, _ := bytes.Cut(rest, []byte(","))
+	return strconv.ParseInt(string(digits), 10, 64)
+}
+
+func (c *consumer) avroID(r *kgo.Record, whole bool) (int64, error) {
 	id, _ := binary.Varint(r.Value[5:])
-	if r.Offset%1000 != 0 {
+	if !whole {
 		return id, nil
 	}
 	codec, err := c.codec(binary.BigEndian.Uint32(r.Value[1:]))
@@ -201,8 +228,8 @@ func (s *stand) count(ctx context.Context, topic string, rows int) (*tally, erro
 	return t, c.finish(ctx)
 }
 
-// records returns the length of a topic.
+// records returns the length of a topic, short of any open transaction.
 func (s *stand) records(ctx context.Context, topic string) (int, error) {
-	ends, err := s.admin.ListEndOffsets(ctx, topic)
+	ends, err := s.admin.ListCommittedOffsets(ctx, topic)
 	return int(ends[topic][0].Offset), errors.Join(err, ends.Error())
 }

@@ -26,7 +26,7 @@ const (
 	patience = 2 * time.Minute
 )
 
-// worker is a `tidemark worker` process.
+// worker is a `tidemark worker` process, or one that it is compared with.
 type worker struct {
 	// address is also its id in the cluster.
 	address string
@@ -37,22 +37,37 @@ type worker struct {
 
 // startWorker starts a worker on a new port, and waits until it takes requests.
 func (s *stand) startWorker(ctx context.Context, settings harness.Settings) (*worker, error) {
+	return s.startConnect(ctx, settings, s.binary, "worker")
+}
+
+// startConnect starts any program that takes a worker's properties file as its last argument.
+func (s *stand) startConnect(ctx context.Context, settings harness.Settings, argv ...string) (*worker, error) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	base := filepath.Join(s.dir, harness.Unique("worker"))
-	w := &worker{address: free.Addr().String(), log: base + ".log", exited: make(chan struct{})}
-	properties := settings.With("listeners", "http://"+w.address).Properties()
-	if err := errors.Join(free.Close(), os.WriteFile(base+".properties", []byte(properties), 0o600)); err != nil {
+	address, file := free.Addr().String(), filepath.Join(s.dir, harness.Unique("worker")+".properties")
+	if err := errors.Join(free.Close(), os.WriteFile(file, []byte(settings.With("listeners", "http://"+address).Properties()), 0o600)); err != nil {
 		return nil, err
 	}
+	w, err := s.spawn(append(argv, file)...)
+	if err != nil {
+		return nil, err
+	}
+	w.address = address
+	return w, w.await(ctx, "the worker to start", 5*time.Millisecond, patience, func() (bool, error) {
+		return w.call(http.MethodGet, "/health", nil, nil) == nil, nil
+	})
+}
+
+// spawn starts a process, which clear kills if nothing else has ended it.
+func (s *stand) spawn(argv ...string) (*worker, error) {
+	w := &worker{log: filepath.Join(s.dir, harness.Unique("worker")+".log"), command: exec.Command(argv[0], argv[1:]...), exited: make(chan struct{})}
 	log, err := os.Create(w.log)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	w.command = exec.Command(s.binary, "worker", base+".properties")
 	w.command.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "CONNECT_") })
 	w.command.Stdout, w.command.Stderr = log, log
 	if err := w.command.Start(); err != nil {
@@ -63,9 +78,7 @@ func (s *stand) startWorker(ctx context.Context, settings harness.Settings) (*wo
 		_ = w.command.Wait() // stop reports the exit code.
 	}()
 	s.workers = append(s.workers, w)
-	return w, w.await(ctx, "the worker to start", 20*time.Millisecond, patience, func() (bool, error) {
-		return w.call(http.MethodGet, "/health", nil, nil) == nil, nil
-	})
+	return w, nil
 }
 
 // await is like the function, but gives up if the worker ends, and adds its log to an error.

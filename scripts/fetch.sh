@@ -3,7 +3,7 @@
 #
 #   scripts/fetch.sh [PART...]
 #
-# With no argument it fetches everything but the linter.
+# With no argument it fetches everything but the linter and the benchmark's Debezium.
 set -euo pipefail
 
 scripts=$(cd "$(dirname "$0")" && pwd)
@@ -104,7 +104,7 @@ parts=(kafka old-connect drivers mysql mariadb postgres apicurio python umoci sk
 (($# > 0)) || set -- "${parts[@]}"
 for part; do
 	case $part in
-	kafka | old-connect | drivers)
+	kafka | old-connect | drivers | debezium)
 		need_java
 		fetch "$part" "$(cksum <"$scripts/$part-pom.xml")" jars "$scripts/$part-pom.xml"
 		;;
@@ -120,6 +120,6 @@ for part; do
 	umoci | skopeo) fetch "$part" debian debian_package "$part" ;;
 	mariadb) [[ -x /usr/sbin/mariadbd ]] || fetch mariadb debian debian_package mariadb-server-core ;;
 	postgres) compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || fetch postgres debian debian_package postgresql ;;
-	*) die "unknown part '$part'; use lint, or any of: ${parts[*]}" ;;
+	*) die "unknown part '$part'; use lint, debezium, or any of: ${parts[*]}" ;;
 	esac
 done

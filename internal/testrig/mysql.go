@@ -67,7 +67,7 @@ func prepareMySQL(s *DatabaseServer) error {
 		settings["innodb-redo-log-capacity"] = "1G"
 	}
 	var flags []string
-	if s.options.shared || s.options.fullSize {
+	if s.options.shared || s.options.fullSize && s.options.settings["log-bin"] == "" {
 		flags = []string{"--skip-log-bin"}
 	} else {
 		settings["gtid-mode"], settings["enforce-gtid-consistency"] = "ON", "ON"

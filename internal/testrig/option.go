@@ -25,7 +25,7 @@ func Setting(name, value string) Option {
 }
 
 // FullSize gives a server the memory and the compiler that a benchmark needs, at the price of a
-// slower start. MySQL then keeps no binary log, and so can have no replica.
+// slower start. MySQL then keeps no binary log unless log-bin is set.
 func FullSize() Option {
 	return func(o *options) { o.fullSize = true }
 }

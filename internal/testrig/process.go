@@ -85,6 +85,13 @@ func (p *process) Close() error {
 	return errors.Join(err, os.RemoveAll(p.dir))
 }
 
+// Signal sends a signal to the server's main process.
+func (p *process) Signal(signal syscall.Signal) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.child.Signal(signal)
+}
+
 func (p *process) command(argv ...string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = p.dir

@@ -57,6 +57,9 @@ func Fetched(t testing.TB, part string) string {
 	return dir
 }
 
+// Folder is Fetched for programs that are not tests.
+func Folder(part string) (string, error) { return fetched(part) }
+
 func skipIfShort(t testing.TB, what string) {
 	t.Helper()
 	if testing.Short() {
