@@ -37,6 +37,8 @@ func workloads() []workload {
 		{"tie", defineTie},
 		{"roll", defineRoll},
 		{"audit", defineAudit},
+		{"sweep", defineSweep},
+		{"deltas", defineDeltas},
 		{"idle", defineIdle},
 	}
 }

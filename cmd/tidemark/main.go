@@ -50,7 +50,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), devCommand(), workerCommand(), checkCommand(), migrateCommand(), auditCommand(), statusCommand(), tailCommand(), healthCommand())
+	root.AddCommand(demoCommand(), devCommand(), workerCommand(), checkCommand(), migrateCommand(), auditCommand(), statusCommand(), resyncCommand(), tailCommand(), healthCommand())
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return

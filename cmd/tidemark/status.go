@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/connectapi"
 	"github.com/tidemark/tidemark/internal/progress"
 )
@@ -55,7 +57,7 @@ Exit codes: 0 all is well; 1 something has failed or is being retried; 3 the wor
 }
 
 func troubled(c progress.Connector) bool {
-	return len(c.Errors) > 0 || slices.ContainsFunc(c.Tables, func(t progress.Table) bool { return t.Error != "" })
+	return len(c.Errors) > 0 || slices.ContainsFunc(c.Tables, progress.Table.Troubled)
 }
 
 func (all statuses) text() string {
@@ -92,6 +94,12 @@ func (all statuses) text() string {
 			if t.Late.Rows > 0 {
 				s.line("late rows", fmt.Sprintf("%d, found after %s on average and %s at most", t.Late.Rows, millis(t.Late.Mean), millis(t.Late.Max)))
 			}
+			if t.Sweep != nil {
+				s.line("sweep", describeSweep(*t.Sweep))
+			}
+			for _, r := range t.Resyncs {
+				s.line("resync "+r.ID, describeResync(r))
+			}
 			for _, w := range t.Warnings {
 				s.line("warning", w)
 			}
@@ -99,4 +107,19 @@ func (all statuses) text() string {
 		s.WriteString("\n")
 	}
 	return s.String()
+}
+
+func describeSweep(s connector.Sweep) string {
+	counts := func(c connector.SweepCounts) string {
+		return fmt.Sprintf("%d rows checked, %d fetched, %d sent, %d deleted, in %s of the database's time", c.Checked, c.Fetched, c.Sent, c.Deleted,
+			time.Duration(c.DatabaseMillis)*time.Millisecond)
+	}
+	text := strings.TrimSuffix(s.State+": "+s.Error, ": ")
+	if s.State == "SWEEPING" {
+		text += fmt.Sprintf(", about %.0f%%: %s", 100*s.Fraction, counts(s.Present))
+	}
+	if s.Completed > 0 {
+		text += fmt.Sprintf("\nthe last ended at %s: %s", s.Ended.UTC().Format(time.RFC3339), counts(s.Last))
+	}
+	return text
 }

@@ -30,6 +30,8 @@ type access struct {
 	drift *drift
 	// clock is set once it has been read.
 	clock *dialect.Clock
+	// loose takes rows whose cursor cannot be read, as Lowest. hashed takes the last column for the row's hash.
+	loose, hashed bool
 }
 
 // overdue turns the error of a call whose deadline has passed into a passing fault.
@@ -155,8 +157,12 @@ func (a *access) runWith(ctx context.Context, query func(context.Context, string
 	rows, err := query(ctx, sql)
 	if err == nil {
 		var r *row
-		if r, own = a.newRow(rows.Columns(), b); own == nil && b != nil {
-			own = b.prepare(rows.Columns())
+		columns := rows.Columns()
+		if a.hashed {
+			columns = columns[:len(columns)-1]
+		}
+		if r, own = a.newRow(columns, b); own == nil && b != nil {
+			own = b.prepare(columns)
 		}
 		if own != nil {
 			_ = rows.Close()
@@ -167,7 +173,13 @@ func (a *access) runWith(ctx context.Context, query func(context.Context, string
 			if count++; count%256 == 0 {
 				watchdog.Reset(patience)
 			}
-			if own = r.load(cells); own == nil {
+			if own = r.load(cells[:len(columns)]); own != nil && a.loose {
+				r.cursor, own = poll.Cursor{Major: poll.Lowest}, nil
+			}
+			if a.hashed {
+				r.hash = uint64(cells[len(columns)].N)
+			}
+			if own == nil {
 				own = visit(r)
 			}
 			return own

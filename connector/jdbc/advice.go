@@ -14,9 +14,24 @@ import (
 
 // guarantee says what is promised for a table, given what its server has shown.
 func (l *layout) guarantee(sight pool.Sight) string {
+	text := l.pollGuarantee(sight)
+	if l.sweeps {
+		text += "; whatever else differs is sent within one sweep"
+	}
+	if l.deletes && (l.sweeps || l.mode == modeBulk) {
+		text += ", deletions included"
+	}
+	return text
+}
+
+func (l *layout) pollGuarantee(sight pool.Sight) string {
 	lookback := l.Millis("late.lookback.ms")
 	var text string
 	switch {
+	case l.atomic:
+		return "every poll sends one snapshot of all rows, whole or not at all"
+	case l.mode == modeBulk && !l.sendsAll():
+		return "every poll sends the rows that differ from what was last sent"
 	case l.mode == modeBulk:
 		return "every row is sent at every poll"
 	case lookback == 0:
@@ -60,8 +75,8 @@ func (l *layout) advice(sight pool.Sight) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("the index on %s lacks %s, so a poll may read every row of the newest timestamp; "+
 			"if many rows can share one, as after a large UPDATE, add an index on (%[1]s, %[2]s)", l.times[0], l.id))
 	}
-	if len(l.times) > 0 && !slices.ContainsFunc(l.times, func(name string) bool { return !l.nullable(l.columns[columnIndex(l.columns, name)]) }) {
-		warnings = append(warnings, fmt.Sprintf("rows whose %s is null are never sent", strings.Join(l.times, " and ")))
+	if len(l.times) > 0 && !l.sweeps && !slices.ContainsFunc(l.times, func(name string) bool { return !l.nullable(l.columns[columnIndex(l.columns, name)]) }) {
+		warnings = append(warnings, fmt.Sprintf("rows whose %s is null are never sent, unless reconcile.interval.ms is set", strings.Join(l.times, " and ")))
 	}
 	if l.Millis("late.lookback.ms") == 0 {
 		return warnings
@@ -89,7 +104,6 @@ func omissions(record *field.Record) (warnings []string) {
 
 // survey returns the table's highest major value, and what is odd about it or the cursor.
 func (a *access) survey(ctx context.Context, cursor int64) (highest int64, warnings []string, err error) {
-	const afterYear9999 = 253402300800_000_000
 	span := poll.Span{Above: poll.Lowest, Through: poll.Highest}
 	if a.usesTime() {
 		span.Through = afterYear9999

@@ -3,10 +3,12 @@ package jdbc
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/scan"
 )
 
@@ -47,6 +49,9 @@ func (s *source) Tables(ctx context.Context, raw map[string]string) ([]scan.Tabl
 }
 
 func (l *layout) describeScan(t *scan.Table) error {
+	if l.format != ledger.Row {
+		return fmt.Errorf("under changes.format=%s records are not the table's rows, so they cannot be compared with them", l.format)
+	}
 	b := &buffer{l: l}
 	if err := b.prepare(l.columns); err != nil {
 		return err
@@ -55,7 +60,7 @@ func (l *layout) describeScan(t *scan.Table) error {
 	t.Timed, t.Counted = l.usesTime(), l.usesID()
 	t.PollInterval, t.Lookback = l.Millis("poll.interval.ms"), l.Millis("late.lookback.ms")
 	if l.String("late.policy") == "route" && l.mode != modeBulk {
-		t.LateTopic = l.topic + ".late"
+		t.LateTopic = l.topic + lateSuffix
 	}
 	t.Initial = scan.Position{Time: scan.None, ID: scan.None}
 	initial := l.initialOffset()

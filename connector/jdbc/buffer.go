@@ -14,8 +14,8 @@ import (
 
 // buffer holds a table's rows between reading and sending. It implements poll.Sink.
 type buffer struct {
-	l      *layout
-	stream connector.Stream
+	l   *layout
+	out *output
 	// columns is the shape of the last result, from which record and keySchema were planned.
 	columns   []dialect.Column
 	record    *field.Record
@@ -23,6 +23,8 @@ type buffer struct {
 
 	values *connector.Vector
 	bytes  int
+	// notes describes each row, if the output has to know more of it than its values.
+	notes []note
 	// peak is the most bytes held since the last trim, and rows counts those sent.
 	peak int
 	rows int64
@@ -38,6 +40,11 @@ type buffer struct {
 // to the next.
 func (b *buffer) prepare(columns []dialect.Column) (err error) {
 	if !slices.Equal(columns, b.columns) {
+		if b.out != nil {
+			if err := b.out.admit(columns); err != nil {
+				return err
+			}
+		}
 		if b.record, err = field.Plan(b.l.schemaName, columns, b.l.fields, b.l.zone); err != nil {
 			return err
 		}
@@ -71,14 +78,22 @@ func (b *buffer) Clear() {
 	if b.values != nil {
 		b.values.Truncate(0)
 	}
-	b.peak, b.bytes = max(b.peak, b.bytes), 0
+	b.peak, b.bytes, b.notes = max(b.peak, b.bytes), 0, b.notes[:0]
 }
 
 // trim gives back a large buffer, which a thousand tables could not all keep between their turns.
 func (b *buffer) trim() {
 	if b.peak > 32<<10 {
-		b.values, b.peak = nil, 0
+		b.values, b.notes, b.peak = nil, nil, 0
 	}
+}
+
+// sample returns a batch with the table's topic and schemas, and no rows.
+func (b *buffer) sample() connector.Batch {
+	if b.values == nil {
+		b.values = connector.NewVector(b.record.Schema)
+	}
+	return b.batch(0, 0)
 }
 
 // batch returns some of the buffered rows.
@@ -99,28 +114,30 @@ func (b *buffer) batch(from, to int) connector.Batch {
 }
 
 func (b *buffer) Send(ctx context.Context, from, to int, late bool, at *poll.Checkpoint) error {
-	batch := b.batch(from, to)
-	if late && b.l.String("late.policy") == "route" {
-		batch.Topic += ".late"
-	}
-	var checkpoint *connector.Checkpoint
-	if at != nil {
-		checkpoint = &connector.Checkpoint{Offset: b.l.encodeOffset(at), State: at.State, Replace: at.Replace}
-	}
+	_, err := b.send(ctx, delivery{from: from, to: to, late: late, at: at})
+	return err
+}
+
+// send passes rows to the output, and returns how many of them that sent.
+func (b *buffer) send(ctx context.Context, d delivery) (sent int64, err error) {
 	if b.sending != nil {
 		b.sending(true)
 		defer b.sending(false)
 	}
-	err := b.stream.Send(ctx, batch, checkpoint)
-	b.undelivered = err != nil
-	if refused, ok := errors.AsType[*connector.RowError](err); ok {
-		// Not a rowError itself, which would have the poller send the rows before it once more.
-		return errors.New(rowError{b.name(batch.Value, refused.Row), refused.Err}.Error())
-	}
-	if err == nil && batch.Len > 0 {
-		if b.rows += int64(batch.Len); b.sent != nil {
+	sent, err = b.out.send(ctx, b, d)
+	if b.undelivered = err != nil; err == nil && d.to > d.from {
+		if b.rows += int64(d.to - d.from); b.sent != nil {
 			b.sent()
 		}
+	}
+	return sent, err
+}
+
+// blame names the row, among those from one on, that an error is about.
+func (b *buffer) blame(from int, err error) error {
+	if refused, ok := errors.AsType[*connector.RowError](err); ok {
+		// Not a rowError itself, which would have the poller send the rows before it once more.
+		return errors.New(rowError{b.name(b.values, from+refused.Row), refused.Err}.Error())
 	}
 	return err
 }

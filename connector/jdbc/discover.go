@@ -203,3 +203,20 @@ func (c *settings) unmatched(ctx context.Context, conn dialect.Conn, tables []di
 	}
 	return reasons, nil
 }
+
+// allTopics returns the topics, before any transform, of all of the connector's tables.
+func (c *settings) allTopics(ctx context.Context, session *session) (topics []string, err error) {
+	if c.queryKey != "" {
+		return nil, nil
+	}
+	conn, err := session.borrow(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := c.discover(ctx, conn)
+	conn.Return(err)
+	for _, t := range tables {
+		topics = append(topics, c.tableTarget(t).topic)
+	}
+	return topics, err
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/zone"
@@ -13,7 +14,7 @@ var topicPrefix = regexp.MustCompile(`^[A-Za-z0-9._-]{0,249}$`)
 
 // keys defines a connector's settings. Both Java connectors' keys are accepted under either class.
 func keys() config.Keys {
-	return slices.Concat(connectionKeys(), tableKeys(), cursorKeys(), typeKeys(), lateKeys())
+	return slices.Concat(connectionKeys(), tableKeys(), cursorKeys(), typeKeys(), lateKeys(), repairKeys(), streamKeys())
 }
 
 func connectionKeys() config.Keys {
@@ -117,6 +118,45 @@ func lateKeys() config.Keys {
 		{Name: "late.key", Type: config.List, Doc: "The columns that tell rows apart where there is no primary key. By default the incrementing column and those of `message.key` or, with neither, one named `id`."},
 	}
 }
+
+func repairKeys() config.Keys {
+	return config.Keys{
+		{Name: "reconcile.interval.ms", Type: config.Long, Default: "0", Check: config.AtLeast(0), Doc: "The pause between two sweeps, which find and send whatever polling cannot see. 0 turns them off."},
+		{Name: "reconcile.max.load.percent", Type: config.Int, Default: "25", Doc: "The most of one database connection's time that a task's sweeps may take.",
+			Check: func(text string) error {
+				if n, _ := strconv.Atoi(text); n < 1 || n > 100 {
+					return errors.New("must be from 1 to 100")
+				}
+				return nil
+			}},
+		{Name: "deletes", Type: config.String, Default: "ignore", Choices: []string{"ignore", "tombstone"},
+			Doc: "`tombstone` sends one for each row that a sweep or a bulk pass finds gone. Under another `changes.format` it sends that format's deletion, and is the default for tables."},
+		{Name: "bulk.emit", Type: config.String, Default: "all", Choices: []string{"all", "changes"}, Doc: "`changes` sends only the rows of a bulk pass that differ from what was last sent."},
+	}
+}
+
+func streamKeys() config.Keys {
+	return config.Keys{
+		{Name: "changes.format", Type: config.String, Default: "row", Choices: []string{"row", "versioned", "delta"},
+			Doc: "`versioned` adds the fields `_version` and `_deleted`. `delta` sends differences of the measures with a field `_count`, and needs exactly-once."},
+		{Name: "changes.measures", Type: config.List, Doc: "The numeric columns that deltas add up."},
+		{Name: "schema.change.policy", Type: config.String, Default: "evolve", Choices: []string{"evolve", "halt"}, Doc: "`evolve` follows a table's changes as far as the registry allows. `halt` stops the table at any."},
+		{Name: "schema.change.accept", Type: config.List, Doc: "Under `halt`, the changes to go on with, by the tokens that their errors give."},
+		{Name: "windows.ms", Type: config.Long, Default: "0", Check: config.AtLeast(0), Doc: "The length of the windows of the timestamp column that get markers on `<topic>.windows`. 0 turns them off."},
+		{Name: "windows.min.rows", Type: config.Long, Default: "0", Check: config.AtLeast(0), Doc: "A window with fewer rows is marked incomplete."},
+		{Name: "windows.sum.column", Type: config.String, Doc: "A numeric column that markers give the sum of."},
+		{Name: "windows.min.sum", Type: config.String, Doc: "A window with a lower sum is marked incomplete.",
+			Check: func(text string) error {
+				if !plainNumber.MatchString(text) {
+					return errors.New("must be a number such as 100 or 0.5")
+				}
+				return nil
+			}},
+		{Name: "windows.group.by", Type: config.String, Doc: "A column, such as a sensor's name, each of whose values is judged by itself."},
+	}
+}
+
+var plainNumber = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?$`)
 
 const connectionsKey = "jdbc.connections.per.server"
 

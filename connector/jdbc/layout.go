@@ -68,6 +68,9 @@ type layout struct {
 	identity, messageKey []string
 	// unique is set if the identity is the primary key.
 	unique bool
+	// measures, summed and grouped name the columns of deltas and windows.
+	measures        []string
+	summed, grouped string
 }
 
 // describe asks the database about a target. It reports every setting that does not suit it.
@@ -86,6 +89,9 @@ func (c *settings) describe(ctx context.Context, conn dialect.Conn, t target) (l
 	}
 	if err := errors.Join(l.findID(), l.findTimes(ctx, conn), l.findKeys()); err != nil {
 		return nil, overdue(ctx, err)
+	}
+	if err := l.findFeatures(); err != nil {
+		return nil, err
 	}
 	return l, nil
 }

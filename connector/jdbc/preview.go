@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/internal/jdbcoffset"
+	"github.com/tidemark/tidemark/internal/ledger"
 )
 
 func (a *access) preview(ctx context.Context, stored func(connector.Partition) json.RawMessage) (p connector.Preview, err error) {
@@ -38,8 +39,8 @@ func (a *access) preview(ctx context.Context, stored func(connector.Partition) j
 	if err := a.run(ctx, sample+" LIMIT 1", false, a.buffer, poll.Row.Keep); err != nil {
 		return p, fmt.Errorf("%s: %w", a.name, err)
 	}
-	p.Sample = a.buffer.batch(0, a.buffer.values.Len())
-	return p, nil
+	p.Sample, err = ledger.Preview(a.ledgerShape(), a.buffer.batch(0, a.buffer.values.Len()))
+	return p, err
 }
 
 // exampleStatement returns the statement of a first poll.

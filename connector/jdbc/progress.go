@@ -15,6 +15,8 @@ type report struct {
 	progress connector.Progress
 	// loading is set until a table that began without a lower bound has caught up.
 	loading bool
+	// loaded is how many rows that load had.
+	loaded int64
 	// low is the first cursor that was published, and high the highest value at the last survey.
 	low, high int64
 	surveyed  time.Time
@@ -58,6 +60,9 @@ func (r *reader) publish(began time.Time, more bool, fault error) {
 		p.Fault = fault.Error()
 	} else if fault == nil {
 		if p.LastPoll = began; !more {
+			if r.report.loading {
+				r.report.loaded = r.buffer.rows
+			}
 			p.Position.CaughtUp, r.report.loading = began, false
 		}
 	}
@@ -70,7 +75,7 @@ func (r *reader) publish(began time.Time, more bool, fault error) {
 
 // publishMidway reports on a turn that is still sending, as one that streams a view may be for hours.
 func (r *reader) publishMidway() {
-	if time.Since(r.report.published) > time.Second || r.report.loading && r.buffer.rows >= 2*r.report.rows {
+	if r.polling && (time.Since(r.report.published) > time.Second || r.report.loading && r.buffer.rows >= 2*r.report.rows) {
 		r.publish(time.Now(), true, nil)
 	}
 }
@@ -90,7 +95,7 @@ func (r *reader) describeProgress(p *connector.Progress) {
 				p.Position.Complete = time.UnixMicro(l.instant(s.Tidemark))
 			}
 		}
-		p.Late, p.HeldBy = s.Late, ""
+		p.Late, p.HeldBy = addLateness(s.Late, r.buffer.out.stragglers), ""
 		if lookback := l.Millis("late.lookback.ms"); lookback > 0 && s.Tidemark < s.Cursor.Major {
 			if p.HeldBy = s.HeldBy; p.HeldBy == "" && !s.Primary {
 				p.HeldBy = "the server is a replica, or may be, so only newer rows can move the tidemark"
@@ -107,7 +112,16 @@ func (r *reader) describeProgress(p *connector.Progress) {
 		}
 		p.Warnings = append(p.Warnings, r.windowWarnings(s)...)
 	}
+	r.describeChores(p)
 	r.logWarnings(p.Warnings)
+}
+
+func addLateness(a, b connector.Lateness) connector.Lateness {
+	a.Rows, a.Sum, a.Max = a.Rows+b.Rows, a.Sum+b.Sum, max(a.Max, b.Max)
+	for i := range a.Buckets {
+		a.Buckets[i] += b.Buckets[i]
+	}
+	return a
 }
 
 func (r *reader) windowWarnings(s poll.Status) (warnings []string) {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
+	"github.com/tidemark/tidemark/internal/ledger"
 )
 
 // errReshaped means that what was planned for a table no longer holds.
@@ -26,8 +28,10 @@ type row struct {
 	times, identity []int
 	id              int
 
-	cells   []dialect.Cell
-	cursor  poll.Cursor
+	cells  []dialect.Cell
+	cursor poll.Cursor
+	// hash is the database's hash of the row, where that was asked for.
+	hash    uint64
 	scratch []byte
 }
 
@@ -154,9 +158,21 @@ func (r *row) Key() poll.Key {
 	return poll.Key(strings.Join(literals, keySeparator))
 }
 
-func (r *row) Keep() error {
+func (r *row) Keep() error { return r.keepFor(ledger.Polled) }
+
+func (r *row) keepFor(reason ledger.Reason) error {
 	if err := r.buffer.keep(r.cells); err != nil {
 		return r.fault(err)
+	}
+	if out := r.buffer.out; out.takesNotes() {
+		n := note{at: windows.Unknown, reason: reason}
+		if out.windows != nil && r.cursor.Major > beforeYearOne && r.cursor.Major < afterYear9999 {
+			n.at = r.l.instant(r.cursor.Major)
+		}
+		if out.book != nil && r.l.unique {
+			n.source = string(r.Key())
+		}
+		r.buffer.notes = append(r.buffer.notes, n)
 	}
 	return nil
 }

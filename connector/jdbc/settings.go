@@ -39,6 +39,8 @@ type settings struct {
 
 	include, exclude       []*javaregex.Regexp
 	idColumns, timeColumns []mapping
+
+	features
 }
 
 // mapping gives the cursor columns of the tables that match a pattern.
@@ -66,6 +68,7 @@ func (s *source) parse(raw map[string]string) (*settings, config.Problems) {
 	c.parseQuery(&problems)
 	c.parseFilters(&problems)
 	c.parseCursor(&problems)
+	c.parseFeatures(raw, &problems)
 	return c, problems
 }
 

@@ -14,6 +14,9 @@ import (
 // MySQL's zero date and PostgreSQL's -infinity.
 const beforeYearOne = jdbcoffset.BeforeYearOne
 
+// afterYear9999 is where times stop being meant as times.
+const afterYear9999 = 253402300800_000_000
+
 // keySeparator parts the literals within a poll.Key. No literal holds it.
 const keySeparator = "\x00"
 
@@ -78,13 +81,17 @@ func (l *layout) within(spans []poll.Span) string {
 	return join("OR", terms)
 }
 
-// afterKey spells out "key > literals" column by column, which every planner can use an index for.
 func (l *layout) afterKey(key poll.Key) string {
-	columns, values := l.quoted(l.identity), strings.Split(string(key), keySeparator)
-	last := len(columns) - 1
-	condition := columns[last] + " > " + values[last]
+	return l.compareKey(dialect.Greater, strings.Split(string(key), keySeparator))
+}
+
+// compareKey compares the key's first columns with literals. It spells that out column by column, which
+// every planner can use an index for.
+func (l *layout) compareKey(op dialect.Op, literals []string) string {
+	columns, strict, last := l.quoted(l.identity), " "+string(op[:1]), len(literals)-1
+	condition := columns[last] + " " + string(op) + " " + literals[last]
 	for i := last - 1; i >= 0; i-- {
-		condition = "(" + columns[i] + " >= " + values[i] + " AND (" + columns[i] + " > " + values[i] + " OR " + condition + "))"
+		condition = "(" + columns[i] + strict + "= " + literals[i] + " AND (" + columns[i] + strict + " " + literals[i] + " OR " + condition + "))"
 	}
 	return condition
 }

@@ -1,6 +1,7 @@
 package jdbc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,11 +14,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/civil"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 	"github.com/tidemark/tidemark/internal/backoff"
-	"github.com/tidemark/tidemark/internal/jdbcoffset"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // turnsAtOnce is how many of a task's tables begin reading at the same time.
@@ -38,11 +39,22 @@ func (s *source) Run(ctx context.Context, task connector.Task) error {
 	if err != nil {
 		return err
 	}
-	turns := semaphore.NewWeighted(turnsAtOnce)
+	shared := &crew{task: task, session: session, turns: semaphore.NewWeighted(turnsAtOnce)}
+	if c.ledger {
+		if shared.topics, err = c.allTopics(ctx, session); err != nil {
+			return err
+		}
+	}
+	readers := make([]*reader, len(targets))
+	for i, t := range targets {
+		stream, ok := task.Open(t.name, t.partitions[0]).(outlet.Stream)
+		if !ok {
+			return errors.New("the JDBC source runs only in Tidemark's own runtime")
+		}
+		readers[i] = &reader{settings: c, crew: shared, target: t, stream: stream, log: task.Logger().With("table", t.name)}
+	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, t := range targets {
-		r := &reader{settings: c, target: t, task: task, session: session, turns: turns,
-			stream: task.Open(t.name, t.partitions[0]), log: task.Logger().With("table", t.name)}
+	for _, r := range readers {
 		group.Go(func() error { return r.run(ctx) })
 	}
 	group.Go(func() error {
@@ -52,26 +64,42 @@ func (s *source) Run(ctx context.Context, task connector.Task) error {
 	return group.Wait()
 }
 
+// crew is what a task's tables share.
+type crew struct {
+	task     connector.Task
+	session  *session
+	turns    *semaphore.Weighted
+	throttle throttle
+	// topics holds those of all of the connector's tables, if it has a ledger.
+	topics []string
+}
+
 // reader polls one table.
 type reader struct {
 	*settings
-	target  target
-	task    connector.Task
-	stream  connector.Stream
-	session *session
-	turns   *semaphore.Weighted
-	log     *slog.Logger
+	*crew
+	target target
+	stream outlet.Stream
+	log    *slog.Logger
 
 	// resume is the stored checkpoint, until a row has been sent.
 	resume connector.Checkpoint
-	// layout and the rest are set at the first poll. One of bulk and poller is.
-	layout *layout
-	buffer *buffer
-	bulk   *poll.Bulk
-	poller *poll.Poller
-	sight  pool.Sight
-	drift  drift
-	report report
+	// layout and the rest are set at the first poll. In bulk mode there is no poller.
+	layout  *layout
+	buffer  *buffer
+	state   *state
+	bulk    *poll.Bulk
+	poller  *poll.Poller
+	sweeper *reconciler
+	sight   pool.Sight
+	drift   drift
+	report  report
+	// polling is set during a poll, as opposed to a chore.
+	polling bool
+
+	resyncs     []*resync
+	resyncDue   time.Time
+	markerTopic string
 }
 
 // run polls until ctx ends or the table fails for good. It returns an error only to have the whole
@@ -102,12 +130,8 @@ func (r *reader) run(ctx context.Context) error {
 			if faults, counted = 0, 0; more {
 				pause = 0
 			}
-		case errors.Is(err, errReshaped):
-			return connector.Retriable(fmt.Errorf("%s: %w", r.target.name, err))
-		case !connector.IsRetriable(err):
-			r.publish(began, false, err)
-			r.stream.Fail(err)
-			return nil
+		case !connector.IsRetriable(err) || endsTable(err):
+			return r.end(err)
 		case limit > 0 && counted >= limit:
 			r.stream.Fail(fmt.Errorf("gave up after query.retry.attempts=%d faults in a row: %w", limit, err))
 			return nil
@@ -116,8 +140,10 @@ func (r *reader) run(ctx context.Context) error {
 			pause = backoff.Delay(faults, 100*time.Millisecond, max(r.Millis("connection.backoff.ms"), 100*time.Millisecond))
 		}
 		r.publish(began, more, err)
-		if backoff.Sleep(ctx, pause) != nil {
+		if err := r.rest(ctx, time.Now().Add(pause), more || err != nil); ctx.Err() != nil {
 			return nil //nolint:nilerr // Being stopped is no failure.
+		} else if err != nil {
+			return r.end(err)
 		}
 	}
 }
@@ -134,11 +160,60 @@ func (r *reader) pause(began time.Time) time.Duration {
 	return max(now.Add(pause).Round(interval/20).Sub(now), time.Millisecond)
 }
 
-// turn polls once, on one connection, so that all that it learns is true of one server. fresh
-// reports that the connection was made for it, so that a fault is not just that of a stale one.
+// end stops the table for good, or returns the error that starts the task again.
+func (r *reader) end(err error) error {
+	if restartsTask(err) || connector.IsRetriable(err) {
+		return connector.Retriable(fmt.Errorf("%s: %w", r.target.name, err))
+	}
+	r.publish(time.Now(), false, err)
+	r.stream.Fail(err)
+	return nil
+}
+
+// turn polls once, on one connection, so that all that it learns is true of one server.
 func (r *reader) turn(ctx context.Context) (more, fresh bool, err error) {
+	r.polling = true
+	defer func() { r.polling = false }()
+	once := func(ctx context.Context) error {
+		fresh, err = r.connected(ctx, func(a *access) (err error) {
+			more, err = r.poll(ctx, a)
+			return err
+		})
+		return err
+	}
+	if r.atomic {
+		err = r.stream.Atomically(ctx, once)
+	} else {
+		err = once(ctx)
+	}
+	return more, fresh, err
+}
+
+// connected calls use with the table on a connection. fresh reports that the connection was made for
+// it, so that a fault is not just that of a stale one.
+func (r *reader) connected(ctx context.Context, use func(*access) error) (fresh bool, err error) {
+	fresh, err = r.borrowing(ctx, func(a *access) error {
+		if err := r.prepare(ctx, a); err != nil || r.ledger && r.buffer.out.book == nil {
+			return cmp.Or(err, errNoBook)
+		}
+		defer r.buffer.trim()
+		return use(a)
+	})
+	if !errors.Is(err, errNoBook) {
+		return fresh, err
+	}
+	// Opening it may take minutes, for which no connection is kept.
+	if err := r.openBook(ctx); err != nil {
+		return fresh, err
+	}
+	return r.connected(ctx, use)
+}
+
+var errNoBook = errors.New("the ledger has not been opened")
+
+func (r *reader) borrowing(ctx context.Context, use func(*access) error) (fresh bool, err error) {
 	if err := r.turns.Acquire(ctx, 1); err != nil {
-		return false, false, err
+		return false, err
 	}
 	// A table that is read by one long statement cannot pause, so it gives up its place instead.
 	release := sync.OnceFunc(func() { r.turns.Release(1) })
@@ -147,21 +222,25 @@ func (r *reader) turn(ctx context.Context) (more, fresh bool, err error) {
 
 	conn, err := r.session.borrow(ctx)
 	if err != nil {
-		return false, false, err
+		return false, err
 	}
-	fresh = !conn.Reused
-	defer func() { conn.Return(err) }()
-	a := &access{layout: r.layout, conn: conn, buffer: r.buffer, watcher: conn.Watcher, sight: &r.sight, drift: &r.drift}
-	if err := r.prepare(ctx, a); err != nil {
-		return false, fresh, err
+	err = use(&access{layout: r.layout, conn: conn, buffer: r.buffer, watcher: conn.Watcher, sight: &r.sight, drift: &r.drift})
+	if errors.Is(err, errNoBook) {
+		conn.Return(nil)
+	} else {
+		conn.Return(err)
 	}
-	defer r.buffer.trim()
-	more, err = r.poll(ctx, a)
-	return more, fresh, err
+	return !conn.Reused, err
 }
 
 func (r *reader) poll(ctx context.Context, a *access) (more bool, err error) {
-	if r.bulk != nil {
+	switch {
+	case r.atomic:
+		return false, r.pollAtomically(ctx, a)
+	case r.mode == modeBulk && r.ledger:
+		ended, err := r.sweepStep(ctx, a)
+		return !ended && err == nil, err
+	case r.mode == modeBulk:
 		return r.bulk.Poll(ctx, a)
 	}
 	// A first load is measured against the survey, but where that may read the whole table, rows go first.
@@ -170,95 +249,26 @@ func (r *reader) poll(ctx context.Context, a *access) (more bool, err error) {
 			return false, err
 		}
 	}
-	if more, err = r.poller.Poll(ctx, a); err != nil {
+	idle, windowed := int64(windows.Unknown), r.buffer.out.windows != nil
+	if windowed {
+		idle, err = r.idleBound(ctx, a)
+	} else if r.sweeps {
+		_, _, err = a.Clock(ctx)
+	}
+	if err != nil {
+		return false, err
+	}
+	if r.sweeps {
+		r.sweeper.noteServer(a.clock)
+	}
+	if more, err = r.poller.Poll(ctx, a); more {
+		idle = windows.Unknown
+	}
+	if err == nil && windowed {
+		err = r.publishMarkers(ctx, idle)
+	}
+	if err != nil {
 		return false, err
 	}
 	return more, r.survey(ctx, a)
-}
-
-// prepare makes sure that the layout suits the table.
-func (r *reader) prepare(ctx context.Context, a *access) error {
-	if r.layout != nil {
-		tidemark := int64(poll.Lowest)
-		if r.poller != nil {
-			s := r.poller.Status()
-			if tidemark = s.Tidemark; r.Millis("late.lookback.ms") == 0 {
-				tidemark = s.Cursor.Major
-			}
-		}
-		// While no row has been sent the stored checkpoint is still true, and the task need not restart.
-		if err := r.drift.check(ctx, a, tidemark); !errors.Is(err, errReshaped) || r.buffer.rows > 0 {
-			return err
-		}
-	}
-	began := time.Now()
-	err := r.begin(ctx, a)
-	if err == nil {
-		r.drift = drift{shaped: began, uniform: began}
-	}
-	return err
-}
-
-// sent follows each batch of rows.
-func (r *reader) sent() {
-	r.resume = connector.Checkpoint{}
-	r.publishMidway()
-}
-
-// begin describes the table, and works out where to go on.
-func (r *reader) begin(ctx context.Context, a *access) (err error) {
-	if a.layout, err = r.describe(ctx, a.conn, r.target); err != nil {
-		return err
-	}
-	a.buffer = &buffer{l: a.layout, stream: r.stream, sent: r.sent}
-	config := a.pollConfig()
-	config.Stateless = !r.stream.KeepsState()
-	if r.mode == modeBulk {
-		r.layout, r.buffer, r.bulk = a.layout, a.buffer, poll.NewBulk(config, a.buffer)
-		return nil
-	}
-	start, pinned, err := r.start(ctx, a)
-	if err != nil {
-		return err
-	}
-	poller, rewound, err := poll.New(config, a.buffer, start)
-	if err != nil {
-		return fmt.Errorf("%w; to go on without it, stop the connector and set its offset back to its tidemark through PATCH /connectors/{name}/offsets", err)
-	}
-	if rewound {
-		r.log.Warn("the window's state is not available, so the rows above the tidemark are sent again", "tidemark", a.show(start.Tidemark))
-	}
-	r.layout, r.buffer, r.poller = a.layout, a.buffer, poller
-	r.report.loading, r.report.low, r.report.surveyed = start.Cursor.Major == poll.Lowest, poll.Lowest, time.Time{}
-	if pinned {
-		// Worked out again later, "now" would skip rows.
-		r.resume.Offset = a.encodeOffset(&poll.Checkpoint{Cursor: start.Cursor, Tidemark: start.Cursor.Major})
-		return poller.Checkpoint(ctx)
-	}
-	return nil
-}
-
-// start returns where to go on, and whether that is the database's present time.
-func (r *reader) start(ctx context.Context, a *access) (start poll.Start, pinned bool, err error) {
-	stored := r.resume.Offset
-	if stored == nil {
-		stored = storedOffset(r.target.partitions[1:], r.task.Offset)
-	}
-	if stored != nil {
-		o, err := jdbcoffset.Decode(stored)
-		start = a.start(o)
-		start.State = r.resume.State
-		return start, false, err
-	}
-	start = a.start(r.initialOffset())
-	if pinned = r.usesTime() && r.Int64("timestamp.initial") == -1; pinned {
-		var now int64
-		now, _, err = a.Clock(ctx)
-		// The present tick has not ended, and its rows are wanted.
-		tick := max(a.axis.Tick.Microseconds(), 1)
-		if start.Cursor.Major = civil.FloorDiv(now, tick) * tick; r.mode == modeTime {
-			start.Cursor.Major -= tick
-		}
-	}
-	return start, pinned, err
 }

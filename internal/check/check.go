@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
@@ -91,6 +92,9 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 		if topics, problems = openTopics(ctx, c); topics != nil {
 			defer topics.close()
 			problems.Add("", topics.ownOffsets(ctx, stored))
+			if topics.ledger = ledger.Needed(settings); topics.ledger {
+				problems.Add("", checkStore(ctx, topics.admin, "ledger", c.LedgerTopic()))
+			}
 		}
 		report.Problems.Add("", problems)
 	}

@@ -50,7 +50,7 @@ func checkGroup(ctx context.Context, w *setup.Worker) (problems config.Problems)
 
 // checkStore checks the topic of one of a worker's stores.
 func checkStore(ctx context.Context, admin *kafka.Producer, store string, topic kafka.Topic) (problems config.Problems) {
-	key := store + ".storage.topic"
+	key := strings.Replace(store+".storage.topic", "ledger.storage", "ledger", 1)
 	facts, err := admin.Facts(ctx, topic.Name, kafka.Read, kafka.Write)
 	forbidden := facts.Hidden
 	switch {
@@ -60,7 +60,7 @@ func checkStore(ctx context.Context, admin *kafka.Producer, store string, topic 
 	case !facts.Exists:
 		err = admin.CanCreate(ctx, topic)
 		forbidden = kafka.IsForbidden(err)
-	case store == "config" && len(facts.Ends) != 1:
+	case (store == "config" || store == "ledger") && len(facts.Ends) != 1:
 		err = fmt.Errorf("topic %s has %d partitions, and must have one", topic.Name, len(facts.Ends))
 	default:
 		err = kafka.CheckCompacted(topic.Name, facts.Policy)
@@ -88,6 +88,8 @@ func lacks(topic string, facts kafka.Facts) error {
 type topics struct {
 	c               *setup.Connector
 	producer, admin *kafka.Producer
+	// ledger is set if the connector reads its topics too.
+	ledger bool
 }
 
 func openTopics(ctx context.Context, c *setup.Connector) (t *topics, problems config.Problems) {
@@ -138,7 +140,11 @@ func (t *topics) ownOffsets(ctx context.Context, stored map[string][]byte) (prob
 
 // check looks at a table's topic, and reports whether it has been written to.
 func (t *topics) check(ctx context.Context, table *Table, keyed bool, problems *config.Problems) (written bool) {
-	facts, err := t.producer.Facts(ctx, table.Topic, kafka.Write)
+	needed := []kafka.Right{kafka.Write}
+	if t.ledger {
+		needed = append(needed, kafka.Read)
+	}
+	facts, err := t.producer.Facts(ctx, table.Topic, needed...)
 	switch {
 	case err != nil:
 	case len(facts.Lacking) > 0:

@@ -8,6 +8,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
+	"github.com/tidemark/tidemark/internal/placeholder"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
@@ -21,7 +22,7 @@ func (t *Table) rehearse(ctx context.Context, c *setup.Connector, sample connect
 	}
 	invented := sample.Len == 0
 	if invented {
-		sample.Len, sample.Key, sample.Value = 1, placeholder(sample.Key), placeholder(sample.Value)
+		sample.Len, sample.Key, sample.Value = 1, placeholder.Row(sample.Key), placeholder.Row(sample.Value)
 	}
 	if err := chain.Apply(&sample); err != nil {
 		if invented {
@@ -56,30 +57,6 @@ func schemaText(ctx context.Context, c converter.Converter, topic string, values
 	}
 	_, err := c.Plan(ctx, topic, values.Schema())
 	return "", err
-}
-
-// placeholder returns one row of the same schema as like.
-func placeholder(like *connector.Vector) *connector.Vector {
-	if like == nil {
-		return nil
-	}
-	var fill func(v *connector.Vector)
-	fill = func(v *connector.Vector) {
-		switch s := v.Schema(); s.Type {
-		case connector.Struct, connector.Array:
-			for i := range s.Fields {
-				fill(v.Field(i))
-			}
-			v.EndRow()
-		case connector.String, connector.Bytes:
-			v.AppendBytes([]byte("0"))
-		default:
-			v.AppendInt(0)
-		}
-	}
-	v := connector.NewVector(like.Schema())
-	fill(v)
-	return v
 }
 
 // outline describes the schema of values in a line.

@@ -21,6 +21,8 @@ const (
 type Facts struct {
 	// Hidden is set if we have no right on the topic at all, and so cannot tell whether it exists.
 	Hidden, Exists bool
+	// ID differs between two topics that have had one name.
+	ID string
 	// Lacking lists those of the needed rights that we are known not to have.
 	Lacking []Right
 	// Policy is cleanup.policy, or "" if we may not see it.
@@ -45,7 +47,7 @@ func (p *Producer) Facts(ctx context.Context, topic string, needed ...Right) (f 
 	case c != rd.ErrNoError:
 		return f, classify(fmt.Errorf("topic %s: %w", topic, described.Error))
 	}
-	f.Exists, f.Lacking = true, lacking(described.AuthorizedOperations, needed)
+	f.Exists, f.ID, f.Lacking = true, described.TopicID.String(), lacking(described.AuthorizedOperations, needed)
 	if f.Policy, err = p.setting(ctx, rd.ResourceTopic, topic, "cleanup.policy"); err != nil {
 		return f, err
 	}

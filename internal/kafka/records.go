@@ -64,3 +64,15 @@ func (r *Records) start(i int) uint32 {
 	}
 	return r.parts[i-1].end
 }
+
+// AddFrom appends a record of other, which has the same headers.
+func (r *Records) AddFrom(other *Records, record int) {
+	for i := range 2 + len(r.Headers) {
+		part := other.Part(record, i)
+		r.Data = append(r.Data, part...)
+		r.EndPart(part == nil)
+	}
+	if len(other.Timestamps) > 0 {
+		r.Timestamps = append(r.Timestamps, other.Timestamps[record])
+	}
+}

@@ -2,6 +2,7 @@
 package progress
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -55,4 +56,9 @@ type Late struct {
 type Bucket struct {
 	UpTo int64 `json:"up_to_ms"`
 	Rows int64 `json:"rows"`
+}
+
+// Troubled reports whether the table, its sweep or a resync has an error.
+func (t Table) Troubled() bool {
+	return t.Error != "" || t.Sweep != nil && t.Sweep.Error != "" || slices.ContainsFunc(t.Resyncs, func(r connector.Resync) bool { return r.Error != "" })
 }

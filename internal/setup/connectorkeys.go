@@ -24,9 +24,10 @@ func ConnectorKeys() config.Keys {
 		{Name: "topic.creation.groups", Type: config.List, Doc: "Groups of topics that are created with settings of their own."},
 		{Name: "topic.creation.*", Type: config.String, Doc: "For `default` or a group: `partitions`, `replication.factor` and topic settings; for a group also `include` and `exclude`. Without any, the broker creates the topics."},
 		{Name: "exactly.once.support", Type: config.String, Default: "requested", Choices: []string{"requested", "required"}, Doc: "`required` is refused unless the worker delivers exactly once."},
-		{Name: "transaction.boundary", Type: config.String, Default: "poll", Choices: []string{"poll", "interval"}, Doc: "Under exactly-once, when to commit: after each batch and those already waiting behind it, or after an interval."},
+		{Name: "transaction.boundary", Type: config.String, Default: "poll", Choices: []string{"poll", "interval", "connector"}, Doc: "Under exactly-once, when to commit: after each batch and those already waiting behind it, or after an interval. `connector` makes each bulk pass one transaction, and is otherwise `poll`."},
 		{Name: "transaction.boundary.interval.ms", Type: config.Long, Check: config.AtLeast(0), Doc: "That interval. By default the worker's `offset.flush.interval.ms`."},
 		{Name: "offsets.storage.topic", Type: config.String, Doc: "An offsets topic for this connector alone. Its state goes in one whose name ends in `-tidemark`."},
+		{Name: "ledger.topic", Type: config.String, Check: CheckTopic, Doc: "The compacted topic, of one partition, for the connector's ledger if it needs one. By default `<offsets topic>-ledger-<name>`, or `tidemark-ledger-<name>` on a standalone worker."},
 		{Name: "config.action.reload", Type: config.String, Default: "restart", Choices: []string{"restart", "none"}, Doc: "Accepted. Secrets are read again at each start and after a failed login."},
 		{Name: "connector.plugin.version", Type: config.String, Doc: "Accepted, and has no effect."},
 	}

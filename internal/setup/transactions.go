@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/config"
@@ -30,6 +31,12 @@ func (c *Connector) checkTransactions(problems *config.Problems) {
 	if !c.Worker.ExactlyOnce() {
 		if c.String("exactly.once.support") == "required" {
 			problems.Errorf("exactly.once.support", "is required, but the worker does not have exactly.once.source.support=enabled")
+		}
+		if c.String("transaction.boundary") == "connector" {
+			problems.Errorf("transaction.boundary", "connector needs a worker with exactly.once.source.support=enabled")
+		}
+		if strings.EqualFold(strings.TrimSpace(c.resolved["changes.format"]), "delta") {
+			problems.Errorf("changes.format", "delta needs a worker with exactly.once.source.support=enabled, since a repeated delta makes every sum wrong")
 		}
 		return
 	}

@@ -52,6 +52,7 @@ func WorkerKeys() config.Keys {
 		{Name: "session.timeout.ms", Type: config.Int, Default: "10000", Check: positive, Doc: "How long a silent worker stays a member. One that is cut off stops its tasks a heartbeat sooner."},
 		{Name: "heartbeat.interval.ms", Type: config.Int, Default: "1000", Check: positive, Doc: "How often a worker reports to the group's coordinator. At most half the session time-out."},
 		{Name: "scheduled.rebalance.max.delay.ms", Type: config.Int, Default: "300000", Check: config.AtLeast(0), Doc: "How long the work of a departed worker waits for it, or a new one, before the others share it."},
+		{Name: "ledger.cache.dir", Type: config.String, Doc: "Where tasks keep their copies of ledgers. It may be lost at any time, at the price of reading the ledger topics again. By default `tidemark-ledger` in the user's cache folder."},
 		{Name: UnknownKey, Type: config.String, Default: "refuse", Choices: []string{"refuse", "ignore"}, Doc: "Whether to start when the config topic holds sinks or other connectors that Tidemark cannot run. `ignore`, which `--force` sets, leaves them stored and not running."},
 		{Name: "cub.kafka.timeout", Type: config.Int, Default: "40", Check: positive, Doc: "Seconds to wait for Kafka at start."},
 		{Name: "log4j.root.loglevel", Type: config.String, Default: "INFO", Choices: []string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"}, Doc: "The least level that is logged."},

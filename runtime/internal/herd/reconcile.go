@@ -3,6 +3,7 @@ package herd
 import (
 	"context"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -69,6 +70,9 @@ func (h *Herd) reconcile(ctx context.Context) int {
 		}
 		if u.stopping && u.ended() {
 			delete(h.units, id)
+			if id.Task != store.Itself && !wanted(id) && ctx.Err() == nil {
+				_ = os.RemoveAll(h.Worker.CacheFolder(id.Connector, id.Task)) // Most tasks have none.
+			}
 		} else if u.stopping && id.Task != store.Itself {
 			stopping[id.Connector] = true
 		}

@@ -20,9 +20,15 @@ func getProgress(c call) (int, any, error) {
 	if c.forwarded() {
 		return http.StatusOK, c.localTables(), nil
 	}
+	p, err := c.progress()
+	return http.StatusOK, p, err
+}
+
+// progress gathers a connector's tables from the workers that read them.
+func (c call) progress() (progress.Connector, error) {
 	s, err := c.currentStatus()
 	if err != nil {
-		return 0, nil, err
+		return progress.Connector{}, err
 	}
 	p := progress.Connector{Name: s.Name, State: string(s.Connector.State), Errors: []string{}, Tables: c.localTables()}
 	if s.Connector.Trace != "" {
@@ -33,12 +39,12 @@ func getProgress(c call) (int, any, error) {
 		if t.State == store.Unassigned && t.Trace == "" {
 			t.Trace = "it is waiting for a worker; see scheduled.rebalance.max.delay.ms"
 		}
-		if t.Trace != "" && !slices.ContainsFunc(p.Tables, func(table progress.Table) bool { return table.Task == t.ID && table.Error != "" }) {
+		if t.Trace != "" && !slices.ContainsFunc(p.Tables, func(table progress.Table) bool { return table.Task == t.ID && table.Troubled() }) {
 			p.Errors = append(p.Errors, fmt.Sprintf("task %d: %s", t.ID, t.Trace))
 		}
 	}
 	slices.SortFunc(p.Tables, func(a, b progress.Table) int { return strings.Compare(a.Table, b.Table) })
-	return http.StatusOK, p, nil
+	return p, nil
 }
 
 // addRemoteTables asks the other workers that run the connector's tasks.

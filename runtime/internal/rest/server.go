@@ -79,6 +79,7 @@ func newAPI(peers *tls.Config) *API {
 		"PATCH /connectors/{name}/offsets":                onLeader(alterOffsets),
 		"DELETE /connectors/{name}/offsets":               onLeader(resetOffsets),
 		"GET /connectors/{name}/progress":                 getProgress,
+		"POST /connectors/{name}/resync":                  resync,
 		"GET /connector-plugins":                          listPlugins,
 		"GET /connector-plugins/{plugin}/config":          getPluginConfig,
 		"PUT /connector-plugins/{plugin}/config/validate": validate,

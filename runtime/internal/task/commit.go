@@ -10,11 +10,32 @@ import (
 	"github.com/tidemark/tidemark/offsets"
 )
 
+// commit is what is to be stored for the records acknowledged so far. The ledger goes first.
+type commit struct {
+	journal.Commit
+	ledger []*chunk
+}
+
+// hurry brings the next commit forward.
+func (r *run) hurry() {
+	select {
+	case r.urgent <- struct{}{}:
+	default:
+	}
+}
+
 func (r *run) commitRegularly(ctx context.Context) {
 	interval := max(r.Worker.Millis("offset.flush.interval.ms"), 10*time.Millisecond)
-	for backoff.Sleep(ctx, interval) == nil {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(interval):
+		case <-r.urgent:
+		}
 		if err := r.commit(ctx); err != nil && ctx.Err() == nil {
 			r.log.Warn("cannot store offsets; retrying", "error", err)
+			_ = backoff.Sleep(ctx, interval) // Being urged would not help.
 		}
 	}
 }
@@ -36,26 +57,36 @@ func (r *run) commit(ctx context.Context) error {
 		}
 	}
 	if r.unstored = r.collect(); r.unstored == nil {
+		r.noteSaved()
 		return nil
 	}
 	return r.store(ctx)
 }
 
-// collect takes the storable checkpoints from the streams. It returns nil if there are none.
-func (r *run) collect() *journal.Commit {
+// collect takes the storable checkpoints and entries from the streams. It returns nil if there are none.
+func (r *run) collect() *commit {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var commit journal.Commit
+	c := &commit{ledger: r.ledger.take()}
 	for _, s := range r.streams {
-		if s.acknowledged != nil {
-			s.journal.Add(&commit, *s.acknowledged)
+		if s.collected = s.landed; s.acknowledged != nil {
+			s.journal.Add(&c.Commit, *s.acknowledged)
 			s.acknowledged = nil
 		}
 	}
-	if len(commit.Offsets) == 0 {
+	if len(c.Offsets)+len(c.ledger) == 0 {
 		return nil
 	}
-	return &commit
+	return c
+}
+
+// noteSaved tells the streams that all that was collected has been stored.
+func (r *run) noteSaved() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range r.streams {
+		s.saved = s.collected
+	}
 }
 
 func (r *run) store(ctx context.Context) error {
@@ -69,7 +100,13 @@ func (r *run) store(ctx context.Context) error {
 		}
 		return nil
 	}
-	err := write("state", r.stores.State, &r.unstored.State)
+	err := r.ledger.write(ctx, r.unstored.ledger)
+	if err != nil {
+		err = fmt.Errorf("cannot store the ledger: %w", err)
+	} else {
+		r.unstored.ledger = nil
+		err = write("state", r.stores.State, &r.unstored.State)
+	}
 	if err == nil {
 		err = write("offsets", r.stores.Offsets, &r.unstored.Offsets)
 	}
@@ -78,6 +115,7 @@ func (r *run) store(ctx context.Context) error {
 	}
 	if err == nil {
 		r.unstored = nil
+		r.noteSaved()
 	}
 	if ctx.Err() == nil {
 		r.committed(time.Since(began), err)

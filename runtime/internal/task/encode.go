@@ -32,8 +32,9 @@ const maxPlans = 64
 
 // skip is a row that errors.tolerance=all let go.
 type skip struct {
-	row int
-	err error
+	row     int
+	err     error
+	content string
 }
 
 // encode adds the records of a batch to c. The batch's first row is row number first of its source.
@@ -70,8 +71,13 @@ func (e *encoder) encode(ctx context.Context, batch connector.Batch, first int, 
 			if err := e.refuse(c, first+row, err); err != nil {
 				return err
 			}
-		} else if out.Timestamps != nil {
+			continue
+		}
+		if out.Timestamps != nil {
 			records.Timestamps = append(records.Timestamps, out.Timestamps[row])
+		}
+		if c.staging {
+			c.origins = append(c.origins, first+row)
 		}
 	}
 	return nil
@@ -81,7 +87,7 @@ func (e *encoder) refuse(c *chunk, row int, err error) error {
 	if e.run.config.String("errors.tolerance") != "all" {
 		return &connector.RowError{Row: row, Err: err}
 	}
-	c.skipped = append(c.skipped, skip{row, err})
+	c.skipped = append(c.skipped, skip{row: row, err: err})
 	return nil
 }
 
@@ -149,13 +155,17 @@ func (e *encoder) recordsFor(c *chunk, batch connector.Batch) *kafka.Records {
 			return last
 		}
 	}
-	records, _ := e.run.spare.Get().(*kafka.Records)
+	c.runs = append(c.runs, e.run.newRecords(batch.Topic, headers))
+	return c.runs[len(c.runs)-1]
+}
+
+func (r *run) newRecords(topic string, headers []string) *kafka.Records {
+	records, _ := r.spare.Get().(*kafka.Records)
 	if records == nil {
 		records = &kafka.Records{}
 	}
 	records.Truncate(0)
-	records.Topic, records.Headers = batch.Topic, headers
-	c.runs = append(c.runs, records)
+	records.Topic, records.Headers = topic, headers
 	return records
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -14,6 +15,8 @@ import (
 	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/journal"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/offsets"
 )
@@ -50,7 +53,13 @@ type run struct {
 	inTransaction int64
 	firstLost     error
 	// unstored is a commit whose writing failed. It must go out before any later one.
-	unstored *journal.Commit
+	unstored *commit
+	// urgent asks for a commit before its time.
+	urgent chan struct{}
+	ledger *ledgerLink
+	// pass is held by the stream whose atomic pass is under way, and atomic is set meanwhile.
+	pass   chan struct{}
+	atomic atomic.Bool
 }
 
 func (t *Task) runOnce(ctx context.Context) error {
@@ -64,8 +73,9 @@ func (t *Task) runOnce(ctx context.Context) error {
 		topics: topics{config: t.config, producer: producer},
 		queue:  make(chan *chunk, queueBytes/chunkOverhead),
 		room:   semaphore.NewWeighted(queueBytes),
-		idle:   make(chan struct{}, 1),
+		idle:   make(chan struct{}, 1), urgent: make(chan struct{}, 1), pass: make(chan struct{}, 1),
 	}
+	r.ledger = &ledgerLink{run: r, room: semaphore.NewWeighted(ledgerBytes)}
 	defer r.topics.close()
 	if r.Worker.ExactlyOnce() {
 		if err := r.claim(ctx); err != nil {
@@ -98,6 +108,7 @@ func (r *run) work(ctx context.Context) error {
 	})()
 	r.begin(r)
 	defer r.end()
+	defer func() { r.ledger.close(ctx, deposed()) }()
 
 	var workers sync.WaitGroup
 	if r.Worker.ExactlyOnce() {
@@ -154,6 +165,7 @@ func (r *run) Open(name string, partition connector.Partition) connector.Stream 
 	s.status.Name = name
 	s.encoder.chain, _ = r.NewChain() // The configuration has been checked.
 	key := offsets.Key(r.connector(), partition)
+	s.id, s.resyncs = ledger.StreamID(key), make(chan outlet.Request)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s.journal, s.resume, s.resumeErr = journal.Open(key, r.stored[key], r.state)

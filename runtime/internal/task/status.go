@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -107,6 +108,9 @@ func (t *Task) Status() Status {
 		} else if delivery != "" || !s.faultAge.IsZero() && time.Since(s.faultAge) > stallAfter {
 			stalls = append(stalls, s.name+": "+view.Fault)
 		}
+		if stall := t.redactChores(&view.Progress); stall != "" && view.Failure == nil {
+			stalls = append(stalls, s.name+": "+stall)
+		}
 		status.Streams[i] = view
 	}
 	status.Failure = summary(failures)
@@ -114,6 +118,23 @@ func (t *Task) Status() Status {
 		status.Stall = "stalled, and retrying: " + summary(stalls)
 	}
 	return status
+}
+
+// redactChores hides secrets in the errors of a sweep and of resyncs, and returns one of those errors.
+func (t *Task) redactChores(p *connector.Progress) (stall string) {
+	if p.Sweep != nil && p.Sweep.Error != "" {
+		p.Sweep = new(*p.Sweep)
+		p.Sweep.Error = t.config.Redact(p.Sweep.Error)
+		stall = "the sweep: " + p.Sweep.Error
+	}
+	p.Resyncs = slices.Clone(p.Resyncs)
+	for i, r := range p.Resyncs {
+		if r.Error != "" {
+			p.Resyncs[i].Error = t.config.Redact(r.Error)
+			stall = "resync " + r.ID + ": " + p.Resyncs[i].Error
+		}
+	}
+	return stall
 }
 
 // deliveryFault explains a stream whose records are overdue.

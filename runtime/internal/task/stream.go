@@ -8,6 +8,7 @@ import (
 	"github.com/tidemark/tidemark/internal/backoff"
 	"github.com/tidemark/tidemark/internal/journal"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // chunk is one Send on its way to the brokers.
@@ -24,6 +25,14 @@ type chunk struct {
 
 	// waiting counts the runs not yet acknowledged, and one more until all have been produced.
 	waiting int
+	// origins holds the row of each record, while a chunk is being staged.
+	origins []int
+	staging bool
+	// ledger holds the entries that become true with the records, and notes counts them.
+	ledger *kafka.Records
+	notes  int
+	// ends is set for the last chunk of an atomic pass.
+	ends bool
 	// position is to be shown once the chunk is acknowledged.
 	position *connector.Position
 }
@@ -36,6 +45,13 @@ type stream struct {
 	journal   *journal.Journal
 	resume    connector.Checkpoint
 	resumeErr error
+	// id is what the ledger knows the stream by.
+	id      uint64
+	resyncs chan outlet.Request
+	// staged goes out with the next Send.
+	staged *chunk
+	// sending, if set, is called as each chunk is queued.
+	sending func()
 
 	// The rest is guarded by the task's mutex.
 
@@ -51,8 +67,10 @@ type stream struct {
 	broken bool
 	// uncommitted is set while the stream has a part in the open transaction, to what is then shown.
 	uncommitted *connector.Position
-	status      StreamStatus
-	faultAge    time.Time
+	// These count the chunks that were sent, acknowledged, taken into a commit, and committed.
+	queued, landed, collected, saved int64
+	status                           StreamStatus
+	faultAge                         time.Time
 }
 
 func (s *stream) Resume() (connector.Checkpoint, error) {
@@ -64,52 +82,76 @@ func (s *stream) Resume() (connector.Checkpoint, error) {
 func (s *stream) KeepsState() bool { return s.run.stores.State != nil }
 
 func (s *stream) Send(ctx context.Context, batch connector.Batch, checkpoint *connector.Checkpoint) error {
-	c, err := s.encode(ctx, batch)
+	c, err := s.encode(ctx, batch, false)
 	if err != nil {
 		return err
+	}
+	if s.staged != nil {
+		s.staged.absorb(c)
+		c, s.staged = s.staged, nil
 	}
 	if checkpoint != nil && !s.KeepsState() {
 		checkpoint.State = nil
 	}
-	c.checkpoint, c.waiting, c.weight = checkpoint, len(c.runs)+1, chunkOverhead
+	c.checkpoint, c.weight = checkpoint, chunkOverhead
 	for _, records := range c.runs {
 		c.records += records.Len()
 		c.weight += int64(len(records.Data))
 		c.topics = append(c.topics, records.Topic)
 	}
-	c.weight = min(c.weight, queueBytes)
+	if c.ledger != nil {
+		if err := s.run.ledger.admit(ctx, c); err != nil {
+			return err
+		}
+	}
+	c.weight, c.waiting = min(c.weight, queueBytes), len(c.runs)+1
 	if err := s.run.room.Acquire(ctx, c.weight); err != nil {
 		return err
 	}
-	if err := s.admit(c, batch); err != nil {
+	if err := s.admit(c); err != nil {
 		s.run.room.Release(c.weight)
 		return err
+	}
+	if s.sending != nil {
+		s.sending()
 	}
 	s.run.queue <- c
 	return nil
 }
 
-// encode turns a batch into a chunk, waiting out any outage of the registry or the brokers.
-func (s *stream) encode(ctx context.Context, batch connector.Batch) (*chunk, error) {
-	for attempt := 1; ; attempt++ {
-		c := &chunk{stream: s, rows: batch.Len}
-		var err error
-		if batch.Len > 0 {
-			err = s.encoder.encode(ctx, batch, 0, c)
+// encode turns a batch into a chunk.
+func (s *stream) encode(ctx context.Context, batch connector.Batch, staging bool) (c *chunk, err error) {
+	err = s.persist(ctx, func() error {
+		if c = (&chunk{stream: s, rows: batch.Len, staging: staging}); batch.Len == 0 {
+			return nil
 		}
+		return s.encoder.encode(ctx, batch, 0, c)
+	})
+	if err == nil && s.run.config.Bool("errors.log.include.messages") {
+		for i, skipped := range c.skipped {
+			c.skipped[i].content = describe(batch, skipped.row)
+		}
+	}
+	return c, err
+}
+
+// persist calls try until it gets past any outage of the registry or the brokers.
+func (s *stream) persist(ctx context.Context, try func() error) error {
+	for attempt := 1; ; attempt++ {
+		err := try()
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 		if !connector.IsRetriable(err) || isRowError(err) {
 			if attempt > 1 {
 				s.setWaiting(nil)
 			}
-			return c, err
+			return err
 		}
 		s.setWaiting(err)
 		pause := backoff.Delay(attempt, 100*time.Millisecond, s.run.config.Millis("errors.retry.delay.max.ms"))
 		if err := backoff.Sleep(ctx, pause); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }
@@ -139,7 +181,7 @@ func (s *stream) noteFault() {
 }
 
 // admit puts a chunk in flight, unless the stream has failed.
-func (s *stream) admit(c *chunk, batch connector.Batch) error {
+func (s *stream) admit(c *chunk) error {
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
 	if s.status.Failure != nil {
@@ -147,13 +189,14 @@ func (s *stream) admit(c *chunk, batch connector.Batch) error {
 	}
 	c.queued = time.Now()
 	s.flight = append(s.flight, c)
+	s.queued++
 	s.run.inFlight++
 	s.run.counts.add(c)
 	for _, skipped := range c.skipped {
 		if s.status.Skipped++; s.status.Skipped == 1 || s.run.config.Bool("errors.log.enable") {
 			log := s.run.log
-			if s.run.config.Bool("errors.log.include.messages") {
-				log = log.With("row", describe(batch, skipped.row))
+			if skipped.content != "" {
+				log = log.With("row", skipped.content)
 			}
 			log.Warn("skipped a row under errors.tolerance=all", "table", s.name, "error", skipped.err)
 			s.run.counts.Logged++
@@ -179,6 +222,9 @@ func (s *stream) settle(c *chunk, err error) {
 			continue
 		}
 		s.status.Records += int64(c.records)
+		if s.landed++; c.ledger != nil {
+			s.run.ledger.acknowledged(c)
+		}
 		if c.rows > 0 {
 			s.dropping = c.records == 0
 		}

@@ -30,11 +30,11 @@ func (t *topics) ensure(ctx context.Context, name string) error {
 	if err := setup.CheckTopic(name); err != nil {
 		return err
 	}
-	if own := t.config.String("offsets.storage.topic"); t.config.Worker.Stores(name) || name == own || name == own+"-tidemark" {
+	if own := t.config.String("offsets.storage.topic"); t.config.Worker.Stores(name) || name == own || name == own+"-tidemark" || name == t.config.LedgerTopic().Name {
 		return fmt.Errorf("topic %s holds the worker's offsets, state or configuration; send records elsewhere", name)
 	}
 	if t.config.Topics != nil {
-		if err := t.create(ctx, name); err != nil {
+		if err := t.create(ctx, t.config.Topics.Topic(name)); err != nil {
 			return err
 		}
 	}
@@ -53,7 +53,7 @@ func (t *topics) ensure(ctx context.Context, name string) error {
 	}
 }
 
-func (t *topics) create(ctx context.Context, name string) (err error) {
+func (t *topics) create(ctx context.Context, topic kafka.Topic) (err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.admin == nil {
@@ -61,7 +61,7 @@ func (t *topics) create(ctx context.Context, name string) (err error) {
 			return err
 		}
 	}
-	return t.admin.Ensure(ctx, t.config.Topics.Topic(name))
+	return t.admin.Ensure(ctx, topic)
 }
 
 func (t *topics) close() {

@@ -37,8 +37,15 @@ func (r *run) pumpTransactions(ctx context.Context) {
 		err := r.producer.Begin()
 		due := time.After(length)
 		for c != nil && err == nil {
-			r.produce(ctx, c)
-			c = r.nextInTransaction(due, byInterval)
+			ends := c.ends
+			if r.produce(ctx, c); ends {
+				break
+			}
+			if r.atomic.Load() {
+				c, err = r.nextInPass()
+			} else {
+				c = r.nextInTransaction(due, byInterval)
+			}
 		}
 		if err == nil {
 			err = r.commitTransaction(ctx)
@@ -68,8 +75,9 @@ func (r *run) nextInTransaction(due <-chan time.Time, wait bool) *chunk {
 	case c := <-r.queue:
 		return c
 	case <-due:
-		return nil
+	case <-r.urgent:
 	}
+	return nil
 }
 
 func (r *run) commitTransaction(ctx context.Context) error {
@@ -99,6 +107,9 @@ func (r *run) commitTransaction(ctx context.Context) error {
 		return err
 	}
 	r.showCommitted(records)
+	if r.noteSaved(); commit != nil {
+		r.ledger.saved(commit.ledger)
+	}
 	if commit != nil && r.stores.Mirror != nil {
 		r.stores.Mirror(ctx, commit.Offsets)
 	}

@@ -18,6 +18,9 @@ import (
 // since a secret may be in the middle of being rotated.
 var ErrLogin = errors.New("login refused")
 
+// HashModulus bounds row hashes, and their sums are taken modulo it.
+const HashModulus = 1 << 60
+
 // Settings is what a connector's configuration says about reaching and reading its database.
 type Settings struct {
 	// URL is the JDBC URL.
@@ -51,6 +54,9 @@ type Database interface {
 	// it follows the column's own collation and can use its index. It reports false for a null or
 	// invalid cell, and for types whose comparison with a literal does not agree with ORDER BY.
 	Literal(column Column, cell Cell) (sql string, ok bool)
+	// RowHash returns SQL for a 64-bit integer below HashModulus that changes with any of the columns, or
+	// "" where reading the rows costs no more.
+	RowHash(columns []Column) string
 }
 
 // Conn is one connection, used by one goroutine at a time. Between calls it holds no transaction,

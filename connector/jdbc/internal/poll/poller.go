@@ -199,6 +199,9 @@ func (p *Poller) Checkpoint(ctx context.Context) error {
 	return p.sink.Send(ctx, 0, 0, false, p.checkpoint())
 }
 
+// Position returns a checkpoint of the present position, which the caller must send.
+func (p *Poller) Position() *Checkpoint { return p.checkpoint() }
+
 // Status returns what is known of the table.
 func (p *Poller) Status() Status {
 	s := p.status

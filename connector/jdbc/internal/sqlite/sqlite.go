@@ -122,6 +122,9 @@ func (db *database) Literal(column dialect.Column, cell dialect.Cell) (string, b
 	}
 }
 
+// RowHash has none, since the rows are in this process already.
+func (*database) RowHash([]dialect.Column) string { return "" }
+
 func affinityIsText(typeName string) bool {
 	has := func(part string) bool { return strings.Contains(typeName, part) }
 	return !has("INT") && (has("CHAR") || has("CLOB") || has("TEXT"))

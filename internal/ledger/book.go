@@ -1,0 +1,218 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/digest"
+	"github.com/tidemark/tidemark/internal/kafka"
+)
+
+// Outlet is where a book's records go. What is staged is sent, as one, by the stream's next Send.
+type Outlet interface {
+	// Stage encodes a batch. keep, unless it is nil, is then shown each record, with the row that it came
+	// from, and says whether to send it.
+	Stage(ctx context.Context, batch connector.Batch, keep func(row int, key, value []byte) (bool, error)) error
+	// StageRecord adds a record that is encoded already.
+	StageRecord(ctx context.Context, topic string, key, value []byte) error
+	// Note adds a record for the ledger's topic.
+	Note(key, value []byte)
+	// Ensure makes sure that a topic exists.
+	Ensure(ctx context.Context, topic string) error
+	Send(ctx context.Context, batch connector.Batch, checkpoint *connector.Checkpoint) error
+}
+
+// Format is the value of changes.format.
+type Format string
+
+// The formats.
+const (
+	Row       Format = "row"
+	Versioned Format = "versioned"
+	Delta     Format = "delta"
+)
+
+// Options describes a table to its book.
+type Options struct {
+	Shape
+	// Sample has the topic and the schemas of the table's rows.
+	Sample connector.Batch
+	// Deletes is set if a row that is gone is to be sent as such.
+	Deletes bool
+	// LateTopic is where late rows go, if not to the sample's topic. Siblings holds the topics of the
+	// connector's other tables. Both are as before the transforms.
+	LateTopic string
+	Siblings  []string
+	// Resumed is set if reading goes on from an offset.
+	Resumed bool
+}
+
+// Book is one table's part of the ledger. One goroutine uses it at a time.
+type Book struct {
+	shelf
+	store   *Store
+	out     Outlet
+	options Options
+	// plan digests records. Under the other formats, entries are made from the rows instead, by changes.
+	plan    *digest.Plan
+	changes *changes
+	topic   string
+	head    head
+	// noted is set while entries have been noted since the head.
+	noted   bool
+	scratch []byte
+	sent    []bool
+	// Stamp is given to the entries that change outside a sweep.
+	Stamp int64
+	// Seeded counts the records that were read from the table's topic when the book was opened.
+	Seeded int64
+}
+
+// Book opens a stream's book, and makes it true of the table's topic.
+func (s *Store) Book(ctx context.Context, stream uint64, out Outlet, topic string, o Options) (b *Book, err error) {
+	b = &Book{store: s, out: out, options: o, topic: topic}
+	if o.Format == Row {
+		err = b.planRecords(ctx)
+	} else if s.config.String("errors.tolerance") == "all" {
+		err = fmt.Errorf("changes.format=%s cannot skip a row, so it needs errors.tolerance=none", o.Format)
+	} else {
+		b.changes, err = newChanges(o.Shape, o.Sample)
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	if err := out.Ensure(ctx, topic); err != nil {
+		return nil, err
+	}
+	facts, err := s.facts(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	// Another topic, key or format is another book, since nothing of the old one would be true of it.
+	book := uint32(xxh3.HashString(fmt.Sprintf("%s %s %s %q", topic, facts.ID, o.Format, o.Key)))
+	b.shelf = shelf{cache: s.cache, batch: s.cache.db.NewIndexedBatch(), prefix: binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, stream), book)}
+	s.unsure.Add(1)
+	if err := b.open(ctx, facts, s.stale[stream]); err != nil {
+		return nil, err
+	}
+	s.unsure.Add(-1)
+	return b, nil
+}
+
+func (b *Book) planRecords(ctx context.Context) (err error) {
+	o := b.options
+	if b.plan, err = digest.NewPlan(ctx, b.store.config, o.Sample, o.Key); err != nil {
+		return err
+	}
+	if o.Deletes && !b.plan.Keyed {
+		return fmt.Errorf("deletes=tombstone needs records that are keyed by %s and nothing else; set message.key", strings.Join(o.Key, ", "))
+	}
+	for _, sibling := range o.Siblings {
+		if topic, _ := b.plan.Route(sibling); topic == b.topic { // A fault is that table's.
+			return fmt.Errorf("topic %s takes the rows of several tables, which the ledger could not tell apart; give each table its own", topic)
+		}
+	}
+	return nil
+}
+
+func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
+	stored, _, err := b.get(kindHead, nil)
+	if err == nil && stored != nil {
+		b.head, err = decodeHead(stored)
+	}
+	if err == nil && stale {
+		err = b.ForgetRanges()
+	}
+	switch {
+	case err != nil:
+	case b.plan != nil:
+		err = b.seed(ctx, facts, stale)
+	case b.options.Format != Delta || stored != nil:
+	case facts.Written():
+		err = fmt.Errorf("topic %s has records that the ledger does not account for, so deltas would not add up; send them to a new topic", b.topic)
+	case b.options.Resumed:
+		err = errors.New("deltas must begin with the table's first row; stop the connector and reset its offsets")
+	}
+	if err != nil {
+		return err
+	}
+	b.head.at, b.noted = time.Time{}, true
+	return b.Send(ctx, nil)
+}
+
+// Send sends what has been staged, and then a checkpoint, which may be nil.
+func (b *Book) Send(ctx context.Context, checkpoint *connector.Checkpoint) error {
+	if b.noted && time.Since(b.head.at) > time.Second {
+		b.head.at, b.noted = time.Now(), false
+		b.scratch = b.head.append(b.scratch[:0])
+		b.out.Note(b.keyOf(kindHead, nil), b.scratch)
+		if err := b.set(kindHead, nil, 0, b.scratch); err != nil {
+			return err
+		}
+	}
+	return b.flush(ctx, checkpoint)
+}
+
+func (b *Book) flush(ctx context.Context, checkpoint *connector.Checkpoint) error {
+	if err := b.cache.commit(b.batch); err != nil {
+		return err
+	}
+	return b.out.Send(ctx, connector.Batch{}, checkpoint)
+}
+
+// entry returns the entry of an identity, which is valid until the next call.
+func (b *Book) entry(identity []byte) (e Entry, stamp int64, found bool, err error) {
+	value, stamp, err := b.get(kindEntry, identity)
+	if err != nil || value == nil {
+		return e, 0, false, err
+	}
+	e, err = decodeEntry(value)
+	return e, stamp, true, err
+}
+
+// put changes an entry: in the topic too if it is to last.
+func (b *Book) put(identity []byte, e *Entry, stamp int64, lasting bool) error {
+	if b.scratch = e.append(b.scratch[:0]); lasting {
+		b.out.Note(b.keyOf(kindEntry, identity), b.scratch)
+		b.noted = true
+	}
+	return b.set(kindEntry, identity, stamp, b.scratch)
+}
+
+func (b *Book) drop(identity []byte) error {
+	b.out.Note(b.keyOf(kindEntry, identity), nil)
+	b.noted = true
+	return b.remove(kindEntry, identity)
+}
+
+// digest waits out an outage of the registry, which has to be asked for a schema that is new to us.
+func (b *Book) digest(ctx context.Context, key, value []byte) (identity []byte, fingerprint uint64, err error) {
+	for attempt := 1; ; attempt++ {
+		identity, fingerprint, err = b.plan.Record(ctx, key, value)
+		if !connector.IsRetriable(err) || backoff.Sleep(ctx, backoff.Delay(attempt, 100*time.Millisecond, 5*time.Second)) != nil {
+			return identity, fingerprint, err
+		}
+		if attempt == 1 {
+			b.store.config.Logger().Warn("cannot read a schema for the ledger; retrying", "error", err)
+		}
+	}
+}
+
+// Needed reports whether a connector's settings call for a ledger.
+func Needed(settings map[string]string) bool {
+	is := func(key string, values ...string) bool {
+		return slices.Contains(values, strings.ToLower(strings.TrimSpace(settings[key])))
+	}
+	return !is("reconcile.interval.ms", "", "0") && !is("mode", "bulk") || is("mode", "bulk") && (is("bulk.emit", "changes") || is("deletes", "tombstone")) ||
+		!is("changes.format", "", string(Row))
+}

@@ -1,0 +1,49 @@
+package setup
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/tidemark/tidemark/internal/kafka"
+)
+
+var notInTopicName = regexp.MustCompile(`[^A-Za-z0-9._-]`)
+
+// plainName makes a name fit for a topic or a folder, and keeps different names apart.
+func plainName(name string) string {
+	plain := notInTopicName.ReplaceAllString(name, "_")
+	if plain == name && len(name) <= 100 && strings.Trim(name, ".") != "" {
+		return name
+	}
+	return fmt.Sprintf("%.100s-%08x", plain, crc32.ChecksumIEEE([]byte(name)))
+}
+
+// LedgerTopic describes the topic of the connector's ledger. One partition keeps its records in order.
+func (c *Connector) LedgerTopic() kafka.Topic {
+	prefix, replication := "tidemark", -1
+	if c.Worker.Distributed() {
+		prefix, replication = cmp.Or(c.OwnOffsets(), c.Worker.Topic("offset").Name), c.Worker.Topic("state").Replication
+	}
+	return kafka.Topic{Name: cmp.Or(c.String("ledger.topic"), prefix+"-ledger-"+plainName(c.String("name"))), Partitions: 1, Replication: replication,
+		Config: map[string]string{"cleanup.policy": "compact", "segment.bytes": "134217728", "delete.retention.ms": "86400000"}}
+}
+
+// CacheFolder returns where a task keeps its copy of the ledger.
+func (w *Worker) CacheFolder(connector string, task int) string {
+	root := w.String("ledger.cache.dir")
+	if root == "" {
+		home, err := os.UserCacheDir()
+		if err != nil {
+			home = os.TempDir()
+		}
+		root = filepath.Join(home, "tidemark-ledger")
+	}
+	// Workers on one machine may share the root.
+	worker := crc32.ChecksumIEEE([]byte(w.String("listeners") + "\n" + w.String("offset.storage.file.filename")))
+	return filepath.Join(root, fmt.Sprintf("%s-%08x", plainName(cmp.Or(w.String("group.id"), "standalone")), worker), fmt.Sprintf("%s-%d", plainName(connector), task))
+}

@@ -1,0 +1,102 @@
+package rest
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tidemark/tidemark/internal/connectapi"
+	"github.com/tidemark/tidemark/internal/nearest"
+	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/runtime/internal/herd"
+	"github.com/tidemark/tidemark/runtime/internal/store"
+)
+
+// resync passes a request to each table that it concerns, on whichever worker that is read.
+func resync(c call) (int, any, error) {
+	var request progress.ResyncRequest
+	decoder := json.NewDecoder(bytes.NewReader(c.body))
+	decoder.DisallowUnknownFields() // A misspelt bound would send the whole table.
+	if err := decoder.Decode(&request); err != nil && len(bytes.TrimSpace(c.body)) > 0 {
+		return 0, nil, herd.Invalid("the body is not a resync request, which has table, from, to, since, until (RFC 3339) or cancel: %v", err)
+	}
+	tables, err := c.tablesFor(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	answer := progress.Resyncs{Tables: make([]progress.TableResync, len(tables))}
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i, t := range tables {
+		group.Go(func() (err error) {
+			answer.Tables[i], err = c.resyncTable(t, request)
+			return err
+		})
+	}
+	return http.StatusAccepted, answer, group.Wait()
+}
+
+func (c call) tablesFor(request progress.ResyncRequest) ([]progress.Table, error) {
+	p := progress.Connector{Tables: c.localTables()}
+	if !c.forwarded() {
+		var err error
+		if p, err = c.derived(http.MethodGet, "/progress", nil).progress(); err != nil {
+			return nil, err
+		}
+	}
+	var names []string
+	for _, t := range p.Tables {
+		names = append(names, t.Table)
+	}
+	tables := slices.DeleteFunc(p.Tables, func(t progress.Table) bool {
+		return request.Table != "" && t.Table != request.Table && !strings.HasSuffix(t.Table, "."+request.Table)
+	})
+	switch {
+	case len(p.Errors) > 0 && (request.Table == "" || len(tables) == 0):
+		return nil, statusError{http.StatusConflict, "not all of the connector is running: " + p.Errors[0]}
+	case len(names) == 0:
+		return nil, herd.Invalid("connector %s is reading no table; it must be running", c.name())
+	case len(tables) == 0:
+		return nil, herd.Invalid("connector %s reads no table %s%s", c.name(), request.Table, nearest.Hint(request.Table, names))
+	case len(tables) > 1 && len(request.From)+len(request.To) > 0:
+		return nil, herd.Invalid("a range of keys belongs to one table, so name it")
+	}
+	return tables, nil
+}
+
+// derived returns a call to another route of the same connector, by the same caller.
+func (c call) derived(method, route string, body []byte) call {
+	request := c.Clone(c.Context())
+	request.Method, request.URL.RawQuery = method, ""
+	request.URL.Path, request.URL.RawPath = "/connectors/"+c.name()+route, connectapi.Path(c.name(), route)
+	c.Request, c.body = request, body
+	return c
+}
+
+func (c call) resyncTable(t progress.Table, request progress.ResyncRequest) (progress.TableResync, error) {
+	id, view := store.Unit{Connector: c.name(), Task: t.Task}, c.herd.Cluster()
+	owner := view.Owner(id)
+	if owner == view.Self || owner == "" || c.forwarded() {
+		accepted, err := c.herd.Resync(c.Context(), id, t.Table, request)
+		return progress.TableResync{Table: t.Table, Resync: accepted}, err
+	}
+	request.Table = t.Table
+	body, _ := json.Marshal(request) // It was just parsed.
+	code, reply, err := c.derived(http.MethodPost, "/resync", body).forward(owner)
+	text, _ := reply.(json.RawMessage)
+	var answer struct {
+		progress.Resyncs
+		Message string
+	}
+	if err == nil && (json.Unmarshal(text, &answer) != nil || len(answer.Tables) != 1) {
+		err = statusError{code, answer.Message}
+	}
+	if err != nil {
+		return progress.TableResync{}, err
+	}
+	return answer.Tables[0], nil
+}

@@ -1,0 +1,132 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/placeholder"
+	"github.com/tidemark/tidemark/internal/progress"
+)
+
+var _ outlet.Stream = (*stream)(nil)
+
+func (s *stream) stage() *chunk {
+	if s.staged == nil {
+		s.staged = &chunk{stream: s}
+	}
+	return s.staged
+}
+
+// absorb adds the records of a later chunk.
+func (c *chunk) absorb(later *chunk) {
+	c.runs, c.skipped, c.rows = append(c.runs, later.runs...), append(c.skipped, later.skipped...), c.rows+later.rows
+}
+
+func (s *stream) Stage(ctx context.Context, batch connector.Batch, keep func(row int, key, value []byte) (bool, error)) error {
+	c, err := s.encode(ctx, batch, keep != nil)
+	if err == nil && keep != nil {
+		err = s.filter(c, keep)
+	}
+	if err == nil {
+		s.stage().absorb(c)
+	}
+	return err
+}
+
+// filter leaves a chunk with the records that keep wants. The others were never to be sent, so they do
+// not count as rows.
+func (s *stream) filter(c *chunk, keep func(row int, key, value []byte) (bool, error)) error {
+	for i, all := range c.runs {
+		kept := s.run.newRecords(all.Topic, all.Headers)
+		for n := range all.Len() {
+			if ok, err := keep(c.origins[n], all.Part(n, 0), all.Part(n, 1)); err != nil {
+				return err
+			} else if ok {
+				kept.AddFrom(all, n)
+			}
+		}
+		c.runs[i], c.origins, c.rows = kept, c.origins[all.Len():], c.rows-all.Len()+kept.Len()
+		s.run.spare.Put(all)
+	}
+	c.runs = slices.DeleteFunc(c.runs, func(r *kafka.Records) bool { return r.Len() == 0 })
+	return nil
+}
+
+func (s *stream) Ensure(ctx context.Context, topic string) error {
+	return s.persist(ctx, func() error { return s.run.topics.ensure(ctx, topic) })
+}
+
+func (s *stream) StageRecord(ctx context.Context, topic string, key, value []byte) error {
+	if err := s.Ensure(ctx, topic); err != nil {
+		return err
+	}
+	c := s.stage()
+	s.encoder.recordsFor(c, connector.Batch{Topic: topic}).Add(key, value)
+	return nil
+}
+
+func (s *stream) Route(sample connector.Batch) (string, error) {
+	sample.Len, sample.Key, sample.Value = 1, placeholder.Row(sample.Key), placeholder.Row(sample.Value)
+	if err := s.encoder.chain.Apply(&sample); err != nil {
+		return "", fmt.Errorf("cannot tell the topic, because a made-up row fails: %w", err)
+	}
+	return sample.Topic, nil
+}
+
+func (s *stream) Acknowledged(ctx context.Context) error {
+	return s.awaitChunks(ctx, &s.landed, func() {})
+}
+
+func (s *stream) Stored(ctx context.Context) error {
+	return s.awaitChunks(ctx, &s.saved, s.run.hurry)
+}
+
+// awaitChunks waits until a count has reached that of the chunks sent.
+func (s *stream) awaitChunks(ctx context.Context, count *int64, urge func()) error {
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		s.run.mu.Lock()
+		done, failure := *count == s.queued, s.status.Failure
+		s.run.mu.Unlock()
+		if done || failure != nil {
+			return failure
+		}
+		urge()
+		if err := backoff.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *stream) Resyncs() <-chan outlet.Request { return s.resyncs }
+
+// Resync hands a request to one of the task's streams, and waits until it has been stored.
+func (t *Task) Resync(ctx context.Context, name string, request progress.ResyncRequest) (connector.Resync, error) {
+	t.mu.Lock()
+	var to chan outlet.Request
+	for _, s := range t.streams {
+		if s.name == name && s.status.Failure == nil && t.current != nil {
+			to = s.resyncs
+		}
+	}
+	t.mu.Unlock()
+	if to == nil {
+		return connector.Resync{}, fmt.Errorf("%w %s, which is not being read at present", outlet.ErrRefused, name)
+	}
+	answers := make(chan outlet.Answer, 1)
+	for {
+		select {
+		case to <- outlet.Request{ResyncRequest: request, Answer: answers}:
+			to = nil
+		case answer := <-answers:
+			return answer.Resync, answer.Err
+		case <-ctx.Done():
+			return connector.Resync{}, fmt.Errorf("%s is too busy to confirm the request; see its progress, and try again if the resync is not there", name)
+		}
+	}
+}
