@@ -19,6 +19,8 @@ type schema struct {
 	References []reference    `json:"references,omitempty"`
 	Metadata   map[string]any `json:"metadata,omitempty"`
 	RuleSet    map[string]any `json:"ruleSet,omitempty"`
+	// sorted is what sortMembers makes of Text.
+	sorted string
 }
 
 type reference struct {
@@ -33,18 +35,20 @@ type use struct {
 
 // same ignores spacing and the order of members, but counts every property.
 func (a schema) same(b schema) bool {
-	return slices.Equal(a.References, b.References) && reflect.DeepEqual(a.Metadata, b.Metadata) &&
-		reflect.DeepEqual(a.RuleSet, b.RuleSet) && (a.Text == b.Text || reflect.DeepEqual(tree(a.Text), tree(b.Text)))
+	return a.sorted == b.sorted && slices.Equal(a.References, b.References) &&
+		reflect.DeepEqual(a.Metadata, b.Metadata) && reflect.DeepEqual(a.RuleSet, b.RuleSet)
 }
 
-func tree(text string) any {
+// sortMembers rewrites JSON with the members of each object in order, and no spacing.
+func sortMembers(text string) string {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	var node any
 	if decoder.Decode(&node) != nil {
 		return text
 	}
-	return node
+	sorted, _ := json.Marshal(node) // What was decoded can be encoded.
+	return string(sorted)
 }
 
 // readSchema returns the valid schema that a request carries.
@@ -63,7 +67,7 @@ func (s *state) readSchema(req *http.Request) (schema, *avroschema.Schema, error
 	if err := json.Compact(&compact, []byte(body.Text)); err != nil {
 		return schema{}, nil, refuse(codeInvalidSchema, "the schema is not valid JSON: %v", err)
 	}
-	body.Text = compact.String()
+	body.Text, body.sorted = compact.String(), sortMembers(compact.String())
 	parsed, err := s.parse(body.schema)
 	return body.schema, parsed, err
 }

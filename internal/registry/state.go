@@ -62,6 +62,9 @@ func load(path string) (*state, error) {
 	if err != nil || !s.consistent() {
 		return nil, errors.New("it is damaged or not a registry's file; restore it, or remove it together with the topics that use its schemas")
 	}
+	for i := range s.Schemas {
+		s.Schemas[i].sorted = sortMembers(s.Schemas[i].Text)
+	}
 	return s, nil
 }
 
