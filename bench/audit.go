@@ -26,7 +26,7 @@ type auditRun struct {
 
 func defineAudit(flags *flag.FlagSet) experiment {
 	rows := countFlag(flags, "audit.rows", 1_000_000, 100*auditDamage, "rows of the table that is audited")
-	large := countFlag(flags, "audit.large", 10_000_000, 0, "rows of the table that is audited once, or 0 for none")
+	large := countFlag(flags, "audit.large", 0, 0, "rows of the table that is audited once, or 0 for none")
 	return func(ctx context.Context, s *stand) error {
 		db, err := s.database("audited")
 		if err != nil {

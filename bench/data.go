@@ -2,8 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tidemark/tidemark/internal/testrig"
 )
@@ -44,12 +48,19 @@ func fill(ctx context.Context, db *testrig.Database, name string, rows int, last
 		fmt.Sprintf(`SET cte_max_recursion_depth = %[1]d; CREATE TABLE IF NOT EXISTS numbers (n INT PRIMARY KEY)
 			WITH RECURSIVE counted (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < %[1]d) SELECT n FROM counted`, step),
 	}
+	var inserts []string
 	for done := 0; done < rows; done += step {
 		id := fmt.Sprintf("(n + %d)", done)
 		stamp := fmt.Sprintf("%s - INTERVAL FLOOR((%d - %s) * %e) MICROSECOND", timeLiteral(last), rows, id, float64(spread.Microseconds())/float64(rows))
-		statements = append(statements, fmt.Sprintf("INSERT INTO %s SELECT %s FROM numbers WHERE n <= %d", name, orderValues(id, stamp), rows-done))
+		inserts = append(inserts, fmt.Sprintf("INSERT INTO %s SELECT %s FROM numbers WHERE n <= %d", name, orderValues(id, stamp), rows-done))
 	}
 	// Without a redo log the rows go in faster, and turning it on again writes them out before a run is timed.
-	return execute(ctx, db.Admin, append(append([]string{"ALTER INSTANCE DISABLE INNODB REDO_LOG"}, statements...),
-		"ALTER INSTANCE ENABLE INNODB REDO_LOG", "ANALYZE TABLE "+name)...)
+	if err := execute(ctx, db.Admin, append([]string{"ALTER INSTANCE DISABLE INNODB REDO_LOG"}, statements...)...); err != nil {
+		return err
+	}
+	var halves errgroup.Group
+	for half := range slices.Chunk(inserts, (len(inserts)+1)/2) {
+		halves.Go(func() error { return execute(ctx, db.Admin, half...) })
+	}
+	return errors.Join(halves.Wait(), execute(ctx, db.Admin, "ALTER INSTANCE ENABLE INNODB REDO_LOG", "ANALYZE TABLE "+name))
 }

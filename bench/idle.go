@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/tidemark/tidemark/internal/testrig"
 )
+
+const idleSeconds = 15
 
 func defineIdle(flags *flag.FlagSet) experiment {
 	count := countFlag(flags, "idle.tables", 1000, 1, "tables of the one connector, each with a row and a topic")
-	seconds := countFlag(flags, "idle.seconds", 15, 1, "seconds for which the cost is measured")
+	periods := countFlag(flags, "idle.periods", 3, 1, fmt.Sprintf("periods of %d s for which the cost is measured", idleSeconds))
 	return func(ctx context.Context, s *stand) error {
 		db, err := s.database("idle")
 		if err != nil {
@@ -44,26 +48,36 @@ func defineIdle(flags *flag.FlagSet) experiment {
 		if err := w.await(ctx, "every row", 100*time.Millisecond, patience, func() (bool, error) { return consumer.lost(topics[0]) == 0, nil }); err != nil {
 			return err
 		}
-		loaded := time.Since(began)
-		errFinish := consumer.finish(ctx)
-		first, errUsage := w.usage()
-		before, errCost := s.cost(ctx, db)
-		most := 0
-		for err = errors.Join(errFinish, errUsage, errCost); err == nil && time.Since(before.at) < time.Duration(*seconds)*time.Second; {
-			open, errOpen := s.connections(ctx, db)
-			most, err = max(most, open), errors.Join(errOpen, sleep(ctx, 100*time.Millisecond))
-		}
-		after, errCost := s.cost(ctx, db)
-		last, errUsage := w.stop(ctx)
-		if err := errors.Join(err, errUsage, errCost); err != nil {
+		t := newTable(fmt.Sprintf("idle: %d tables at the default interval, whose rows were all sent after %.1f s", *count, time.Since(began).Seconds()),
+			"seconds since|worker % of a core|MySQL % of a core|statements/s|most connections|peak MB")
+		defer t.print()
+		if err := consumer.finish(ctx); err != nil {
 			return err
 		}
-		spent, period := after.since(before)
-		t := newTable(fmt.Sprintf("idle: %d tables at the default interval, over %d s", *count, *seconds),
-			"every row sent after|worker % of a core|MySQL % of a core|statements/s|most connections|peak MB")
-		t.row("%.1f s|%.1f|%.1f|%.0f|%d|%.0f", loaded.Seconds(), 100*(last.cpu-first.cpu).Seconds()/period.Seconds(), 100*spent.cpu.Seconds()/period.Seconds(),
-			float64(spent.statements)/period.Seconds(), most, megabytes(last.peak))
-		t.print()
+		// A table's window is checked ever less often as it stays idle.
+		for period := range *periods {
+			figures, err := s.watchIdle(ctx, w, db)
+			if err != nil {
+				return err
+			}
+			t.row("%d-%d|%s", period*idleSeconds, (period+1)*idleSeconds, figures)
+		}
 		return nil
 	}
+}
+
+// watchIdle returns the cells for one period.
+func (s *stand) watchIdle(ctx context.Context, w *worker, db *testrig.Database) (string, error) {
+	first, errUsage := w.usage()
+	before, errCost := s.cost(ctx, db)
+	most, err := 0, errors.Join(errUsage, errCost)
+	for err == nil && time.Since(before.at) < idleSeconds*time.Second {
+		open, errOpen := s.connections(ctx, db)
+		most, err = max(most, open), errors.Join(errOpen, sleep(ctx, 100*time.Millisecond))
+	}
+	last, errUsage := w.usage()
+	after, errCost := s.cost(ctx, db)
+	spent, period := after.since(before)
+	return fmt.Sprintf("%.1f|%.1f|%.0f|%d|%.0f", 100*(last.cpu-first.cpu).Seconds()/period.Seconds(), 100*spent.cpu.Seconds()/period.Seconds(),
+		float64(spent.statements)/period.Seconds(), most, megabytes(last.peak)), errors.Join(err, errUsage, errCost)
 }

@@ -24,7 +24,7 @@ func plainJSON() []string {
 }
 
 func defineJava(flags *flag.FlagSet) experiment {
-	rows := countFlag(flags, "java.rows", 500_000, 1, "rows of each load beside the Java worker")
+	rows := countFlag(flags, "java.rows", 300_000, 1, "rows of each load beside the Java worker")
 	return func(ctx context.Context, s *stand) error {
 		confluent := os.Getenv(javaworker.ConfluentVariable)
 		began := time.Now()

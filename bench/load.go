@@ -38,8 +38,7 @@ func (c loadCase) fill(ctx context.Context, db *testrig.Database, rows int) erro
 }
 
 func defineLoad(flags *flag.FlagSet) experiment {
-	rows := countFlag(flags, "load.rows", 1_000_000, 1, "rows of each first load")
-	large := countFlag(flags, "load.large", 10_000_000, 0, "rows of the one large load, or 0 for none")
+	rows := countFlag(flags, "load.rows", 500_000, 1, "rows of each first load")
 	return func(ctx context.Context, s *stand) error {
 		db, err := s.database("first_load")
 		if err != nil {
@@ -57,18 +56,7 @@ func defineLoad(flags *flag.FlagSet) experiment {
 			c.report(t, "none", *rows, without[i], "")
 			c.report(t, "default", *rows, with[i], fmt.Sprintf("%+.0f%%", 100*(median(with[i], loadRun.seconds)/median(without[i], loadRun.seconds)-1)))
 		}
-		if *large == 0 {
-			return nil
-		}
-		c := loadCase{mode: modeBoth}
-		if err := c.fill(ctx, db, *large); err != nil {
-			return err
-		}
-		once, err := c.run(ctx, s, db, *large, true)
-		if err == nil {
-			c.report(t, "default", *large, []loadRun{once}, "(one run)")
-		}
-		return err
+		return nil
 	}
 }
 

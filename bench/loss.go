@@ -64,11 +64,11 @@ type loss struct {
 }
 
 func defineLoss(flags *flag.FlagSet) experiment {
-	rows := countFlag(flags, "loss.rows", 240_000, 1, "rows to write; the window is full only after a minute of them")
+	rows := countFlag(flags, "loss.rows", 160_000, 1, "rows to write; the window is full only after a minute of them")
 	rate := countFlag(flags, "loss.rate", 2000, 1, "rows written per second")
 	short := countFlag(flags, "loss.poll", 100, 1, "the short poll.interval.ms, which runs beside the default")
-	settle := countFlag(flags, "loss.settle", 75, 0, "seconds from the last write until the table counts as idle")
-	idle := countFlag(flags, "loss.idle", 30, 1, "seconds for which the idle cost is measured")
+	settle := countFlag(flags, "loss.settle", 68, 0, "seconds from the last write until the table counts as idle")
+	idle := countFlag(flags, "loss.idle", 10, 1, "seconds for which the idle cost is measured")
 	return func(ctx context.Context, s *stand) error {
 		l := &loss{stand: s, rows: *rows, rate: *rate, settle: time.Duration(*settle) * time.Second, idle: time.Duration(*idle) * time.Second}
 		for _, poll := range []time.Duration{5 * time.Second, time.Duration(*short) * time.Millisecond} {
@@ -163,7 +163,7 @@ func (l *loss) write(ctx context.Context, db *testrig.Database) (committed []int
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return l.readCosts(ctx, min(lookback, time.Duration(l.rows)*time.Second/time.Duration(2*l.rate)), atFullWindow)
+		return l.readCosts(ctx, min(lookback, time.Duration(l.rows)*time.Second/time.Duration(l.rate)*3/4), atFullWindow)
 	})
 	group.Go(func() (err error) {
 		committed, err = writers{db.Admin, []string{"orders"}, l.rate}.write(ctx, l.rows, nil)

@@ -34,12 +34,12 @@ func workloads() []workload {
 		{"shapes", defineShapes},
 		{"delay", defineDelay},
 		{"loss", defineLoss},
-		{"tie", defineTie},
-		{"roll", defineRoll},
+		{"idle", defineIdle},
 		{"audit", defineAudit},
 		{"sweep", defineSweep},
 		{"deltas", defineDeltas},
-		{"idle", defineIdle},
+		{"roll", defineRoll},
+		{"tie", defineTie},
 	}
 }
 

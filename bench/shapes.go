@@ -34,9 +34,9 @@ func typicalTransforms() []string {
 }
 
 func defineShapes(flags *flag.FlagSet) experiment {
-	rows := countFlag(flags, "shapes.rows", 1_000_000, 1, "rows of ten columns")
-	wideRows := countFlag(flags, "shapes.wide", 100_000, 1, "rows of 100 columns")
-	largeRows := countFlag(flags, "shapes.large", 3000, 1, "rows with a value of 100 KB")
+	rows := countFlag(flags, "shapes.rows", 500_000, 1, "rows of ten columns")
+	wideRows := countFlag(flags, "shapes.wide", 50_000, 1, "rows of 100 columns")
+	largeRows := countFlag(flags, "shapes.large", 2000, 1, "rows with a value of 100 KB")
 	return func(ctx context.Context, s *stand) error {
 		db, err := s.oldOrders(ctx, "shapes", max(*rows, *wideRows, *largeRows))
 		if err != nil {

@@ -50,7 +50,6 @@ func defineTie(flags *flag.FlagSet) experiment {
 		}
 		t := newTable(fmt.Sprintf("tie: %d rows on one timestamp, %s old, read in both modes at once", *rows, age),
 			"mode|lost|repeated|delivered after|tidemark passed after|worker µs/row|MySQL µs/row|examined/row|peak MB")
-		defer t.print()
 		var missing error
 		for _, r := range runs {
 			counted, err := s.count(ctx, r.topic, *rows)
@@ -66,8 +65,21 @@ func defineTie(flags *flag.FlagSet) experiment {
 				float64(spent.examined)/float64(*rows), megabytes(r.worker.peak))
 			missing = errors.Join(missing, counted.complete(r.mode))
 		}
-		return missing
+		t.print()
+		return errors.Join(missing, s.deleteTopics(ctx), loadByID(ctx, s, db, *rows))
 	}
+}
+
+// loadByID reads the same table as an ordinary first load, since making one so large takes long.
+func loadByID(ctx context.Context, s *stand, db *testrig.Database, rows int) error {
+	e := job{db: db, table: "orders", mode: modeID, rows: rows}.as(modeID)
+	if err := e.runOnce(ctx, s); err != nil {
+		return err
+	}
+	t := newTable("tie: the same table by id, alone, in one run", figuresHeader)
+	t.row("%s", e.figures())
+	t.print()
+	return nil
 }
 
 // fillTie stamps every row with the moment at which, going by a trial, the last will have been
