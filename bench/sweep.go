@@ -56,8 +56,8 @@ func (w *worker) awaitSweep(ctx context.Context, n int64) (counts connector.Swee
 }
 
 func defineSweep(flags *flag.FlagSet) experiment {
-	rows := countFlag(flags, "sweep.rows", 1_000_000, 10_000, "rows of the table that is swept")
-	large := countFlag(flags, "sweep.large", 10_000_000, 0, "rows of a second table, or 0 for none")
+	rows := countFlag(flags, "sweep.rows", 500_000, 10_000, "rows of the table that is swept")
+	large := countFlag(flags, "sweep.large", 0, 0, "rows of a second table, or 0 for none")
 	return func(ctx context.Context, s *stand) error {
 		db, err := s.database("swept")
 		if err != nil {
@@ -93,7 +93,7 @@ func (s *stand) measureSweeps(ctx context.Context, t table, db *testrig.Database
 const corrections = 20_000
 
 func defineDeltas(flags *flag.FlagSet) experiment {
-	rows := countFlag(flags, "deltas.rows", 10_000_000, 10*corrections, "rows of the table that is corrected")
+	rows := countFlag(flags, "deltas.rows", 500_000, 10*corrections, "rows of the table that is corrected")
 	return func(ctx context.Context, s *stand) error {
 		db, err := s.database("corrected")
 		if err != nil {
