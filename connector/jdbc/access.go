@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -113,6 +114,20 @@ func (a *access) Scan(ctx context.Context, spans []poll.Span, visit func(poll.Ro
 		visit(r)
 		return nil
 	})
+}
+
+func (a *access) Peek(ctx context.Context, selections []poll.Selection) (bool, error) {
+	if a.queryKey != "" {
+		return true, nil // Only Read checks a user's SQL.
+	}
+	statements := make([]string, len(selections))
+	for i, s := range selections {
+		statements[i] = "SELECT 1" + strings.TrimPrefix(a.selectRows(s), "SELECT *")
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(a.Millis("query.timeout.ms"), shortCall))
+	defer cancel()
+	found, err := a.conn.Peek(ctx, statements)
+	return found, statementError(overdue(ctx, err))
 }
 
 func (a *access) Read(ctx context.Context, s poll.Selection, visit func(poll.Row) error) error {

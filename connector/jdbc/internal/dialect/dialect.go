@@ -74,6 +74,9 @@ type Conn interface {
 	Page(ctx context.Context, sql string) (Rows, error)
 	// Scan is Query for a caller that needs only the cells and each Column's Name and Kind.
 	Scan(ctx context.Context, sql string) (Rows, error)
+	// Peek reports whether any of some statements of our own, each with a LIMIT, may give a row. A
+	// database that cannot tell more cheaply than by Page always says so.
+	Peek(ctx context.Context, statements []string) (bool, error)
 	// Axis works out how to compare the first non-null of some Timestamp columns. from is what
 	// follows FROM; names holds the columns as SQL.
 	Axis(ctx context.Context, from string, columns []Column, names []string) (Axis, error)

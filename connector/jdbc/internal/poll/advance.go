@@ -13,13 +13,16 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 	if !p.config.Paged || p.config.Suffixed {
 		return p.readAll(ctx, t)
 	}
+	if idle, err := p.stillIdle(ctx, t); idle || err != nil {
+		return false, err
+	}
 	rest := p.config.Mode == ByTimeAndID
 	for {
 		var cut bool
 		switch {
 		case p.tie != "":
 			cut, err = true, p.readTie(ctx, t, p.top.Major)
-		case rest && p.cursor.Major != Lowest && p.cursor.Minor != Highest && p.cursor.Major <= t.end:
+		case rest && p.hasRest(t):
 			// Apart from the rows above it, because few planners use an index for the two joined by OR.
 			rest, err = p.readRest(ctx, t)
 			if !rest && err == nil {
@@ -37,6 +40,33 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 			return true, nil
 		}
 	}
+}
+
+// readEvery is how often an idle table is read in earnest, which shows a change of its columns.
+const readEvery = 12
+
+// stillIdle reports whether a table that had no new rows at its last turn is seen to have none now.
+func (p *Poller) stillIdle(ctx context.Context, t *turn) (bool, error) {
+	if p.dry%readEvery == 0 || p.tie != "" || p.config.SortsTies {
+		return false, nil
+	}
+	var ahead []Selection
+	if p.config.Mode == ByTimeAndID && p.hasRest(t) {
+		ahead = append(ahead, Selection{Spans: only(p.cursor.Major), After: new(p.cursor), Limit: 1})
+	}
+	if p.cursor.Major < t.end {
+		ahead = append(ahead, Selection{Spans: []Span{{p.cursor.Major, t.end}}, Limit: 1})
+	}
+	if len(ahead) == 0 {
+		return true, nil
+	}
+	found, err := t.source.Peek(ctx, ahead)
+	return !found, err
+}
+
+// hasRest reports whether rows with the cursor's timestamp and a higher id may be read.
+func (p *Poller) hasRest(t *turn) bool {
+	return p.cursor.Major != Lowest && p.cursor.Minor != Highest && p.cursor.Major <= t.end
 }
 
 // readRest sends rows with the cursor's timestamp and a higher id, and reports whether more may follow.

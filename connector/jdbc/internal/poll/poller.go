@@ -29,7 +29,9 @@ type Poller struct {
 	news   time.Time
 	// backlog is set while rows above the cursor are known to be waiting.
 	backlog bool
-	status  Status
+	// dry counts the turns in a row that have found no row above the cursor.
+	dry    int
+	status Status
 }
 
 // position is how far reading in cursor order has come.
@@ -174,7 +176,11 @@ func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error)
 	if t.behind {
 		return false, nil
 	}
+	from := p.position
 	more, err = p.advance(ctx, t)
+	if p.dry++; p.position != from || more || err != nil {
+		p.dry = 0
+	}
 	if p.backlog = more || err != nil; err != nil {
 		return false, err
 	}

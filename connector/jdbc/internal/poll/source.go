@@ -70,6 +70,8 @@ type Source interface {
 	Highest(ctx context.Context, span Span) (int64, error)
 	// Scan visits the rows of spans in any order, reading only their cursor and identity.
 	Scan(ctx context.Context, spans []Span, visit func(Row)) error
+	// Peek reports whether any of the selections may have a row. It costs less than reading them.
+	Peek(ctx context.Context, selections []Selection) (bool, error)
 	// Read visits whole rows in order, until visit fails.
 	Read(ctx context.Context, selection Selection, visit func(Row) error) error
 }

@@ -204,6 +204,17 @@ func (k *worker) Scan(_ context.Context, spans []Span, visit func(Row)) error {
 	})
 }
 
+func (k *worker) Peek(_ context.Context, selections []Selection) (found bool, err error) {
+	for _, s := range selections {
+		rows, err := k.within(s.Spans)
+		if err != nil {
+			return false, err
+		}
+		found = found || slices.ContainsFunc(rows, func(v *version) bool { return s.After == nil || s.After.before(v.cursor) })
+	}
+	return found, nil
+}
+
 func (k *worker) Read(_ context.Context, s Selection, visit func(Row) error) error {
 	k.repeating = false
 	rows, err := k.within(s.Spans)

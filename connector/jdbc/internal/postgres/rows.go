@@ -38,6 +38,8 @@ func (c *conn) Page(ctx context.Context, sql string) (dialect.Rows, error) {
 	return c.query(ctx, sql, true, "SELECT pg_catalog.set_config('enable_sort', 'off', true), pg_catalog.set_config('jit', 'off', true)")
 }
 
+func (c *conn) Peek(context.Context, []string) (bool, error) { return true, nil }
+
 func (c *conn) Scan(ctx context.Context, sql string) (dialect.Rows, error) {
 	return c.query(ctx, sql, false)
 }

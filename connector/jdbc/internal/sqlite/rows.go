@@ -33,6 +33,8 @@ func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
 
 func (c *conn) Page(ctx context.Context, sql string) (dialect.Rows, error) { return c.Query(ctx, sql) }
 
+func (c *conn) Peek(context.Context, []string) (bool, error) { return true, nil }
+
 func (c *conn) Scan(ctx context.Context, sql string) (dialect.Rows, error) {
 	return c.query(ctx, sql, false)
 }
