@@ -106,7 +106,7 @@ func (s *state) save(at *poll.Checkpoint) (data []byte, replace bool) {
 		frame(frameWindows, s.tracker.Save(replace))
 	}
 	if replace {
-		s.size, s.bytes, s.frames = len(data), 0, 0
+		s.size, s.bytes, s.frames = len(data), -len(data), 0
 	}
 	if at.Replace {
 		frame(framePollAnew, at.State)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/tidemark/tidemark/internal/harness"
 	"github.com/tidemark/tidemark/internal/progress"
 	"github.com/tidemark/tidemark/internal/testrig"
@@ -95,4 +97,29 @@ func TestASweepSurvivesCrashesMovesAndFailingQueries(t *testing.T) {
 	s.exec("GRANT EXECUTE ON FUNCTION pg_catalog.hashtextextended TO PUBLIC")
 	s.sweep()
 	equal(t, "records after failing queries", len(s.records()), sent+1)
+}
+
+// The ledger here is larger than a fetch from Kafka, and than what the cache holds in memory.
+func TestALargeLedgerIsReadWhole(t *testing.T) {
+	t.Parallel()
+	const rows = 8000
+	s := newSite(t, testrig.Postgres(t), exactlyOnce()...)
+	s.exec("CREATE TABLE t (id INT PRIMARY KEY, n INT, pad TEXT, at timestamp NOT NULL); CREATE INDEX ON t (at)")
+	s.exec("INSERT INTO t SELECT n, n, repeat(md5(n::text), 80), %s::timestamp + n * interval '1s' FROM generate_series(1, %d) n", old(0), rows)
+	s.put("changes.format", "delta", "changes.measures", "n", "reconcile.interval.ms", "100")
+	equal(t, "rows sent by the first sweeps", s.sweep().Total.Sent, 0)
+	for _, cache := range []string{s.Settings["ledger.cache.dir"], t.TempDir()} {
+		s.Stop(t)
+		s.Settings["ledger.cache.dir"] = cache
+		s.Start(t)
+		equal(t, "rows sent after a restart", s.sweep().Total.Sent, 0)
+	}
+
+	s.Stop(t)
+	topic := s.Settings["offset.storage.topic"] + "-ledger-c"
+	entry := harness.OpenTopic(t, testrig.Kafka(t), topic).Records(t)[100]
+	check(t, harness.Client(t, testrig.Kafka(t)).ProduceSync(t.Context(), &kgo.Record{Topic: topic, Key: entry.Key}).FirstErr())
+	s.Start(t)
+	contains(t, s.failure(), "has 7999 entries for this table, and should have 8000")
+	equal(t, "records", len(s.records()), rows)
 }

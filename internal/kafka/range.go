@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/tidemark/tidemark/connector"
 )
 
 const (
@@ -178,5 +180,5 @@ func persist(ctx context.Context, topic string, call func(context.Context) error
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return fmt.Errorf("cannot read topic %s: %w", topic, cause)
+	return connector.Retriable(fmt.Errorf("cannot read topic %s: %w", topic, cause))
 }

@@ -1,12 +1,16 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/backoff"
 )
 
 // Since returns, for each of a topic's partitions, the offset of the first record stamped at or after a
@@ -21,36 +25,31 @@ func (p *Producer) Since(ctx context.Context, topic string, facts Facts, at time
 	return starts, err
 }
 
-// Replay visits the committed records of each partition from its start to at least its end.
+// Replay visits the committed records of each partition from its start to at least its end, waiting for
+// any open transaction before that.
 func Replay(ctx context.Context, properties Properties, topic string, starts, ends []int64, visit func(*Message) error) error {
-	var wanted []rd.TopicPartition
-	for i := range starts {
-		if starts[i] < ends[i] {
-			wanted = append(wanted, rd.TopicPartition{Topic: &topic, Partition: int32(i), Offset: rd.Offset(starts[i])})
-		}
-	}
-	if len(wanted) == 0 {
+	if slices.Equal(starts, ends) {
 		return nil
 	}
-	r, err := NewReader(properties, topic, true)
+	r, err := NewRanges(properties)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	if copy(r.positions, starts); len(r.positions) < len(ends) {
-		return fmt.Errorf("topic %s has lost partitions", topic)
+	firsts, _, err := r.Bounds(ctx, topic)
+	if err == nil && len(firsts) < len(ends) {
+		err = connector.Retriable(fmt.Errorf("topic %s %w", topic, ErrNoTopic))
 	}
-	if err := r.consumer.Assign(wanted); err != nil {
-		return err
-	}
-	for !r.reached(ends) {
-		m, err := r.Next()
-		if err == nil && m != nil {
-			err = visit(m)
-		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
+	for partition := 0; partition < len(ends) && err == nil; partition++ {
+		for next := max(starts[partition], firsts[partition]); next < ends[partition] && err == nil; {
+			from := next
+			if next, err = r.Fetch(ctx, topic, partition, from, visit); next == from && err == nil {
+				err = backoff.Sleep(ctx, 50*time.Millisecond)
+			}
 		}
 	}
-	return nil
+	if errors.Is(err, ErrTrimmed) {
+		return connector.Retriable(err)
+	}
+	return err
 }

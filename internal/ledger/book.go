@@ -98,15 +98,22 @@ func (s *Store) Book(ctx context.Context, stream uint64, out Outlet, topic strin
 	if err != nil {
 		return nil, err
 	}
-	// Another topic, key or format is another book, since nothing of the old one would be true of it.
-	book := uint32(xxh3.HashString(fmt.Sprintf("%s %s %s %q", topic, facts.ID, o.Format, o.Key)))
-	b.shelf = shelf{cache: s.cache, batch: s.cache.db.NewIndexedBatch(), prefix: binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, stream), book)}
+	b.shelf = shelf{cache: s.cache, prefix: prefixOf(stream, topic, facts.ID, o.Shape)}
+	s.mu.Lock()
+	s.books = append(s.books, b)
+	s.mu.Unlock()
 	s.unsure.Add(1)
 	if err := b.open(ctx, facts, s.stale[stream]); err != nil {
 		return nil, err
 	}
 	s.unsure.Add(-1)
 	return b, nil
+}
+
+// prefixOf gives another topic, key or format another book, since nothing of the old one would be true of it.
+func prefixOf(stream uint64, topic, topicID string, shape Shape) []byte {
+	book := uint32(xxh3.HashString(fmt.Sprintf("%s %s %s %q", topic, topicID, shape.Format, shape.Key)))
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, stream), book)
 }
 
 func (b *Book) planRecords(ctx context.Context) (err error) {
@@ -137,7 +144,9 @@ func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
 	case err != nil:
 	case b.plan != nil:
 		err = b.seed(ctx, facts, stale)
-	case b.options.Format != Delta || stored != nil:
+	case b.options.Format != Delta, stored != nil && !stale:
+	case stored != nil:
+		err = b.checkCount()
 	case facts.Written():
 		err = fmt.Errorf("topic %s has records that the ledger does not account for, so deltas would not add up; send them to a new topic", b.topic)
 	case b.options.Resumed:
@@ -150,21 +159,36 @@ func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
 	return b.Send(ctx, nil)
 }
 
+// checkCount fails unless the book has as many entries as its head says. A row without one would be
+// added to the sums a second time.
+func (b *Book) checkCount() error {
+	var count int64
+	err := b.each(kindEntry, nil, func([]byte, int64, []byte) bool {
+		count++
+		return true
+	})
+	if err == nil && count != b.head.entries {
+		err = fmt.Errorf("topic %s has %d entries for this table, and should have %d, so deltas would not add up; restore it, or start again on a new topic",
+			b.store.topic, count, b.head.entries)
+	}
+	return err
+}
+
 // Send sends what has been staged, and then a checkpoint, which may be nil.
 func (b *Book) Send(ctx context.Context, checkpoint *connector.Checkpoint) error {
-	if b.noted && time.Since(b.head.at) > time.Second {
+	if b.noted && (b.options.Format == Delta || time.Since(b.head.at) > time.Second) {
 		b.head.at, b.noted = time.Now(), false
 		b.scratch = b.head.append(b.scratch[:0])
 		b.out.Note(b.keyOf(kindHead, nil), b.scratch)
-		if err := b.set(kindHead, nil, 0, b.scratch); err != nil {
-			return err
-		}
 	}
 	return b.flush(ctx, checkpoint)
 }
 
+// close gives the cache the head. Written each time, it would make every file overlap the last.
+func (b *Book) close() error { return cmp.Or(b.set(kindHead, nil, 0, b.head.append(nil)), b.commit()) }
+
 func (b *Book) flush(ctx context.Context, checkpoint *connector.Checkpoint) error {
-	if err := b.cache.commit(b.batch); err != nil {
+	if err := b.commit(); err != nil {
 		return err
 	}
 	return b.out.Send(ctx, connector.Batch{}, checkpoint)

@@ -80,8 +80,8 @@ func (quiet) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args
 var ErrCache = errors.New("the ledger's cache has failed, and is made again")
 
 func (c *cache) failed(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, ErrCache) {
+		return err
 	}
 	c.fault.CompareAndSwap(nil, &err)
 	return fmt.Errorf("%w: %w", ErrCache, err)

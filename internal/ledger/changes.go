@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -127,7 +128,12 @@ func keyOf(schema *connector.Schema, values *connector.Vector) *connector.Vector
 func (c *changes) describe(values *connector.Vector, row int) uint64 {
 	c.identity, c.row = c.identity[:0], c.row[:0]
 	for _, i := range c.key {
-		c.identity = appendValue(c.identity, values.Field(i), row)
+		if v := values.Field(i); !v.IsNull(row) && connector.Int8 <= v.Schema().Type && v.Schema().Type <= connector.Int64 {
+			// Unlike a varint, this keeps rows that are read together close in the cache.
+			c.identity = binary.BigEndian.AppendUint64(append(c.identity, tagInteger), uint64(v.Int(row)))
+		} else {
+			c.identity = appendValue(c.identity, v, row)
+		}
 	}
 	// Cursor columns go last, so that a delta's fingerprint can leave them out.
 	var fingerprint uint64
@@ -193,6 +199,9 @@ func (b *Book) stageChanges(ctx context.Context, rows Rows) error {
 		case same:
 			b.sent[row] = false
 		default:
+			if !found {
+				b.head.entries++
+			}
 			if err := c.addDeltas(rows.Value, row, old.Row); err != nil {
 				return &connector.RowError{Row: row, Err: err}
 			}
@@ -213,6 +222,7 @@ func (b *Book) removeChanged(identity []byte, e Entry) error {
 	}
 	if b.options.Format == Delta {
 		b.changes.addDelta(0, nil, old)
+		b.head.entries--
 		return b.drop(identity)
 	}
 	// The entry stays, so that the version goes on rising if the key comes back.

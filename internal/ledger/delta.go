@@ -96,10 +96,11 @@ func isFloat(v *connector.Vector) bool {
 	return v.Schema().Type == connector.Float32 || v.Schema().Type == connector.Float64
 }
 
-// subtractsExactly reports whether a float holds a-b. If not, the two are sent apart.
+// subtractsExactly reports whether a float holds a-b, by Knuth's two-sum. If not, the two are sent apart.
 func subtractsExactly(a, b float64) bool {
 	difference := a - b
-	return !math.IsInf(difference, 0) && difference+b == a && a-difference == b
+	part := difference - a
+	return (a-(difference-part))+(-b-part) == 0
 }
 
 // addDelta gathers one record: the first row of plus, less the first of minus. Either may be nil.

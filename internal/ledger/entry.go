@@ -15,7 +15,8 @@ import (
 	"github.com/tidemark/tidemark/internal/wire"
 )
 
-// A key is a stream (8 bytes), a book (4), a kind (1) and a name. The topic holds heads and entries.
+// A key is a stream (8 bytes), a book (4), a kind (1), the name's length up to 255 (1), and
+// the name. The topic holds heads and entries.
 const (
 	streamBytes = 8
 	kindHead    = 'h'
@@ -91,13 +92,15 @@ type head struct {
 	at time.Time
 	// forgets is set if entries of deleted rows may have been dropped without a tombstone.
 	forgets bool
+	// entries counts those of a book of deltas, which must not go on if any is missing.
+	entries int64
 	// fields is what the fingerprints cover.
 	fields []uint64
 }
 
 func (h head) append(dst []byte) []byte {
 	dst = wire.AppendBool(binary.AppendVarint(append(dst, version), h.at.UnixMilli()), h.forgets)
-	dst = binary.AppendUvarint(dst, uint64(len(h.fields)))
+	dst = binary.AppendUvarint(binary.AppendVarint(dst, h.entries), uint64(len(h.fields)))
 	for _, f := range h.fields {
 		dst = binary.BigEndian.AppendUint64(dst, f)
 	}
@@ -109,7 +112,7 @@ func decodeHead(data []byte) (h head, err error) {
 	if err := checkVersion(&r); err != nil {
 		return h, err
 	}
-	h = head{at: time.UnixMilli(r.Signed()), forgets: r.Bool()}
+	h = head{at: time.UnixMilli(r.Signed()), forgets: r.Bool(), entries: r.Signed()}
 	for range r.Length() {
 		h.fields = append(h.fields, r.Fixed())
 	}

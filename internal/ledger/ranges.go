@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"github.com/tidemark/tidemark/internal/wire"
 )
@@ -32,7 +33,7 @@ func (b *Book) Range(after string) (r Range, found bool, err error) {
 // PutRange stores one.
 func (b *Book) PutRange(after string, r Range) error {
 	b.scratch = wire.AppendBytes(binary.BigEndian.AppendUint64(binary.AppendVarint(b.scratch[:0], r.Rows), r.Checksum), []byte(r.Through))
-	return cmp.Or(b.set(kindRange, []byte(after), r.Stamp, b.scratch), b.cache.commit(b.batch))
+	return cmp.Or(b.set(kindRange, []byte(after), r.Stamp, b.scratch), b.commit())
 }
 
 // RemoveRange removes one.
@@ -40,6 +41,6 @@ func (b *Book) RemoveRange(after string) error { return b.remove(kindRange, []by
 
 // ForgetRanges makes the next sweep read every row.
 func (b *Book) ForgetRanges() error {
-	lower, upper := b.bounds(kindRange, nil)
-	return cmp.Or(b.cache.failed(b.batch.DeleteRange(lower, upper, nil)), b.cache.commit(b.batch))
+	lower, upper := slices.Clone(b.keyOf(kindRange, nil)), b.keyOf(kindRange+1, nil)
+	return cmp.Or(b.cache.failed(b.changing(lower).DeleteRange(lower, upper, nil)), b.commit())
 }

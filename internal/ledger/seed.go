@@ -54,7 +54,7 @@ func (b *Book) seedFrom(ctx context.Context, topic string, facts kafka.Facts, si
 			unreadable++ // If the table has such a row, a sweep sends it.
 			return nil
 		}
-		if b.Seeded++; err == nil && b.batch.Len() > batchBytes {
+		if b.Seeded++; err == nil && b.full() {
 			err = b.flush(ctx, nil)
 		}
 		return err

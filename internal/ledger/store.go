@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/zeebo/xxh3"
 
 	"github.com/tidemark/tidemark/connector"
@@ -33,8 +32,11 @@ type Store struct {
 	stale map[uint64]bool
 	// replaying lets few books read their topics at a time, since each needs a consumer.
 	replaying chan struct{}
-	// unsure counts the books that are not open yet, or have failed half-way through a change.
+	// unsure counts the books that have not finished opening.
 	unsure atomic.Int64
+
+	mu    sync.Mutex
+	books []*Book
 }
 
 // StreamID identifies a stream in the ledger by the key of its offset.
@@ -119,6 +121,9 @@ const batchBytes = 512 << 10
 
 // Close ends the store, whose books must be idle. saved says that all that they have noted is in the topic.
 func (s *Store) Close(ctx context.Context, saved bool) {
+	for _, b := range s.books {
+		saved = b.close() == nil && saved
+	}
 	if saved && s.unsure.Load() == 0 {
 		if facts, err := s.facts(ctx, s.topic); err == nil {
 			s.cache.close(&seal{version, s.seal.Of, facts.Ends[0], time.Now()})
@@ -126,69 +131,4 @@ func (s *Store) Close(ctx context.Context, saved bool) {
 		}
 	}
 	s.cache.close(nil)
-}
-
-// shelf is the part of the cache under one prefix. Each value starts with a stamp, by which a sweep
-// tells the entries that it has come across.
-type shelf struct {
-	cache  *cache
-	batch  *pebble.Batch
-	prefix []byte
-	key    []byte
-	value  []byte
-}
-
-func (s *shelf) keyOf(kind byte, name []byte) []byte {
-	s.key = append(append(append(s.key[:0], s.prefix...), kind), name...)
-	return s.key
-}
-
-// get returns a value, which is valid until the next call, or nil.
-func (s *shelf) get(kind byte, name []byte) (value []byte, stamp int64, err error) {
-	stored, closer, err := s.batch.Get(s.keyOf(kind, name))
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, 0, nil
-	} else if err != nil {
-		return nil, 0, s.cache.failed(err)
-	}
-	stamp, n := binary.Varint(stored)
-	s.value = append(s.value[:0], stored[max(n, 0):]...)
-	return s.value, stamp, closer.Close()
-}
-
-func (s *shelf) set(kind byte, name []byte, stamp int64, value []byte) error {
-	var room [binary.MaxVarintLen64]byte
-	prefix := binary.AppendVarint(room[:0], stamp)
-	key := s.keyOf(kind, name)
-	op := s.batch.SetDeferred(len(key), len(prefix)+len(value))
-	copy(op.Key, key)
-	copy(op.Value[copy(op.Value, prefix):], value)
-	return s.cache.failed(op.Finish())
-}
-
-func (s *shelf) remove(kind byte, name []byte) error {
-	return s.cache.failed(s.batch.Delete(s.keyOf(kind, name), nil))
-}
-
-func (s *shelf) bounds(kind byte, from []byte) (lower, upper []byte) {
-	return slices.Clone(s.keyOf(kind, from)), slices.Clone(s.keyOf(kind+1, nil))
-}
-
-// each visits the values of a kind in order, from a name on, until visit reports false.
-func (s *shelf) each(kind byte, from []byte, visit func(name []byte, stamp int64, value []byte) bool) error {
-	if err := s.cache.commit(s.batch); err != nil {
-		return err
-	}
-	lower, upper := s.bounds(kind, from)
-	it, err := s.cache.db.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
-	if err != nil {
-		return s.cache.failed(err)
-	}
-	for ok := it.First(); ok; ok = it.Next() {
-		stamp, n := binary.Varint(it.Value())
-		if !visit(it.Key()[len(s.prefix)+1:], stamp, it.Value()[max(n, 0):]) {
-			break
-		}
-	}
-	return s.cache.failed(it.Close())
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/connectapi"
+	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/nearest"
 )
 
@@ -93,6 +94,8 @@ func (m *Move) survey(ctx context.Context) (done bool, err error) {
 		return false, fmt.Errorf("%s has no connector %s%s", m.From.API, m.Name, nearest.Hint(m.Name, names))
 	case !config.NamesClass(strings.TrimSpace(class), "io.confluent.connect.jdbc.JdbcSourceConnector", "Connector") && strings.TrimSpace(class) != "io.aiven.connect.jdbc.JdbcSourceConnector":
 		return false, fmt.Errorf("%s is a %s, and only JDBC source connectors can be moved", m.Name, class)
+	case !slices.Contains([]string{"", "row"}, strings.ToLower(strings.TrimSpace(source.Config["changes.format"]))):
+		return false, fmt.Errorf("%s sets changes.format, and its records depend on a ledger that would stay behind", m.Name)
 	case arrived:
 		return false, fmt.Errorf("%s is %s at %s and %s at %s; stop or delete the one that is not wanted", m.Name, source.state, m.From.API, m.target.state, m.To.API)
 	case source.state == "PAUSED" && !left:
@@ -190,6 +193,9 @@ func (m *Move) describe(source positions) {
 	}
 	if !r.Rewound && !source.equal(source.carried(true)) {
 		note("the target does not look behind the cursor, so rows of the open window that have yet to commit are lost; --rewind reads that window again")
+	}
+	if !m.To.IsTidemark() && (ledger.Needed(m.settings) || slices.ContainsFunc([]string{"message.key", "types", "windows.ms", "schema.change.policy"}, func(key string) bool { return m.settings[key] != "" })) {
+		note("Java ignores the keys that are Tidemark's own, so the records, their keys or their schemas may change")
 	}
 	if m.settings["value.converter"] == "" {
 		note("the connector takes its converters from the worker, so the two clusters must have the same")

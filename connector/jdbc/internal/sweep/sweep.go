@@ -129,14 +129,16 @@ func (s *Sweeper) Step(ctx context.Context, t Table, budget time.Duration) (ende
 	if !s.config.Ranged {
 		return s.sweepWhole(ctx, t)
 	}
-	for began := time.Now(); err == nil && !ended && time.Since(began) < budget; {
+	for began := time.Now(); ; {
 		if s.live == nil {
 			err = s.checkRange(ctx, t)
 		} else {
 			ended, err = s.removeLeftovers(ctx, t)
 		}
+		if err != nil || ended || time.Since(began) >= budget {
+			return ended, err
+		}
 	}
-	return ended, err
 }
 
 func (s *Sweeper) begin() error {

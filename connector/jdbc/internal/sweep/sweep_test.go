@@ -1,0 +1,161 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tidemark/tidemark/internal/ledger"
+)
+
+// world is a table, its ledger and its topic. Keys sort backwards, unlike Go's strings.
+type world struct {
+	t      *testing.T
+	random *rand.Rand
+	table  map[string]int
+	// sent is the ledger, which is the topic too.
+	sent   map[string]int
+	stamps map[string]int64
+	ranges map[string]ledger.Range
+	stamp  int64
+	faulty bool
+}
+
+func (w *world) rows(after, through string, most int64) (keys []string) {
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(w.table))) {
+		if (after == "" || key < after) && key >= through && int64(len(keys)) < most {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func (w *world) hash(key string) uint64 { return xxh3.HashString(fmt.Sprint(key, " ", w.table[key])) }
+
+var errCut = errors.New("cut off")
+
+func (w *world) Checksum(_ context.Context, after, through string, most int64) (rows int64, sum uint64, err error) {
+	for _, key := range w.rows(after, through, most) {
+		rows, sum = rows+1, sum+w.hash(key)
+	}
+	return rows, sum, nil
+}
+
+func (w *world) Compare(_ context.Context, s Selection, stamp int64) (page Page, err error) {
+	keys := w.rows(s.After, s.Through, cmp.Or(s.Limit, math.MaxInt64))
+	for _, key := range keys {
+		if s.Keys != nil && !slices.Contains(s.Keys, key) {
+			continue
+		}
+		if w.faulty && w.random.IntN(100) == 0 {
+			return page, errCut
+		}
+		if was, ok := w.sent[key]; !ok || was != w.table[key] {
+			page.Sent++
+		}
+		w.sent[key], w.stamps[key] = w.table[key], stamp
+		if page.Rows, page.Bytes, page.Checksum = page.Rows+1, page.Bytes+rangeBytes/8, page.Checksum+w.hash(key); page.Rows == s.Limit {
+			page.Last = key
+		}
+	}
+	return page, nil
+}
+
+func (w *world) Remove(_ context.Context, leftovers []ledger.Leftover) (deleted int64, err error) {
+	for _, l := range leftovers {
+		if key := string(l.Identity); w.stamps[key] == l.Stamp {
+			if _, there := w.table[key]; there {
+				w.t.Fatalf("a false tombstone for %s", key)
+			}
+			delete(w.sent, key)
+			deleted++
+		}
+	}
+	return deleted, nil
+}
+
+func (w *world) Range(after string) (r ledger.Range, found bool, err error) {
+	r, found = w.ranges[after]
+	return r, found, nil
+}
+func (w *world) PutRange(after string, r ledger.Range) error { w.ranges[after] = r; return nil }
+func (w *world) RemoveRange(after string) error              { delete(w.ranges, after); return nil }
+func (w *world) ForgetRanges() error                         { clear(w.ranges); return nil }
+
+func (w *world) Leftovers(from []byte, _ int, live func(int64) bool) (found []ledger.Leftover, next []byte, err error) {
+	for _, key := range slices.Sorted(maps.Keys(w.sent)) {
+		if key >= string(from) && !live(w.stamps[key]) {
+			if len(found) == 5 {
+				return found, []byte(key), nil
+			}
+			found = append(found, ledger.Leftover{Identity: []byte(key), Source: key, Stamp: w.stamps[key]})
+		}
+	}
+	return found, nil, nil
+}
+
+// change writes to the table, and half the time a poll sends the row.
+func (w *world) change() {
+	key := fmt.Sprintf("%03d", w.random.IntN(120))
+	switch w.random.IntN(20) {
+	case 0:
+		maps.DeleteFunc(w.table, func(other string, _ int) bool { return other[:2] == key[:2] })
+	case 1, 2, 3:
+		delete(w.table, key)
+	default:
+		if w.table[key] = w.random.IntN(2); w.random.IntN(2) == 0 {
+			w.sent[key], w.stamps[key] = w.table[key], w.stamp
+		}
+	}
+}
+
+func TestAWholeSweepMendsAnyHistory(t *testing.T) {
+	for seed := range uint64(200) {
+		w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), table: map[string]int{}, sent: map[string]int{}, stamps: map[string]int64{}, ranges: map[string]ledger.Range{}, faulty: true}
+		config := Config{Ranged: seed%10 != 0, Began: func(stamp int64) { w.stamp = stamp }}
+		s := New(config, w, Position{})
+		stored := s.Position
+		for range 300 {
+			switch n := w.random.IntN(60); {
+			case n < 30:
+				w.change()
+			case n == 30:
+				clear(w.ranges) // The cache is lost.
+				clear(w.stamps)
+				fallthrough
+			case n == 31:
+				clock := s.clock
+				s = New(config, w, stored)
+				s.clock, w.stamp = clock, 0
+			case n < 36:
+				stored = s.Position
+			default:
+				_, _ = s.Step(t.Context(), w, 0)
+			}
+		}
+		w.faulty = false
+		finish := func() {
+			for steps, ended := 0, false; !ended; steps++ {
+				var err error
+				if ended, err = s.Step(t.Context(), w, 0); err != nil || steps > 1000 {
+					t.Fatalf("seed %d: after %d steps: %v", seed, steps, err)
+				}
+			}
+		}
+		finish()
+		if finish(); !maps.Equal(w.sent, w.table) {
+			t.Fatalf("seed %d: the topic has %v, and the table %v", seed, w.sent, w.table)
+		}
+		if finish(); s.Counts.Checked != int64(len(w.table)) || s.Counts.Sent+s.Counts.Deleted > 0 || config.Ranged && s.Counts.Fetched > int64(len(w.table))/10 {
+			t.Errorf("seed %d: a clean sweep of %d rows: %+v", seed, len(w.table), s.Counts)
+		}
+	}
+}

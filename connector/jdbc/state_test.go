@@ -1,0 +1,82 @@
+package jdbc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/big"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/zone"
+	"github.com/tidemark/tidemark/internal/fixture"
+	"github.com/tidemark/tidemark/internal/jdbcoffset"
+	"github.com/tidemark/tidemark/internal/progress"
+)
+
+// What the poller's own fixtures cannot pin: the hashes and the offset that real rows and settings give.
+func TestVersionOneIsStillRead(t *testing.T) {
+	c, problems := (&source{defaults: map[string]string{}}).parse(map[string]string{"connection.url": "jdbc:sqlite:shop.db", "mode": modeBoth, "timestamp.column.name": "at", "db.timezone": "Europe/Paris"})
+	if err := problems.Err(); err != nil {
+		t.Fatal(err)
+	}
+	l := &layout{settings: c, zone: zone.New(c.location), times: []string{"at"}, id: "id", identity: []string{"id"}, unique: true,
+		columns: []dialect.Column{{Name: "id", Kind: dialect.Int64}}}
+	r := row{identity: []int{0}, cells: []dialect.Cell{{N: 42}, {B: []byte("é")}, {State: dialect.Null}, {Items: []dialect.Cell{{N: -1}}}}}
+
+	s, _ := readState(nil)
+	s.tracker = windows.New(windows.Options{Width: 1e6, Grouped: true, Signature: 9}, windows.Unknown)
+	position := sweep.Position{After: []byte("'k'\x0042"), Ended: time.Unix(1_700_000_000, 0).UTC(), Rows: 5}
+	resyncs := []*resync{{ID: "r", Request: progress.ResyncRequest{From: progress.Key{"1"}, Since: position.Ended}, Above: new(int64(3)), Rows: 2}}
+	columns := declare([]dialect.Column{{Name: "n", TypeName: "INT", Kind: dialect.Int32}, {Name: "d", TypeName: "DECIMAL", Kind: dialect.Decimal, Precision: 5, Scale: 1, Optional: true}})
+	storePart(s, frameSweep, position)
+	storePart(s, frameColumns, columns)
+	_ = s.tracker.Add(1_500_000, windows.Group{Text: "a"}, big.NewRat(3, 2), false)
+	snapshot, replace := s.save(&poll.Checkpoint{State: []byte("one"), Replace: true})
+	storePart(s, frameResyncs, resyncs)
+	s.tracker.Due(2_000_000)
+	anew, again := s.save(&poll.Checkpoint{State: []byte("two"), Replace: true})
+	more, _ := s.save(&poll.Checkpoint{State: []byte("three")})
+	if !replace || again {
+		t.Fatalf("the checkpoints replace the state: %t and %t, want only the first to", replace, again)
+	}
+	stored := fixture.Pinned(t, "state-v1.txt", map[string][]byte{
+		"state":  slices.Concat(snapshot, anew, more),
+		"hashes": fmt.Appendf(nil, "%x %x %x", r.Identity(), r.Fingerprint(), l.pollConfig().Signature),
+		"offset": l.encodeOffset(&poll.Checkpoint{Cursor: poll.Cursor{Major: 1_700_003_600_250_001, Minor: 42}, Tidemark: 1_700_003_540_000_001}),
+	})
+
+	read, err := readState(stored["state"])
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got struct {
+		Position sweep.Position
+		Resyncs  []*resync
+		Columns  []declared
+	}
+	err = errors.Join(loadPart(read, frameSweep, &got.Position), loadPart(read, frameResyncs, &got.Resyncs), loadPart(read, frameColumns, &got.Columns))
+	tracker := windows.New(s.tracker.Options, windows.Unknown)
+	for _, counts := range read.counts {
+		err = errors.Join(err, tracker.Load(counts))
+	}
+	if err != nil || string(read.poll) != "twothree" || !reflect.DeepEqual(got.Position, position) || !reflect.DeepEqual(got.Resyncs, resyncs) ||
+		!slices.Equal(got.Columns, columns) || !bytes.Equal(tracker.Save(true), s.tracker.Save(true)) {
+		t.Errorf("the state reads as %q, %+v and %s: %v", read.poll, got, tracker.Save(true), err)
+	}
+	o, err := jdbcoffset.Decode(stored["offset"])
+	if start := l.start(o); err != nil || start.Cursor != (poll.Cursor{Major: 1_700_003_600_250_001, Minor: 42}) || start.Tidemark != 1_700_003_540_000_001 {
+		t.Errorf("the offset reads as %+v, %v", start, err)
+	}
+	for _, damaged := range [][]byte{{2}, {1, '?', 0}, stored["state"][:len(stored["state"])-1]} {
+		if _, err := readState(damaged); err == nil {
+			t.Errorf("%x reads as a state", damaged)
+		}
+	}
+}

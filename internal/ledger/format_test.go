@@ -1,0 +1,110 @@
+package ledger
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"math/big"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/fixture"
+	"github.com/tidemark/tidemark/internal/javatext"
+)
+
+func sampleRow() connector.Batch {
+	optional := func(t connector.Type) *connector.Schema { return &connector.Schema{Type: t, Optional: true} }
+	v := connector.NewVector(&connector.Schema{Type: connector.Struct, Fields: []connector.Field{
+		{Name: "id", Schema: &connector.Schema{Type: connector.Int32}}, {Name: "code", Schema: optional(connector.String)},
+		{Name: "at", Schema: connector.Logical(connector.TimestampName, false)}, {Name: "price", Schema: connector.Decimal(6, 2, true)},
+		{Name: "weight", Schema: optional(connector.Float64)}, {Name: "none", Schema: optional(connector.Bytes)},
+		{Name: "tags", Schema: &connector.Schema{Type: connector.Array, Items: optional(connector.Boolean)}},
+	}})
+	v.Field(0).AppendInt(-7)
+	v.Field(1).AppendBytes([]byte("é"))
+	v.Field(2).AppendInt(1_700_000_000_000)
+	v.Field(3).AppendBytes([]byte{0xfb, 0x2e})
+	v.Field(4).AppendFloat(0.5)
+	v.Field(5).AppendNull()
+	v.Field(6).Items().AppendBool(true)
+	v.Field(6).Items().AppendNull()
+	v.Field(6).EndRow()
+	v.EndRow()
+	return connector.Batch{Len: 1, Value: v}
+}
+
+func TestVersionOneIsStillRead(t *testing.T) {
+	row := sampleRow()
+	c, err := newChanges(Shape{Format: Delta, Key: []string{"id", "code"}, Measures: []string{"price"}, Cursor: []string{"at"}}, row)
+	if err != nil {
+		t.Fatal(err)
+	}
+	entry := Entry{Fingerprint: c.describe(row.Value, 0), Swept: true, Version: 300, Source: "-7", Key: []byte{0, 1}, Row: c.row}
+	h := head{at: time.UnixMilli(1_700_000_000_123), forgets: true, entries: 3, fields: []uint64{1, 1 << 63}}
+	s := shelf{prefix: prefixOf(StreamID(`["c",{"query":"query"}]`), "orders", "topic-id", Shape{Format: Delta, Key: []string{"id", "code"}})}
+	stored := fixture.Pinned(t, "v1.txt", map[string][]byte{"entry": entry.append(nil), "head": h.append(nil), "key": s.keyOf(kindEntry, c.identity)})
+
+	if got, err := decodeEntry(stored["entry"]); err != nil || !reflect.DeepEqual(got, entry) {
+		t.Errorf("the entry reads as %+v, %v", got, err)
+	}
+	if got, err := decodeHead(stored["head"]); err != nil || !reflect.DeepEqual(got, h) {
+		t.Errorf("the head reads as %+v, %v", got, err)
+	}
+	old, err := c.restoreOld(entry.Row)
+	if got, want := javatext.AppendValue(nil, old, 0), javatext.AppendValue(nil, row.Value, 0); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("the row reads as %s, %v; want %s", got, err, want)
+	}
+	for cut := range len(stored["entry"]) {
+		if _, err := decodeEntry(stored["entry"][:cut]); !errors.Is(err, errDamaged) {
+			t.Errorf("%d bytes of an entry give %v", cut, err)
+		}
+	}
+	if _, err := decodeEntry(append([]byte{version + 1}, stored["entry"][1:]...)); err == nil || !strings.Contains(err.Error(), "later release") {
+		t.Errorf("a later version gives %v", err)
+	}
+}
+
+func TestAStoredValueThatItsColumnCannotHoldIsAnError(t *testing.T) {
+	row := sampleRow()
+	shape := Shape{Format: Versioned, Key: []string{"id"}}
+	before, _ := newChanges(shape, row)
+	before.describe(row.Value, 0)
+	for name, changed := range map[string]*connector.Schema{"id": {Type: connector.String}, "price": connector.Decimal(6, 1, true), "at": connector.Logical(connector.MicroTimestampName, false)} {
+		schema := *row.Value.Schema()
+		schema.Fields = slices.Clone(schema.Fields)
+		schema.Fields[schema.FieldIndex(name)].Schema = changed
+		after, _ := newChanges(shape, connector.Batch{Value: connector.NewVector(&schema)})
+		if _, err := after.restoreOld(before.row); err == nil || !strings.Contains(err.Error(), "column "+name) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestFloatDeltasAddUpExactly(t *testing.T) {
+	values := []float64{0, 1, 0.1, 0.3, 1e-300, 1e17, -2.5, math.MaxFloat64, -math.MaxFloat64}
+	for _, was := range values {
+		for _, now := range values {
+			v := connector.NewVector(&connector.Schema{Type: connector.Struct, Fields: []connector.Field{{Name: "x", Schema: &connector.Schema{Type: connector.Float64}}}})
+			for _, x := range []float64{was, now} {
+				v.Field(0).AppendFloat(x)
+				v.EndRow()
+			}
+			c, _ := newChanges(Shape{Format: Delta, Measures: []string{"x"}}, connector.Batch{Value: v})
+			c.describe(v, 0)
+			if err := c.addDeltas(v, 1, c.row); err != nil {
+				t.Fatal(err)
+			}
+			sum, out := new(big.Rat).SetFloat64(was), c.take("")
+			for i := range out.Len {
+				sum.Add(sum, new(big.Rat).SetFloat64(out.Value.Field(0).Float(i)))
+			}
+			if sum.Cmp(new(big.Rat).SetFloat64(now)) != 0 {
+				t.Errorf("the deltas from %g do not add up to %g", was, now)
+			}
+		}
+	}
+}
