@@ -210,6 +210,15 @@ func (d *dictionary) recheck(ctx context.Context, t *turn) error {
 	if span.Above >= span.Through || p.quiet(t, d.checked[0]) {
 		return nil
 	}
+	if p.backlog {
+		// The rows that are waiting come first, but not for ever.
+		if d.checked[0].IsZero() {
+			d.checked[0] = t.began
+		}
+		if t.began.Sub(d.checked[0]) < 2*p.settleEvery() {
+			return nil
+		}
+	}
 	small, whole := len(d.entries)+d.extra <= p.config.Limits.SmallWindow, span
 	// In the repeated hour of autumn, new rows appear at the clock rather than at the cursor.
 	newest := min(p.cursor.Major, p.clock)
