@@ -151,6 +151,26 @@ func (o *Observer) Group(ctx context.Context, id string) (f GroupFacts, err erro
 	return f, nil
 }
 
+// Dismiss takes the member with a client id out of a group, if it is still there. librdkafka may close
+// without having left, as in the midst of a rebalance. Should this fail too, the session runs out.
+func (o *Observer) Dismiss(id, clientID string) {
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout/2)
+	defer cancel()
+	describe := kmsg.NewPtrDescribeGroupsRequest()
+	describe.Groups = []string{id}
+	response, err := describe.RequestWith(ctx, o.client)
+	if err != nil || len(response.Groups) != 1 {
+		return
+	}
+	for _, m := range response.Groups[0].Members {
+		if m.ClientID == clientID {
+			leave := kmsg.NewPtrLeaveGroupRequest()
+			leave.Group, leave.MemberID, leave.Members = id, m.MemberID, []kmsg.LeaveGroupRequestMember{{MemberID: m.MemberID}}
+			_, _ = leave.RequestWith(ctx, o.client)
+		}
+	}
+}
+
 // AwaitGroup is Group for a first look, which may have to wait while the coordinator is chosen.
 func (o *Observer) AwaitGroup(ctx context.Context, id string) (f GroupFacts, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*adminTimeout)

@@ -142,6 +142,7 @@ func (c *Cluster) Run(ctx context.Context, board Board, units func() []store.Uni
 	if err != nil {
 		return err
 	}
+	defer observer.Dismiss(c.worker.String("group.id"), string(c.self))
 	defer membership.Close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
