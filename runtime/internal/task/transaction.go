@@ -13,6 +13,12 @@ import (
 // already waiting share one, since a commit for each would cost most of the throughput.
 const longestPollTransaction = 500 * time.Millisecond
 
+// A transaction of loadRecords is likely part of a load, and so waits loadLull for the next page.
+const (
+	loadRecords = 2000
+	loadLull    = 50 * time.Millisecond
+)
+
 // claim makes this producer the task's only one, and so settles which offsets are the stored ones.
 // A worker that has lost the task must not get here and fence its successor, nor go on if it lost
 // the task meanwhile.
@@ -68,12 +74,21 @@ func (r *run) nextInTransaction(due <-chan time.Time, wait bool) *chunk {
 		return nil
 	default:
 	}
+	var lull <-chan time.Time
 	if !wait && len(r.queue) == 0 {
-		return nil
+		r.mu.Lock()
+		loading := r.inTransaction >= loadRecords
+		r.mu.Unlock()
+		if !loading {
+			return nil
+		}
+		lull = time.After(loadLull)
 	}
 	select {
 	case c := <-r.queue:
 		return c
+	case <-lull:
+		return nil
 	case <-due:
 	case <-r.urgent:
 	}
