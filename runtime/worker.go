@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
 
 	"golang.org/x/sync/errgroup"
 
@@ -36,7 +37,8 @@ type Options struct {
 	Plugins  Plugins
 	// Connectors are created, or brought up to date, at start. If one is invalid, none is.
 	Connectors []config.Connector
-	// Logger defaults to slog.Default(). The worker's settings decide its level.
+	// Logger defaults to standard error if log.format is set, and otherwise to slog.Default(). The
+	// worker's settings decide its level.
 	Logger *slog.Logger
 	// Ready, if set, is called with the URL of the REST API once the worker takes requests.
 	Ready func(url string)
@@ -56,7 +58,9 @@ func ConnectorKeys() config.Keys { return setup.ConnectorKeys() }
 func Run(ctx context.Context, o Options) error {
 	worker, problems := setup.NewWorker(o.Settings, setup.Plugins(o.Plugins))
 	problems.Add("", worker.CheckMode())
-	if o.Logger == nil {
+	if o.Logger == nil && worker.Has(logging.FormatKey) {
+		o.Logger = logging.New(os.Stderr, worker.String(logging.FormatKey))
+	} else if o.Logger == nil {
 		o.Logger = slog.Default()
 	}
 	levels := logging.NewLevels(worker.String("log4j.root.loglevel"))

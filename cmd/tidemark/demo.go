@@ -22,6 +22,7 @@ import (
 	"github.com/tidemark/tidemark/internal/decode"
 	"github.com/tidemark/tidemark/internal/embedded"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/logging"
 	"github.com/tidemark/tidemark/runtime"
 )
 
@@ -35,7 +36,12 @@ func demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Copy a table to Kafka with nothing installed, and count the rows that a plain cursor loses",
-		Args:  cobra.NoArgs,
+		Long: `Write to a temporary SQLite table, committing some rows late, and copy it twice through an embedded
+broker and registry: as the Java connector polls, and as Tidemark does. It ends by itself.
+
+Exit codes: 0 it ran to its end; 3 it did not.`,
+		Example: "  tidemark demo",
+		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			dir, err := os.MkdirTemp("", "tidemark-demo")
 			if err != nil {
@@ -48,7 +54,7 @@ func demoCommand() *cobra.Command {
 			}
 			defer servers.Close()
 			d := demo{out: command.OutOrStdout(), servers: servers, path: filepath.Join(dir, "shop.db")}
-			return withCode(exitFailed, d.run(command.Context(), runtime.Options{Logger: newLogger(command)}))
+			return withCode(exitFailed, d.run(command.Context(), runtime.Options{Logger: logging.New(command.ErrOrStderr(), logging.Text)}))
 		},
 	}
 }

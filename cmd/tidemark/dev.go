@@ -18,6 +18,7 @@ import (
 func devCommand() *cobra.Command {
 	var servers embedded.Options
 	var restPort int
+	var format logFormat
 	command := &cobra.Command{
 		Use:   "dev [CONNECTOR_FILE...]",
 		Short: "Run a worker with an embedded broker and registry, against your own database",
@@ -25,11 +26,16 @@ func devCommand() *cobra.Command {
 
 Records are Avro unless a connector says otherwise. Whatever registry or Kafka cluster a connector
 file names, the embedded ones are used, so a production file is safe to try. A default port that is
-taken gives way to a free one.`,
+taken gives way to a free one.
+
+Exit codes: 0 stopped cleanly; 2 wrong settings, or a file could not be read; 3 could not start.`,
 		Example: `  tidemark dev orders.json
   tidemark tail db-orders    # in another terminal`,
 		RunE: func(command *cobra.Command, files []string) error {
-			o := runtime.Options{Logger: newLogger(command)}
+			// Variables may tune the worker, but not point it at another cluster.
+			o := runtime.Options{Settings: usualProviders()}
+			maps.Copy(o.Settings, config.FromEnvironment(os.Environ()))
+			o.Logger = format.logger(command, o.Settings)
 			var err error
 			if o.Connectors, err = readConnectors(files, o.Logger.Warn); err != nil {
 				return err
@@ -45,9 +51,6 @@ taken gives way to a free one.`,
 			}
 			defer running.Close()
 
-			// Variables may tune the worker, but not point it at another cluster.
-			o.Settings = usualProviders()
-			maps.Copy(o.Settings, config.FromEnvironment(os.Environ()))
 			localize(o.Settings, running)
 			maps.Copy(o.Settings, running.Worker())
 			o.Settings["listeners"] = "http://127.0.0.1:" + strconv.Itoa(restPort)
@@ -59,6 +62,7 @@ taken gives way to a free one.`,
 				command.Printf("Kafka     %s\nRegistry  %s\nConnect   %s\n\n", running.Bootstrap, running.RegistryURL, url)
 				command.Printf("Read a topic:  tidemark tail TOPIC --bootstrap-server %s --registry %s\n", running.Bootstrap, running.RegistryURL)
 				command.Printf("See progress:  tidemark status --url %s\n", url)
+				command.Printf("Status page:   %s/ui/\n", url)
 			}
 			return runWorker(command.Context(), o)
 		},
@@ -67,6 +71,7 @@ taken gives way to a free one.`,
 	command.Flags().IntVar(&servers.KafkaPort, "kafka-port", 9092, "port of the broker")
 	command.Flags().IntVar(&servers.RegistryPort, "registry-port", 8081, "port of the registry")
 	command.Flags().StringVar(&servers.Dir, "data", "", "folder that keeps topics, schemas and offsets between runs (default: memory)")
+	format.addFlag(command)
 	return command
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -44,13 +43,23 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	root := &cobra.Command{
-		Use:           "tidemark",
-		Short:         "A Kafka Connect worker for JDBC sources that loses no late row",
+		Use:   "tidemark",
+		Short: "A Kafka Connect worker for JDBC sources that loses no late row",
+		Long: `Tidemark copies database tables to Kafka. It replaces a Kafka Connect worker that runs the JDBC
+source connector, and also delivers the rows that commit after the cursor has passed them.
+
+Exit codes: 0 success; 1 a wrong command line, or a report that found something wrong; 2 wrong
+settings, or a file could not be read; 3 the work could not be done. Each command's help has its own.`,
+		Example: `  tidemark demo                                    # needs nothing installed
+  tidemark check orders.json                       # tries a connector on its database
+  tidemark worker worker.properties orders.json
+  tidemark status`,
 		Version:       version.Release,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), devCommand(), workerCommand(), checkCommand(), migrateCommand(), auditCommand(), statusCommand(), resyncCommand(), tailCommand(), healthCommand())
+	root.AddCommand(demoCommand(), devCommand(), workerCommand(), checkCommand(), migrateCommand(), auditCommand(), statusCommand(), resyncCommand(), tailCommand(), healthCommand(), versionCommand())
+	addCompletion(root)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return
@@ -60,11 +69,7 @@ func main() {
 		exit = exitError{exitFound, fmt.Errorf("%w\nSee '%s --help'", err, command.CommandPath())}
 	}
 	if exit.cause != nil {
-		fmt.Fprintln(os.Stderr, "tidemark:", exit.cause)
+		printFailure(command, exit)
 	}
 	os.Exit(exit.code)
-}
-
-func newLogger(command *cobra.Command) *slog.Logger {
-	return slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 }

@@ -29,7 +29,9 @@ func tailCommand() *cobra.Command {
 		Use:   "tail TOPIC",
 		Short: "Print a topic's records, decoded",
 		Long: `Print each record's key, if it has one, and its value, as JSON. Avro is decoded through the
-registry. It starts at the beginning, reads committed records only, and waits for more.`,
+registry. It starts at the beginning, reads committed records only, and waits for more.
+
+Exit codes: 0 stopped, or reached the end asked for; 2 wrong settings; 3 could not read.`,
 		Example: `  tidemark tail db-orders
   tidemark tail db-orders --worker worker.properties --exit --json`,
 		Args: cobra.ExactArgs(1),

@@ -13,6 +13,7 @@ import (
 
 func workerCommand() *cobra.Command {
 	var force bool
+	var format logFormat
 	command := &cobra.Command{
 		Use:   "worker [WORKER.properties] [CONNECTOR_FILE...]",
 		Short: "Run the production worker",
@@ -22,17 +23,18 @@ CONNECT_* variables override the file. With group.id set the worker is distribut
 everything in Kafka; otherwise it is standalone. Connector files are JSON or properties; each is
 created, or brought up to date, at start.
 
-Exit codes: 0 stopped cleanly, 2 wrong settings, 3 could not start.`,
+Exit codes: 0 stopped cleanly; 2 wrong settings, or a file could not be read; 3 could not start.`,
 		Example: `  tidemark worker worker.properties orders.json
+  tidemark worker worker.properties --log-format json
   CONNECT_BOOTSTRAP_SERVERS=kafka:9092 CONNECT_GROUP_ID=connect ... tidemark worker`,
 		RunE: func(command *cobra.Command, files []string) error {
 			var workerFile string
 			if len(files) > 0 && !isConnectorFile(files[0]) {
 				workerFile, files = files[0], files[1:]
 			}
-			o := runtime.Options{Logger: newLogger(command)}
-			var err error
-			if o.Settings, err = readWorker(workerFile); err != nil {
+			settings, err := readWorker(workerFile)
+			o := runtime.Options{Settings: settings, Logger: format.logger(command, settings)}
+			if err != nil {
 				return err
 			}
 			if force {
@@ -45,6 +47,7 @@ Exit codes: 0 stopped cleanly, 2 wrong settings, 3 could not start.`,
 		},
 	}
 	command.Flags().BoolVar(&force, "force", false, "start even if the topics hold sinks or other connectors that Tidemark cannot run")
+	format.addFlag(command)
 	return command
 }
 

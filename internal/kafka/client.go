@@ -37,7 +37,8 @@ func (p Properties) native(client clientprops.Client, own rd.ConfigMap) (*rd.Con
 		return nil, err
 	}
 	// Whatever matters also arrives as an error event; the library would write its log to stderr.
-	conf := rd.ConfigMap{"log_level": 0}
+	// No level hides its few fatal lines, so those go to a queue that nobody reads.
+	conf := rd.ConfigMap{"log_level": 0, "log.queue": true}
 	for key, value := range translated {
 		conf[key] = value
 	}

@@ -1,4 +1,4 @@
-// Package logging holds the log handlers: one that hides secrets, and one whose levels can change.
+// Package logging holds the log formats, a handler that hides secrets, and one whose levels can change.
 package logging
 
 import (

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/logging"
 	"github.com/tidemark/tidemark/internal/restauth"
 )
 
@@ -56,6 +57,7 @@ func WorkerKeys() config.Keys {
 		{Name: UnknownKey, Type: config.String, Default: "refuse", Choices: []string{"refuse", "ignore"}, Doc: "Whether to start when the config topic holds sinks or other connectors that Tidemark cannot run. `ignore`, which `--force` sets, leaves them stored and not running."},
 		{Name: "cub.kafka.timeout", Type: config.Int, Default: "40", Check: positive, Doc: "Seconds to wait for Kafka at start."},
 		{Name: "log4j.root.loglevel", Type: config.String, Default: "INFO", Choices: []string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"}, Doc: "The least level that is logged."},
+		{Name: logging.FormatKey, Type: config.String, Default: logging.Text, Choices: []string{logging.Text, logging.JSON}, Doc: "How each line of the log is written. `--log-format` sets it."},
 		{Name: "producer.*", Type: config.String, Doc: "Client properties of the tasks' producers. If none concerns the connection, the worker's own are used."},
 		{Name: "admin.*", Type: config.String, Doc: "Client properties for creating the connectors' topics."},
 		{Name: "consumer.*", Type: config.String, Doc: "Client properties for reading a connector's own offsets topic."},
