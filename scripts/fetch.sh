@@ -100,7 +100,7 @@ if command -v flock >/dev/null; then
 	flock 9
 fi
 
-parts=(kafka old-connect drivers mysql mariadb postgres apicurio python umoci skopeo compose kubernetes)
+parts=(kafka old-connect drivers mysql mariadb postgres apicurio python umoci skopeo compose kubernetes chromium prometheus curl)
 (($# > 0)) || set -- "${parts[@]}"
 for part; do
 	case $part in
@@ -117,7 +117,9 @@ for part; do
 	python) fetch python "$(cksum <"$scripts/requirements.txt")" python_environment "--requirement=$scripts/requirements.txt" ;;
 	kubernetes) fetch kubernetes "$kubernetes_package" python_environment "$kubernetes_package" ;;
 	compose) fetch compose "$compose_package" conda_package "$compose_package" ;;
-	umoci | skopeo) fetch "$part" debian debian_package "$part" ;;
+	umoci | skopeo | prometheus) fetch "$part" debian debian_package "$part" ;;
+	chromium) fetch chromium debian debian_package chromium-headless-shell ;;
+	curl) command -v curl >/dev/null || fetch curl debian debian_package curl ;;
 	mariadb) [[ -x /usr/sbin/mariadbd ]] || fetch mariadb debian debian_package mariadb-server-core ;;
 	postgres) compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || fetch postgres debian debian_package postgresql ;;
 	*) die "unknown part '$part'; use lint, debezium, or any of: ${parts[*]}" ;;

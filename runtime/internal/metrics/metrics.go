@@ -12,12 +12,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/version"
-	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 	"github.com/tidemark/tidemark/runtime/internal/store"
-	"github.com/tidemark/tidemark/runtime/internal/task"
+	"github.com/tidemark/tidemark/runtime/internal/terms"
 )
 
 // Handler serves the metrics of the herd that current returns, which is nil while the worker starts.
@@ -37,7 +35,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	if h == nil {
 		return
 	}
-	all := series{out: out}
+	all, stored, view := series{out: out}, h.Connectors(), h.Cluster()
 	states := map[string]map[store.State]int{}
 	var connectors, tasks int
 	for _, p := range h.Placed() {
@@ -58,13 +56,19 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		}
 	}
 	for name, counts := range states {
-		all.with("connector", name).taskCounts(counts)
+		s := all.with("connector", name)
+		s.taskCounts(counts)
+		s.terms(terms.Of(h.Worker, stored[name].Settings))
 	}
 	all.gauge("kafka_connect_worker_connector_count", "Connectors on this worker.", float64(connectors))
 	all.gauge("kafka_connect_worker_task_count", "Tasks on this worker.", float64(tasks))
 	all.gauge("kafka_connect_coordinator_assigned_connectors", "Connectors on this worker.", float64(connectors))
 	all.gauge("kafka_connect_coordinator_assigned_tasks", "Tasks on this worker.", float64(tasks))
-	all.cluster(h.Cluster())
+	all.cluster(view)
+	if view.Leader == view.Self {
+		all.unassigned(h.Worker, view, stored)
+	}
+	all.with("version", version.Release).with("commit", version.Commit()).gauge("tidemark_build_info", "This worker's version.", 1)
 	for kind, starts := range h.Starts() {
 		prefix := "kafka_connect_worker_" + kind + "_startup_"
 		all.counter(prefix+"attempts_total", "Starts.", starts.Attempts)
@@ -84,12 +88,16 @@ func (s series) with(name, value string) series {
 	return series{s.out, append(s.names[:n:n], name), append(s.values[:n:n], strings.ToValidUTF8(value, "?"))}
 }
 
+func (s series) value(kind prometheus.ValueType, name, help string, value float64) {
+	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, s.names, nil), kind, value, s.values...)
+}
+
 func (s series) gauge(name, help string, value float64) {
-	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, s.names, nil), prometheus.GaugeValue, value, s.values...)
+	s.value(prometheus.GaugeValue, name, help, value)
 }
 
 func (s series) counter(name, help string, value int64) {
-	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, s.names, nil), prometheus.CounterValue, float64(value), s.values...)
+	s.value(prometheus.CounterValue, name, help, float64(value))
 }
 
 func (s series) age(name, help string, moment time.Time) {
@@ -107,18 +115,6 @@ func flag(set bool) float64 {
 		return 1
 	}
 	return 0
-}
-
-func (s series) cluster(view cluster.View) {
-	const prefix = "kafka_connect_worker_rebalance_"
-	s.gauge(prefix+"rebalancing", "1 while this worker knows of no leader.", flag(view.Leader == ""))
-	s.counter(prefix+"completed_rebalances_total", "Changes in the list of workers.", view.Rebalances)
-	s.gauge(prefix+"epoch", "The number of the present assignment.", float64(view.Epoch))
-	s.with("leader_name", view.Leader.URL()).gauge(prefix+"leader_name", "The leader's URL.", 1)
-	if !view.Rebalanced.IsZero() {
-		s.gauge(prefix+"time_since_last_rebalance_ms", "Time since the list of workers changed.", float64(time.Since(view.Rebalanced).Milliseconds()))
-	}
-	s.gauge("tidemark_cluster_workers", "Workers in the cluster, or 0 while this one is out of touch.", float64(len(view.Members)))
 }
 
 func (s series) connector(p herd.Placed) {
@@ -168,24 +164,4 @@ func (s series) task(p herd.Placed) {
 	s.gauge(failing+"total_retries", "Sends retried during an outage.", float64(n.Retries))
 	s.gauge(failing+"total_errors_logged", "Skipped rows that were logged.", float64(n.Logged))
 	s.gauge(failing+"last_error_timestamp", "When a row was last skipped or a table stopped, in epoch milliseconds.", float64(max(n.LastError.UnixMilli(), 0)))
-}
-
-func (s series) table(t task.StreamStatus) {
-	s.counter("tidemark_table_records_total", "Records that Kafka has acknowledged.", t.Records)
-	s.gauge("tidemark_table_failed", "1 if the table has stopped for good.", flag(t.Failure != nil))
-	s.gauge("tidemark_table_retrying", "1 while a passing fault is being retried.", flag(t.Failure == nil && t.Fault != ""))
-	s.age("tidemark_table_lag_seconds", "Time since the topic last held all that the table showed.", t.Position.CaughtUp)
-	s.age("tidemark_table_tidemark_age_seconds", "Time since the moment through which the topic is complete.", t.Position.Complete)
-	s.age("tidemark_table_last_good_poll_age_seconds", "Time since the table was last read without a fault.", t.LastPoll)
-	if t.Load != nil {
-		s.gauge("tidemark_table_first_load_ratio", "The part of the first load that is done, as an estimate.", t.Load.Fraction)
-	}
-	s.counter("tidemark_table_late_rows_total", "Rows found behind the cursor.", t.Late.Rows)
-	buckets, rows := make(map[float64]uint64, len(t.Late.Buckets)), uint64(0)
-	for i, count := range t.Late.Buckets {
-		rows += uint64(count)
-		buckets[connector.LatenessBound(i).Seconds()] = rows
-	}
-	desc := prometheus.NewDesc("tidemark_table_lateness_seconds", "How old those rows were when found.", s.names, nil)
-	s.out <- prometheus.MustNewConstHistogram(desc, uint64(t.Late.Rows), t.Late.Sum.Seconds(), buckets, s.values...)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/restauth"
 	"github.com/tidemark/tidemark/internal/setup"
+	"github.com/tidemark/tidemark/runtime/internal/herd"
 )
 
 // Server is the API on the worker's listeners.
@@ -118,6 +119,12 @@ func (s *Server) advertised(listener *url.URL, bound *net.TCPAddr) *url.URL {
 	}
 	return &url.URL{Scheme: listener.Scheme, Host: net.JoinHostPort(
 		cmp.Or(s.worker.String("rest.advertised.host.name"), host), cmp.Or(s.worker.String("rest.advertised.port"), fmt.Sprint(bound.Port)))}
+}
+
+// Serve starts answering for a worker.
+func (s *Server) Serve(h *herd.Herd) {
+	s.herd.Store(h)
+	s.serving.Go(func() { s.history.Follow(s.requests, h.Placed) })
 }
 
 // Close cancels the requests under way, and waits for them.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"
 )
@@ -30,61 +31,82 @@ func (c call) progress() (progress.Connector, error) {
 	if err != nil {
 		return progress.Connector{}, err
 	}
-	p := progress.Connector{Name: s.Name, State: string(s.Connector.State), Errors: []string{}, Tables: c.localTables()}
+	tables, errs := c.remoteTables(s)
+	return progressOf(s, append(tables, c.localTables()...), errs), nil
+}
+
+// progressOf joins a connector's tables with those errors of its status that they do not show.
+func progressOf(s status, tables []progress.Table, errs []string) progress.Connector {
+	p := progress.Connector{Name: s.Name, State: string(s.Connector.State), Errors: []string{}, Tables: orEmpty(tables)}
 	if s.Connector.Trace != "" {
 		p.Errors = append(p.Errors, s.Connector.Trace)
 	}
-	c.addRemoteTables(&p, s)
+	p.Errors = append(p.Errors, errs...)
 	for _, t := range s.Tasks {
 		if t.State == store.Unassigned && t.Trace == "" {
 			t.Trace = "it is waiting for a worker; see scheduled.rebalance.max.delay.ms"
 		}
-		if t.Trace != "" && !slices.ContainsFunc(p.Tables, func(table progress.Table) bool { return table.Task == t.ID && table.Troubled() }) {
+		if t.Trace != "" && !explains(tables, t.ID) {
 			p.Errors = append(p.Errors, fmt.Sprintf("task %d: %s", t.ID, t.Trace))
 		}
 	}
 	slices.SortFunc(p.Tables, func(a, b progress.Table) int { return strings.Compare(a.Table, b.Table) })
-	return p, nil
+	return p
 }
 
-// addRemoteTables asks the other workers that run the connector's tasks.
-func (c call) addRemoteTables(p *progress.Connector, s status) {
+// explains reports whether one of a task's tables has an error.
+func explains(tables []progress.Table, task int) bool {
+	return slices.ContainsFunc(tables, func(t progress.Table) bool { return t.Task == task && t.Error != "" })
+}
+
+// remoteTables asks the other workers that run the connector's tasks.
+func (c call) remoteTables(s status) (tables []progress.Table, errs []string) {
+	view := c.herd.Cluster()
+	others := slices.DeleteFunc(slices.Clone(view.Members), func(member cluster.Member) bool {
+		return member == view.Self || !slices.ContainsFunc(s.Tasks, func(t taskStatus) bool { return view.Owner(store.Unit{Connector: s.Name, Task: t.ID}) == member })
+	})
+	answers, failures := askEach[[]progress.Table](c, others)
+	for _, err := range failures {
+		if err != nil {
+			errs = append(errs, "some tables are not shown: "+err.Error())
+		}
+	}
+	return slices.Concat(answers...), errs
+}
+
+// askEach has some other workers answer the request at once, and returns the answer or error of each.
+func askEach[T any](c call, members []cluster.Member) ([]T, []error) {
 	ctx, cancel := context.WithTimeout(c.Context(), 5*time.Second)
 	defer cancel()
 	c.Request = c.WithContext(ctx)
-	view := c.herd.Cluster()
+	answers, errs := make([]T, len(members)), make([]error, len(members))
 	var asking sync.WaitGroup
-	var mu sync.Mutex
-	for _, member := range view.Members {
-		if member == view.Self || !slices.ContainsFunc(s.Tasks, func(t taskStatus) bool { return view.Owner(store.Unit{Connector: s.Name, Task: t.ID}) == member }) {
-			continue
-		}
+	for i, member := range members {
 		asking.Go(func() {
-			var tables []progress.Table
 			code, body, err := c.forward(member)
-			if text, _ := body.(json.RawMessage); err == nil && (code != http.StatusOK || json.Unmarshal(text, &tables) != nil) {
+			if text, _ := body.(json.RawMessage); err == nil && (code != http.StatusOK || json.Unmarshal(text, &answers[i]) != nil) {
 				err = fmt.Errorf("worker %s answered %d", member.ID(), code)
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			if p.Tables = append(p.Tables, tables...); err != nil {
-				p.Errors = append(p.Errors, "some tables are not shown: "+err.Error())
-			}
+			errs[i] = err
 		})
 	}
 	asking.Wait()
+	return answers, errs
 }
 
-func (c call) localTables() []progress.Table {
-	tables := []progress.Table{}
+func (c call) localTables() []progress.Table { return orEmpty(c.tablesHere()[c.name()]) }
+
+// tablesHere returns the tables that this worker reads, by connector: the one in the path, or all.
+func (c call) tablesHere() map[string][]progress.Table {
+	tables := map[string][]progress.Table{}
 	for _, placed := range c.herd.Placed() {
-		if placed.Connector != c.name() {
+		if c.name() != "" && placed.Connector != c.name() {
 			continue
 		}
 		for _, stream := range placed.Work.Streams {
 			table := tableOf(stream)
 			table.Task, table.Worker = placed.Task, c.herd.ID
-			tables = append(tables, table)
+			tables[placed.Connector] = append(tables[placed.Connector], table)
 		}
 	}
 	return tables

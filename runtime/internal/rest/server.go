@@ -17,6 +17,7 @@ import (
 
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 	"github.com/tidemark/tidemark/runtime/internal/metrics"
+	"github.com/tidemark/tidemark/runtime/internal/ui"
 )
 
 // The limits on a request.
@@ -34,6 +35,8 @@ type API struct {
 	mux   *http.ServeMux
 	herd  atomic.Pointer[herd.Herd]
 	peers *http.Client
+	// history is this worker's part of the status page's charts.
+	history ui.History
 }
 
 // handler answers a request with a status and a body to encode, which may be nil.
@@ -55,6 +58,8 @@ func newAPI(peers *tls.Config) *API {
 	a := &API{mux: http.NewServeMux(), peers: newPeerClient(peers)}
 	a.mux.HandleFunc("GET /health", a.health)
 	a.mux.Handle("GET /metrics", metrics.Handler(a.herd.Load))
+	a.mux.Handle("GET /ui", ui.Page())
+	a.mux.Handle("GET /ui/overview", compressed(a.adapt(a.overview)))
 	for pattern, h := range map[string]handler{
 		"GET /{$}":                                        root,
 		"GET /connectors":                                 list,
@@ -91,9 +96,6 @@ func newAPI(peers *tls.Config) *API {
 	}
 	return a
 }
-
-// Serve starts answering for a worker.
-func (a *API) Serve(h *herd.Herd) { a.herd.Store(h) }
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if path := r.URL.EscapedPath(); len(path) > 1 && strings.HasSuffix(path, "/") {

@@ -1,0 +1,74 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/runtime/internal/task"
+	"github.com/tidemark/tidemark/runtime/internal/terms"
+)
+
+// terms lets one alert rule suit every connector.
+func (s series) terms(t terms.Terms) {
+	s.gauge("tidemark_connector_poll_interval_seconds", "The connector's poll.interval.ms.", t.Interval.Seconds())
+	s.gauge("tidemark_connector_lookback_seconds", "The connector's late.lookback.ms.", t.Lookback.Seconds())
+}
+
+func (s series) table(t task.StreamStatus) {
+	s.counter("tidemark_table_records_total", "Records that Kafka has acknowledged.", t.Records)
+	s.counter("tidemark_table_skipped_rows_total", "Rows let go under errors.tolerance=all.", t.Skipped)
+	s.gauge("tidemark_table_failed", "1 if the table has stopped for good.", flag(t.Failure != nil))
+	s.gauge("tidemark_table_retrying", "1 while a passing fault is being retried.", flag(t.Failure == nil && t.Fault != ""))
+	s.age("tidemark_table_lag_seconds", "Time since the topic last held all that the table showed.", t.Position.CaughtUp)
+	s.age("tidemark_table_tidemark_age_seconds", "Time since the moment through which the topic is complete.", t.Position.Complete)
+	s.age("tidemark_table_last_good_poll_age_seconds", "Time since the table was last read without a fault.", t.LastPoll)
+	if t.Load != nil {
+		s.gauge("tidemark_table_first_load_ratio", "The part of the first load that is done, as an estimate.", t.Load.Fraction)
+	}
+	s.lateness(t.Late)
+	if t.Sweep != nil {
+		s.sweep(*t.Sweep)
+	}
+	if len(t.Resyncs) > 0 {
+		s.resyncs(t.Resyncs)
+	}
+}
+
+func (s series) lateness(late connector.Lateness) {
+	s.counter("tidemark_table_late_rows_total", "Rows found behind the cursor.", late.Rows)
+	buckets, rows := make(map[float64]uint64, len(late.Buckets)), uint64(0)
+	for i, count := range late.Buckets {
+		rows += uint64(count)
+		buckets[connector.LatenessBound(i).Seconds()] = rows
+	}
+	desc := prometheus.NewDesc("tidemark_table_lateness_seconds", "How old those rows were when found.", s.names, nil)
+	s.out <- prometheus.MustNewConstHistogram(desc, uint64(late.Rows), late.Sum.Seconds(), buckets, s.values...)
+}
+
+func (s series) sweep(sweep connector.Sweep) {
+	s.gauge("tidemark_sweep_stalled", "1 while a fault holds up the sweep.", flag(sweep.Error != ""))
+	s.gauge("tidemark_sweep_seeding", "1 while the ledger is being read.", flag(sweep.State == "SEEDING"))
+	if sweep.State == "SWEEPING" {
+		s.gauge("tidemark_sweep_progress_ratio", "The part of the present sweep that is done, as an estimate.", sweep.Fraction)
+	}
+	s.counter("tidemark_sweep_completed_total", "Sweeps that have ended.", sweep.Completed)
+	if sweep.Completed > 0 {
+		s.age("tidemark_sweep_last_age_seconds", "Time since the last sweep ended.", sweep.Ended)
+		s.gauge("tidemark_sweep_last_duration_seconds", "How long it took, rests included.", float64(sweep.Last.Millis)/1000)
+	}
+	s.counter("tidemark_sweep_rows_checked_total", "Rows compared, by checksum or by being fetched.", sweep.Total.Checked)
+	s.counter("tidemark_sweep_rows_fetched_total", "Rows fetched.", sweep.Total.Fetched)
+	s.counter("tidemark_sweep_rows_sent_total", "Rows that differed, and were sent.", sweep.Total.Sent)
+	s.counter("tidemark_sweep_rows_deleted_total", "Rows found gone.", sweep.Total.Deleted)
+	s.value(prometheus.CounterValue, "tidemark_sweep_database_seconds_total", "Time spent in statements.", float64(sweep.Total.DatabaseMillis)/1000)
+}
+
+func (s series) resyncs(resyncs []connector.Resync) {
+	var unfinished, stalled float64
+	for _, r := range resyncs {
+		unfinished += flag(r.State != "DONE")
+		stalled += flag(r.Error != "")
+	}
+	s.gauge("tidemark_resync_unfinished", "Resyncs that are not done.", unfinished)
+	s.gauge("tidemark_resync_stalled", "Resyncs that a fault holds up.", stalled)
+}

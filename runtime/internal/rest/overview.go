@@ -1,0 +1,86 @@
+package rest
+
+import (
+	"compress/gzip"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/version"
+	"github.com/tidemark/tidemark/runtime/internal/cluster"
+	"github.com/tidemark/tidemark/runtime/internal/store"
+	"github.com/tidemark/tidemark/runtime/internal/terms"
+	"github.com/tidemark/tidemark/runtime/internal/ui"
+)
+
+// share is one worker's part of the overview.
+type share struct {
+	Tables  map[string][]progress.Table `json:"tables"`
+	History []ui.Sample                 `json:"history"`
+}
+
+// overview answers the status page, at the price of one request to each other worker however many
+// connectors there are. The parameter connector narrows the history.
+func (a *API) overview(c call) (int, any, error) {
+	c.header.Set("Cache-Control", "no-store")
+	own := share{Tables: c.tablesHere(), History: a.history.Of(c.URL.Query().Get("connector"))}
+	if c.forwarded() {
+		return http.StatusOK, own, nil
+	}
+	view := c.herd.Cluster()
+	o := ui.Overview{Version: version.Release, Errors: []string{}, Workers: []ui.Worker{}, Connectors: []ui.Connector{}, History: []ui.Sample{}}
+	if !view.Joined {
+		o.Errors = append(o.Errors, "This worker is out of touch with Kafka. It runs no tasks, and knows nothing of the other workers.")
+	}
+	members := slices.DeleteFunc(slices.Clone(view.Members), func(m cluster.Member) bool { return m == view.Self })
+	shares, errs := askEach[share](c, members)
+	members, shares, errs = append(members, view.Self), append(shares, own), append(errs, nil)
+	tables := map[string][]progress.Table{}
+	for i, s := range shares {
+		worker := ui.Worker{ID: members[i].ID(), Leader: members[i] == view.Leader, Silent: errs[i] != nil}
+		if worker.Silent {
+			o.Errors = append(o.Errors, "Some tables are not shown: "+errs[i].Error())
+		}
+		for name, more := range s.Tables {
+			tables[name], worker.Tables = append(tables[name], more...), worker.Tables+len(more)
+		}
+		o.Workers, o.History = append(o.Workers, worker), ui.Merge(o.History, s.History)
+	}
+	slices.SortFunc(o.Workers, func(a, b ui.Worker) int { return strings.Compare(a.ID, b.ID) })
+	statuses := c.herd.Statuses().All()
+	for name, stored := range c.herd.Connectors() {
+		s, _ := c.status(name, stored, statuses)
+		o.Add(ui.Facts{
+			Connector:      progressOf(s, tables[name], nil),
+			Terms:          terms.Of(c.herd.Worker, stored.Settings),
+			Tasks:          len(stored.Tasks),
+			TaskUnassigned: s.Type == "source" && slices.ContainsFunc(s.Tasks, func(t taskStatus) bool { return t.State == store.Unassigned }),
+			TaskFailed: slices.ContainsFunc(s.Tasks, func(t taskStatus) bool {
+				return t.State == store.Failed && !explains(tables[name], t.ID)
+			}),
+		})
+	}
+	return http.StatusOK, o, nil
+}
+
+// compressed shrinks an answer that repeats itself for each of a thousand tables.
+func compressed(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Add("Vary", "Accept-Encoding")
+		if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+			w.Header().Set("Content-Encoding", "gzip")
+			body, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // The level is valid.
+			defer body.Close()
+			w = gzipResponse{w, body}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+type gzipResponse struct {
+	http.ResponseWriter
+	body *gzip.Writer
+}
+
+func (g gzipResponse) Write(data []byte) (int, error) { return g.body.Write(data) }

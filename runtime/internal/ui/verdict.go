@@ -1,0 +1,117 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/connectapi"
+	"github.com/tidemark/tidemark/internal/progress"
+)
+
+// Verdict answers "is this complete?". A lower one is worse.
+type Verdict int
+
+const (
+	failed Verdict = iota
+	unassigned
+	retrying
+	lagging
+	gaps
+	paused
+	loading
+	starting
+	unguarded
+	held
+	complete
+)
+
+// MarshalText gives the word that the page shows.
+func (v Verdict) MarshalText() ([]byte, error) {
+	return []byte([...]string{"failed", "unassigned", "retrying", "lagging", "rows left out", "paused", "loading", "starting", "unguarded", "held open", "complete"}[v]), nil
+}
+
+// Finding is a verdict with its reason, and what to do about it.
+type Finding struct {
+	Verdict Verdict `json:"verdict"`
+	Why     string  `json:"why,omitempty"`
+	Remedy  string  `json:"remedy,omitempty"`
+}
+
+// slack is how much later than its schedule a table may be before the page remarks on it.
+const slack = 10 * time.Second
+
+const retryRemedy = "Mend the cause. It goes on by itself, from where it was."
+
+func restartRemedy(name string) string {
+	return "Mend the cause, then POST " + connectapi.Path(name, "/restart") + "?includeTasks=true&onlyFailed=true"
+}
+
+func pausedFinding(p Facts) Finding {
+	return Finding{paused, "The connector is " + strings.ToLower(p.State) + ".", "PUT " + connectapi.Path(p.Name, "/resume")}
+}
+
+func isPaused(p Facts) bool { return p.State == "PAUSED" || p.State == "STOPPED" }
+
+// judgeConnector returns what its tables do not show, if anything.
+func judgeConnector(p Facts) *Finding {
+	why := strings.Join(p.Errors, "\n")
+	reading := map[int]bool{}
+	for _, t := range p.Tables {
+		reading[t.Task] = true
+	}
+	switch {
+	case p.State == "FAILED", p.TaskFailed:
+		return &Finding{failed, why, restartRemedy(p.Name)}
+	case p.TaskUnassigned && !isPaused(p):
+		return &Finding{unassigned, why, "Start a worker, which takes the waiting tasks at once."}
+	case why != "":
+		return &Finding{Verdict: retrying, Why: why}
+	case len(reading) >= max(p.Tasks, 1):
+		return nil
+	case isPaused(p):
+		return new(pausedFinding(p))
+	case p.Tasks == 0:
+		return &Finding{Verdict: starting, Why: "It has found nothing to read yet."}
+	}
+	return &Finding{Verdict: starting, Why: fmt.Sprintf("%d of its %d tasks are reading tables.", len(reading), p.Tasks)}
+}
+
+func judgeTable(p Facts, t progress.Table) Finding {
+	over := func(millis *int64, usual time.Duration) bool {
+		return millis != nil && time.Duration(*millis)*time.Millisecond > 2*usual+slack
+	}
+	stalledResync := slices.IndexFunc(t.Resyncs, func(r connector.Resync) bool { return r.Error != "" })
+	switch {
+	case t.State == "FAILED":
+		return Finding{failed, t.Error, restartRemedy(p.Name)}
+	case isPaused(p):
+		return pausedFinding(p)
+	case t.State == "RETRYING":
+		return Finding{retrying, t.Error, retryRemedy}
+	case t.Sweep != nil && t.Sweep.Error != "":
+		return Finding{retrying, "The sweep is stalled: " + t.Sweep.Error, retryRemedy}
+	case stalledResync >= 0:
+		return Finding{retrying, "A resync is stalled: " + t.Resyncs[stalledResync].Error, retryRemedy}
+	case t.State == "POLLING" && over(t.Lag, p.Interval):
+		return Finding{lagging, fmt.Sprintf("No poll has reached the table's end lately, though one is due every %s.", p.Interval),
+			"Look for a lock on the table, a missing index, or more writes than the task can send."}
+	case t.Skipped > 0:
+		return Finding{gaps, fmt.Sprintf("Rows skipped under errors.tolerance=all: %d.", t.Skipped), "errors.log.enable=true logs each cause. Mend it, then run tidemark resync."}
+	case p.DropsLate && t.Late.Rows > 0:
+		return Finding{gaps, fmt.Sprintf("Late rows dropped under late.policy=drop: %d.", t.Late.Rows), "tidemark resync sends them."}
+	case t.State == "LOADING":
+		return Finding{Verdict: loading}
+	case t.State == "STARTING":
+		return Finding{Verdict: starting}
+	case t.Lag == nil:
+		return Finding{Verdict: loading, Why: "It has not caught up since its task started."}
+	case p.LosesLate && t.Cursor != "" && t.Sweep == nil:
+		return Finding{unguarded, "With late.lookback.ms=0, rows that commit behind the cursor are lost unnoticed.", "Raise late.lookback.ms. tidemark audit counts what is missing."}
+	case t.HeldBy != "" && over(t.TidemarkAge, p.Interval+p.Lookback):
+		return Finding{Verdict: held, Why: "Every visible row is delivered, but older ones may yet appear: " + t.HeldBy}
+	}
+	return Finding{Verdict: complete}
+}
