@@ -102,6 +102,12 @@ linters:
           deny:
             - pkg: github.com/tidemark/tidemark
               desc: the runtime knows no particular connector; plugins are handed to it
+        examples:
+          list-mode: lax
+          files: ["${config-path}/examples/**"]
+          deny:
+            - pkg: github.com/tidemark/tidemark/internal
+              desc: an example must build in someone else's module, so it uses only the exported API
         no-sql:
           list-mode: lax
           files: ["${config-path}/connector/*.go", "${config-path}/runtime/**", "!$test"]

@@ -8,8 +8,9 @@ SOAKFLAGS  ?=
 IMAGEFLAGS ?=
 BINARY     ?= bin/tidemark
 IMAGE      ?= dist/tidemark-image.tar
+DIST       ?= dist
 
-.PHONY: build image test soak lint docs bench fetch
+.PHONY: build image dist test soak lint docs bench fetch
 
 # The linker warns about getaddrinfo in a static binary. From glibc 2.34 on, look-ups in /etc/hosts and
 # DNS are built in, and load no library. GOFLAGS=-trimpath makes the binary independent of the folder
@@ -19,6 +20,9 @@ build:
 
 image: build
 	go run ./internal/image -binary "$(BINARY)" -o "$(IMAGE)" $(IMAGEFLAGS)
+
+dist: build
+	scripts/dist.sh "$(BINARY)" "$(DIST)"
 
 test: fetch
 	go run ./internal/testrig/rig go test $(TESTFLAGS) $(PKGS)

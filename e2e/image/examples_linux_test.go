@@ -51,7 +51,7 @@ func TestTheComposeFileIsValidAndItsWorkersTakeOverFromEachOther(t *testing.T) {
 			Volumes     []struct{ Source, Target string }
 		}
 	}
-	decode(t, tool("compose/bin/docker-compose", "--file", examples+"compose/compose.yaml", "config", "--format", "json"), &project)
+	decode(t, testrig.Tool("compose/bin/docker-compose", "--file", examples+"compose/compose.yaml", "config", "--format", "json"), &project)
 	for _, service := range project.Services {
 		for _, volume := range service.Volumes {
 			_, err := os.Stat(volume.Source)
@@ -109,7 +109,7 @@ func TestTheKubernetesManifestsAreValidAndTheirPodCopiesATable(t *testing.T) {
 	begin(t)
 	const manifests = examples + "kubernetes/tidemark.yaml"
 	validate := func(path string) error {
-		_, err := output(tool("kubernetes/bin/kubernetes-validate", "--strict", path))
+		_, err := output(testrig.Tool("kubernetes/bin/kubernetes-validate", "--strict", path))
 		return err
 	}
 	check(t, validate(manifests))
@@ -128,7 +128,7 @@ func TestTheKubernetesManifestsAreValidAndTheirPodCopiesATable(t *testing.T) {
 		}
 	}
 	const byKind = "import json, sys, yaml; json.dump({o['kind']: o for o in yaml.safe_load_all(open(sys.argv[1]))}, sys.stdout)"
-	decode(t, tool("kubernetes/bin/python", "-c", byKind, manifests), &objects)
+	decode(t, testrig.Tool("kubernetes/bin/python", "-c", byKind, manifests), &objects)
 	worker := objects.Deployment.Spec.Template.Spec.Containers[0]
 	if want := "tidemark:" + version.Release; worker.Image != want {
 		t.Errorf("the pod's image is %s, want %s", worker.Image, want)

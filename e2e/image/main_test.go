@@ -2,7 +2,6 @@ package image
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -11,8 +10,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
+
+	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/testrig"
 )
 
 // built is the image that TestMain made.
@@ -62,14 +63,14 @@ func build(dir string) (image, error) {
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
 		return i, errors.New("these tests mount and chroot, so they need root on Linux; run them with sudo, or leave them out with PKGS")
 	}
-	if _, err := output(exec.Command("make", "-C", "../..", "image", "BINARY="+filepath.Join(dir, "tidemark"), "IMAGE="+i.archive)); err != nil {
+	if err := harness.Make("image", "IMAGE="+i.archive); err != nil {
 		return i, err
 	}
 	layout := filepath.Join(dir, "layout") + ":image"
 	if _, err := output(skopeo(dir, "copy", "--dest-oci-accept-uncompressed-layers", "oci-archive:"+i.archive, "oci:"+layout)); err != nil {
 		return i, err
 	}
-	if _, err := output(tool("umoci/usr/bin/umoci", "unpack", "--image", layout, filepath.Dir(i.root))); err != nil {
+	if _, err := output(testrig.Tool("umoci/usr/bin/umoci", "unpack", "--image", layout, filepath.Dir(i.root))); err != nil {
 		return i, err
 	}
 	config, err := output(skopeo(dir, "inspect", "--config", "--raw", "docker-archive:"+i.archive))
@@ -79,24 +80,9 @@ func build(dir string) (image, error) {
 	return i, json.Unmarshal(config, &i)
 }
 
-// tool returns a program that scripts/fetch.sh has put in the cache, with the libraries beside it.
-func tool(path string, args ...string) *exec.Cmd {
-	home, _ := os.UserHomeDir()
-	cache := cmp.Or(os.Getenv("TIDEMARK_CACHE"), filepath.Join(home, ".cache", "tidemark"))
-	command := exec.Command(filepath.Join(cache, path), args...)
-	if _, err := os.Stat(command.Path); err != nil {
-		command.Err = fmt.Errorf("%w; run scripts/fetch.sh", err)
-	}
-	part, _, _ := strings.Cut(path, "/")
-	libraries, _ := filepath.Glob(filepath.Join(cache, part, "usr/lib/*-linux-gnu"))
-	more, _ := filepath.Glob(filepath.Join(cache, part, "lib/*-linux-gnu"))
-	command.Env = append(os.Environ(), "LD_LIBRARY_PATH="+strings.Join(append(libraries, more...), ":"))
-	return command
-}
-
 func skopeo(temporary string, args ...string) *exec.Cmd {
 	// The image is not signed, and skopeo, being only unpacked, has no policy file.
-	return tool("skopeo/usr/bin/skopeo", append([]string{"--insecure-policy", "--tmpdir", temporary}, args...)...)
+	return testrig.Tool("skopeo/usr/bin/skopeo", append([]string{"--insecure-policy", "--tmpdir", temporary}, args...)...)
 }
 
 func output(command *exec.Cmd) ([]byte, error) {
