@@ -163,7 +163,7 @@ func (l *layout) resyncBounds(request progress.ResyncRequest) (where []string, s
 
 // literal reads a user's text as a value of a column, and has the dialect write that value as SQL.
 func (l *layout) literal(column dialect.Column, text string) (string, error) {
-	cell, valid, form := dialect.Cell{B: []byte(text)}, true, "text"
+	cell, valid, form := dialect.Cell{B: []byte(text)}, utf8.ValidString(text), "text"
 	switch column.Kind {
 	case dialect.Int8, dialect.Int16, dialect.Int32, dialect.Int64:
 		n, err := strconv.ParseInt(text, 10, 64)
@@ -180,7 +180,6 @@ func (l *layout) literal(column dialect.Column, text string) (string, error) {
 		at, err := time.Parse(time.DateTime, strings.Replace(text, "T", " ", 1))
 		cell.N, valid, form = at.UnixMicro(), err == nil, "a time such as 2026-01-31 12:00:00"
 	case dialect.Text:
-		valid = utf8.ValidString(text)
 	default:
 		return "", fmt.Errorf("column %s is %s, of which no range can be given", column.Name, column.TypeName)
 	}

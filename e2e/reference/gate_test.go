@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // A recorded step is exactly one poll of each table. The gate stands between the real source and the
@@ -66,11 +67,11 @@ type gatedTask struct {
 }
 
 func (t gatedTask) Open(name string, partition connector.Partition) connector.Stream {
-	return gatedStream{t.Task.Open(name, partition), t, name}
+	return gatedStream{t.Task.Open(name, partition).(outlet.Stream), t, name}
 }
 
 type gatedStream struct {
-	connector.Stream
+	outlet.Stream
 	task gatedTask
 	name string
 }

@@ -81,6 +81,9 @@ func (w *Worker) UnknownSource(class string) string {
 	for _, p := range w.Plugins.Connectors {
 		classes = append(classes, p.Class)
 	}
+	if strings.Trim(class, `"'`) != class {
+		return "the quotation marks have become part of the value; remove them"
+	}
 	return class + " is not a connector that Tidemark has, and Java plugins cannot be loaded; it has " + strings.Join(classes, ", ")
 }
 
