@@ -65,6 +65,8 @@ func TestHealthyLaggingAndFailedConnectorsOfACluster(t *testing.T) {
 	if workers := p.texts("#workers li"); len(workers) != 2 || strings.Contains(strings.Join(workers, ""), " 0 tables") {
 		t.Errorf("want two workers with tables, got %q", workers)
 	}
+	// Once these have ended, no sweep can find the late rows before polling does.
+	p.await("#rows", "customers", "last sweep: 0 repaired", "orders", "last sweep: 0 repaired")
 	p.shoot("healthy")
 	// A picture's charts need a minute of traffic, which the test does not.
 	for second := 0; *screenshots != "" && second < 60; second++ {
@@ -100,7 +102,6 @@ func TestHealthyLaggingAndFailedConnectorsOfACluster(t *testing.T) {
 	if charted != 120 {
 		t.Errorf("the histogram has %d rows, want 120", charted)
 	}
-	p.await("#rows", "shop", "sweep")
 	p.shoot("status-page")
 	p.click("public.orders")
 	p.await("tr.detail", "Guarantee", "rows up to 1m0s late are delivered", "Cursor", "Read by task")
