@@ -63,7 +63,7 @@ func tableKeys() config.Keys {
 		{Name: "query", Type: config.String, Doc: "One SELECT to read in place of tables. It may have its own WHERE, JOIN, GROUP BY or WITH."},
 		{Name: "query.masked", Type: config.Password, Doc: "The same, but kept out of logs and errors."},
 		{Name: "query.suffix", Type: config.String, Doc: "Appended to the statement that reads new rows, after its ORDER BY. A table is then read by one statement per poll."},
-		{Name: "poll.interval.ms", Type: config.Long, Default: "5000", Check: config.AtLeast(0), Doc: "The pause between the end of one poll of a table and the next, give or take 5%."},
+		{Name: "poll.interval.ms", Type: config.Long, Default: "5000", Check: config.AtLeast(0), Doc: "The time from one poll of a table to the next, give or take 8%. It runs from the start of the poll if an index serves the cursor, and otherwise from its end."},
 		{Name: "batch.max.rows", Type: config.Int, Default: "1000", Check: config.AtLeast(1), Doc: "The most rows to hand on at once, unless they share a cursor value. Memory is bounded whatever this says."},
 		{Name: "message.key", Type: config.List, Default: "none", Doc: "`primary` keys each record by a struct of the table's primary key; a list of columns keys it by those."},
 		{Name: "max.buffer.size", Type: config.Int, Doc: "Accepted. Buffers are bounded in bytes."},
