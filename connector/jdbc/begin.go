@@ -59,7 +59,7 @@ func (r *reader) begin(ctx context.Context, a *access) (err error) {
 	if r.String("schema.change.policy") != "halt" {
 		delete(stored.parts, frameColumns)
 	}
-	if !r.sweeps {
+	if !r.sweeps && (r.mode != modeBulk || !r.ledger) {
 		delete(stored.parts, frameSweep)
 	}
 	a.buffer = &buffer{l: a.layout, out: &output{l: a.layout, stream: r.stream, state: stored}, sent: r.sent}
@@ -97,6 +97,7 @@ func (r *reader) beginPolling(ctx context.Context, a *access, config poll.Config
 	if rewound {
 		r.log.Warn("the window's state is not available, so the rows above the tidemark are sent again", "tidemark", a.show(start.Tidemark))
 	}
+	out.backlog = poller.Backlog
 	r.layout, r.buffer, r.state, r.poller = a.layout, a.buffer, out.state, poller
 	r.report.loading, r.report.low, r.report.surveyed = start.Cursor.Major == poll.Lowest, poll.Lowest, time.Time{}
 	if pinned {

@@ -81,7 +81,11 @@ func (r *reader) chore(ctx context.Context, backlog bool) (next time.Time, err e
 		if _, err = r.connected(ctx, func(a *access) error { return r.resyncStep(ctx, a, s) }); endsTable(err) {
 			return next, err
 		}
-		if s.fault = r.noteFault("a resync", s.fault, err); err != nil {
+		switch s.fault = r.noteFault("a resync", s.fault, err); {
+		case err != nil && s.repeats:
+			r.resyncDue = time.Now().Add(time.Hour)
+			s.fault += "; another try repeats what was sent, so the next is in an hour, or when the resync is asked for again"
+		case err != nil:
 			r.resyncDue = retry(5)
 		}
 		r.publishChores()
@@ -159,6 +163,9 @@ func (r *reader) describeChores(p *connector.Progress) {
 		if p.Sweep = s.progress(max(r.report.loaded, r.buffer.out.book.Seeded)); s.keyless > 0 {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("%d deleted rows got no tombstone, because they were last sent without a key", s.keyless))
 		}
+	}
+	if !r.stream.KeepsState() && (r.String("schema.change.policy") == "halt" || r.Int64("windows.ms") > 0) {
+		p.Warnings = append(p.Warnings, "without a state topic, a restart forgets the columns of schema.change.policy=halt, and the counts of windows")
 	}
 	for _, s := range r.resyncs {
 		p.Resyncs = append(p.Resyncs, s.progress(s == r.nextResync()))

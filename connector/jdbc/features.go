@@ -44,8 +44,14 @@ func (c *settings) parseFeatures(raw map[string]string, problems *config.Problem
 	if c.atomic && c.ledger {
 		problems.Errorf("transaction.boundary", "connector sends whole snapshots, which rules out bulk.emit=changes, deletes and changes.format")
 	}
-	if c.atomic && strings.EqualFold(strings.TrimSpace(raw["errors.tolerance"]), "all") {
+	switch {
+	case !strings.EqualFold(strings.TrimSpace(raw["errors.tolerance"]), "all"):
+	case c.atomic:
 		problems.Errorf("errors.tolerance", "must be none for atomic snapshots, which are whole or not sent at all")
+	case c.format != ledger.Row:
+		problems.Errorf("errors.tolerance", "must be none for changes.format=%s, whose later records build on each one", c.format)
+	case c.deletes:
+		problems.Errorf("errors.tolerance", "must be none beside deletes=tombstone, or a row that is skipped would look deleted")
 	}
 	if c.Has("schema.change.accept") && c.String("schema.change.policy") != "halt" {
 		problems.Warnf("schema.change.accept", "has no effect without schema.change.policy=halt")
@@ -134,7 +140,7 @@ func (l *layout) findFeatures() (err error) {
 		return nil
 	}
 	// A guess at the key will do for finding late rows, but a wrong one would corrupt sums.
-	if named := l.unique || l.Has("late.key") || len(l.messageKey) > 0; len(l.identity) == 0 || !named && l.format != ledger.Row {
+	if named := l.unique || l.Has("late.key"); len(l.identity) == 0 || !named && l.format != ledger.Row {
 		return keyError{"late.key", fmt.Errorf("%s has no primary key, and its rows cannot be followed without one; name the columns that tell them apart in late.key", l.name)}
 	}
 	if _, err := l.findFields("late.key", l.identity...); err != nil {

@@ -20,6 +20,8 @@ type output struct {
 	// book and windows are nil where they are not wanted.
 	book    *ledger.Book
 	windows *windows.Tracker
+	// backlog reports whether the poller is behind.
+	backlog func() bool
 	// pass holds the header of the atomic pass under way.
 	pass *connector.Vector
 	// stragglers counts the rows that polls found for closed windows.
@@ -125,6 +127,10 @@ func (o *output) stageAll(ctx context.Context, b *buffer, d delivery) (sent int6
 func (o *output) stage(ctx context.Context, b *buffer, d delivery) (count int64, err error) {
 	notes := b.notes[d.from:d.to]
 	rows := ledger.Rows{Batch: o.batch(b, d.from, d.to, d.late), Reason: notes[0].reason, Stamp: d.stamp, Dropped: d.late && o.l.String("late.policy") == "drop"}
+	// A poll that is catching up may be reading old rows again, after a reset of the offsets.
+	if rows.Reason == ledger.Polled && !d.late && o.backlog != nil && o.backlog() {
+		rows.Reason = ledger.Reloaded
+	}
 	var sent []bool
 	if o.book != nil {
 		rows.Sources = make([]string, len(notes))
@@ -153,7 +159,11 @@ func (o *output) openBook(ctx context.Context, b *buffer, siblings []string, res
 	if o.l.String("late.policy") == "route" {
 		options.LateTopic = o.l.topic + lateSuffix
 	}
-	if o.book, err = o.stream.Ledger(ctx, options); err != nil {
+	if o.book, err = o.stream.Ledger(ctx, options); err == nil && o.l.format == ledger.Delta {
+		// Were the book's head aborted with the first deltas, the topic would look like someone else's.
+		err = o.stream.Stored(ctx)
+	}
+	if err != nil {
 		return undeliverable{err}
 	}
 	return nil

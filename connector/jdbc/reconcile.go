@@ -65,19 +65,29 @@ type reconciler struct {
 	// before holds the counts of the sweeps that have ended. keyless counts the deletions that could not be sent.
 	before  connector.SweepCounts
 	keyless int64
-	// server is the last one that the address led to, and switched when that last changed.
-	server   string
-	switched time.Time
+	route
+}
+
+// route is the last server that the table's address led to, and when that last changed.
+type route struct {
+	Server   string    `json:"server,omitempty"`
+	Switched time.Time `json:"switched,omitzero"`
+}
+
+// storedSweep is a reconciler's part of the table's state.
+type storedSweep struct {
+	sweep.Position
+	route
 }
 
 func (r *reader) beginSweeping() error {
-	var at sweep.Position
+	var at storedSweep
 	if err := loadPart(r.state, frameSweep, &at); err != nil {
 		return err
 	}
 	book := r.buffer.out.book
 	config := sweep.Config{Ranged: r.layout.ranged(), Always: r.sendsAll(), Began: func(stamp int64) { book.Stamp = stamp }}
-	r.sweeper = &reconciler{Sweeper: sweep.New(config, book, at), report: connector.Sweep{Ended: at.Ended}}
+	r.sweeper = &reconciler{Sweeper: sweep.New(config, book, at.Position), route: at.route, report: connector.Sweep{Ended: at.Ended}}
 	if !r.sweeper.Sweeping() {
 		r.sweeper.due = at.Ended.Add(r.Millis("reconcile.interval.ms"))
 	}
@@ -90,25 +100,38 @@ func (c *settings) sendsAll() bool {
 }
 
 // noteServer must see every server that rows are sent from.
-func (s *reconciler) noteServer(clock *dialect.Clock) {
-	if s.server != "" && s.server != clock.Server {
-		s.switched = time.Now()
+func (r *reader) noteServer(clock *dialect.Clock) {
+	if s := r.sweeper; s.Server != clock.Server {
+		if s.Server != "" {
+			s.Switched = time.Now()
+		}
+		s.Server = clock.Server
+		storePart(r.state, frameSweep, storedSweep{s.Position, s.route})
 	}
-	s.server = clock.Server
+}
+
+// checkServer returns the server's time, unless rows have lately been sent from another. Of two replicas,
+// one may still show an older state of a row, or not yet show the row at all.
+func (r *reader) checkServer(ctx context.Context, a *access) (now int64, err error) {
+	if now, _, err = a.Clock(ctx); err != nil {
+		return 0, err
+	}
+	if r.noteServer(a.clock); time.Since(r.sweeper.Switched) > calmAfter {
+		return now, nil
+	}
+	horizon, err := a.Horizon(ctx)
+	if err == nil && !horizon.Primary {
+		err = connector.Retriable(fmt.Errorf("the address has led to another server within %s, and this one is not known to be a primary; "+
+			"comparing needs one server, or a primary", calmAfter))
+	}
+	return now, err
 }
 
 // sweepStep sweeps for a moment, and reports whether the sweep has ended.
 func (r *reader) sweepStep(ctx context.Context, a *access) (ended bool, err error) {
 	s, t := r.sweeper, swept{reader: r, a: a}
-	if t.now, _, err = a.Clock(ctx); err != nil {
+	if t.now, err = r.checkServer(ctx, a); err != nil {
 		return false, err
-	}
-	// Of two replicas, one may still show an older state of a row, or not yet show the row at all.
-	if s.noteServer(a.clock); time.Since(s.switched) < calmAfter {
-		if horizon, err := a.Horizon(ctx); err != nil || !horizon.Primary {
-			return false, cmp.Or(err, connector.Retriable(fmt.Errorf("the address has led to another server within %s, and this one is not known to be a primary; "+
-				"comparing needs one server, or a primary", calmAfter)))
-		}
 	}
 	if ended, err = s.Step(ctx, t, choreTurn); ended {
 		s.before, s.report.Last, s.report.Ended = addCounts(s.before, s.Counts), s.Counts, s.Position.Ended
@@ -117,7 +140,7 @@ func (r *reader) sweepStep(ctx context.Context, a *access) (ended bool, err erro
 	if err != nil || r.mode == modeBulk {
 		return ended, err
 	}
-	if storePart(r.state, frameSweep, s.Position); r.buffer.out.windows != nil {
+	if storePart(r.state, frameSweep, storedSweep{s.Position, s.route}); r.buffer.out.windows != nil {
 		err = r.publishMarkers(ctx, windows.Unknown)
 	}
 	if err == nil {
@@ -215,6 +238,9 @@ func (t swept) reason() func(*row) ledger.Reason {
 		return func(*row) ledger.Reason { return reason }
 	}
 	cursor, initial, soon := t.poller.Status().Cursor, t.a.start(t.initialOffset()).Cursor.Major, t.now+time.Minute.Microseconds()
+	if t.String("late.policy") != "emit" {
+		soon = poll.Highest // A row of the future is on time when the poll comes to it, and is not the policy's.
+	}
 	return func(r *row) ledger.Reason {
 		switch at := r.cursor; {
 		case at.Major == poll.Lowest, t.usesTime() && (at.Major <= beforeYearOne || at.Major > soon):

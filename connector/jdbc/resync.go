@@ -39,6 +39,8 @@ type resync struct {
 
 	fault string
 	page  int64
+	// repeats is set if the last statement failed after it had sent rows, which another try would send again.
+	repeats bool
 }
 
 func (s *resync) progress(first bool) connector.Resync {
@@ -195,6 +197,9 @@ func (l *layout) literal(column dialect.Column, text string) (string, error) {
 
 // resyncStep sends rows of a resync for a moment, and stores how far it has come.
 func (r *reader) resyncStep(ctx context.Context, a *access, s *resync) (err error) {
+	if r.sweeper != nil {
+		_, err = r.checkServer(ctx, a)
+	}
 	for began := time.Now(); err == nil && !s.Done && time.Since(began) < choreTurn; {
 		err = r.resyncPage(ctx, a, s)
 	}
@@ -235,7 +240,7 @@ func (r *reader) resyncPage(ctx context.Context, a *access, s *resync) error {
 		read.where = append(where, a.within([]poll.Span{*span}))
 	}
 	page, err := r.reread(ctx, a, read)
-	if err != nil {
+	if s.repeats = err != nil && page.Sent > 0; err != nil {
 		return err
 	}
 	if s.Rows += page.Sent; page.Rows > 0 {

@@ -176,7 +176,9 @@ func (r *reader) turn(ctx context.Context) (more, fresh bool, err error) {
 	defer func() { r.polling = false }()
 	once := func(ctx context.Context) error {
 		fresh, err = r.connected(ctx, func(a *access) (err error) {
-			more, err = r.poll(ctx, a)
+			if more, err = r.poll(ctx, a); err == nil && r.state.unsaved() {
+				err = r.checkpoint(ctx) // An idle table would otherwise never store it.
+			}
 			return err
 		})
 		return err
@@ -259,7 +261,7 @@ func (r *reader) poll(ctx context.Context, a *access) (more bool, err error) {
 		return false, err
 	}
 	if r.sweeps {
-		r.sweeper.noteServer(a.clock)
+		r.noteServer(a.clock)
 	}
 	if more, err = r.poller.Poll(ctx, a); more {
 		idle = windows.Unknown

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -75,6 +76,34 @@ func TestTheDocumentedRightsAreEnoughAndEachIsAskedForByName(t *testing.T) {
 			}
 			missing := connector.With("topic.prefix", settings["group.id"]+"-data-other-", "topic.creation.default.partitions", "", "topic.creation.default.replication.factor", "")
 			contains(t, check(t, settings, missing), "data-other-t does not exist", "topic.creation.default.partitions")
+		})
+	}
+	for _, without := range []string{"", "Write", "Read"} {
+		t.Run("a ledger, without "+cmp.Or(without, "nothing"), func(t *testing.T) {
+			t.Parallel()
+			settings, connector := prepare(t, right{}, false)
+			group, topic := settings["group.id"], kmsg.ACLResourceTypeTopic
+			settings["ledger.cache.dir"], connector = t.TempDir(), connector.With("ledger.topic", group+"-book", "reconcile.interval.ms", "100")
+			acls := []testrig.ACL{{Operation: kadm.OpCreate, Kind: topic, Prefix: group + "-book"}, {Operation: kadm.OpRead, Kind: topic, Prefix: group + "-book"}}
+			if without != "Write" {
+				acls = append(acls, testrig.ACL{Operation: kadm.OpWrite, Kind: topic, Prefix: group + "-book"})
+			}
+			if without != "Read" {
+				acls = append(acls, testrig.ACL{Operation: kadm.OpRead, Kind: topic, Prefix: group + "-data"})
+			}
+			broker.Grant(t, acls...)
+			w := harness.StartWorker(t, settings)
+			w.Create(t, "c", connector)
+			if harness.OpenTopic(t, broker.Address(), group+"-data-t").Await(t, 2); without != "" {
+				contains(t, check(t, settings, connector), "allow "+without+" on topic "+group)
+				return
+			}
+			harness.OpenTopic(t, broker.Address(), group+"-book").Await(t, 3)
+			w.Stop(t)
+			w.Settings["ledger.cache.dir"] = t.TempDir()
+			w.Start(t)
+			w.AwaitPoll(t, "c")
+			w.AwaitTasks(t, "c", 1, "RUNNING")
 		})
 	}
 	for _, r := range documentedRights() {

@@ -133,6 +133,7 @@ func TestTheLogIsQuietWhenAllIsWellAndStaysJSONWhenAProducerIsFenced(t *testing.
 	testrig.Eventually(t, "the worker to notice", func() bool { return strings.Contains(o.Log(), `"level":"WARN"`) })
 	o.Stop(t)
 	events(t, o.Log())
+	contains(t, o.Log(), "fenced")
 }
 
 func TestTheReasonForExitingIsInTheLogsFormat(t *testing.T) {

@@ -132,6 +132,8 @@ func TestEachChangeBecomesItsDeltas(t *testing.T) {
 	expect("DO 0", `{"id":1,"shop":"b","total":-4.000,"kind":null,"_count":-1}`, `{"id":1,"shop":"b","total":4.000,"kind":7,"_count":1}`)
 	expect("DELETE FROM t", `{"id":1,"shop":"b","total":-4.000,"kind":7,"_count":-1}`)
 
+	s.put("changes.measures", "total,kind")
+	contains(t, s.failure(), "column kind was a dimension and is now a measure")
 	s.put("topic.prefix", harness.Unique("other"))
 	contains(t, s.failure(), "reset its offsets")
 	plain := newSite(t, s.db)

@@ -45,3 +45,15 @@ func TestASchemaChangeStopsItsTableBeforeOneRecord(t *testing.T) {
 		})
 	}
 }
+
+func TestHaltRemembersTheColumnsOfAnIdleTable(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.SQLite(t))
+	s.exec("CREATE TABLE t (id INTEGER PRIMARY KEY)")
+	s.put("mode", "bulk", "schema.change.policy", "halt")
+	s.AwaitPoll(t, "c")
+	s.Stop(t)
+	s.exec("ALTER TABLE t ADD COLUMN note TEXT; INSERT INTO t VALUES (1, 'new')")
+	s.Start(t)
+	contains(t, s.failure(), "column note (TEXT) is new")
+}

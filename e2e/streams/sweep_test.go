@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/harness"
 	"github.com/tidemark/tidemark/internal/progress"
 	"github.com/tidemark/tidemark/internal/testrig"
 )
@@ -146,6 +147,8 @@ func TestWhatCannotHaveALedgerIsToldWhy(t *testing.T) {
 	s.exec("CREATE TABLE t (n INTEGER, at TIMESTAMP); INSERT INTO t VALUES (1, %s), (1, %s); CREATE TABLE u (n INTEGER, at TIMESTAMP)", old(1), old(2))
 	s.refused("name the columns that tell them apart in late.key", "reconcile.interval.ms", "100")
 	s.refused("epoch milliseconds", "reconcile.interval.ms", "100", "late.key", "n", "timestamp.initial", "-1")
+	s.refused("would look deleted", "reconcile.interval.ms", "100", "message.key", "n", "deletes", "tombstone", "errors.tolerance", "all")
+	s.refused("in late.key", "changes.format", "versioned", "message.key", "n")
 	s.put("reconcile.interval.ms", "100", "late.key", "n")
 	contains(t, s.failure(), "another row has the same n")
 	s.put("table.whitelist", "t,u", "transforms", "r", "transforms.r.type", "org.apache.kafka.connect.transforms.RegexRouter", "transforms.r.regex", "(.*).", "transforms.r.replacement", "$1")
@@ -193,4 +196,44 @@ func TestASweepNeverSendsAnOlderStateAfterANewer(t *testing.T) {
 		latest[row.ID] = row.N
 	}
 	equal(t, "the audit", s.audit(), audited{})
+}
+
+func TestALedgerKeepsNoRowFromAPollThatShouldSendIt(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t))
+	s.createRows(e, 5)
+	s.put(sweeping()...)
+	s.sweep()
+	s.exec("UPDATE t SET a = 'silent' WHERE id = 1")
+	s.topic("t").Await(t, 6)
+	s.Call(t, http.StatusNoContent, "PUT", "/connectors/c/stop", nil)
+	s.Call(t, http.StatusOK, "DELETE", "/connectors/c/offsets", nil)
+	s.Call(t, http.StatusAccepted, "PUT", "/connectors/c/resume", nil)
+	s.sweep()
+	equal(t, "records after a reset of the offsets", len(s.records()), 11)
+
+	// The policy is for late rows, and one of the future is not.
+	s.put("late.policy", "route")
+	s.exec("INSERT INTO t (id, at) VALUES (6, %s), (7, %s)", stamp(time.Now().Add(time.Hour)), old(0))
+	s.sweep()
+	equal(t, "routed rows", harness.NewAvro(s.registry).Ints(t, s.topic("t.late").Records(t), "id"), []int64{7})
+}
+
+func TestASweepWaitsOnAnotherReplicaEvenAfterARestart(t *testing.T) {
+	t.Parallel()
+	primary := testrig.StartPostgres(t)
+	s := newSite(t, primary.NewDatabase(t))
+	s.createRows(engines()[2], 5)
+	replica := primary.StartReplica(t)
+	replica.Stall(t)
+	s.exec("INSERT INTO t (id, at) VALUES (6, %s)", old(6))
+	link := testrig.StartProxy(t, primary.Address())
+	s.put(sweeping("connection.url", s.db.Via(link).URL())...)
+	s.sweep()
+	s.Stop(t)
+	link.Switch(t, replica.Address())
+	s.Start(t)
+	contains(t, s.table("the sweep to wait", func(p progress.Table) bool { return p.Sweep != nil && p.Sweep.State == "STALLED" }).Sweep.Error, "another server")
+	equal(t, "tombstones", tombstones(s.records()), 0)
 }

@@ -93,7 +93,7 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 			defer topics.close()
 			problems.Add("", topics.ownOffsets(ctx, stored))
 			if topics.ledger = ledger.Needed(settings); topics.ledger {
-				problems.Add("", checkStore(ctx, topics.admin, "ledger", c.LedgerTopic()))
+				problems.Add("", checkStore(ctx, topics.producer, "ledger", c.LedgerTopic()))
 			}
 		}
 		report.Problems.Add("", problems)
@@ -113,6 +113,9 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 		}
 		if sent != nil && topics != nil {
 			written = topics.check(ctx, &table, sent.Key != nil, &found)
+			for _, name := range sideTopics(c, settings, p.Sample, table.Topic) {
+				topics.check(ctx, &Table{Topic: name}, true, &found)
+			}
 		}
 		if stored != nil {
 			found.Add("", table.resume(p, written, func() []string { return mislaid(c.String("name"), p, previews, stored) }))

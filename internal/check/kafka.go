@@ -141,7 +141,7 @@ func (t *topics) ownOffsets(ctx context.Context, stored map[string][]byte) (prob
 // check looks at a table's topic, and reports whether it has been written to.
 func (t *topics) check(ctx context.Context, table *Table, keyed bool, problems *config.Problems) (written bool) {
 	needed := []kafka.Right{kafka.Write}
-	if t.ledger {
+	if t.ledger && !strings.HasSuffix(table.Topic, ".windows") {
 		needed = append(needed, kafka.Read)
 	}
 	facts, err := t.producer.Facts(ctx, table.Topic, needed...)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -87,4 +88,22 @@ func outline(values *connector.Vector) string {
 		return text
 	}
 	return describe(values.Schema())
+}
+
+// sideTopics returns where a table's markers and routed late rows would go.
+func sideTopics(c *setup.Connector, settings map[string]string, sample connector.Batch, topic string) (names []string) {
+	value := func(key string) string {
+		return strings.ToLower(strings.TrimSpace(cmp.Or(settings[key], c.Worker.Settings[key])))
+	}
+	bulk := value("mode") == "bulk"
+	if bulk && value("transaction.boundary") == "connector" || strings.Trim(value("windows.ms"), "0") != "" {
+		names = append(names, topic+".windows")
+	}
+	if chain, _ := c.NewChain(); !bulk && value("late.policy") == "route" {
+		late := connector.Batch{Topic: sample.Topic + ".late", Len: 1, Key: placeholder.Row(sample.Key), Value: placeholder.Row(sample.Value)}
+		if chain.Apply(&late) == nil && late.Len > 0 {
+			names = append(names, late.Topic)
+		}
+	}
+	return names
 }

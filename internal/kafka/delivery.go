@@ -5,6 +5,7 @@ package kafka
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"strings"
@@ -32,6 +33,7 @@ type delivery struct {
 	running *sync.WaitGroup
 
 	link    *link
+	fatal   func() error
 	started sync.Once
 	reading sync.WaitGroup
 
@@ -54,7 +56,7 @@ func newDelivery(client *rd.Producer, l *link) (*delivery, error) {
 	handle := producer.FieldByName("handle")
 	if handle.Kind() == reflect.Struct {
 		rk, queue := handle.FieldByName("rk"), handle.FieldByName("rkq")
-		d := &delivery{link: l, receipts: map[uintptr]*receipt{}, running: field[sync.WaitGroup](handle, "waitGroup"),
+		d := &delivery{link: l, fatal: client.GetFatalError, receipts: map[uintptr]*receipt{}, running: field[sync.WaitGroup](handle, "waitGroup"),
 			stop: field[chan bool](producer, "pollerTermChan"), input: field[chan *rd.Message](producer, "produceChannel")}
 		if rk.Kind() == reflect.Pointer && queue.Kind() == reflect.Pointer && d.running != nil && d.stop != nil && d.input != nil {
 			d.handle, d.queue = rk.UnsafePointer(), queue.UnsafePointer()
@@ -98,7 +100,7 @@ func (d *delivery) settle(number uintptr, records int, err error) {
 	d.mu.Lock()
 	r := d.receipts[number]
 	if r.err == nil && err != nil {
-		r.err = deliveryError(r.topic, err)
+		r.err = deliveryError(r.topic, d.cause(err))
 	}
 	r.pending -= records
 	finished := r.pending == 0
@@ -109,6 +111,15 @@ func (d *delivery) settle(number uintptr, records int, err error) {
 	if finished {
 		r.done(r.err)
 	}
+}
+
+// cause replaces the error of a record that the client dropped because it had given up, as it does
+// when it is fenced, by the reason for that.
+func (d *delivery) cause(err error) error {
+	if c := code(err); c == rd.ErrPurgeQueue || c == rd.ErrPurgeInflight || c == rd.ErrFatal {
+		return cmp.Or(d.fatal(), err)
+	}
+	return err
 }
 
 // enqueue copies records into the send queue, starting at one of them. It returns the first that it

@@ -83,8 +83,6 @@ func (s *Store) Book(ctx context.Context, stream uint64, out Outlet, topic strin
 	b = &Book{store: s, out: out, options: o, topic: topic}
 	if o.Format == Row {
 		err = b.planRecords(ctx)
-	} else if s.config.String("errors.tolerance") == "all" {
-		err = fmt.Errorf("changes.format=%s cannot skip a row, so it needs errors.tolerance=none", o.Format)
 	} else {
 		b.changes, err = newChanges(o.Shape, o.Sample)
 	}
@@ -151,6 +149,9 @@ func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
 		err = fmt.Errorf("topic %s has records that the ledger does not account for, so deltas would not add up; send them to a new topic", b.topic)
 	case b.options.Resumed:
 		err = errors.New("deltas must begin with the table's first row; stop the connector and reset its offsets")
+	}
+	if err == nil && b.options.Format == Delta {
+		b.head.fields, err = b.changes.keepRoles(b.head.fields)
 	}
 	if err != nil {
 		return err

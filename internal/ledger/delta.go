@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -36,6 +37,22 @@ func (c *changes) planDeltas(schema *connector.Schema) error {
 		schema.Fields[i].Schema = &field
 	}
 	return nil
+}
+
+// keepRoles adds the columns to those that are known, each as its name's hash and its role. The records
+// sent so far add up only under the roles that they were made with.
+func (c *changes) keepRoles(known []uint64) ([]uint64, error) {
+	for i, column := range c.columns {
+		now := uint64(binary.BigEndian.Uint32(column.hash[:]))<<8 | uint64(c.roles[i])
+		if n := slices.IndexFunc(known, func(was uint64) bool { return was>>8 == now>>8 }); n < 0 {
+			known = append(known, now)
+		} else if known[n] != now {
+			names := map[role]string{dimension: "a dimension", measure: "a measure", cursor: "a cursor column"}
+			return nil, fmt.Errorf("column %s was %s and is now %s, so its deltas would not add up; undo that change of the settings, or start again on a new topic",
+				column.Name, names[role(known[n])], names[c.roles[i]])
+		}
+	}
+	return known, nil
 }
 
 // widened returns a type that holds the difference of any two values of another.

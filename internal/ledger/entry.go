@@ -94,7 +94,7 @@ type head struct {
 	forgets bool
 	// entries counts those of a book of deltas, which must not go on if any is missing.
 	entries int64
-	// fields is what the fingerprints cover.
+	// fields is what the fingerprints cover or, for deltas, the role of each column that there has been.
 	fields []uint64
 }
 

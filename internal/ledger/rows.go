@@ -21,6 +21,8 @@ type Reason uint8
 const (
 	// Polled rows are sent unless a sweep has already sent the same.
 	Polled Reason = iota
+	// Reloaded rows are polled too, but sent in any case.
+	Reloaded
 	// Compared rows are sent if they differ from their entries.
 	Compared
 	// Known rows are compared if they have entries, and otherwise left alone.
@@ -104,7 +106,7 @@ func (b *Book) enter(rows Rows, row int, identity []byte, old prior, now *Entry)
 		if send = !same; rows.Reason == Known && !old.found {
 			return false, nil
 		}
-	case Forced:
+	case Forced, Reloaded:
 		send = true
 	case Seen:
 		if !old.found {
@@ -118,7 +120,7 @@ func (b *Book) enter(rows Rows, row int, identity []byte, old prior, now *Entry)
 	} else {
 		now.Version = old.Version
 	}
-	now.Swept = rows.Reason != Polled && (!same || old.Swept)
+	now.Swept = rows.Reason != Polled && rows.Reason != Reloaded && (!same || old.Swept)
 	if same && len(old.Key) > 0 && !send {
 		now.Key = old.Key // Compaction goes by the bytes that were sent.
 	}

@@ -100,6 +100,13 @@ func (l *ledgerLink) admit(ctx context.Context, c *chunk) error {
 	return nil
 }
 
+// release gives back the room of entries that have been written, or never will be.
+func (l *ledgerLink) release(c *chunk) {
+	if c.ledger != nil && !l.run.Worker.ExactlyOnce() {
+		l.room.Release(ledgerWeight(c))
+	}
+}
+
 // acknowledged is called, with the task's mutex held, once a chunk's records are in Kafka.
 func (l *ledgerLink) acknowledged(c *chunk) {
 	if l.due = append(l.due, c); l.run.Worker.ExactlyOnce() {
@@ -134,7 +141,7 @@ func (l *ledgerLink) write(ctx context.Context, chunks []*chunk) error {
 		}
 	}
 	for _, c := range chunks {
-		l.room.Release(ledgerWeight(c))
+		l.release(c)
 		l.run.spare.Put(c.ledger)
 	}
 	l.saved(chunks)

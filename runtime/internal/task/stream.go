@@ -110,6 +110,7 @@ func (s *stream) Send(ctx context.Context, batch connector.Batch, checkpoint *co
 	}
 	if err := s.admit(c); err != nil {
 		s.run.room.Release(c.weight)
+		s.run.ledger.release(c)
 		return err
 	}
 	if s.sending != nil {
@@ -219,6 +220,7 @@ func (s *stream) settle(c *chunk, err error) {
 		c, s.flight[0], s.flight = s.flight[0], nil, s.flight[1:]
 		s.run.landed(c)
 		if s.broken {
+			s.run.ledger.release(c)
 			continue
 		}
 		s.status.Records += int64(c.records)

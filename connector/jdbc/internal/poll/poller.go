@@ -205,6 +205,9 @@ func (p *Poller) Checkpoint(ctx context.Context) error {
 	return p.sink.Send(ctx, 0, 0, false, p.checkpoint())
 }
 
+// Backlog reports whether the last turn, if there was one, left rows above the cursor.
+func (p *Poller) Backlog() bool { return p.backlog }
+
 // Position returns a checkpoint of the present position, which the caller must send.
 func (p *Poller) Position() *Checkpoint { return p.checkpoint() }
 

@@ -79,11 +79,13 @@ type bounds struct {
 	Next  int64 `json:"next"`
 	Whole int64 `json:"whole"`
 	Kept  int64 `json:"kept"`
+	// Revised is the highest revision so far, which that of a forgotten window has to pass.
+	Revised int `json:"revised,omitempty"`
 }
 
 // New returns a tracker for a table whose rows have been sent up to a time, or Unknown if none has.
 func New(o Options, sent int64) *Tracker {
-	t := &Tracker{Options: o, bounds: bounds{Unknown, Unknown, Unknown}, windows: map[int64]*window{}, groups: map[Group]int64{}}
+	t := &Tracker{Options: o, bounds: bounds{Next: Unknown, Whole: Unknown, Kept: Unknown}, windows: map[int64]*window{}, groups: map[Group]int64{}}
 	if sent != Unknown {
 		t.Next, t.Whole = t.start(sent), t.start(sent)+o.Width
 	}
@@ -133,7 +135,11 @@ func (t *Tracker) Due(before int64) (markers []Marker) {
 	starts := slices.Sorted(maps.Keys(t.windows))
 	for _, start := range starts {
 		if w := t.windows[start]; w.revised && len(markers) < enough {
+			if start < t.Kept {
+				w.revision = t.Revised
+			}
 			w.revision, w.revised = w.revision+1, false
+			t.Revised = max(t.Revised, w.revision)
 			t.changes.note(start, nil)
 			markers = t.mark(markers, start, start+t.Width)
 		}

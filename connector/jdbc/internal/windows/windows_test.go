@@ -71,4 +71,8 @@ func TestLongGapsAndOldWindowsStayBounded(t *testing.T) {
 	if len(revised) != 2 || !revised[0].Partial || revised[0].Complete || revised[0].Rows != 1 || revised[1].Partial || revised[1].Rows != 2 {
 		t.Errorf("a forgotten and a kept window are revised as %+v", revised)
 	}
+	_ = tracker.Add(0, Group{}, nil, true)
+	if again := tracker.Due(Unknown); again[0].Revision <= revised[0].Revision {
+		t.Errorf("revision %d follows %d", again[0].Revision, revised[0].Revision)
+	}
 }
