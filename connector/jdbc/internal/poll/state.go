@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/tidemark/tidemark/internal/wire"
 )
 
 // State is a sequence of operations, each a tag and its fields. Numbers are varints and hashes take
@@ -167,23 +169,23 @@ func readState(data []byte, config Config) (*state, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
-	r := stateReader{data: data}
-	switch tag, version := r.take(1)[0], r.take(1)[0]; {
+	r := stateReader{Reader: wire.Reader{Data: data}}
+	switch tag, version := r.Take(1)[0], r.Take(1)[0]; {
 	case tag != opBegin || version == 0:
 		return nil, errState
 	case version > stateVersion:
 		return nil, fmt.Errorf("the stored state has format version %d, which needs a later release", version)
 	}
-	if r.hash() != config.Signature && !r.failed {
+	if r.Fixed() != config.Signature && !r.Failed {
 		return nil, nil
 	}
 	s := &state{contents: contents{entries: map[uint64]entry{}, further: map[uint64][]uint64{}}}
 	var tag byte
-	for len(r.data) > 0 && !r.failed {
-		tag = r.take(1)[0]
+	for len(r.Data) > 0 && !r.Failed {
+		tag = r.Take(1)[0]
 		s.apply(tag, &r, config.Unique)
 	}
-	if r.failed || tag != opHead || !s.ordered() {
+	if r.Failed || tag != opHead || !s.ordered() {
 		return nil, errState
 	}
 	return s, nil
@@ -207,28 +209,28 @@ func (s *state) ordered() bool {
 func (s *state) apply(tag byte, r *stateReader, unique bool) {
 	switch tag {
 	case opHead:
-		s.cursor, s.top = Cursor{r.signed(), r.signed()}, Cursor{r.signed(), r.signed()}
-		s.marks = marks{r.signed(), r.signed(), uint32(r.signed())}
-		s.tie = Key(r.take(r.length()))
+		s.cursor, s.top = Cursor{r.Signed(), r.Signed()}, Cursor{r.Signed(), r.Signed()}
+		s.marks = marks{r.Signed(), r.Signed(), uint32(r.Signed())}
+		s.tie = Key(r.Take(r.Length()))
 		r.last, r.server = 0, 0
 	case opServer:
-		r.server = uint32(r.unsigned())
+		r.server = uint32(r.Unsigned())
 	case opEntry, opPrinted:
-		row := sent{identity: r.hash(), Cursor: Cursor{Major: r.relative()}}
+		row := sent{identity: r.Fixed(), Cursor: Cursor{Major: r.relative()}}
 		if tag == opPrinted {
-			row.fingerprint = r.hash()
+			row.fingerprint = r.Fixed()
 		}
 		s.add(row, r.server, unique)
 	case opPresent:
-		identity, rows := r.hash(), r.unsigned()
+		identity, rows := r.Fixed(), r.Unsigned()
 		if e, ok := s.entries[identity]; ok {
 			e.present = int32(rows)
 			s.entries[identity] = e
 		}
 	case opSummaries:
-		s.summaries = make([]summary, r.length())
+		s.summaries = make([]summary, r.Length())
 		for i := range s.summaries {
-			s.summaries[i] = summary{r.signed(), r.signed(), r.hash()}
+			s.summaries[i] = summary{r.Signed(), r.Signed(), r.Fixed()}
 		}
 	case opGap:
 		s.gaps = append(s.gaps, gap{Span: Span{r.relative(), r.relative()}})
@@ -238,56 +240,18 @@ func (s *state) apply(tag byte, r *stateReader, unique bool) {
 			s.gaps = fillGap(s.gaps, i, id)
 		}
 	default:
-		r.failed = true
+		r.Failed = true
 	}
 }
 
-// stateReader reads fields. Past the end it returns zeros, and sets failed.
+// stateReader also reads the fields that are stored relative to earlier ones.
 type stateReader struct {
-	data   []byte
-	failed bool
+	wire.Reader
 	last   int64
 	server uint32
 }
 
-func (r *stateReader) take(n int) []byte {
-	if n > len(r.data) {
-		r.failed = true
-		return make([]byte, n)
-	}
-	taken := r.data[:n]
-	r.data = r.data[n:]
-	return taken
-}
-
-func (r *stateReader) hash() uint64 { return binary.BigEndian.Uint64(r.take(8)) }
-
-func (r *stateReader) unsigned() uint64 {
-	value, n := binary.Uvarint(r.data)
-	if n <= 0 {
-		r.failed = true
-		return 0
-	}
-	r.data = r.data[n:]
-	return value
-}
-
-// length reads a count of things that each take at least a byte.
-func (r *stateReader) length() int {
-	n := r.unsigned()
-	if n > uint64(len(r.data)) {
-		r.failed = true
-		return 0
-	}
-	return int(n)
-}
-
-func (r *stateReader) signed() int64 {
-	u := r.unsigned()
-	return int64(u>>1) ^ -int64(u&1)
-}
-
 func (r *stateReader) relative() int64 {
-	r.last += r.signed()
+	r.last += r.Signed()
 	return r.last
 }
