@@ -226,13 +226,14 @@ func (r *reader) borrowing(ctx context.Context, use func(*access) error) (fresh 
 	if err != nil {
 		return false, err
 	}
+	fresh = !conn.Reused // Once returned, the connection is another's.
 	err = use(&access{layout: r.layout, conn: conn, buffer: r.buffer, watcher: conn.Watcher, sight: &r.sight, drift: &r.drift})
 	if errors.Is(err, errNoBook) {
 		conn.Return(nil)
 	} else {
 		conn.Return(err)
 	}
-	return !conn.Reused, err
+	return fresh, err
 }
 
 func (r *reader) poll(ctx context.Context, a *access) (more bool, err error) {

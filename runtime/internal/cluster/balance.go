@@ -92,13 +92,16 @@ func (a Assignment) heirs(members []Member) map[Member]Member {
 	gone := slices.DeleteFunc(slices.Clone(owning), func(m Member) bool { return slices.Contains(members, m) })
 	idle := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return slices.Contains(a.Members, m) || slices.Contains(owning, m) })
 	heirs := map[Member]Member{}
-	for _, sameURL := range []bool{true, false} {
-		for _, m := range gone {
-			i := slices.IndexFunc(idle, func(heir Member) bool { return !sameURL || heir.URL() == m.URL() })
-			if i >= 0 && heirs[m] == "" {
-				heirs[m] = idle[i]
-				idle = slices.Delete(idle, i, i+1)
-			}
+	for _, m := range gone {
+		// After a kill, the next life may have joined before the group noticed the end of this one.
+		if i := slices.IndexFunc(members, func(heir Member) bool { return heir.URL() == m.URL() }); i >= 0 {
+			heirs[m] = members[i]
+			idle = slices.DeleteFunc(idle, func(heir Member) bool { return heir == members[i] })
+		}
+	}
+	for _, m := range gone {
+		if heirs[m] == "" && len(idle) > 0 {
+			heirs[m], idle = idle[0], idle[1:]
 		}
 	}
 	return heirs

@@ -72,7 +72,8 @@ func TestMySQLVerifiesTLS(t *testing.T) {
 	wantError(t, s.connectError(dialect.Settings{URL: "sslMode=REQUIRED"}), retriable, "login refused")
 	wantError(t, s.connectError(dialect.Settings{URL: "useSSL=false" + identity}), retriable, "login refused")
 	stranger := testrig.NewCertificates(t)
-	s.wantLogins(map[string]string{"keyStore=" + writeFile(t, append(readFile(t, stranger.ClientCert), readFile(t, stranger.ClientKey)...)): "client certificate"})
+	// Under TLS 1.3 the server may hang up before its reason has been read, and only a retry learns it.
+	s.wantLogins(map[string]string{"enabledTLSProtocols=TLSv1.2&keyStore=" + writeFile(t, append(readFile(t, stranger.ClientCert), readFile(t, stranger.ClientKey)...)): "client certificate"})
 	misnamed(t, s.kind, *c).wantLogins(map[string]string{"sslMode=VERIFY_CA" + trust: "", "sslMode=VERIFY_IDENTITY" + trust: wrongHost})
 }
 
