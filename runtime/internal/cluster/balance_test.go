@@ -98,6 +98,18 @@ func TestUnitsWaitForADepartedMember(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatReturnsBeforeItIsMissedDoesNotWaitForItself(t *testing.T) {
+	const a, b, bAgain Member = "http://a#1", "http://b#1", "http://b#2"
+	s := Situation{Units: unitsOf(6), Now: time.Unix(0, 0), Delay: time.Minute, Settled: true}
+	var last Assignment
+	for _, s.Members = range [][]Member{{a, b}, {a, b, bAgain}, {a, bAgain}} {
+		last = last.Next(s)
+	}
+	if got, want := loads(last, s.Members), (map[Member]int{a: 3, bAgain: 3}); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestNothingMovesWhileAConnectorIsBeingReconfigured(t *testing.T) {
 	const a, b Member = "http://a#1", "http://b#1"
 	before := Assignment{Members: []Member{a, b}, Owners: map[store.Unit]Member{{Connector: "x", Task: 0}: a, {Connector: "x", Task: 1}: a, {Connector: "y", Task: 0}: b}}
