@@ -2,7 +2,7 @@ TIDEMARK_CACHE ?= $(HOME)/.cache/tidemark
 export TIDEMARK_CACHE
 
 PKGS       ?= ./...
-TESTFLAGS  ?= -race -count=1
+TESTFLAGS  ?= -race -count=1 -timeout 20m
 BENCHFLAGS ?=
 SOAKFLAGS  ?=
 IMAGEFLAGS ?=

@@ -99,9 +99,9 @@ func TestASweepSurvivesCrashesMovesAndFailingQueries(t *testing.T) {
 	equal(t, "records after failing queries", len(s.records()), sent+1)
 }
 
-// The ledger here is larger than a fetch from Kafka, and than what the cache holds in memory.
+// The ledger here is larger than a fetch from Kafka, and than what the cache holds in memory. It runs
+// alone, since it needs the processors.
 func TestALargeLedgerIsReadWhole(t *testing.T) {
-	t.Parallel()
 	const rows = 8000
 	s := newSite(t, testrig.Postgres(t), exactlyOnce()...)
 	s.exec("CREATE TABLE t (id INT PRIMARY KEY, n INT, pad TEXT, at timestamp NOT NULL); CREATE INDEX ON t (at)")

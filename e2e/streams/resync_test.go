@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tidemark/tidemark/internal/harness"
@@ -62,6 +63,9 @@ func TestAResyncSurvivesACrashWhilePollingGoesOn(t *testing.T) {
 	follower.Call(t, http.StatusAccepted, "POST", "/connectors/c/resync", nil).Decode(t, &accepted)
 	stalled := s.table("the resync to stall", func(p progress.Table) bool { return len(p.Resyncs) == 1 && p.Resyncs[0].State == "STALLED" }).Resyncs[0]
 	contains(t, stalled.Error, "id=200", "types=complete")
+	testrig.Eventually(t, "the status to show the stall", func() bool {
+		return strings.Contains(s.Call(t, http.StatusOK, "GET", "/connectors/c/status", nil).Body, "id=200")
+	})
 	contains(t, s.Call(t, http.StatusAccepted, "POST", "/connectors/c/resync", nil).Body, accepted.Tables[0].ID)
 	s.exec("INSERT INTO t (id, at) VALUES (0, %s)", old(1000))
 	s.topic("t").Await(t, 401+int(stalled.Rows))

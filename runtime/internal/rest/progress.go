@@ -47,12 +47,14 @@ func progressOf(s status, tables []progress.Table, errs []string) progress.Conne
 			t.Trace = "it is waiting for a worker; see scheduled.rebalance.max.delay.ms"
 		}
 		if t.Trace != "" && !explains(tables, t.ID) {
-			p.Errors = append(p.Errors, fmt.Sprintf("task %d: %s", t.ID, t.Trace))
+			p.Errors = append(p.Errors, aboutTask(t.ID)+t.Trace)
 		}
 	}
 	slices.SortFunc(p.Tables, func(a, b progress.Table) int { return strings.Compare(a.Table, b.Table) })
 	return p
 }
+
+func aboutTask(id int) string { return fmt.Sprintf("task %d: ", id) }
 
 // explains reports whether one of a task's tables has an error.
 func explains(tables []progress.Table, task int) bool {

@@ -51,6 +51,8 @@ func (c call) tablesFor(request progress.ResyncRequest) ([]progress.Table, error
 	var names []string
 	for _, t := range p.Tables {
 		names = append(names, t.Table)
+		// A task that lists its tables can take the request, even while something in it is being retried.
+		p.Errors = slices.DeleteFunc(p.Errors, func(e string) bool { return strings.HasPrefix(e, aboutTask(t.Task)) })
 	}
 	tables := slices.DeleteFunc(p.Tables, func(t progress.Table) bool {
 		return request.Table != "" && t.Table != request.Table && !strings.HasSuffix(t.Table, "."+request.Table)
