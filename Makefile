@@ -2,7 +2,7 @@ TIDEMARK_CACHE ?= $(HOME)/.cache/tidemark
 export TIDEMARK_CACHE
 
 PKGS       ?= ./...
-TESTFLAGS  ?= -race -count=1 -timeout 20m
+TESTFLAGS  ?= -race -count=1 -p 1 -timeout 30m
 BENCHFLAGS ?=
 SOAKFLAGS  ?=
 IMAGEFLAGS ?=
@@ -24,6 +24,7 @@ image: build
 dist: build
 	scripts/dist.sh "$(BINARY)" "$(DIST)"
 
+# One package at a time, since each starts enough servers and workers to fill two cores.
 test: fetch
 	go run ./internal/testrig/rig go test $(TESTFLAGS) $(PKGS)
 
