@@ -35,8 +35,9 @@ func TestASQLiteTimestampInAnotherFormIsNotMissed(t *testing.T) {
 			x.insert(t, "first", usual(base))
 			r := w.read(t, x.settings())
 			r.await(t, "first")
-			// The row after the stray would by itself move the tidemark past it.
-			x.Exec(t, "BEGIN;"+x.insertion("stray", other(base.Add(time.Second)))+";"+x.insertion("last", usual(time.Now()))+";COMMIT")
+			// The row after the stray moves the cursor past it, perhaps before it has been searched for.
+			now := time.Now()
+			x.Exec(t, "BEGIN;"+x.insertion("stray", other(now.Add(-2*time.Second)))+";"+x.insertion("last", usual(now))+";COMMIT")
 			r.want(t, "history", "first", "stray", "last")
 		})
 	}
