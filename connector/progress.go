@@ -14,6 +14,13 @@ type Progress struct {
 	LastPoll time.Time
 	// Fault is the passing fault that is being retried.
 	Fault string
+	// Waiting says what the source has been waiting for, if that has taken longer than it should.
+	Waiting string
+	// Missing is set while the thing to be read does not exist. Fault then says more.
+	Missing bool
+	// LeftOut has a sentence, with the remedy, for each kind of row that the source has and the topic
+	// lacks, and that reading on will not bring soon. With any, the stream is not complete.
+	LeftOut []string
 	// Load is set while a first load is under way.
 	Load *Load
 	// Sweep is set if the stream is reconciled, and Resyncs lists the latest ranges that were asked for again.
@@ -43,6 +50,7 @@ type Load struct {
 // Sweep is the progress of reconciling.
 type Sweep struct {
 	// State is SEEDING while the ledger is read, SWEEPING, WAITING for the next sweep, or STALLED by Error.
+	// It is HELD while deletions wait for the user's word; Error then says why, and how to give it.
 	State string `json:"state"`
 	Error string `json:"error,omitempty"`
 	// Fraction estimates the part of the present sweep that is done, or is 0 if that is not known.
@@ -54,6 +62,10 @@ type Sweep struct {
 	// Completed counts the sweeps since the task started.
 	Completed int64     `json:"completed"`
 	Ended     time.Time `json:"ended,omitzero"`
+	// Held counts the deletions that are held at present.
+	Held int64 `json:"held,omitempty"`
+	// MassDeletions counts the sweeps, since the task started, that found most of a large table gone.
+	MassDeletions int64 `json:"mass_deletions,omitempty"`
 }
 
 // SweepCounts is the work of sweeping.
