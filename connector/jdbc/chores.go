@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -159,11 +158,7 @@ func (r *reader) checkpoint(ctx context.Context) error {
 // describeChores adds the sweep and the resyncs to a report.
 func (r *reader) describeChores(p *connector.Progress) {
 	p.Sweep, p.Resyncs = nil, nil
-	if s := r.sweeper; s != nil {
-		if p.Sweep = s.progress(max(r.report.loaded, r.buffer.out.book.Seeded)); s.keyless > 0 {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("%d deleted rows got no tombstone, because they were last sent without a key", s.keyless))
-		}
-	}
+	r.describeLedger(p)
 	if !r.stream.KeepsState() && (r.String("schema.change.policy") == "halt" || r.Int64("windows.ms") > 0) {
 		p.Warnings = append(p.Warnings, "without a state topic, a restart forgets the columns of schema.change.policy=halt, and the counts of windows")
 	}
