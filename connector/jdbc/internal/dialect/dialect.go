@@ -3,20 +3,16 @@
 //
 // Errors from a Database, Conn or Rows are fit to show to a user, hold no secret, and are marked
 // with connector.Retriable if waiting may cure them: a lost connection, a restart, a deadlock, a
-// time-out, a server that is full. A missing table, column or right, or bad SQL, is permanent.
+// time-out, a server that is full. A missing table (ErrNoTable), right (ErrDenied) or column, or
+// bad SQL, is not marked so.
 package dialect
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/tidemark/tidemark/config"
 )
-
-// ErrLogin is wrapped by the error for a refused user or password. That error is retriable too,
-// since a secret may be in the middle of being rotated.
-var ErrLogin = errors.New("login refused")
 
 // HashModulus bounds row hashes, and their sums are taken modulo it.
 const HashModulus = 1 << 60

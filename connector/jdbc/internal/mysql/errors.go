@@ -27,7 +27,10 @@ const (
 	errColumnDenied    = 1143
 	errNoSuchTable     = 1146
 	errRightNeeded     = 1227
+	errInvalidView     = 1356
+	errRoutineDenied   = 1370
 	errReadOnly        = 1792
+	errNotInEngine     = 1932
 	errTLSNeeded       = 3159
 )
 
@@ -45,12 +48,14 @@ func isServerError(err error, numbers ...uint16) bool {
 func (e serverError) passing() bool {
 	switch e.Number {
 	case 1021, 1037, 1038, 1041, 1114, 1135, 1206, 3170, // out of disk, memory or threads
+		3, 1004, 1016, 1026, 1030, 1637, 4081, // a file that cannot be opened or written, or an engine at its limit
 		1040, 1129, 1203, 1226, 1461, // too many connections, failures or statements
-		1053, 1317, 1927, 3032, 3169, 4031, // shut down, killed or offline
-		1205, 1213, 1969, 3024, 3572, // locks and time-outs
-		1412, 1615, 1684, // a table is being altered
-		1047, 1290, // a cluster node that is not ready
-		2002, 2003, 2006, 2013, 9001, 9002: // a proxy has lost its server
+		1028, 1053, 1317, 1927, 3032, 3169, 4031, // shut down, killed or offline
+		1015, 1020, 1205, 1213, 1689, 1969, 3024, 3572, // locks and time-outs
+		1412, 1615, 1684, 1812, 1814, // a table is being altered, or its tablespace imported
+		144, 145, 1194, 1195, // a table awaits its repair
+		1047, 1290, 1297, // a cluster node that is not ready
+		1429, 2002, 2003, 2006, 2013, 9001, 9002: // a proxy or a federated table has lost its server
 		return true
 	}
 	class := string(e.SQLState[:2])
@@ -64,6 +69,10 @@ func (c *conn) explain(ctx context.Context, err error) error {
 		switch e := (serverError{answer}); {
 		case e.passing():
 			return connector.Retriable(e)
+		case isServerError(e, errNoSuchTable, errUnknownDatabase, errNotInEngine, errInvalidView):
+			return dialect.Mark(e, dialect.ErrNoTable) // A view is invalid while one of its tables is missing.
+		case isServerError(e, errDatabaseDenied, errTableDenied, errColumnDenied, errRoutineDenied):
+			return dialect.Mark(e, dialect.ErrDenied)
 		case e.Number == errReadOnly:
 			return fmt.Errorf("a query cannot write or lock rows: %w", e)
 		default:

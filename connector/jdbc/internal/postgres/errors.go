@@ -20,6 +20,9 @@ const (
 	invalidAuthorization = "28000"
 	invalidPassword      = "28P01"
 	unknownDatabase      = "3D000"
+	unknownSchema        = "3F000"
+	noPrivilege          = "42501"
+	unknownTable         = "42P01"
 )
 
 func codeOf(err error) string {
@@ -29,11 +32,28 @@ func codeOf(err error) string {
 	return ""
 }
 
-// passing reports whether waiting may cure an SQLSTATE: a lost connection, a rollback or a conflict
-// with recovery, a lack of resources, a shutdown or time-out, a failed disk, a lock.
+// passing reports whether waiting may cure an SQLSTATE.
 func passing(code string) bool {
-	return slices.ContainsFunc([]string{"08", "40", "53", "57", "58", "55P03", "55006", "25P03", "25P04", "72000"},
-		func(prefix string) bool { return strings.HasPrefix(code, prefix) })
+	prefixes := []string{
+		"08", "HV00N", // a lost connection, ours or that of a foreign table
+		"40", "72000", // a rollback, a conflict with recovery, or a snapshot that is too old
+		"53", "58", "HV001", // a lack of resources, or a failed disk
+		"57", "25P03", "25P04", // a shutdown, a cancelled statement or a time-out
+		"55P03", "55006", // a lock
+		"55000", // a database that is closed to connections, or a materialized view that awaits its refresh
+		"F0000", // a configuration file that is being edited
+		"XX000", // a catalog entry that DDL removed under the statement, or a pooler's own fault
+	}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(code, prefix) })
+}
+
+// lacksRelation reports whether the server found no table, view, schema or database of some name.
+func lacksRelation(answer *pgconn.PgError) bool {
+	if answer.Code == unknownTable {
+		// The same code answers a column that is qualified by a name which the query does not define.
+		return answer.Routine != "errorMissingRTE"
+	}
+	return answer.Code == unknownSchema || answer.Code == unknownDatabase
 }
 
 // explain turns a driver's error into one for the user, and decides whether it may pass.
@@ -52,6 +72,10 @@ func explain(ctx context.Context, err error) error {
 	switch {
 	case passing(answer.Code):
 		return connector.Retriable(err)
+	case lacksRelation(answer):
+		return dialect.Mark(err, dialect.ErrNoTable)
+	case answer.Code == noPrivilege:
+		return dialect.Mark(err, dialect.ErrDenied)
 	case answer.Code == readOnlyTransaction:
 		return fmt.Errorf("a query cannot write or lock rows: %w", err)
 	}
@@ -68,6 +92,9 @@ func explainLogin(ctx context.Context, err error) error {
 		return connector.Retriable(fmt.Errorf("%w: wrong user or password: %w", dialect.ErrLogin, explain(ctx, err)))
 	case code == invalidAuthorization:
 		return connector.Retriable(fmt.Errorf("%w: %w", dialect.ErrLogin, explain(ctx, err)))
+	case code == noPrivilege:
+		// Revoking CONNECT is a usual way to keep clients out during maintenance.
+		return connector.Retriable(explain(ctx, err))
 	case code == unknownDatabase:
 		return fmt.Errorf("unknown database: %w", explain(ctx, err))
 	case code != "":

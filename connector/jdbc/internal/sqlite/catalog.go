@@ -74,7 +74,7 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 			return err
 		}
 		if len(columns) == 0 {
-			return fmt.Errorf("no such table: %s", table.Name)
+			return fmt.Errorf("%w: %s", dialect.ErrNoTable, table.Name)
 		}
 		indexes, err = c.handle.indexesOf(ctx, table.Name)
 		return err

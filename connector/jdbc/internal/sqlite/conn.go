@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/mattn/go-sqlite3"
@@ -41,7 +42,9 @@ func (db *database) open(name string) (handle, error) {
 func (db *database) Connect(ctx context.Context) (dialect.Conn, error) {
 	file, err := os.Stat(db.path)
 	if errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("cannot open %s: there is no such file", db.path)
+		return nil, dialect.Mark(fmt.Errorf("cannot open %s: there is no such file", db.path), dialect.ErrNoTable)
+	} else if errors.Is(err, os.ErrPermission) {
+		return nil, dialect.Mark(fmt.Errorf("cannot open the database: %w", err), dialect.ErrDenied)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open the database: %w", err)
 	} else if !file.Mode().IsRegular() {
@@ -165,6 +168,15 @@ func explain(ctx context.Context, err error) error {
 		return connector.Retriable(fmt.Errorf("%w by a writer; with PRAGMA journal_mode=WAL readers need not wait", err))
 	case sqlite3.ErrIoErr, sqlite3.ErrNomem, sqlite3.ErrFull, sqlite3.ErrProtocol, sqlite3.ErrSchema, sqlite3.ErrInterrupt:
 		return connector.Retriable(err)
+	case sqlite3.ErrCantOpen:
+		// The file was there a moment ago, so it is being replaced, or the process is out of descriptors.
+		return connector.Retriable(err)
+	case sqlite3.ErrCorrupt:
+		return connector.Retriable(fmt.Errorf("%w; unless the file is being copied over, run PRAGMA integrity_check", err))
+	case sqlite3.ErrError:
+		if strings.HasPrefix(err.Error(), "no such table") { // SQLite has no code for it.
+			return dialect.Mark(err, dialect.ErrNoTable)
+		}
 	case sqlite3.ErrReadonly:
 		// A crashed writer's journal can be rolled back only by the next writer.
 		return connector.Retriable(fmt.Errorf("the file needs recovery, or its -shm file cannot be made; open it with a writer: %w", err))

@@ -1,0 +1,24 @@
+package dialect
+
+import "errors"
+
+var (
+	// ErrLogin is wrapped by the error for a refused user or password. That error is retriable too,
+	// since a secret may be in the middle of being rotated.
+	ErrLogin = errors.New("login refused")
+	// ErrNoTable is wrapped by the error for a table, view, schema or database that does not exist.
+	// That error is not retriable: only the caller can tell a misspelt name from a table that is
+	// between two renames.
+	ErrNoTable = errors.New("no such table")
+	// ErrDenied is wrapped by the error for a right that the account lacks, which is not retriable
+	// either. MySQL gives it for a missing table too, unless the account has rights on that name.
+	ErrDenied = errors.New("access denied")
+)
+
+// Mark returns an error with the text of err that wraps both err and kind.
+func Mark(err, kind error) error { return marked{err, kind} }
+
+type marked struct{ err, kind error }
+
+func (e marked) Error() string   { return e.err.Error() }
+func (e marked) Unwrap() []error { return []error{e.err, e.kind} }
