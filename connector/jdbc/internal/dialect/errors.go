@@ -1,6 +1,10 @@
 package dialect
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/tidemark/tidemark/connector"
+)
 
 var (
 	// ErrLogin is wrapped by the error for a refused user or password. That error is retriable too,
@@ -22,3 +26,18 @@ type marked struct{ err, kind error }
 
 func (e marked) Error() string   { return e.err.Error() }
 func (e marked) Unwrap() []error { return []error{e.err, e.kind} }
+
+// Reword returns an error with another text, for one whose own must not be shown. It is of the same
+// kinds as err, and retriable if err is, but does not wrap it.
+func Reword(err error, text string) error {
+	reworded := errors.New(text)
+	for _, kind := range []error{ErrLogin, ErrNoTable, ErrDenied} {
+		if errors.Is(err, kind) {
+			reworded = Mark(reworded, kind)
+		}
+	}
+	if connector.IsRetriable(err) {
+		return connector.Retriable(reworded)
+	}
+	return reworded
+}
