@@ -32,7 +32,8 @@ type Source interface {
 	// It is called again after a Retriable error; any other fails the connector.
 	Plan(ctx context.Context, env Environment, maxTasks int, publish func(tasks []map[string]string)) error
 	// Run does the work of one task until ctx ends. It is called again, from the stored checkpoints,
-	// after a Retriable error; any other fails the task.
+	// after a Retriable error; any other fails the task, as does a panic on its goroutine. Once it has
+	// returned, its streams refuse all that is sent.
 	Run(ctx context.Context, task Task) error
 }
 
@@ -75,7 +76,7 @@ type Stream interface {
 
 // Checkpoint is a position from which a stream can go on.
 type Checkpoint struct {
-	// Offset is a flat JSON object.
+	// Offset is a flat JSON object. Without one the stored offset is deleted, and there can be no State.
 	Offset json.RawMessage
 	// State is appended to the state of earlier checkpoints, in a form that the source can split
 	// again. With Replace set, it takes the place of that state. A task's first checkpoint always does.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -87,25 +86,10 @@ func start(t *testing.T, pairs ...string) *rig {
 	r.broker.ControlKey(int16(kmsg.Produce), r.refuse)
 	r.settings = harness.Distributed(r.broker.ListenAddrs()[0], "").With("listeners", "http://127.0.0.1:0", "offset.flush.interval.ms", "10",
 		"key.converter", "StringConverter", "value.converter", "StringConverter").With(pairs...)
-	ctx, stop := context.WithCancel(context.Background())
-	ready, stopped := make(chan string), make(chan error, 1)
-	go func() {
-		stopped <- runtime.Run(ctx, runtime.Options{
-			Settings: r.settings, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)), Ready: func(url string) { ready <- url },
-			Plugins:    runtime.Plugins{Connectors: []connector.Plugin{{Class: "Counter", Source: counter{&r.limit}}}, Converters: primitive.Plugins()},
-			Connectors: []config.Connector{{Name: "c", Settings: map[string]string{"connector.class": "Counter"}}},
-		})
-	}()
-	select {
-	case r.URL = <-ready:
-	case err := <-stopped:
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		stop()
-		if err := <-stopped; err != nil {
-			t.Error(err)
-		}
+	r.URL = serve(t, runtime.Options{
+		Settings:   r.settings,
+		Plugins:    runtime.Plugins{Connectors: []connector.Plugin{{Class: "Counter", Source: counter{&r.limit}}}, Converters: primitive.Plugins()},
+		Connectors: []config.Connector{{Name: "c", Settings: map[string]string{"connector.class": "Counter"}}},
 	})
 	return r
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tidemark/tidemark/internal/clientprops"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/logging"
+	"github.com/tidemark/tidemark/internal/panics"
 	"github.com/tidemark/tidemark/offsets"
 	"github.com/tidemark/tidemark/transform"
 )
@@ -72,6 +73,7 @@ func (w *Worker) Connector(raw map[string]string, log *slog.Logger) (*Connector,
 	c.Admin = c.client("admin", clientprops.Admin, &problems)
 	c.Consumer = c.client("consumer", clientprops.Consumer, &problems)
 	c.checkTransactions(&problems)
+	c.checkDeadLetters(&problems)
 	return c, c.redactAll(problems)
 }
 
@@ -91,7 +93,23 @@ func (w *Worker) UnknownSource(class string) string {
 func (w *Worker) Validate(ctx context.Context, raw map[string]string) config.Problems {
 	c, problems := w.Connector(raw, slog.New(slog.DiscardHandler))
 	if c.Plugin.Source != nil && !c.unresolved {
-		problems.Add("", c.redactAll(c.Plugin.Source.Validate(ctx, c.resolved)))
+		problems.Add("", c.redactAll(c.validate(ctx)))
+	}
+	return problems
+}
+
+func (c *Connector) validate(ctx context.Context) config.Problems {
+	return askPlugin("connector.class", func() config.Problems { return c.Plugin.Source.Validate(ctx, c.resolved) })
+}
+
+// askPlugin returns the problems that a plugin finds. If it panics, that is a problem of the key that names it.
+func askPlugin(key string, ask func() config.Problems) (problems config.Problems) {
+	err := panics.Catch(func() error {
+		problems = ask()
+		return nil
+	})
+	if err != nil {
+		problems.Errorf(key, "%v", err)
 	}
 	return problems
 }
@@ -102,11 +120,13 @@ func (c *Connector) Inspect(ctx context.Context, stored map[string][]byte) (prev
 		return nil, nil
 	}
 	if inspector, ok := c.Plugin.Source.(connector.Inspector); ok {
-		previews, problems = inspector.Inspect(ctx, c.resolved, func(p connector.Partition) json.RawMessage {
-			return stored[offsets.Key(c.String("name"), p)]
+		offset := func(p connector.Partition) json.RawMessage { return stored[offsets.Key(c.String("name"), p)] }
+		problems = askPlugin("connector.class", func() (found config.Problems) {
+			previews, found = inspector.Inspect(ctx, c.resolved, offset)
+			return found
 		})
 	} else if c.Plugin.Source != nil {
-		problems = c.Plugin.Source.Validate(ctx, c.resolved)
+		problems = c.validate(ctx)
 	}
 	return previews, c.redactAll(problems)
 }
@@ -162,8 +182,12 @@ func (c *Connector) client(name string, kind clientprops.Client, problems *confi
 }
 
 // NewChain builds the transforms, for the use of one goroutine.
-func (c *Connector) NewChain() (*transform.Chain, config.Problems) {
-	return transform.NewChain(c.resolved, c.Worker.Plugins.Transforms, c.Worker.Plugins.Predicates)
+func (c *Connector) NewChain() (chain *transform.Chain, problems config.Problems) {
+	problems = askPlugin("transforms", func() (found config.Problems) {
+		chain, found = transform.NewChain(c.resolved, c.Worker.Plugins.Transforms, c.Worker.Plugins.Predicates)
+		return found
+	})
+	return chain, problems
 }
 
 func (c *Connector) resolve() (map[string]string, config.Problems) {

@@ -19,6 +19,8 @@ func ConnectorKeys() config.Keys {
 		{Name: "errors.tolerance", Type: config.String, Default: "none", Choices: []string{"none", "all"}, Doc: "`all` skips, and counts, a row that a transform or converter cannot handle or that is too large to send. It never covers an outage or a refused schema."},
 		{Name: "errors.log.enable", Type: config.Boolean, Default: "false", Doc: "Log every skipped row, rather than the first of each table."},
 		{Name: "errors.log.include.messages", Type: config.Boolean, Default: "false", Doc: "Include the skipped row's content in that log."},
+		{Name: "errors.deadletterqueue.topic.name", Type: config.String, Doc: "A topic that gets the table, key and cause of each row that is skipped under `errors.tolerance=all`."},
+		{Name: "errors.deadletterqueue.topic.replication.factor", Type: config.Int, Default: "-1", Doc: "The replication factor that it is created with; -1 for the broker's default."},
 		{Name: "errors.retry.timeout", Type: config.Long, Default: "0", Doc: "Accepted. An outage of the registry is waited out whatever this says."},
 		{Name: "errors.retry.delay.max.ms", Type: config.Long, Default: "5000", Check: config.AtLeast(1), Doc: "The longest pause between two tries during such an outage."},
 		{Name: "topic.creation.groups", Type: config.List, Doc: "Groups of topics that are created with settings of their own."},

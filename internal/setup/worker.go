@@ -165,9 +165,14 @@ func (w *Worker) newConverter(class string, settings map[string]string, part con
 			continue
 		}
 		if config.NamesClass(class, p.Class, "Converter") || config.NamesClass(class, p.Class, "HeaderConverter") {
-			c, found := p.New(config.Under(settings, key+"."), part)
-			problems.Add(key+".", found)
-			return c, problems
+			var built converter.Converter
+			found := askPlugin(key, func() config.Problems {
+				var own config.Problems
+				built, own = p.New(config.Under(settings, key+"."), part)
+				problems.Add(key+".", own)
+				return problems
+			})
+			return built, found
 		}
 		classes = append(classes, p.Class)
 	}

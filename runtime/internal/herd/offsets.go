@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/journal"
+	"github.com/tidemark/tidemark/internal/panics"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/offsets"
 	"github.com/tidemark/tidemark/runtime/internal/store"
@@ -106,7 +107,7 @@ func entriesOf(c *setup.Connector, name string, changes []Offset) (entries []off
 			entry.Value, _ = json.Marshal(change.Offset) // It was just parsed.
 			if checker, ok := c.Plugin.Source.(connector.OffsetChecker); ok {
 				partition, _ := json.Marshal(change.Partition)
-				if err := checker.CheckOffset(partition, entry.Value); err != nil {
+				if err := panics.Catch(func() error { return checker.CheckOffset(partition, entry.Value) }); err != nil {
 					return nil, err
 				}
 			}

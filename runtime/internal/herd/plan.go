@@ -13,6 +13,7 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/backoff"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/panics"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 )
@@ -41,7 +42,7 @@ func (h *Herd) plan(ctx context.Context, u *unit, config *setup.Connector) error
 		}
 	}
 	for attempt := 1; ; attempt++ {
-		err := config.Plugin.Source.Plan(ctx, config, config.Int("tasks.max"), publish)
+		err := panics.Catch(func() error { return config.Plugin.Source.Plan(ctx, config, config.Int("tasks.max"), publish) })
 		if err == nil || ctx.Err() != nil {
 			return group.Wait()
 		}

@@ -84,7 +84,25 @@ func (s *stream) Acknowledged(ctx context.Context) error {
 }
 
 func (s *stream) Stored(ctx context.Context) error {
+	if err := s.release(ctx); err != nil {
+		return err
+	}
 	return s.awaitChunks(ctx, &s.saved, s.run.hurry)
+}
+
+// release has all checkpoints sent so far stored, even those that follow only filtered or skipped rows.
+func (s *stream) release(ctx context.Context) error {
+	s.run.mu.Lock()
+	inFlight, withheld := len(s.flight), s.withheld != nil
+	if inFlight > 0 {
+		s.flight[inFlight-1].releases = true
+	}
+	s.run.mu.Unlock()
+	if inFlight > 0 || !withheld {
+		return nil
+	}
+	// Only a chunk begins a transaction.
+	return s.enqueue(ctx, &chunk{stream: s, releases: true})
 }
 
 // awaitChunks waits until a count has reached that of the chunks sent.

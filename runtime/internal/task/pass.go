@@ -33,7 +33,8 @@ func (s *stream) Atomically(ctx context.Context, pass func(context.Context) erro
 	r.atomic.Store(true)
 	err := pass(limited)
 	if err == nil {
-		s.stage().ends = true
+		last := s.stage()
+		last.ends, last.releases = true, true
 		err = s.Send(limited, connector.Batch{}, nil)
 	}
 	if s.sending = nil; limit != nil {

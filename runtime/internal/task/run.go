@@ -17,6 +17,7 @@ import (
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/panics"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/offsets"
 )
@@ -41,6 +42,7 @@ type run struct {
 	// abort ends the run with an error.
 	abort context.CancelCauseFunc
 
+	gate  *gate
 	queue chan *chunk
 	room  *semaphore.Weighted
 	spare sync.Pool
@@ -71,6 +73,7 @@ func (t *Task) runOnce(ctx context.Context) error {
 	r := &run{
 		Task: t, Connector: t.config, producer: producer,
 		topics: topics{config: t.config, producer: producer},
+		gate:   newGate(),
 		queue:  make(chan *chunk, queueBytes/chunkOverhead),
 		room:   semaphore.NewWeighted(queueBytes),
 		idle:   make(chan struct{}, 1), urgent: make(chan struct{}, 1), pass: make(chan struct{}, 1),
@@ -117,10 +120,11 @@ func (r *run) work(ctx context.Context) error {
 		workers.Go(func() { r.pump(delivering) })
 		workers.Go(func() { r.commitRegularly(delivering) })
 	}
-	err := r.Plugin.Source.Run(ctx, r)
+	err := panics.Catch(func() error { return r.Plugin.Source.Run(ctx, r) })
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
+	r.gate.shut()
 	close(r.queue)
 
 	grace := r.Worker.Millis("task.shutdown.graceful.timeout.ms")
@@ -168,6 +172,10 @@ func (r *run) Open(name string, partition connector.Partition) connector.Stream 
 	s.id, s.resyncs = ledger.StreamID(key), make(chan outlet.Request)
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.gate.isShut() {
+		s.resumeErr = errRunReturned
+		return s // The task's streams may be those of its next run by now.
+	}
 	s.journal, s.resume, s.resumeErr = journal.Open(key, r.stored[key], r.state)
 	delete(r.state, key)
 	if err := r.refused[name]; err != nil {

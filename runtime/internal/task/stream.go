@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -9,6 +10,7 @@ import (
 	"github.com/tidemark/tidemark/internal/journal"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/panics"
 )
 
 // chunk is one Send on its way to the brokers.
@@ -33,6 +35,8 @@ type chunk struct {
 	notes  int
 	// ends is set for the last chunk of an atomic pass.
 	ends bool
+	// releases is set if someone waits for the checkpoints up to here, so that none may be withheld.
+	releases bool
 	// position is to be shown once the chunk is acknowledged.
 	position *connector.Position
 }
@@ -60,7 +64,7 @@ type stream struct {
 	// acknowledged covers only records that the brokers have, and has not been stored yet.
 	acknowledged *connector.Checkpoint
 	// dropping is set while the latest rows were all filtered or skipped. As in Java, those move no
-	// offset: their checkpoints are withheld until a later record is acknowledged.
+	// offset: their checkpoints are withheld until a later record is acknowledged, or Stored asks for them.
 	dropping bool
 	withheld *connector.Checkpoint
 	// broken is set once a record is lost, after which no checkpoint is true.
@@ -82,6 +86,18 @@ func (s *stream) Resume() (connector.Checkpoint, error) {
 func (s *stream) KeepsState() bool { return s.run.stores.State != nil }
 
 func (s *stream) Send(ctx context.Context, batch connector.Batch, checkpoint *connector.Checkpoint) error {
+	return s.run.gate.pass(ctx, func(ctx context.Context) error { return s.send(ctx, batch, checkpoint) })
+}
+
+func (s *stream) send(ctx context.Context, batch connector.Batch, checkpoint *connector.Checkpoint) error {
+	checkpoint, err := storable(checkpoint)
+	if err == nil {
+		err = checkBatch(batch)
+	}
+	if err != nil {
+		s.Fail(err) // A source that makes such a mistake may also ignore the error.
+		return err
+	}
 	c, err := s.encode(ctx, batch, false)
 	if err != nil {
 		return err
@@ -93,7 +109,13 @@ func (s *stream) Send(ctx context.Context, batch connector.Batch, checkpoint *co
 	if checkpoint != nil && !s.KeepsState() {
 		checkpoint.State = nil
 	}
-	c.checkpoint, c.weight = checkpoint, chunkOverhead
+	c.checkpoint = checkpoint
+	return s.enqueue(ctx, c)
+}
+
+// enqueue waits for room, and puts a chunk in the task's queue.
+func (s *stream) enqueue(ctx context.Context, c *chunk) error {
+	c.weight = chunkOverhead
 	for _, records := range c.runs {
 		c.records += records.Len()
 		c.weight += int64(len(records.Data))
@@ -126,8 +148,11 @@ func (s *stream) encode(ctx context.Context, batch connector.Batch, staging bool
 		if c = (&chunk{stream: s, rows: batch.Len, staging: staging}); batch.Len == 0 {
 			return nil
 		}
-		return s.encoder.encode(ctx, batch, 0, c)
+		return panics.Catch(func() error { return s.encoder.encode(ctx, batch, 0, c) })
 	})
+	if _, panicked := errors.AsType[*panics.Error](err); panicked {
+		s.Fail(err)
+	}
 	if err == nil && s.run.config.Bool("errors.log.include.messages") {
 		for i, skipped := range c.skipped {
 			c.skipped[i].content = describe(batch, skipped.row)
@@ -230,6 +255,9 @@ func (s *stream) settle(c *chunk, err error) {
 		if c.rows > 0 {
 			s.dropping = c.records == 0
 		}
+		if c.releases {
+			s.dropping = false
+		}
 		if s.withheld = journal.Merge(s.withheld, c.checkpoint); !s.dropping {
 			s.acknowledged, s.withheld = journal.Merge(s.acknowledged, s.withheld), nil
 		}
@@ -265,6 +293,9 @@ func (s *stream) Report(progress connector.Progress) {
 }
 
 func (s *stream) Fail(err error) {
+	if err == nil {
+		err = errors.New("the source stopped the stream, and gave no reason")
+	}
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
 	s.fail(err)
