@@ -14,6 +14,7 @@ mysql_package='mysql-server=8.4'
 compose_package='docker-compose=5.5.1'
 kubernetes_package='kubernetes-validate==1.37.0'
 lint_package='golangci-lint=2.12.2'
+apidiff_package='golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5'
 apicurio_artifact='io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all'
 
 die() {
@@ -94,13 +95,28 @@ python_environment() {
 	"$2/bin/pip" install --quiet --disable-pip-version-check "$1"
 }
 
+# go_program PACKAGE FOLDER
+go_program() {
+	GOBIN=$2 go install "$1"
+}
+
+# release COMMIT FOLDER leaves an earlier release's source in FOLDER/source, and its binary beside that.
+release() {
+	need git "install it to take release $1 from the history"
+	git -C "$scripts/.." cat-file -e "$1^{commit}" ||
+		die "release $1 is not in this checkout's history; run 'git fetch --unshallow', or work in a clone"
+	mkdir -p "$2/source"
+	git -C "$scripts/.." archive "$1" | tar -x -C "$2/source"
+	go -C "$2/source" build -buildvcs=false -ldflags=-w -o "$2/tidemark" ./cmd/tidemark
+}
+
 # Two runs at once would empty each other's folders.
 if command -v flock >/dev/null; then
 	exec 9>"$cache/.lock"
 	flock 9
 fi
 
-parts=(kafka old-connect drivers mysql mariadb postgres apicurio python umoci skopeo compose kubernetes chromium prometheus curl)
+parts=(kafka old-connect drivers mysql mariadb postgres apicurio python umoci skopeo compose kubernetes chromium prometheus curl apidiff releases)
 (($# > 0)) || set -- "${parts[@]}"
 for part; do
 	case $part in
@@ -119,6 +135,13 @@ for part; do
 	compose) fetch compose "$compose_package" conda_package "$compose_package" ;;
 	umoci | skopeo | prometheus) fetch "$part" debian debian_package "$part" ;;
 	chromium) fetch chromium debian debian_package chromium-headless-shell ;;
+	apidiff) fetch apidiff "$apidiff_package" go_program "$apidiff_package" ;;
+	releases)
+		mapfile -t commits <"$scripts/releases.txt"
+		for commit in "${commits[@]}"; do
+			fetch "release-$commit" "$commit" release "$commit"
+		done
+		;;
 	curl) command -v curl >/dev/null || fetch curl debian debian_package curl ;;
 	mariadb) [[ -x /usr/sbin/mariadbd ]] || fetch mariadb debian debian_package mariadb-server-core ;;
 	postgres) compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || fetch postgres debian debian_package postgresql ;;

@@ -4,6 +4,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -57,10 +58,16 @@ func build(path string) error {
 // Command returns the binary with arguments, in an environment without CONNECT_* variables.
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
+	return commandOf(t, "", args...)
+}
+
+// commandOf is Command for any build of Tidemark. An empty path means the one under test.
+func commandOf(t testing.TB, path string, args ...string) *exec.Cmd {
+	t.Helper()
 	if testing.Short() {
 		t.Skip("needs the built binary; run make test")
 	}
-	command := exec.Command(os.Getenv(binaryVariable), args...)
+	command := exec.Command(cmp.Or(path, os.Getenv(binaryVariable)), args...)
 	command.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "CONNECT_") })
 	command.Env = append(command.Env, "GORACE=atexit_sleep_ms=0")
 	dieWithParent(command)

@@ -17,6 +17,8 @@ type Worker struct {
 	// Settings, Env ("NAME=value") and Files (connector files) are used at each start.
 	Settings   Settings
 	Env, Files []string
+	// Binary, if set, is started in place of the binary under test.
+	Binary string
 
 	log     string
 	command *exec.Cmd
@@ -50,7 +52,7 @@ func StartWorker(t testing.TB, settings Settings) *Worker {
 // Launch starts the process, and does not wait for it to be ready.
 func (w *Worker) Launch(t testing.TB) {
 	t.Helper()
-	command := Command(t, append([]string{"worker", WriteFile(t, "worker.properties", w.Settings.Properties())}, w.Files...)...)
+	command := commandOf(t, w.Binary, append([]string{"worker", WriteFile(t, "worker.properties", w.Settings.Properties())}, w.Files...)...)
 	log, err := os.OpenFile(w.log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		t.Fatal(err)
