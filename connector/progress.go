@@ -14,8 +14,10 @@ type Progress struct {
 	LastPoll time.Time
 	// Fault is the passing fault that is being retried.
 	Fault string
-	// Waiting says what the source has been waiting for, if that has taken longer than it should.
-	Waiting string
+	// Waiting says what the source has been waiting for, if that has taken longer than it should. It
+	// follows the words "waiting for". WaitingSince is when that wait began.
+	Waiting      string
+	WaitingSince time.Time
 	// Missing is set while the thing to be read does not exist. Fault then says more.
 	Missing bool
 	// LeftOut has a sentence, with the remedy, for each kind of row that the source has and the topic

@@ -26,7 +26,8 @@ func statusCommand() *cobra.Command {
 		Short: "Show how far each table has come, and what holds it back",
 		Long: `Show each table's guarantee, cursor, tidemark, lag and late rows, for some connectors or all.
 
-Exit codes: 0 all is well; 1 something has failed or is being retried; 3 the worker could not be asked.`,
+Exit codes: 0 all is well; 1 something has failed, is missing, is being retried or has waited for over
+ten seconds, or rows are left out, or deletes are held; 3 the worker could not be asked.`,
 		Example: `  tidemark status
   tidemark status orders --url http://connect:8083 --json`,
 		RunE: func(command *cobra.Command, names []string) error {
@@ -72,11 +73,17 @@ func (all statuses) text() string {
 			s.line("error", e)
 		}
 		for _, t := range c.Tables {
-			fmt.Fprintf(&s, "\n %s: %s (task %d on %s)\n", t.Table, t.State, t.Task, t.Worker)
+			fmt.Fprintf(&s, "\n %s: %s (task %d on %s)\n", t.Table, describeState(t), t.Task, t.Worker)
 			s.line("error", t.Error)
+			if t.Waiting != "" {
+				s.line("waiting for", fmt.Sprintf("%s (%s so far)", t.Waiting, millis(t.WaitingFor)))
+			}
+			for _, rows := range t.LeftOut {
+				s.line("left out", rows)
+			}
 			s.line("guarantee", t.Guarantee)
 			s.line("cursor", t.Cursor)
-			s.line("complete through", t.Tidemark)
+			s.line(tidemarkLabel(t), t.Tidemark)
 			s.line("held back by", t.HeldBy)
 			if t.FirstLoad != nil {
 				s.line("first load", fmt.Sprintf("%d rows, about %.0f%%", t.FirstLoad.Rows, 100*t.FirstLoad.Fraction))
@@ -109,6 +116,34 @@ func (all statuses) text() string {
 	return s.String()
 }
 
+// describeState adds to a table's state what would make it misleading by itself.
+func describeState(t progress.Table) string {
+	words := []string{t.State}
+	if t.Missing {
+		words = append(words, "missing")
+	}
+	if t.Waiting != "" {
+		words = append(words, "waiting")
+	}
+	if t.HoldsDeletes() {
+		words = append(words, "deletes held")
+	}
+	if lacksRows(t) {
+		words = append(words, "rows left out")
+	}
+	return strings.Join(words, ", ")
+}
+
+func lacksRows(t progress.Table) bool { return len(t.LeftOut) > 0 || t.Skipped > 0 }
+
+// tidemarkLabel does not call a topic complete that is known to differ from its table.
+func tidemarkLabel(t progress.Table) string {
+	if lacksRows(t) || t.HoldsDeletes() {
+		return "tidemark"
+	}
+	return "complete through"
+}
+
 func describeSweep(s connector.Sweep) string {
 	counts := func(c connector.SweepCounts) string {
 		return fmt.Sprintf("%d rows checked, %d fetched, %d sent, %d deleted, in %s of the database's time", c.Checked, c.Fetched, c.Sent, c.Deleted,
@@ -117,6 +152,9 @@ func describeSweep(s connector.Sweep) string {
 	text := strings.TrimSuffix(s.State+": "+s.Error, ": ")
 	if s.State == "SWEEPING" {
 		text += fmt.Sprintf(", about %.0f%%: %s", 100*s.Fraction, counts(s.Present))
+	}
+	if s.MassDeletions > 0 {
+		text += fmt.Sprintf("\n%d sweep(s) since the task started found most of the table gone", s.MassDeletions)
 	}
 	if s.Completed > 0 {
 		text += fmt.Sprintf("\nthe last ended at %s: %s", s.Ended.UTC().Format(time.RFC3339), counts(s.Last))

@@ -22,12 +22,29 @@ groups:
         annotations:
           summary: "{{ $labels.connector }} or one of its tasks has failed"
 
+      - alert: TidemarkTableMissing
+        expr: tidemark_table_missing == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.connector }}: {{ $labels.table }} does not exist"
+
       - alert: TidemarkTableRetrying
-        expr: tidemark_table_retrying == 1
+        expr: tidemark_table_retrying == 1 unless tidemark_table_missing == 1
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.connector }}: {{ $labels.table }} is held up by a fault"
+
+      # A table that has never caught up has no lag, so only this rule sees it stand still.
+      - alert: TidemarkTableWaiting
+        expr: |
+          tidemark_table_waiting_seconds
+            > on (job, instance, connector) group_left () (tidemark_connector_poll_interval_seconds + 120)
+          unless tidemark_table_retrying == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.connector }}: {{ $labels.table }} is stuck in a wait"
 
       - alert: TidemarkTableLagging
         expr: |
@@ -68,6 +85,28 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.connector }}: {{ $labels.table }} has rows that were skipped"
+
+      - alert: TidemarkRowsLeftOut
+        expr: tidemark_table_left_out == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.connector }}: {{ $labels.table }} has rows that its topic lacks"
+
+      - alert: TidemarkDeletesHeld
+        expr: tidemark_sweep_held == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.connector }}: {{ $labels.table }} has deletes that wait for deletes.accept"
+
+      # The second part is for a sweep that ends before the first scrape.
+      - alert: TidemarkMassDeletion
+        expr: |
+          increase(tidemark_sweep_mass_deletions_total[1h]) > 0
+          or (tidemark_sweep_mass_deletions_total > 0 unless tidemark_sweep_mass_deletions_total offset 1h)
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.connector }}: {{ $labels.table }} has lost most of its rows"
 
       - alert: TidemarkRepairStalled
         expr: tidemark_sweep_stalled == 1 or tidemark_resync_stalled > 0

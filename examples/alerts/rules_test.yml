@@ -31,6 +31,8 @@ tests:
     input_series:
       - {series: 'tidemark_table_retrying{job="tidemark",instance="a",connector="shop",table="orders"}', values: 1x40}
       - {series: 'tidemark_table_retrying{job="tidemark",instance="a",connector="shop",table="briefly"}', values: 0x27 1x12}
+      - {series: 'tidemark_table_retrying{job="tidemark",instance="a",connector="shop",table="missing"}', values: 1x40}
+      - {series: 'tidemark_table_missing{job="tidemark",instance="a",connector="shop",table="missing"}', values: 1x40}
     alert_rule_test:
       - alertname: TidemarkTableRetrying
         eval_time: 30m
@@ -145,3 +147,67 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: tidemark, instance: a}
             exp_annotations: {summary: "a keeps seeing workers come and go"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tidemark_table_missing{job="tidemark",instance="a",connector="shop",table="orders"}', values: 1x40}
+      - {series: 'tidemark_table_missing{job="tidemark",instance="a",connector="shop",table="renamed"}', values: 0x28 1x1 0x10}
+    alert_rule_test:
+      - alertname: TidemarkTableMissing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: tidemark, instance: a, connector: shop, table: orders}
+            exp_annotations: {summary: "shop: orders does not exist"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tidemark_connector_poll_interval_seconds{job="tidemark",instance="a",connector="shop"}', values: 5x40}
+      - {series: 'tidemark_table_waiting_seconds{job="tidemark",instance="a",connector="shop",table="orders"}', values: 0x26 60+60x12}
+      - {series: 'tidemark_table_waiting_seconds{job="tidemark",instance="a",connector="shop",table="busy"}', values: 20x40}
+      - {series: 'tidemark_table_waiting_seconds{job="tidemark",instance="a",connector="shop",table="retrying"}', values: 0+60x40}
+      - {series: 'tidemark_table_retrying{job="tidemark",instance="a",connector="shop",table="retrying"}', values: 1x40}
+      - {series: 'tidemark_connector_poll_interval_seconds{job="tidemark",instance="a",connector="daily"}', values: 86400x40}
+      - {series: 'tidemark_table_waiting_seconds{job="tidemark",instance="a",connector="daily",table="orders"}', values: 0+60x40}
+    alert_rule_test:
+      - alertname: TidemarkTableWaiting
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: tidemark, instance: a, connector: shop, table: orders}
+            exp_annotations: {summary: "shop: orders is stuck in a wait"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tidemark_table_left_out{job="tidemark",instance="a",connector="shop",table="orders"}', values: 1x40}
+      - {series: 'tidemark_table_left_out{job="tidemark",instance="a",connector="shop",table="briefly"}', values: 0x25 1x14}
+    alert_rule_test:
+      - alertname: TidemarkRowsLeftOut
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: tidemark, instance: a, connector: shop, table: orders}
+            exp_annotations: {summary: "shop: orders has rows that its topic lacks"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tidemark_sweep_held{job="tidemark",instance="a",connector="shop",table="orders"}', values: 0x28 1x11}
+      - {series: 'tidemark_sweep_held{job="tidemark",instance="a",connector="shop",table="accepted"}', values: 1x20 0x19}
+    alert_rule_test:
+      - alertname: TidemarkDeletesHeld
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: tidemark, instance: a, connector: shop, table: orders}
+            exp_annotations: {summary: "shop: orders has deletes that wait for deletes.accept"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tidemark_sweep_mass_deletions_total{job="tidemark",instance="a",connector="shop",table="orders"}', values: 0x80 1x19}
+      - {series: 'tidemark_sweep_mass_deletions_total{job="tidemark",instance="a",connector="shop",table="new"}', values: _x80 1x19}
+      - {series: 'tidemark_sweep_mass_deletions_total{job="tidemark",instance="a",connector="shop",table="long ago"}', values: 1x100}
+      - {series: 'tidemark_sweep_mass_deletions_total{job="tidemark",instance="a",connector="shop",table="fine"}', values: 0x100}
+    alert_rule_test:
+      - alertname: TidemarkMassDeletion
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: tidemark, instance: a, connector: shop, table: orders}
+            exp_annotations: {summary: "shop: orders has lost most of its rows"}
+          - exp_labels: {severity: critical, job: tidemark, instance: a, connector: shop, table: new}
+            exp_annotations: {summary: "shop: new has lost most of its rows"}

@@ -31,9 +31,16 @@ type Table struct {
 	TidemarkAge *int64 `json:"tidemark_age_ms,omitempty"`
 	HeldBy      string `json:"held_by,omitempty"`
 	// Lag is the time since the topic last held all that the table showed.
-	Lag       *int64             `json:"lag_ms,omitempty"`
-	LastPoll  time.Time          `json:"last_good_poll,omitzero"`
-	Error     string             `json:"error,omitempty"`
+	Lag      *int64    `json:"lag_ms,omitempty"`
+	LastPoll time.Time `json:"last_good_poll,omitzero"`
+	Error    string    `json:"error,omitempty"`
+	// Missing is set while the table does not exist. Its state is then RETRYING.
+	Missing bool `json:"missing,omitempty"`
+	// Waiting names what the table has been waiting for, since WaitingFor ago.
+	Waiting    string `json:"waiting,omitempty"`
+	WaitingFor int64  `json:"waiting_ms,omitempty"`
+	// LeftOut has a sentence for each kind of row that the table has and the topic lacks.
+	LeftOut   []string           `json:"left_out,omitempty"`
 	Records   int64              `json:"records"`
 	Skipped   int64              `json:"skipped"`
 	FirstLoad *connector.Load    `json:"first_load,omitempty"`
@@ -58,7 +65,24 @@ type Bucket struct {
 	Rows int64 `json:"rows"`
 }
 
-// Troubled reports whether the table, its sweep or a resync has an error.
+// LongWait is how long a named wait lasts before it counts as trouble. A busy worker has shorter ones.
+const LongWait = 10 * time.Second
+
+// The states of a sweep that keep a table from being complete.
+const (
+	SweepSeeding = "SEEDING"
+	SweepHeld    = "HELD"
+)
+
+// HoldsDeletes reports whether deletions wait for the user's word.
+func (t Table) HoldsDeletes() bool { return t.Sweep != nil && t.Sweep.State == SweepHeld }
+
+// Troubled reports whether the table needs attention: it, its sweep or a resync has an error, it has
+// waited long, or its topic is known to differ from it.
 func (t Table) Troubled() bool {
-	return t.Error != "" || t.Sweep != nil && t.Sweep.Error != "" || slices.ContainsFunc(t.Resyncs, func(r connector.Resync) bool { return r.Error != "" })
+	sweepStalled := t.Sweep != nil && t.Sweep.Error != ""
+	resyncStalled := slices.ContainsFunc(t.Resyncs, func(r connector.Resync) bool { return r.Error != "" })
+	stuck := t.WaitingFor > LongWait.Milliseconds()
+	differs := t.HoldsDeletes() || len(t.LeftOut) > 0 || t.Skipped > 0
+	return t.Error != "" || sweepStalled || resyncStalled || stuck || differs
 }

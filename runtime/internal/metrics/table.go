@@ -4,6 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/progress"
 	"github.com/tidemark/tidemark/runtime/internal/task"
 	"github.com/tidemark/tidemark/runtime/internal/terms"
 )
@@ -19,6 +20,9 @@ func (s series) table(t task.StreamStatus) {
 	s.counter("tidemark_table_skipped_rows_total", "Rows let go under errors.tolerance=all.", t.Skipped)
 	s.gauge("tidemark_table_failed", "1 if the table has stopped for good.", flag(t.Failure != nil))
 	s.gauge("tidemark_table_retrying", "1 while a passing fault is being retried.", flag(t.Failure == nil && t.Fault != ""))
+	s.gauge("tidemark_table_missing", "1 while the table does not exist.", flag(t.Missing))
+	s.gauge("tidemark_table_waiting_seconds", "How long the wait that progress names has lasted, or 0.", t.Waited().Seconds())
+	s.gauge("tidemark_table_left_out", "1 while the table has rows that the topic lacks, and that reading on will not bring.", flag(len(t.LeftOut) > 0))
 	s.age("tidemark_table_lag_seconds", "Time since the topic last held all that the table showed.", t.Position.CaughtUp)
 	s.age("tidemark_table_tidemark_age_seconds", "Time since the moment through which the topic is complete.", t.Position.Complete)
 	s.age("tidemark_table_last_good_poll_age_seconds", "Time since the table was last read without a fault.", t.LastPoll)
@@ -46,8 +50,12 @@ func (s series) lateness(late connector.Lateness) {
 }
 
 func (s series) sweep(sweep connector.Sweep) {
-	s.gauge("tidemark_sweep_stalled", "1 while a fault holds up the sweep.", flag(sweep.Error != ""))
-	s.gauge("tidemark_sweep_seeding", "1 while the ledger is being read.", flag(sweep.State == "SEEDING"))
+	held := sweep.State == progress.SweepHeld
+	s.gauge("tidemark_sweep_stalled", "1 while a fault holds up the sweep.", flag(sweep.Error != "" && !held))
+	s.gauge("tidemark_sweep_held", "1 while deletions wait for deletes.accept.", flag(held))
+	s.gauge("tidemark_sweep_held_rows", "The deletions that wait for it.", float64(sweep.Held))
+	s.counter("tidemark_sweep_mass_deletions_total", "Sweeps that found over half of a table of over 1,000 rows gone.", sweep.MassDeletions)
+	s.gauge("tidemark_sweep_seeding", "1 while the ledger is being read.", flag(sweep.State == progress.SweepSeeding))
 	if sweep.State == "SWEEPING" {
 		s.gauge("tidemark_sweep_progress_ratio", "The part of the present sweep that is done, as an estimate.", sweep.Fraction)
 	}

@@ -46,7 +46,8 @@ func progressOf(s status, tables []progress.Table, errs []string) progress.Conne
 		if t.State == store.Unassigned && t.Trace == "" {
 			t.Trace = "it is waiting for a worker; see scheduled.rebalance.max.delay.ms"
 		}
-		if t.Trace != "" && !explains(tables, t.ID) {
+		remarked := t.State == store.Running && remarks(tables, t.ID)
+		if t.Trace != "" && !explains(tables, t.ID) && !remarked {
 			p.Errors = append(p.Errors, aboutTask(t.ID)+t.Trace)
 		}
 	}
@@ -59,6 +60,13 @@ func aboutTask(id int) string { return fmt.Sprintf("task %d: ", id) }
 // explains reports whether one of a task's tables has an error.
 func explains(tables []progress.Table, task int) bool {
 	return slices.ContainsFunc(tables, func(t progress.Table) bool { return t.Task == task && t.Error != "" })
+}
+
+// remarks reports whether one of a task's tables shows something, short of an error, that goes into a trace.
+func remarks(tables []progress.Table, task int) bool {
+	return slices.ContainsFunc(tables, func(t progress.Table) bool {
+		return t.Task == task && (t.Waiting != "" || t.HoldsDeletes() || len(t.LeftOut) > 0)
+	})
 }
 
 // remoteTables asks the other workers that run the connector's tasks.
@@ -125,6 +133,7 @@ func tableOf(s task.StreamStatus) progress.Table {
 		Table: s.Name, State: "POLLING", Guarantee: s.Guarantee, Cursor: s.Position.Cursor, Tidemark: s.Position.Tidemark,
 		TidemarkAge: since(s.Position.Complete), HeldBy: s.HeldBy, Lag: since(s.Position.CaughtUp), LastPoll: s.LastPoll.UTC(),
 		Error: s.Fault, Records: s.Records, Skipped: s.Skipped, FirstLoad: s.Load, Sweep: s.Sweep, Resyncs: s.Resyncs, Warnings: orEmpty(s.Warnings),
+		Missing: s.Missing, Waiting: s.Waiting, WaitingFor: s.Waited().Milliseconds(), LeftOut: s.LeftOut,
 		Late: progress.Late{Rows: s.Late.Rows, Mean: s.Late.Sum.Milliseconds() / max(s.Late.Rows, 1), Max: s.Late.Max.Milliseconds(), Buckets: []progress.Bucket{}},
 	}
 	for i, rows := range s.Late.Buckets {

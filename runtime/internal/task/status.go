@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/progress"
 )
 
 // stallAfter is how long a passing fault lasts before the task's status shows it.
@@ -81,8 +82,16 @@ type Status struct {
 	Streams []StreamStatus
 	Counts  Counts
 	// Failure names the streams that have stopped for good, and Stall those that a passing fault has
-	// held up for some time.
+	// held up for some time, or that are not complete for another reason.
 	Failure, Stall string
+}
+
+// Waited returns how long the present named wait has lasted, or 0.
+func (s StreamStatus) Waited() time.Duration {
+	if s.Waiting == "" || s.WaitingSince.IsZero() {
+		return 0
+	}
+	return time.Since(s.WaitingSince)
 }
 
 // Status returns a snapshot.
@@ -90,7 +99,7 @@ func (t *Task) Status() Status {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	status := Status{Counts: t.counts, Streams: make([]StreamStatus, len(t.streams))}
-	var failures, stalls []string
+	var failures, stalls, remarks []string
 	var shared string
 	if t.fault != nil {
 		shared = t.config.Redact(t.fault.Error())
@@ -101,40 +110,82 @@ func (t *Task) Status() Status {
 	for i, s := range t.streams {
 		view := s.status
 		delivery := t.deliveryFault(s)
-		view.Fault = t.config.Redact(cmp.Or(view.waiting, delivery, view.Fault, shared))
+		view.Fault = cmp.Or(view.waiting, delivery, view.Fault, shared)
+		t.redact(&view)
+		status.Streams[i] = view
 		if view.Failure != nil {
-			view.Failure = errors.New(t.config.Redact(view.Failure.Error()))
 			failures = append(failures, s.name+": "+view.Failure.Error())
-		} else if delivery != "" || !s.faultAge.IsZero() && time.Since(s.faultAge) > stallAfter {
+			continue
+		}
+		if delivery != "" || !s.faultAge.IsZero() && time.Since(s.faultAge) > stallAfter {
 			stalls = append(stalls, s.name+": "+view.Fault)
 		}
-		if stall := t.redactChores(&view.Progress); stall != "" && view.Failure == nil {
+		if stall := view.choreStall(); stall != "" {
 			stalls = append(stalls, s.name+": "+stall)
 		}
-		status.Streams[i] = view
+		for _, remark := range view.remarks() {
+			remarks = append(remarks, s.name+": "+remark)
+		}
 	}
 	status.Failure = summary(failures)
+	var parts []string
 	if len(stalls) > 0 {
-		status.Stall = "stalled, and retrying: " + summary(stalls)
+		parts = append(parts, "stalled, and retrying: "+summary(stalls))
 	}
+	if len(remarks) > 0 {
+		parts = append(parts, "not complete: "+summary(remarks))
+	}
+	status.Stall = strings.Join(parts, "\n")
 	return status
 }
 
-// redactChores hides secrets in the errors of a sweep and of resyncs, and returns one of those errors.
-func (t *Task) redactChores(p *connector.Progress) (stall string) {
-	if p.Sweep != nil && p.Sweep.Error != "" {
-		p.Sweep = new(*p.Sweep)
-		p.Sweep.Error = t.config.Redact(p.Sweep.Error)
-		stall = "the sweep: " + p.Sweep.Error
+// redact hides secrets in a stream's texts. It copies what the view shares with the stream.
+func (t *Task) redact(view *StreamStatus) {
+	hide := t.config.Redact
+	view.Fault, view.Waiting = hide(view.Fault), hide(view.Waiting)
+	if view.Failure != nil {
+		view.Failure = errors.New(hide(view.Failure.Error()))
 	}
-	p.Resyncs = slices.Clone(p.Resyncs)
-	for i, r := range p.Resyncs {
+	view.LeftOut = slices.Clone(view.LeftOut)
+	for i, sentence := range view.LeftOut {
+		view.LeftOut[i] = hide(sentence)
+	}
+	if view.Sweep != nil && view.Sweep.Error != "" {
+		view.Sweep = new(*view.Sweep)
+		view.Sweep.Error = hide(view.Sweep.Error)
+	}
+	view.Resyncs = slices.Clone(view.Resyncs)
+	for i, r := range view.Resyncs {
+		view.Resyncs[i].Error = hide(r.Error)
+	}
+}
+
+// choreStall returns the error of a resync or of the sweep, if either has one.
+func (s StreamStatus) choreStall() string {
+	for _, r := range s.Resyncs {
 		if r.Error != "" {
-			p.Resyncs[i].Error = t.config.Redact(r.Error)
-			stall = "resync " + r.ID + ": " + p.Resyncs[i].Error
+			return "resync " + r.ID + ": " + r.Error
 		}
 	}
-	return stall
+	if s.Sweep != nil && s.Sweep.Error != "" && s.Sweep.State != progress.SweepHeld {
+		return "the sweep: " + s.Sweep.Error
+	}
+	return ""
+}
+
+// remarks says what keeps a stream from being complete, though nothing has failed. Each change of a
+// trace is written to the status topic, so these leave out the figures that keep changing.
+func (s StreamStatus) remarks() (remarks []string) {
+	if s.Fault == "" && s.Waited() > progress.LongWait {
+		remarks = append(remarks, "waiting for "+s.Waiting)
+	}
+	if s.Sweep != nil && s.Sweep.State == progress.SweepHeld {
+		remarks = append(remarks, "deletes are held: "+s.Sweep.Error)
+	}
+	if len(s.LeftOut) > 0 {
+		remarks = append(remarks, "rows are left out; the connector's progress says which, and why")
+	}
+	return remarks
 }
 
 // deliveryFault explains a stream whose records are overdue.

@@ -17,7 +17,10 @@ type Verdict int
 const (
 	failed Verdict = iota
 	unassigned
+	missing
 	retrying
+	deletesHeld
+	waiting
 	lagging
 	gaps
 	paused
@@ -30,7 +33,8 @@ const (
 
 // MarshalText gives the word that the page shows.
 func (v Verdict) MarshalText() ([]byte, error) {
-	return []byte([...]string{"failed", "unassigned", "retrying", "lagging", "rows left out", "paused", "loading", "starting", "unguarded", "held open", "complete"}[v]), nil
+	return []byte([...]string{"failed", "unassigned", "missing", "retrying", "deletes held", "waiting", "lagging", "rows left out",
+		"paused", "loading", "starting", "unguarded", "held open", "complete"}[v]), nil
 }
 
 // Finding is a verdict with its reason, and what to do about it.
@@ -89,15 +93,24 @@ func judgeTable(p Facts, t progress.Table) Finding {
 		return Finding{failed, t.Error, restartRemedy(p.Name)}
 	case isPaused(p):
 		return pausedFinding(p)
+	case t.Missing:
+		return Finding{missing, t.Error, "Create the table, and it is read by itself. Otherwise correct the connector's configuration."}
 	case t.State == "RETRYING":
 		return Finding{retrying, t.Error, retryRemedy}
+	case t.HoldsDeletes():
+		return Finding{deletesHeld, t.Sweep.Error, "If the rows are gone for good, add the token to deletes.accept. Otherwise bring them back into the account's view."}
 	case t.Sweep != nil && t.Sweep.Error != "":
 		return Finding{retrying, "The sweep is stalled: " + t.Sweep.Error, retryRemedy}
 	case stalledResync >= 0:
 		return Finding{retrying, "A resync is stalled: " + t.Resyncs[stalledResync].Error, retryRemedy}
+	case t.Waiting != "":
+		waited := (time.Duration(t.WaitingFor) * time.Millisecond).Round(time.Second)
+		return Finding{Verdict: waiting, Why: fmt.Sprintf("Waiting %s for %s.", waited, t.Waiting)}
 	case t.State == "POLLING" && over(t.Lag, p.Interval):
 		return Finding{lagging, fmt.Sprintf("No poll has reached the table's end lately, though one is due every %s.", p.Interval),
-			"Look for a lock on the table, a missing index, or more writes than the task can send."}
+			"Look for a missing index, or more writes than the task can send."}
+	case len(t.LeftOut) > 0:
+		return Finding{Verdict: gaps, Why: strings.Join(t.LeftOut, "\n")}
 	case t.Skipped > 0:
 		return Finding{gaps, fmt.Sprintf("Rows skipped under errors.tolerance=all: %d.", t.Skipped), "errors.log.enable=true logs each cause. Mend it, then run tidemark resync."}
 	case p.DropsLate && t.Late.Rows > 0:
@@ -108,6 +121,10 @@ func judgeTable(p Facts, t progress.Table) Finding {
 		return Finding{Verdict: starting}
 	case t.Lag == nil:
 		return Finding{Verdict: loading, Why: "It has not caught up since its task started."}
+	case t.Sweep != nil && t.Sweep.State == progress.SweepSeeding:
+		return Finding{Verdict: loading, Why: "Its ledger is being read."}
+	case t.Sweep != nil && t.Sweep.Ended.IsZero():
+		return Finding{Verdict: loading, Why: "Its first sweep has not ended, so the topic may still hold rows that were changed or deleted unseen."}
 	case p.LosesLate && t.Cursor != "" && t.Sweep == nil:
 		return Finding{unguarded, "With late.lookback.ms=0, rows that commit behind the cursor are lost unnoticed.", "Raise late.lookback.ms. tidemark audit counts what is missing."}
 	case t.HeldBy != "" && over(t.TidemarkAge, p.Interval+p.Lookback):

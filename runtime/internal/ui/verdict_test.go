@@ -33,6 +33,13 @@ func TestVerdicts(t *testing.T) {
 		"no lookback":            {func(f *Facts, _ *progress.Table) { f.LosesLate = true }, unguarded, "lost"},
 		"no lookback, no cursor": {func(f *Facts, t *progress.Table) { f.LosesLate, t.Cursor = true, "" }, complete, ""},
 		"a long transaction":     {func(_ *Facts, t *progress.Table) { t.HeldBy, t.TidemarkAge = "pid 7", hour }, held, "pid 7"},
+		"missing":                {func(_ *Facts, t *progress.Table) { t.State, t.Error, t.Missing = "RETRYING", "no table", true }, missing, "no table"},
+		"a lock":                 {func(_ *Facts, t *progress.Table) { t.Waiting, t.WaitingFor = "a lock", 4200 }, waiting, "4s for a lock"},
+		"rows left out":          {func(_ *Facts, t *progress.Table) { t.LeftOut = []string{"3 rows lie ahead"} }, gaps, "3 rows lie ahead"},
+		"held deletes":           {func(_ *Facts, t *progress.Table) { t.Sweep = &connector.Sweep{State: "HELD", Error: "add c0ffee"} }, deletesHeld, "c0ffee"},
+		"seeding":                {func(_ *Facts, t *progress.Table) { t.Sweep = &connector.Sweep{State: "SEEDING"} }, loading, "ledger"},
+		"the first sweep":        {func(_ *Facts, t *progress.Table) { t.Sweep = &connector.Sweep{State: "SWEEPING"} }, loading, "first sweep"},
+		"a later sweep":          {func(_ *Facts, t *progress.Table) { t.Sweep = &connector.Sweep{State: "SWEEPING", Ended: time.Now()} }, complete, ""},
 		"a task says nothing":    {func(f *Facts, _ *progress.Table) { f.Tasks = 2 }, starting, "1 of its 2"},
 		"a task failed":          {func(f *Facts, _ *progress.Table) { f.TaskFailed, f.Errors = true, []string{"fenced"} }, failed, "fenced"},
 	} {

@@ -4,7 +4,8 @@ const refreshMillis = 5000;
 const page = {connectors: 25, tables: 10, more: 100};
 // The worker's verdicts, from the worst.
 const tones = {
-  failed: 'bad', unassigned: 'bad', retrying: 'bad', lagging: 'warn', 'rows left out': 'warn', paused: 'warn',
+  failed: 'bad', unassigned: 'bad', missing: 'bad', retrying: 'bad', 'deletes held': 'bad',
+  waiting: 'warn', lagging: 'warn', 'rows left out': 'warn', paused: 'warn',
   loading: 'note', starting: 'note', unguarded: 'warn', 'held open': 'note', complete: 'good',
 };
 
@@ -115,6 +116,7 @@ function work({finding, first_load: load, sweep, resyncs = []}) {
     load && bar(load.fraction, 'first load'),
     sweep?.state === 'SEEDING' && bar(0, 'reading the ledger'),
     sweep?.state === 'SWEEPING' && bar(sweep.fraction, 'sweep'),
+    sweep?.state === 'HELD' && html('div', {class: 'dim'}, `${plural(sweep.held ?? 0, 'deletion')} held`),
     sweep?.state === 'WAITING' && html('div', {class: 'dim'}, sweep.completed ? `last sweep: ${whole(sweep.last.sent + sweep.last.deleted)} repaired` : 'not swept yet'),
     ...resyncs.filter(r => r.state !== 'DONE').map(r => bar(0, `resync, ${plural(r.rows, 'row')}`)),
   ];
@@ -126,6 +128,8 @@ function detailRow(t) {
   const last = t.sweep?.completed && t.sweep.last;
   const facts = [
     ['Guarantee', t.guarantee], ['Cursor', t.cursor], ['Tidemark', t.tidemark], ['Held by', t.held_by],
+    ['Waiting for', t.waiting], ...(t.left_out ?? []).map(rows => ['Left out', rows]),
+    ['Mass deletions', t.sweep?.mass_deletions && `${plural(t.sweep.mass_deletions, 'sweep')} found most of the table gone`],
     ['Read by', `task ${t.task} on ${t.worker_id}`],
     ['Late rows', t.late.rows && `found after ${duration(t.late.mean_ms)} on average, and ${duration(t.late.max_ms)} at most`],
     ['Last sweep', last && `ended ${new Date(t.sweep.ended).toLocaleString()} after ${duration(last.ms)}: ` +
