@@ -29,11 +29,16 @@ type access struct {
 	sight   *pool.Sight
 	// drift is nil where the tidemark is not raised.
 	drift *drift
+	// recall is nil for a single look at a table, as by check.
+	recall *recall
 	// clock is set once it has been read.
 	clock *dialect.Clock
 	// loose takes rows whose cursor cannot be read, as Lowest. hashed takes the last column for the row's hash.
 	loose, hashed bool
 }
+
+// recall is what a table's reader keeps from one connection to the next.
+type recall struct{}
 
 // overdue turns the error of a call whose deadline has passed into a passing fault.
 func overdue(ctx context.Context, err error) error {

@@ -19,13 +19,14 @@ var (
 	ErrDenied = errors.New("access denied")
 )
 
-// Mark returns an error with the text of err that wraps both err and kind.
+// Mark returns an error that wraps err, has its text, and is also of a kind.
 func Mark(err, kind error) error { return marked{err, kind} }
 
 type marked struct{ err, kind error }
 
-func (e marked) Error() string   { return e.err.Error() }
-func (e marked) Unwrap() []error { return []error{e.err, e.kind} }
+func (e marked) Error() string        { return e.err.Error() }
+func (e marked) Unwrap() error        { return e.err }
+func (e marked) Is(target error) bool { return target == e.kind } //nolint:errorlint // errors.Is does the unwrapping.
 
 // Reword returns an error with another text, for one whose own must not be shown. It is of the same
 // kinds as err, and retriable if err is, but does not wrap it.
