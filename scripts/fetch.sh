@@ -116,7 +116,7 @@ if command -v flock >/dev/null; then
 	flock 9
 fi
 
-parts=(kafka old-connect drivers mysql mariadb postgres apicurio python umoci skopeo compose kubernetes chromium prometheus curl apidiff releases)
+parts=(kafka old-connect drivers mysql mariadb postgres pgbouncer apicurio python umoci skopeo compose kubernetes chromium prometheus curl apidiff releases)
 (($# > 0)) || set -- "${parts[@]}"
 for part; do
 	case $part in
@@ -133,7 +133,7 @@ for part; do
 	python) fetch python "$(cksum <"$scripts/requirements.txt")" python_environment "--requirement=$scripts/requirements.txt" ;;
 	kubernetes) fetch kubernetes "$kubernetes_package" python_environment "$kubernetes_package" ;;
 	compose) fetch compose "$compose_package" conda_package "$compose_package" ;;
-	umoci | skopeo | prometheus) fetch "$part" debian debian_package "$part" ;;
+	umoci | skopeo | prometheus | pgbouncer) fetch "$part" debian debian_package "$part" ;;
 	chromium) fetch chromium debian debian_package chromium-headless-shell ;;
 	apidiff) fetch apidiff "$apidiff_package" go_program "$apidiff_package" ;;
 	releases)
