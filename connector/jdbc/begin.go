@@ -136,7 +136,7 @@ func (r *reader) start(ctx context.Context, a *access) (start poll.Start, pinned
 	start = a.start(r.initialOffset())
 	if pinned = r.usesTime() && r.Int64("timestamp.initial") == -1; pinned {
 		var now int64
-		now, _, err = a.Clock(ctx)
+		now, err = a.present(ctx)
 		// The present tick has not ended, and its rows are wanted.
 		tick := max(a.axis.Tick.Microseconds(), 1)
 		if start.Cursor.Major = civil.FloorDiv(now, tick) * tick; r.mode == modeTime {

@@ -110,11 +110,7 @@ func (c *settings) mask(err error) error {
 	if err == nil || c.queryKey != "query.masked" {
 		return err
 	}
-	masked := errors.New("the database could not run the query; its answer may quote the SQL, so try it under the key query to see it")
-	if connector.IsRetriable(err) {
-		return connector.Retriable(masked)
-	}
-	return masked
+	return dialect.Reword(err, "the database could not run the query; its answer may quote the SQL, so try it under the key query to see it")
 }
 
 // find returns the column that a user's name means. Letter case matters only if it has to, and the

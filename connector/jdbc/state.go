@@ -16,7 +16,7 @@ import (
 // A table's state is a version byte and then frames, each a tag, a length and a payload. A later frame
 // takes the place of an earlier one of its tag, except as noted.
 const (
-	stateVersion = 1
+	stateVersion = 2
 
 	framePoll     = 'P' // The poller's state, added to what there is.
 	framePollAnew = 'p' // The same, in its place.
@@ -24,6 +24,10 @@ const (
 	frameSweep    = 'S'
 	frameResyncs  = 'R'
 	frameColumns  = 'C'
+	// These are new in version 2, which is otherwise version 1.
+	frameIDs     = 'I'
+	frameKeptOut = 'K'
+	frameLeftOut = 'L'
 )
 
 // state is all that is stored of a table beside its offset.
@@ -46,7 +50,7 @@ func readState(data []byte) (*state, error) {
 	if len(data) == 0 {
 		return s, nil
 	}
-	if version := r.Byte(); version != stateVersion {
+	if version := r.Byte(); version == 0 || version > stateVersion {
 		return nil, fmt.Errorf("the stored state has format version %d, which needs another release", version)
 	}
 	for r.More() {
@@ -57,7 +61,7 @@ func readState(data []byte) (*state, error) {
 			s.poll = append(s.poll, payload...)
 		case frameWindows:
 			s.counts = append(s.counts, payload)
-		case frameSweep, frameResyncs, frameColumns:
+		case frameSweep, frameResyncs, frameColumns, frameIDs, frameKeptOut, frameLeftOut:
 			s.parts[tag] = slices.Clone(payload)
 		default:
 			r.Failed = true

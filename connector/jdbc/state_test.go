@@ -21,7 +21,7 @@ import (
 )
 
 // What the poller's own fixtures cannot pin: the hashes and the offset that real rows and settings give.
-func TestVersionOneIsStillRead(t *testing.T) {
+func TestEveryVersionIsStillRead(t *testing.T) {
 	c, problems := (&source{defaults: map[string]string{}}).parse(map[string]string{"connection.url": "jdbc:sqlite:shop.db", "mode": modeBoth, "timestamp.column.name": "at", "db.timezone": "Europe/Paris"})
 	if err := problems.Err(); err != nil {
 		t.Fatal(err)
@@ -46,37 +46,45 @@ func TestVersionOneIsStillRead(t *testing.T) {
 	if !replace || again {
 		t.Fatalf("the checkpoints replace the state: %t and %t, want only the first to", replace, again)
 	}
-	stored := fixture.Pinned(t, "state-v1.txt", map[string][]byte{
+	present := fixture.Pinned(t, "state-v2.txt", map[string][]byte{
 		"state":  slices.Concat(snapshot, anew, more),
 		"hashes": fmt.Appendf(nil, "%x %x %x", r.Identity(), r.Fingerprint(), l.pollConfig().Signature),
 		"offset": l.encodeOffset(&poll.Checkpoint{Cursor: poll.Cursor{Major: 1_700_003_600_250_001, Minor: 42}, Tidemark: 1_700_003_540_000_001}),
 	})
 
-	read, err := readState(stored["state"])
-	if err != nil {
-		t.Fatal(err)
+	first := fixture.Stored(t, "state-v1.txt")
+	for _, name := range []string{"hashes", "offset"} {
+		if !bytes.Equal(first[name], present[name]) {
+			t.Errorf("the %s of version 1 differ from those written today", name)
+		}
 	}
-	var got struct {
-		Position sweep.Position
-		Resyncs  []*resync
-		Columns  []declared
-	}
-	err = errors.Join(loadPart(read, frameSweep, &got.Position), loadPart(read, frameResyncs, &got.Resyncs), loadPart(read, frameColumns, &got.Columns))
-	tracker := windows.New(s.tracker.Options, windows.Unknown)
-	for _, counts := range read.counts {
-		err = errors.Join(err, tracker.Load(counts))
-	}
-	if err != nil || string(read.poll) != "twothree" || !reflect.DeepEqual(got.Position, position) || !reflect.DeepEqual(got.Resyncs, resyncs) ||
-		!slices.Equal(got.Columns, columns) || !bytes.Equal(tracker.Save(true), s.tracker.Save(true)) {
-		t.Errorf("the state reads as %q, %+v and %s: %v", read.poll, got, tracker.Save(true), err)
-	}
-	o, err := jdbcoffset.Decode(stored["offset"])
-	if start := l.start(o); err != nil || start.Cursor != (poll.Cursor{Major: 1_700_003_600_250_001, Minor: 42}) || start.Tidemark != 1_700_003_540_000_001 {
-		t.Errorf("the offset reads as %+v, %v", start, err)
-	}
-	for _, damaged := range [][]byte{{2}, {1, '?', 0}, stored["state"][:len(stored["state"])-1]} {
-		if _, err := readState(damaged); err == nil {
-			t.Errorf("%x reads as a state", damaged)
+	for _, stored := range []map[string][]byte{first, present} {
+		read, err := readState(stored["state"])
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got struct {
+			Position sweep.Position
+			Resyncs  []*resync
+			Columns  []declared
+		}
+		err = errors.Join(loadPart(read, frameSweep, &got.Position), loadPart(read, frameResyncs, &got.Resyncs), loadPart(read, frameColumns, &got.Columns))
+		tracker := windows.New(s.tracker.Options, windows.Unknown)
+		for _, counts := range read.counts {
+			err = errors.Join(err, tracker.Load(counts))
+		}
+		if err != nil || string(read.poll) != "twothree" || !reflect.DeepEqual(got.Position, position) || !reflect.DeepEqual(got.Resyncs, resyncs) ||
+			!slices.Equal(got.Columns, columns) || !bytes.Equal(tracker.Save(true), s.tracker.Save(true)) {
+			t.Errorf("the state reads as %q, %+v and %s: %v", read.poll, got, tracker.Save(true), err)
+		}
+		o, err := jdbcoffset.Decode(stored["offset"])
+		if start := l.start(o); err != nil || start.Cursor != (poll.Cursor{Major: 1_700_003_600_250_001, Minor: 42}) || start.Tidemark != 1_700_003_540_000_001 {
+			t.Errorf("the offset reads as %+v, %v", start, err)
+		}
+		for _, damaged := range [][]byte{{stateVersion + 1}, {1, '?', 0}, stored["state"][:len(stored["state"])-1]} {
+			if _, err := readState(damaged); err == nil {
+				t.Errorf("%x reads as a state", damaged)
+			}
 		}
 	}
 }
