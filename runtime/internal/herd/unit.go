@@ -67,6 +67,10 @@ func (h *Herd) run(ctx context.Context, id store.Unit, u *unit, config *setup.Co
 		Stores:  func(ctx context.Context) (task.Stores, func(), error) { return h.storesFor(ctx, config) },
 		Confirm: func(ctx context.Context) error { return h.confirm(ctx, id, u.order) },
 		Changed: h.poke,
+		Claim:   func(topic string) { h.statuses.AddTopic(id, topic) },
+		Writers: func(ctx context.Context, topic string) (map[string]map[string]string, error) {
+			return h.writers(ctx, id.Connector, topic)
+		},
 		Wrote: func(topic string) {
 			if h.Worker.Bool("topic.tracking.enable") {
 				h.statuses.AddTopic(id, topic)

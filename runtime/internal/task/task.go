@@ -37,6 +37,10 @@ type Options struct {
 	// must not block.
 	Changed func()
 	Wrote   func(topic string)
+	// Claim notes that the connector writes to a topic. Writers returns the settings, by name, of the
+	// other connectors that do, and are not stopped.
+	Claim   func(topic string)
+	Writers func(ctx context.Context, topic string) (map[string]map[string]string, error)
 }
 
 // Task is a source task, and what can be seen of it while and after it runs.
