@@ -68,7 +68,7 @@ type Stream interface {
 	// may reuse the batch at once, but not the checkpoint. Send waits while buffers are full or a
 	// server is away. After an error, nothing of the batch was sent and the stream is of no more use.
 	Send(ctx context.Context, batch Batch, checkpoint *Checkpoint) error
-	// Report replaces what status shows of the stream.
+	// Report replaces what status shows of the stream. It alone may be called during another call.
 	Report(progress Progress)
 	// Fail stops the stream for good. The task reports FAILED, and its other streams go on.
 	Fail(err error)

@@ -110,8 +110,10 @@ func (r *reader) chore(ctx context.Context, backlog bool) (next time.Time, err e
 func (r *reader) sweepOnce(ctx context.Context, retry func(faults int) time.Time) error {
 	s, ended, took := r.sweeper, false, time.Duration(0)
 	_, err := r.connected(ctx, func(a *access) (err error) {
-		defer func(began time.Time) { took = time.Since(began) }(time.Now())
+		began := time.Now()
 		ended, err = r.sweepStep(ctx, a)
+		// Waiting for Kafka is no load on the database. Resting in proportion to an outage would take hours.
+		took = max(time.Since(began)-r.lease.Paused(), 0)
 		return err
 	})
 	if r.throttle.done(took, r.Int("reconcile.max.load.percent")); endsTable(err) {

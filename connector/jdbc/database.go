@@ -107,6 +107,8 @@ func (c *settings) openDatabase(raw map[string]string, problems *config.Problems
 type session struct {
 	source *source
 	env    connector.Environment
+	// connector is the name under which connections are borrowed.
+	connector string
 
 	mu       sync.Mutex
 	account  *pool.Account
@@ -115,7 +117,11 @@ type session struct {
 }
 
 func (s *source) open(env connector.Environment) (*settings, *session, error) {
-	n := &session{source: s, env: env}
+	raw, err := env.Settings()
+	if err != nil {
+		return nil, nil, err
+	}
+	n := &session{source: s, env: env, connector: raw["name"]}
 	c, err := n.reload()
 	return c, n, err
 }
@@ -139,11 +145,11 @@ func (n *session) reload() (*settings, error) {
 
 // borrow returns a connection. A refused login may mean that a secret has been rotated, so the
 // providers are asked again for the next try.
-func (n *session) borrow(ctx context.Context) (*pool.Conn, error) {
+func (n *session) borrow(ctx context.Context, request pool.Request) (*pool.Conn, error) {
 	n.mu.Lock()
 	account := n.account
 	n.mu.Unlock()
-	conn, err := account.Borrow(ctx)
+	conn, err := account.Borrow(ctx, request)
 	if errors.Is(err, dialect.ErrLogin) {
 		n.mu.Lock()
 		defer n.mu.Unlock()

@@ -3,100 +3,16 @@ package jdbc
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
-	"github.com/tidemark/tidemark/internal/backoff"
 	"github.com/tidemark/tidemark/internal/javaregex"
 	"github.com/tidemark/tidemark/internal/nearest"
 )
-
-// The settings that a task has beyond its connector's. All but the last are Java's.
-const (
-	taskClassKey   = "task.class"
-	taskTablesKey  = "tables"
-	taskFetchedKey = "tables.fetched"
-	taskCatalogKey = "tables.catalog"
-)
-
-// Plan implements connector.Source. It watches for tables that appear or vanish.
-func (s *source) Plan(ctx context.Context, env connector.Environment, maxTasks int, publish func([]map[string]string)) error {
-	c, session, err := s.open(env)
-	if err != nil {
-		return err
-	}
-	defer session.close()
-	if c.queryKey != "" {
-		publish(s.tasks(c, nil, maxTasks))
-		return nil
-	}
-	for {
-		conn, err := session.borrow(ctx)
-		if err != nil {
-			return err
-		}
-		tables, err := c.discover(ctx, conn)
-		conn.Return(err)
-		if err != nil {
-			return err
-		}
-		publish(s.tasks(c, tables, maxTasks))
-		if err := backoff.Sleep(ctx, c.Millis("table.poll.interval.ms")); err != nil {
-			return err
-		}
-	}
-}
-
-// tasks splits tables into runs as Java does. With none, there is one task, to report that.
-func (s *source) tasks(c *settings, tables []dialect.Table, maxTasks int) []map[string]string {
-	tasks := make([]map[string]string, max(1, min(len(tables), maxTasks)))
-	for i := range tasks {
-		left := len(tasks) - i
-		count := (len(tables) + left - 1) / left
-		tasks[i] = map[string]string{taskClassKey: s.taskClass, taskFetchedKey: "true"}
-		var names []string
-		for _, t := range tables[:count] {
-			if names = append(names, c.database.Syntax().Table(t)); t.Catalog != "" {
-				tasks[i][taskCatalogKey] = t.Catalog
-			}
-		}
-		tasks[i][taskTablesKey], tables = strings.Join(names, ","), tables[count:]
-	}
-	return tasks
-}
-
-// assigned returns what a task is to read.
-func (c *settings) assigned(task map[string]string) ([]target, error) {
-	if c.queryKey != "" {
-		return []target{c.queryTarget()}, nil
-	}
-	names, err := sqltext.Names(task[taskTablesKey], c.database.Syntax())
-	if err != nil {
-		return nil, keyError{taskTablesKey, err}
-	}
-	if len(names) == 0 {
-		return nil, keyError{c.sourceKey(), errors.New("no table matches at present; the task starts by itself when one does")}
-	}
-	targets := make([]target, len(names))
-	for i, parts := range names {
-		t := dialect.Table{Name: parts[len(parts)-1], Catalog: task[taskCatalogKey]}
-		if len(parts) > 1 {
-			t.Namespace = parts[len(parts)-2]
-		}
-		if len(parts) > 2 {
-			t.Catalog = parts[len(parts)-3] // A Java worker planned this task, and keeps its offsets under that name.
-		}
-		targets[i] = c.tableTarget(t)
-	}
-	return targets, nil
-}
 
 func (c *settings) scope() dialect.Scope {
 	var scope dialect.Scope
@@ -112,16 +28,37 @@ func (c *settings) scope() dialect.Scope {
 	return scope
 }
 
-// discover returns the tables that the filters select.
+// discover returns the tables that the filters select. It fails if two would share a topic.
 func (c *settings) discover(ctx context.Context, conn dialect.Conn) ([]dialect.Table, error) {
+	_, tables, err := c.listTables(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string]dialect.Table{}
+	for _, t := range tables {
+		name := c.tableTarget(t).schemaName
+		if other, taken := byName[name]; taken {
+			return nil, keyError{c.sourceKey(), sharedTopic(other.String(), t.String())}
+		}
+		byName[name] = t
+	}
+	return tables, nil
+}
+
+// listTables returns the tables in scope, and those of them that the lists select.
+func (c *settings) listTables(ctx context.Context, conn dialect.Conn) (all, selected []dialect.Table, err error) {
 	ctx, cancel := context.WithTimeout(ctx, shortCall)
 	defer cancel()
-	all, err := conn.Tables(ctx, c.scope())
-	if err != nil {
-		return nil, overdue(ctx, err)
+	if all, err = conn.Tables(ctx, c.scope()); err != nil {
+		return nil, nil, overdue(ctx, err)
 	}
+	selected, err = c.selectTables(all)
+	return all, selected, err
+}
+
+func (c *settings) selectTables(all []dialect.Table) (_ []dialect.Table, err error) {
 	white, black := c.List("table.whitelist"), c.List("table.blacklist")
-	tables := slices.DeleteFunc(all, func(t dialect.Table) bool {
+	tables := slices.DeleteFunc(slices.Clone(all), func(t dialect.Table) bool {
 		matches := func(re *javaregex.Regexp) bool {
 			ok, slow := re.Match(t.String())
 			err = cmp.Or(err, slow)
@@ -135,20 +72,18 @@ func (c *settings) discover(ctx context.Context, conn dialect.Conn) ([]dialect.T
 	if err != nil {
 		return nil, keyError{c.sourceKey(), err}
 	}
-	byName := map[string]dialect.Table{}
-	for _, t := range tables {
-		name := c.tableTarget(t).schemaName
-		if other, taken := byName[name]; taken {
-			return nil, keyError{c.sourceKey(), fmt.Errorf("%s and %s would share one topic; list the one you mean by its qualified name, or narrow catalog.pattern or schema.pattern", other, t)}
-		}
-		byName[name] = t
-	}
 	return tables, nil
 }
 
-// listed reports whether a white or black list names a table. Editors differ in how they store an
-// accent, which must not keep a table off a black list.
+// listed reports whether a white or black list names a table.
 func (c *settings) listed(t dialect.Table, list []string) bool {
+	spellings := c.spellings(t)
+	return slices.ContainsFunc(list, func(entry string) bool { return slices.Contains(spellings, norm.NFC.String(entry)) })
+}
+
+// spellings returns the names by which such a list may know a table, in NFC. Editors differ in how they
+// store an accent, which must not keep a table off a black list.
+func (c *settings) spellings(t dialect.Table) []string {
 	spellings := []string{t.Name, t.String(), c.database.Syntax().Table(t)}
 	if t.Catalog != "" {
 		spellings = append(spellings, t.Catalog+"."+t.String())
@@ -156,7 +91,7 @@ func (c *settings) listed(t dialect.Table, list []string) bool {
 	for i, s := range spellings {
 		spellings[i] = norm.NFC.String(s)
 	}
-	return slices.ContainsFunc(list, func(entry string) bool { return slices.Contains(spellings, norm.NFC.String(entry)) })
+	return spellings
 }
 
 // unmatched explains each entry of the white list that selects none of tables, or else that nothing
@@ -204,19 +139,29 @@ func (c *settings) unmatched(ctx context.Context, conn dialect.Conn, tables []di
 	return reasons, nil
 }
 
-// allTopics returns the topics, before any transform, of all of the connector's tables.
-func (c *settings) allTopics(ctx context.Context, session *session) (topics []string, err error) {
-	if c.queryKey != "" {
-		return nil, nil
+// findTopics notes the topics, before any transform, of all of the connector's tables. The first table
+// that opens a ledger does so for its task.
+func (r *reader) findTopics(ctx context.Context, conn dialect.Conn) error {
+	r.topicsMu.Lock()
+	known := r.topics != nil
+	r.topicsMu.Unlock()
+	if known || r.queryKey != "" {
+		return nil
 	}
-	conn, err := session.borrow(ctx)
+	_, tables, err := r.listTables(ctx, conn)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	tables, err := c.discover(ctx, conn)
-	conn.Return(err)
+	// A table that is absent at this moment has a topic all the same.
+	topics := slices.Clone(r.ownTopics)
 	for _, t := range tables {
-		topics = append(topics, c.tableTarget(t).topic)
+		topics = append(topics, r.tableTarget(t).topic)
 	}
-	return topics, err
+	slices.Sort(topics)
+	r.topicsMu.Lock()
+	defer r.topicsMu.Unlock()
+	if r.topics == nil {
+		r.topics = slices.Compact(topics)
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
 )
 
@@ -22,7 +23,11 @@ type source struct {
 	// blocked lists the driver properties that no connector may set.
 	blocked []string
 	pool    *pool.Pool
+	disk    *lease.Disk
 }
+
+// spoolBytes bounds the temporary files in which a worker's tables keep rows while they cannot send them.
+const spoolBytes = 1 << 30
 
 // Plugins returns the connector under each of its class names. They share one pool of connections.
 // Of the worker's settings they take the late.* defaults and the size of that pool.
@@ -33,13 +38,14 @@ func Plugins(worker map[string]string) []connector.Plugin {
 		defaults[k.Name] = values.String(k.Name)
 	}
 	shared := pool.New(values.Int(connectionsKey))
+	disk := lease.NewDisk(spoolBytes)
 	blocked := strings.FieldsFunc(os.Getenv(blockedVariable), func(r rune) bool { return r == ',' || r == ' ' })
 	var plugins []connector.Plugin
 	for _, vendor := range []string{"confluent", "aiven"} {
 		prefix := "io." + vendor + ".connect.jdbc."
 		plugins = append(plugins, connector.Plugin{
 			Class: prefix + "JdbcSourceConnector", Keys: keys(), WorkerKeys: workerKeys(),
-			Source: &source{aiven: vendor == "aiven", taskClass: prefix + "source.JdbcSourceTask", defaults: defaults, blocked: blocked, pool: shared},
+			Source: &source{aiven: vendor == "aiven", taskClass: prefix + "source.JdbcSourceTask", defaults: defaults, blocked: blocked, pool: shared, disk: disk},
 		})
 	}
 	return plugins

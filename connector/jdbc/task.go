@@ -14,15 +14,25 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 	"github.com/tidemark/tidemark/internal/backoff"
 	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/panics"
 )
 
-// turnsAtOnce is how many of a task's tables begin reading at the same time.
-const turnsAtOnce = 4
+const (
+	// turnsAtOnce is how many of a task's tables begin reading at the same time.
+	turnsAtOnce = 4
+	// slowWait is how long a table waits for anything before its progress says so, and before it gives
+	// up its connection over a wait for Kafka or the registry.
+	slowWait = 2 * time.Second
+)
+
+var errForeignRuntime = errors.New("the JDBC source runs only in Tidemark's own runtime")
 
 // Run implements connector.Source. Each table has its own goroutine and its own fate.
 func (s *source) Run(ctx context.Context, task connector.Task) error {
@@ -35,27 +45,35 @@ func (s *source) Run(ctx context.Context, task connector.Task) error {
 	if err != nil {
 		return err
 	}
-	targets, err := c.assigned(raw)
+	targets, others, err := c.assigned(raw)
 	if err != nil {
 		return err
 	}
 	shared := &crew{task: task, session: session, turns: semaphore.NewWeighted(turnsAtOnce)}
-	if c.ledger {
-		if shared.topics, err = c.allTopics(ctx, session); err != nil {
-			return err
-		}
-	}
-	readers := make([]*reader, len(targets))
-	for i, t := range targets {
+	var work []func(context.Context) error
+	for _, t := range targets {
 		stream, ok := task.Open(t.name, t.partitions[0]).(outlet.Stream)
 		if !ok {
-			return errors.New("the JDBC source runs only in Tidemark's own runtime")
+			return errForeignRuntime
 		}
-		readers[i] = &reader{settings: c, crew: shared, target: t, stream: stream, log: task.Logger().With("table", t.name)}
+		shared.ownTopics = append(shared.ownTopics, t.topic)
+		work = append(work, s.newReader(c, shared, t, stream).run)
+	}
+	for _, u := range others {
+		stream, ok := task.Open(u.Name, u.partition()).(outlet.Stream)
+		if !ok {
+			return errForeignRuntime
+		}
+		reason := u.reason(c.sourceKey())
+		task.Logger().Warn("cannot read; retrying", "table", u.Name, "error", reason)
+		work = append(work, func(ctx context.Context) error {
+			u.show(ctx, stream, reason)
+			return nil
+		})
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, r := range readers {
-		group.Go(func() error { return r.run(ctx) })
+	for _, run := range work {
+		group.Go(func() error { return panics.Catch(func() error { return run(ctx) }) })
 	}
 	group.Go(func() error {
 		<-ctx.Done() // Even with every table stopped, what they sent is still to be delivered.
@@ -70,8 +88,11 @@ type crew struct {
 	session  *session
 	turns    *semaphore.Weighted
 	throttle throttle
-	// topics holds those of all of the connector's tables, if it has a ledger.
-	topics []string
+	unsent   unsent
+	// ownTopics holds those of the task's tables. topics holds those of all of the connector's, and is set
+	// once, under topicsMu, before any ledger is opened.
+	ownTopics, topics []string
+	topicsMu          sync.Mutex
 }
 
 // reader polls one table.
@@ -80,6 +101,7 @@ type reader struct {
 	*crew
 	target target
 	stream outlet.Stream
+	lease  *lease.Lease
 	log    *slog.Logger
 
 	// resume is the stored checkpoint, until a row has been sent.
@@ -93,6 +115,7 @@ type reader struct {
 	sweeper *reconciler
 	sight   pool.Sight
 	drift   drift
+	recall  recall
 	report  report
 	// polling is set during a poll, as opposed to a chore.
 	polling bool
@@ -100,6 +123,22 @@ type reader struct {
 	resyncs     []*resync
 	resyncDue   time.Time
 	markerTopic string
+}
+
+func (s *source) newReader(c *settings, shared *crew, t target, stream outlet.Stream) *reader {
+	r := &reader{settings: c, crew: shared, target: t, log: shared.task.Logger().With("table", t.name)}
+	out := &outbound{Stream: stream, buffered: r.buffered, unsent: &shared.unsent}
+	out.lease = lease.New(lease.Options{Borrow: shared.session.borrow, Borrower: shared.session.connector,
+		Slow: slowWait, Show: out.showWait, Timeout: c.Millis("query.timeout.ms"), Disk: s.disk})
+	r.stream, r.lease = out, out.lease
+	return r
+}
+
+func (r *reader) buffered() int {
+	if r.buffer == nil {
+		return 0
+	}
+	return r.buffer.Buffered()
 }
 
 // run polls until ctx ends or the table fails for good. It returns an error only to have the whole
@@ -115,12 +154,21 @@ func (r *reader) run(ctx context.Context) error {
 		more, fresh, err := r.turn(ctx)
 		pause := r.pause(began)
 		limit := r.Int("query.retry.attempts")
+		missing := errors.Is(err, dialect.ErrNoTable)
+		if missing && r.queryKey == "" {
+			limit = 0 // Java does not poll a table that is gone, and takes it up again when it is back.
+		}
+		if missing {
+			r.drift.shaped = time.Time{} // What comes back under the name may be another table.
+		}
+		r.report.progress.Missing = missing
+		err = mayPass(err)
 		// As in Java, whoever limits the attempts has every refused statement tried again, at the next poll.
 		_, refused := errors.AsType[refusal](err)
 		if refused = refused && limit > 0; refused {
 			err = connector.Retriable(err)
 		}
-		if refused || fresh && err != nil {
+		if limit > 0 && (refused || fresh && err != nil) {
 			counted++
 		}
 		switch {
@@ -165,6 +213,7 @@ func (r *reader) end(err error) error {
 	if restartsTask(err) || connector.IsRetriable(err) {
 		return connector.Retriable(fmt.Errorf("%s: %w", r.target.name, err))
 	}
+	r.report.progress.Missing = false
 	r.publish(time.Now(), false, err)
 	r.stream.Fail(err)
 	return nil
@@ -195,8 +244,11 @@ func (r *reader) turn(ctx context.Context) (more, fresh bool, err error) {
 // it, so that a fault is not just that of a stale one.
 func (r *reader) connected(ctx context.Context, use func(*access) error) (fresh bool, err error) {
 	fresh, err = r.borrowing(ctx, func(a *access) error {
-		if err := r.prepare(ctx, a); err != nil || r.ledger && r.buffer.out.book == nil {
-			return cmp.Or(err, errNoBook)
+		if err := r.prepare(ctx, a); err != nil {
+			return err
+		}
+		if r.ledger && r.buffer.out.book == nil {
+			return cmp.Or(r.findTopics(ctx, a.conn), errNoBook)
 		}
 		defer r.buffer.trim()
 		return use(a)
@@ -214,7 +266,7 @@ func (r *reader) connected(ctx context.Context, use func(*access) error) (fresh 
 var errNoBook = errors.New("the ledger has not been opened")
 
 func (r *reader) borrowing(ctx context.Context, use func(*access) error) (fresh bool, err error) {
-	if err := r.turns.Acquire(ctx, 1); err != nil {
+	if err := r.awaitTurn(ctx); err != nil {
 		return false, err
 	}
 	// A table that is read by one long statement cannot pause, so it gives up its place instead.
@@ -222,18 +274,22 @@ func (r *reader) borrowing(ctx context.Context, use func(*access) error) (fresh 
 	defer release()
 	defer time.AfterFunc(poll.DefaultLimits().Turn*3/2, release).Stop()
 
-	conn, err := r.session.borrow(ctx)
-	if err != nil {
+	if fresh, err = r.lease.Begin(ctx); err != nil {
 		return false, err
 	}
-	fresh = !conn.Reused // Once returned, the connection is another's.
-	err = use(&access{layout: r.layout, conn: conn, buffer: r.buffer, watcher: conn.Watcher, sight: &r.sight, drift: &r.drift})
-	if errors.Is(err, errNoBook) {
-		conn.Return(nil)
-	} else {
-		conn.Return(err)
+	defer r.lease.End()
+	return fresh, use(&access{layout: r.layout, conn: r.lease, buffer: r.buffer, watcher: r.lease.Watcher, sight: &r.sight, drift: &r.drift, recall: &r.recall})
+}
+
+func (r *reader) awaitTurn(ctx context.Context) error {
+	resume := r.lease.Pause("its turn, once the task's other tables have sent what they have read")
+	err := r.unsent.awaitRoom(ctx)
+	resume()
+	if err != nil {
+		return err
 	}
-	return fresh, err
+	defer r.lease.Pause("its turn among the task's tables")()
+	return r.turns.Acquire(ctx, 1)
 }
 
 func (r *reader) poll(ctx context.Context, a *access) (more bool, err error) {

@@ -7,13 +7,15 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
-// maxIdle is how long a connection may lie unused and still be trusted to work.
-const maxIdle = time.Minute
+const (
+	// maxIdle is how long a connection may lie unused and still be trusted to work.
+	maxIdle = time.Minute
+	// maxConnect bounds connecting where the URL does not.
+	maxConnect = 5 * time.Minute
+)
 
 // Pool is safe for concurrent use.
 type Pool struct {
@@ -24,8 +26,8 @@ type Pool struct {
 }
 
 type server struct {
-	slots *semaphore.Weighted
-	busy  int
+	shares *shares
+	busy   int
 	// idle is in order of last use, oldest first.
 	idle []*Conn
 	// gone is closed once the connections taken out of idle have been, until when they count too.
@@ -47,10 +49,34 @@ type Account struct {
 type Conn struct {
 	dialect.Conn
 	// Reused is set if the connection had been idle, so that it may have died meanwhile.
-	Reused  bool
-	account *Account
-	since   time.Time
+	Reused bool
+	// Session is zero unless the server can be asked about the connection.
+	Session  dialect.Session
+	account  *Account
+	borrower string
+	since    time.Time
 }
+
+// Request is a request for a connection.
+type Request struct {
+	// Borrower names those who have one share of the cap between them, such as a connector's tables.
+	Borrower string
+	// Connecting, if set, is called when the wait for a place is over and a connection has to be made.
+	Connecting func()
+}
+
+// Condition is the state in which a connection is returned.
+type Condition int
+
+const (
+	// Sound connections are kept.
+	Sound Condition = iota
+	// Spoiled is for one whose statement failed, or was not read to its end. It is closed.
+	Spoiled
+	// Lost is for one that failed itself. The account's idle ones are closed too, since a restart of the
+	// server or a fault of the network would have broken them as well.
+	Lost
+)
 
 // New returns a pool that opens at most limit connections to each server.
 func New(limit int) *Pool {
@@ -64,7 +90,7 @@ func (p *Pool) Join(key string, database dialect.Database) *Account {
 	defer p.mu.Unlock()
 	address := database.Address()
 	if p.servers[address] == nil {
-		p.servers[address] = &server{slots: semaphore.NewWeighted(int64(p.limit)), gone: make(chan struct{})}
+		p.servers[address] = &server{shares: newShares(p.limit), gone: make(chan struct{})}
 		close(p.servers[address].gone)
 	}
 	if p.accounts[key] == nil {
@@ -110,9 +136,9 @@ func (s *server) close(p *Pool, unwanted func(*Conn) bool) {
 }
 
 // Borrow waits its turn for a connection. Call Return on it.
-func (a *Account) Borrow(ctx context.Context) (*Conn, error) {
+func (a *Account) Borrow(ctx context.Context, request Request) (*Conn, error) {
 	p, s := a.pool, a.server
-	if err := s.slots.Acquire(ctx, 1); err != nil {
+	if err := s.shares.acquire(ctx, request.Borrower); err != nil {
 		return nil, err
 	}
 	s.close(p, func(c *Conn) bool { return time.Since(c.since) > maxIdle })
@@ -123,7 +149,7 @@ func (a *Account) Borrow(ctx context.Context) (*Conn, error) {
 		if c.account == a {
 			s.idle = slices.Delete(s.idle, i, i+1)
 			p.mu.Unlock()
-			c.Reused = true
+			c.Reused, c.borrower = true, request.Borrower
 			return c, nil
 		}
 	}
@@ -132,38 +158,55 @@ func (a *Account) Borrow(ctx context.Context) (*Conn, error) {
 	}
 	gone := s.gone
 	p.mu.Unlock()
+	if request.Connecting != nil {
+		request.Connecting()
+	}
 	if evicted != nil {
 		_ = evicted.Close()
 	}
 	<-gone // Closing has a short deadline of its own.
-	c := &Conn{account: a}
-	var err error
-	if c.Conn, err = a.Connect(ctx); err != nil {
+	c := &Conn{account: a, borrower: request.Borrower}
+	if err := c.connect(ctx); err != nil {
 		c.release(false)
 		return nil, err
 	}
 	return c, nil
 }
 
-// Return gives the connection back. After a fault it is closed, and so are the account's idle ones,
-// which a restart of the server would have broken too.
-func (c *Conn) Return(fault error) {
-	if fault != nil {
+func (c *Conn) connect(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, maxConnect)
+	defer cancel()
+	if c.Conn, err = c.account.Connect(ctx); err != nil {
+		return err
+	}
+	remote, ok := c.Conn.(dialect.Remote)
+	if !ok {
+		return nil
+	}
+	if c.Session, err = remote.Session(ctx); err != nil {
+		_ = c.Close()
+	}
+	return err
+}
+
+// Return gives the connection back.
+func (c *Conn) Return(condition Condition) {
+	if condition != Sound {
 		_ = c.Close()
 	}
 	a := c.account
-	c.release(fault == nil)
-	a.server.close(a.pool, func(idle *Conn) bool { return idle.account == a && (fault != nil || a.users == 0) })
+	c.release(condition == Sound)
+	a.server.close(a.pool, func(idle *Conn) bool { return idle.account == a && (condition == Lost || a.users == 0) })
 }
 
 func (c *Conn) release(keep bool) {
-	p, s := c.account.pool, c.account.server
+	p, s, borrower := c.account.pool, c.account.server, c.borrower
 	p.mu.Lock()
 	if s.busy--; keep {
 		c.since, s.idle = time.Now(), append(s.idle, c)
 	}
 	p.mu.Unlock()
-	s.slots.Release(1)
+	s.shares.release(borrower)
 }
 
 // Watcher returns the watcher of the server that the connection leads to.

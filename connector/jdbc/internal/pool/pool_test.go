@@ -49,7 +49,7 @@ func (l *link) Close() error {
 
 func borrow(t *testing.T, a *Account) *Conn {
 	t.Helper()
-	c, err := a.Borrow(t.Context())
+	c, err := a.Borrow(t.Context(), Request{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +74,7 @@ func TestAConnectionIsReusedUntilItHasLainTooLong(t *testing.T) {
 			time.Sleep(step.rest)
 			c := borrow(t, a)
 			equal(t, "reused after "+step.rest.String(), c.Reused, step.reused)
-			c.Return(nil)
+			c.Return(Sound)
 		}
 		equal(t, "open", h.open, 1)
 	})
@@ -88,23 +88,23 @@ func TestABorrowerWaitsAtTheCapOfItsOwnServerOnly(t *testing.T) {
 		b := p.Join("b", h)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
-		_, err := b.Borrow(ctx)
+		_, err := b.Borrow(ctx, Request{})
 		equal(t, "the wait ran out", errors.Is(err, context.DeadlineExceeded), true)
 
-		held.Return(nil)
+		held.Return(Sound)
 		equal(t, "another account's connection is reused", borrow(t, b).Reused, false)
 		equal(t, "most at once", h.most, 1)
 	})
 }
 
-func TestAFaultClosesTheIdleConnectionsOfItsAccountAlone(t *testing.T) {
+func TestALostConnectionClosesTheIdleConnectionsOfItsAccountAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, h := New(3), &host{}
 		a, b := p.Join("a", h), p.Join("b", h)
 		broken, idle, other := borrow(t, a), borrow(t, a), borrow(t, b)
-		idle.Return(nil)
-		other.Return(nil)
-		broken.Return(errors.New("reset"))
+		idle.Return(Sound)
+		other.Return(Sound)
+		broken.Return(Lost)
 		equal(t, "open", h.open, 1)
 		equal(t, "the other account's is reused", borrow(t, b).Reused, true)
 	})
@@ -114,7 +114,7 @@ func TestARefusedConnectionGivesItsPlaceBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := &host{refusal: dialect.ErrLogin}
 		a := New(1).Join("a", h)
-		_, err := a.Borrow(t.Context())
+		_, err := a.Borrow(t.Context(), Request{})
 		equal(t, "the refusal is passed on", errors.Is(err, dialect.ErrLogin), true)
 		h.refusal = nil
 		borrow(t, a)
@@ -129,12 +129,12 @@ func TestTheLastUserToLeaveClosesAnAccount(t *testing.T) {
 		idle, busy := borrow(t, a), borrow(t, a)
 		equal(t, "a server's watcher is shared", idle.Watcher("x"), busy.Watcher("x"))
 		equal(t, "two servers share one", idle.Watcher("x") == idle.Watcher("y"), false)
-		idle.Return(nil)
+		idle.Return(Sound)
 		a.Leave()
 		equal(t, "open with one user left", h.open, 2)
 		a.Leave()
 		equal(t, "open with none", h.open, 1)
-		busy.Return(nil)
+		busy.Return(Sound)
 		equal(t, "open once all are back", h.open, 0)
 	})
 }
@@ -149,15 +149,13 @@ func TestTheCapHoldsWhileUsersComeFailAndGo(t *testing.T) {
 				pause := func(most int) { time.Sleep(time.Duration(random.IntN(most)) * time.Millisecond) }
 				for range 200 {
 					a := p.Join(string(rune('a'+random.IntN(3))), h)
-					c, err := a.Borrow(t.Context())
+					c, err := a.Borrow(t.Context(), Request{Borrower: string(rune('a' + seed))})
 					if err != nil {
 						t.Error(err)
 						return
 					}
-					if pause(10); random.IntN(5) == 0 {
-						err = errors.New("reset")
-					}
-					c.Return(err)
+					pause(10)
+					c.Return([]Condition{Sound, Sound, Sound, Spoiled, Lost}[random.IntN(5)])
 					pause(20)
 					a.Leave()
 				}
@@ -166,5 +164,54 @@ func TestTheCapHoldsWhileUsersComeFailAndGo(t *testing.T) {
 		users.Wait()
 		equal(t, "most at once", h.most, 4)
 		equal(t, "left open", h.open, 0)
+	})
+}
+
+func TestASpoiledConnectionIsClosedAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &host{}
+		a := New(3).Join("a", h)
+		spoiled, idle := borrow(t, a), borrow(t, a)
+		idle.Return(Sound)
+		spoiled.Return(Spoiled)
+		equal(t, "open", h.open, 1)
+		equal(t, "the idle one is reused", borrow(t, a), idle)
+	})
+}
+
+// crowd has a borrower ask for many connections at once, and delivers those that it gets.
+func crowd(t *testing.T, a *Account, borrower string) <-chan *Conn {
+	got := make(chan *Conn, 40)
+	for range cap(got) {
+		go func() {
+			if c, err := a.Borrow(t.Context(), Request{Borrower: borrower}); err == nil {
+				got <- c
+			}
+		}()
+	}
+	synctest.Wait()
+	return got
+}
+
+func TestBorrowersWhoReturnNothingLeaveRoomForOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := New(16).Join("a", &host{})
+		equal(t, "the first has", len(crowd(t, a, "first")), 12)
+		equal(t, "the second has", len(crowd(t, a, "second")), 2)
+		equal(t, "the third has", len(crowd(t, a, "third")), 1)
+		equal(t, "the fourth has", len(crowd(t, a, "fourth")), 1)
+	})
+}
+
+func TestAReturnedPlaceGoesToWhoeverHoldsLeast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := New(16).Join("a", &host{})
+		early, late := crowd(t, a, "early"), crowd(t, a, "late")
+		for range 10 {
+			(<-early).Return(Sound)
+			synctest.Wait()
+		}
+		equal(t, "the early borrower has", len(early), 6)
+		equal(t, "the late one has", len(late), 6)
 	})
 }

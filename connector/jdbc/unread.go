@@ -1,0 +1,46 @@
+package jdbc
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/outlet"
+)
+
+// unread is a table that the connector should read and cannot, or an entry of its lists that selects none.
+// A task carries it only to keep it in the status, until the connector plans again.
+type unread struct {
+	Name string `json:"name"`
+	// Rival is a table with which it would share a topic. Without one, it is missing.
+	Rival string `json:"rival,omitempty"`
+}
+
+func sharedTopic(a, b string) error {
+	return fmt.Errorf("%s and %s would share one topic; list the one you mean by its qualified name, or narrow catalog.pattern or schema.pattern", a, b)
+}
+
+// partition is one under which nothing is ever stored.
+func (u unread) partition() connector.Partition { return connector.Partition{"unread": u.Name} }
+
+// reason says why the table is not read. key is the setting that selects it.
+func (u unread) reason(key string) error {
+	if u.Rival != "" {
+		return keyError{key, fmt.Errorf("%s is not read for now: %w", u.Name, sharedTopic(u.Rival, u.Name))}
+	}
+	return keyError{key, fmt.Errorf("no table matches %s; it is read once it exists, is of table.types, and the account can see it. "+
+		"If it is misspelt or gone for good, correct the list; tidemark check says what the account can see", u.Name)}
+}
+
+// show reports the table until ctx ends.
+func (u unread) show(ctx context.Context, stream outlet.Stream, reason error) {
+	stream.Report(connector.Progress{Fault: reason.Error(), Missing: u.Rival == ""})
+	for {
+		select {
+		case request := <-stream.Resyncs():
+			request.Answer <- outlet.Answer{Err: fmt.Errorf("%w %s: %w", outlet.ErrRefused, u.Name, reason)}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
