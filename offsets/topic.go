@@ -1,7 +1,9 @@
 package offsets
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
 	"strings"
 	"sync"
 
@@ -17,9 +19,12 @@ type TopicConfig struct {
 	// must exist.
 	Partitions, Replication int
 	Config                  map[string]string
+	// Logger is told if the topic is deleted while it is open. It defaults to slog.Default().
+	Logger *slog.Logger
 }
 
-// Topic is a Store in a compacted topic.
+// Topic is a Store in a compacted topic. If that is deleted while the store is open, the store makes it
+// again with what it held.
 type Topic struct {
 	log     *kafka.Log
 	mu      sync.Mutex
@@ -32,7 +37,7 @@ func OpenTopic(ctx context.Context, c TopicConfig) (*Topic, error) {
 	spec := kafka.Topic{Name: c.Name, Partitions: c.Partitions, Replication: c.Replication, Config: c.Config}
 	var err error
 	clients := kafka.Clients{Producer: c.Producer, Consumer: c.Consumer, Admin: c.Admin}
-	t.log, err = kafka.OpenLog(ctx, clients, spec, func(m kafka.Message) { t.apply(string(m.Key), m.Value) })
+	t.log, err = kafka.OpenLog(ctx, clients, spec, cmp.Or(c.Logger, slog.Default()), func(m kafka.Message) { t.apply(string(m.Key), m.Value) })
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,8 @@ type Topic struct {
 	Name                    string
 	Partitions, Replication int
 	Config                  map[string]string
+	// Ordered is set for a log whose order counts across keys. It keeps to its first partition if it gains others.
+	Ordered bool
 }
 
 // admin runs one request on the producer's connections.
@@ -63,7 +65,7 @@ func (p *Producer) Ensure(ctx context.Context, topic Topic) error {
 	return err
 }
 
-// describe, unlike a metadata request, does not make the broker create the topic its own way.
+// describe also tells our rights on a topic.
 func (p *Producer) describe(ctx context.Context, topic string) (described rd.TopicDescription, err error) {
 	err = p.admin(ctx, func(ctx context.Context, client *rd.AdminClient) error {
 		result, err := client.DescribeTopics(ctx, rd.NewTopicCollectionOfTopicNames([]string{topic}), rd.SetAdminOptionIncludeAuthorizedOperations(true))

@@ -21,7 +21,7 @@ typedef struct {
 } rd_kafka_message_t;
 
 enum { V_END, V_TOPIC, V_RKT, V_PARTITION, V_VALUE, V_KEY, V_OPAQUE, V_MSGFLAGS, V_TIMESTAMP, V_HEADER, V_HEADERS };
-enum { MSG_F_COPY = 2, EVENT_DR = 1, EVENT_ERROR = 8, PARTITION_ANY = -1, FOR_EVER = -1 };
+enum { MSG_F_COPY = 2, EVENT_DR = 1, EVENT_ERROR = 8, FOR_EVER = -1 };
 
 void *rd_kafka_topic_new(void *rk, const char *topic, void *conf);
 void rd_kafka_topic_destroy(void *rkt);
@@ -63,7 +63,7 @@ static void *make_headers(const char *name, size_t headers, const char *data, co
 	return list;
 }
 
-queued tidemark_produce(void *client, const char *names, size_t headers, const char *data, const part *parts,
+queued tidemark_produce(void *client, const char *names, int32_t partition, size_t headers, const char *data, const part *parts,
 	const int64_t *timestamps, int64_t now, size_t from, size_t count, uintptr_t receipt) {
 	queued q = {from, 0};
 	void *topic = rd_kafka_topic_new(client, names, NULL);
@@ -72,7 +72,7 @@ queued tidemark_produce(void *client, const char *names, size_t headers, const c
 		size_t first = q.next * (2 + headers);
 		bytes key = part_at(data, parts, first), value = part_at(data, parts, first + 1);
 		void *list = headers ? make_headers(names, headers, data, parts, first + 2) : NULL;
-		q.error = rd_kafka_producev(client, V_RKT, topic, V_PARTITION, (int32_t)PARTITION_ANY, V_MSGFLAGS, MSG_F_COPY,
+		q.error = rd_kafka_producev(client, V_RKT, topic, V_PARTITION, partition, V_MSGFLAGS, MSG_F_COPY,
 			V_KEY, key.at, key.size, V_VALUE, value.at, value.size, V_TIMESTAMP, timestamps ? timestamps[q.next] : now,
 			V_OPAQUE, (void *)receipt, V_HEADERS, list, V_END);
 		if (q.error) {

@@ -133,7 +133,11 @@ func (d *delivery) enqueue(records *Records, from int, receipt uintptr) (int, er
 	if len(records.Timestamps) > 0 {
 		timestamps = &records.Timestamps[:records.Len()][0]
 	}
-	q := C.tidemark_produce(d.handle, (*C.char)(unsafe.Pointer(unsafe.StringData(names))), C.size_t(len(records.Headers)),
+	partition := rd.PartitionAny
+	if records.Partition != nil {
+		partition = int32(*records.Partition)
+	}
+	q := C.tidemark_produce(d.handle, (*C.char)(unsafe.Pointer(unsafe.StringData(names))), C.int32_t(partition), C.size_t(len(records.Headers)),
 		(*C.char)(unsafe.Pointer(unsafe.SliceData(records.Data))), (*C.part)(unsafe.Pointer(unsafe.SliceData(records.parts))),
 		(*C.int64_t)(timestamps), C.int64_t(time.Now().UnixMilli()), C.size_t(from), C.size_t(records.Len()), C.uintptr_t(receipt))
 	return int(q.next), nativeError(q.error)

@@ -32,8 +32,9 @@ typedef struct {
 } queued;
 
 // tidemark_produce queues copies of the records from to count-1. names holds the topic and then each
-// header's name, all ended by a zero byte. Without timestamps, the records get the time now.
-queued tidemark_produce(void *client, const char *names, size_t headers, const char *data, const part *parts,
+// header's name, all ended by a zero byte. Without timestamps, the records get the time now. A partition
+// of -1 leaves the choice to the partitioner.
+queued tidemark_produce(void *client, const char *names, int32_t partition, size_t headers, const char *data, const part *parts,
 	const int64_t *timestamps, int64_t now, size_t from, size_t count, uintptr_t receipt);
 
 // tidemark_await waits for the queue's next event, or until tidemark_wake is called.

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -11,8 +12,8 @@ import (
 	"github.com/tidemark/tidemark/internal/clientprops"
 )
 
-// Group is membership of a consumer group over a topic of one partition. Kafka keeps the list of
-// members, and the member that it gives the partition to leads. Nothing is consumed.
+// Group is membership of a consumer group over a topic. Kafka keeps the list of members, and
+// the member that it gives the first partition to leads. Nothing is consumed.
 type Group struct {
 	id       string
 	consumer *rd.Consumer
@@ -39,6 +40,8 @@ func JoinGroup(properties Properties, id, topic string) (*Group, error) {
 		"enable.auto.commit":            false,
 		"enable.auto.offset.store":      false,
 		"auto.offset.reset":             "latest",
+		// Nobody leads while the topic is deleted, and only a refresh shows that it is back.
+		"topic.metadata.refresh.interval.ms": int(LookEvery.Milliseconds()),
 	})
 	if err != nil {
 		return nil, err
@@ -50,9 +53,9 @@ func JoinGroup(properties Properties, id, topic string) (*Group, error) {
 	err = g.consumer.Subscribe(topic, func(_ *rd.Consumer, event rd.Event) error {
 		switch e := event.(type) {
 		case rd.AssignedPartitions:
-			g.leading.CompareAndSwap(false, len(e.Partitions) > 0)
+			g.leading.CompareAndSwap(false, hasFirst(e.Partitions))
 		case rd.RevokedPartitions:
-			g.leading.CompareAndSwap(true, len(e.Partitions) == 0)
+			g.leading.CompareAndSwap(true, !hasFirst(e.Partitions))
 		}
 		return nil
 	})
@@ -61,6 +64,10 @@ func JoinGroup(properties Properties, id, topic string) (*Group, error) {
 		return nil, err
 	}
 	return g, nil
+}
+
+func hasFirst(partitions []rd.TopicPartition) bool {
+	return slices.ContainsFunc(partitions, func(p rd.TopicPartition) bool { return p.Partition == 0 })
 }
 
 // Poll keeps the membership alive for a moment. It must be called all the time. An error is permanent.
@@ -83,7 +90,7 @@ func (g *Group) refusal(err error) error {
 	return nil
 }
 
-// Leading reports whether this member has the partition.
+// Leading reports whether this member has the first partition.
 func (g *Group) Leading() bool { return g.leading.Load() }
 
 // Close leaves the group. With the brokers away the client would wait for them, so after a moment it

@@ -1,27 +1,37 @@
 package kafka
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"sync"
+	"time"
 
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
-	"context"
-	"fmt"
-	"maps"
-	"time"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/backoff"
 )
 
-// Log is a compacted topic that is followed from its beginning for as long as it is open.
+// Log is a compacted topic that is followed from its beginning for as long as it is open. If the topic
+// gains partitions, the log takes them in. If it is deleted, the log makes it again, with all that it had.
 type Log struct {
-	topic    string
-	producer *Producer
-	reader   *Reader
+	clients Clients
+	topic   Topic
+	apply   func(Message)
+	logger  *slog.Logger
+	latest  latest
+	// doubt asks for a look at the topic before its time.
+	doubt    chan struct{}
 	stop     context.CancelFunc
-	// following ends when the reader does, with the reason as its cause.
-	following context.Context
+	watching sync.WaitGroup
+
+	mu sync.Mutex
+	// current is nil while the topic is being mended, and fault says what keeps that from working.
+	current *attachment
+	fault   error
 }
 
 // Clients holds the properties with which a log is written, read and created.
@@ -31,55 +41,27 @@ type Clients struct{ Producer, Consumer, Admin Properties }
 func SameClients(p Properties) Clients { return Clients{p, p, p} }
 
 // OpenLog creates a compacted topic if it is missing, and refuses one that is not compacted; a topic
-// given with no partitions is taken as it is. It
-// passes each record to apply, on one goroutine. It does not wait for the present ones: behind a
-// crashed worker's open transaction, that could last until its tasks have been started again.
-func OpenLog(ctx context.Context, clients Clients, topic Topic, apply func(Message)) (*Log, error) {
-	producer, err := NewProducer(clients.Producer)
-	if err != nil {
-		return nil, err
-	}
-	l, admin := &Log{topic: topic.Name, producer: producer}, producer
-	if !maps.Equal(clients.Admin, clients.Producer) {
-		if admin, err = NewProducer(clients.Admin); err != nil {
-			producer.Close()
-			return nil, err
-		}
-		defer admin.Close()
-	}
+// given with no partitions is taken as it is. It passes each record to apply, one at a time, unless a
+// newer one of its key has been passed. It does not wait for the present ones: behind a crashed worker's
+// open transaction, that could last until its tasks have been started again.
+func OpenLog(ctx context.Context, clients Clients, topic Topic, logger *slog.Logger, apply func(Message)) (*Log, error) {
 	topic.Config = maps.Collect(maps.All(topic.Config))
 	topic.Config["cleanup.policy"] = "compact"
+	l := &Log{clients: clients, topic: topic, apply: apply, logger: logger.With("topic", topic.Name),
+		latest: latest{records: map[string]*newest{}}, doubt: make(chan struct{}, 1)}
 	// A new topic takes a moment to become known to every broker.
-	err = retry(ctx, func() error {
-		if err := prepare(ctx, admin, topic); err != nil {
-			return err
-		}
-		if l.reader, err = NewReader(clients.Consumer, topic.Name, false); topic.Partitions == 0 && errors.Is(err, ErrNoTopic) {
-			return fmt.Errorf("topic %s %w", topic.Name, ErrNoTopic) // Waiting will not bring it.
-		}
+	err := retry(ctx, func() (err error) {
+		l.current, err = l.attach(ctx, nil)
 		return err
 	})
 	if err != nil {
-		producer.Close()
 		return nil, err
 	}
-	var running context.Context
-	var ended context.CancelCauseFunc
-	running, l.stop = context.WithCancel(context.Background())
-	l.following, ended = context.WithCancelCause(context.Background())
-	go func() { ended(l.follow(running, apply)) }()
+	var watching context.Context
+	watching, l.stop = context.WithCancel(context.Background())
+	first := l.current
+	l.watching.Go(func() { l.watch(watching, first) })
 	return l, nil
-}
-
-func prepare(ctx context.Context, admin *Producer, topic Topic) error {
-	if topic.Partitions == 0 {
-		return nil
-	}
-	if err := admin.Ensure(ctx, topic); err != nil {
-		return err
-	}
-	policy, err := admin.setting(ctx, rd.ResourceTopic, topic.Name, "cleanup.policy")
-	return errors.Join(err, CheckCompacted(topic.Name, policy))
 }
 
 // CheckCompacted refuses the cleanup.policy of a store's topic, unless it is unknown or keeps every key.
@@ -90,63 +72,194 @@ func CheckCompacted(topic, policy string) error {
 	return nil
 }
 
-func (l *Log) follow(ctx context.Context, apply func(Message)) error {
-	for ctx.Err() == nil {
-		message, err := l.reader.Next()
-		if err != nil {
-			return err
-		}
-		if message != nil {
-			apply(*message)
-		}
-	}
-	return fmt.Errorf("topic %s is closed", l.topic)
-}
-
-// Partitions returns the topic's number of partitions.
-func (l *Log) Partitions() int { return len(l.reader.positions) }
-
 // Append writes records and waits until they are acknowledged.
 func (l *Log) Append(ctx context.Context, records *Records) error {
-	records.Topic = l.topic
-	return l.producer.Write(ctx, records)
+	return l.use(ctx, func(ctx context.Context, a *attachment) error {
+		if l.topic.Ordered {
+			return a.write(ctx, records)
+		}
+		return a.write(ctx, l.latest.place(records)...)
+	})
 }
 
 // Sync waits until everything that was written before the call has been applied.
 func (l *Log) Sync(ctx context.Context) error {
-	var ends []int64
-	err := retry(ctx, func() (err error) {
-		if ends, err = l.producer.ends(ctx, l.topic, l.Partitions()); err != nil && ctx.Err() == nil {
-			// After a change of leader the client keeps asking with what it had cached, until told to look.
-			_, _ = l.producer.Partitions(l.topic)
+	return l.use(ctx, func(ctx context.Context, a *attachment) error {
+		if err := retry(ctx, func() error { return l.confirm(ctx, a) }); err != nil {
+			return err
 		}
-		return err
+		return a.sync(ctx)
 	})
-	if err != nil {
+}
+
+// confirm fails if the topic has changed its shape, since a may then not be reading all that was written.
+func (l *Log) confirm(ctx context.Context, a *attachment) error {
+	shape, err := a.producer.Shape(ctx, l.topic.Name)
+	if err != nil || shape == a.shape {
 		return err
 	}
-	// One signal wakes one waiter; the ticker serves the others.
-	ticker := time.NewTicker(10 * time.Millisecond)
-	defer ticker.Stop()
-	for !l.reader.reached(ends) {
-		select {
-		case <-l.reader.moved:
-		case <-ticker.C:
-		case <-l.following.Done():
-			return context.Cause(l.following)
-		case <-ctx.Done():
-			return fmt.Errorf("reading topic %s: %w", l.topic, l.reader.link.explain(ctx.Err()))
+	select {
+	case l.doubt <- struct{}{}:
+	default:
+	}
+	return connector.Retriable(fmt.Errorf("topic %s has been deleted or has gained partitions", l.topic.Name))
+}
+
+// use makes a call on the present attachment, and again on the next if the topic changes meanwhile.
+func (l *Log) use(ctx context.Context, call func(context.Context, *attachment) error) error {
+	for {
+		l.mu.Lock()
+		a, fault := l.current, l.fault
+		if a != nil {
+			a.users.Add(1)
+		}
+		l.mu.Unlock()
+		if fault != nil {
+			return connector.Retriable(fault)
+		}
+		if a != nil {
+			if err := a.serve(ctx, call); err == nil || a.life.Err() == nil {
+				return err
+			}
+		}
+		if backoff.Sleep(ctx, 20*time.Millisecond) != nil {
+			return connector.Retriable(fmt.Errorf("topic %s has been deleted or has gained partitions, and is being read again", l.topic.Name))
 		}
 	}
-	return nil
+}
+
+// watch replaces the attachment whenever the topic changes its shape, and closes the last one.
+func (l *Log) watch(ctx context.Context, a *attachment) {
+	for a != nil {
+		changed := l.awaitChange(ctx, a)
+		l.set(nil, nil)
+		a.close()
+		if !changed {
+			return
+		}
+		a = l.mend(ctx, a)
+		l.set(a, nil)
+	}
+}
+
+func (l *Log) set(a *attachment, fault error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.current, l.fault = a, fault
+}
+
+// awaitChange returns false if ctx ends first.
+func (l *Log) awaitChange(ctx context.Context, a *attachment) bool {
+	for {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-l.doubt:
+		case <-time.After(LookEvery):
+		}
+		if shape, err := a.producer.Shape(ctx, l.topic.Name); err == nil && shape != a.shape {
+			return true
+		}
+	}
+}
+
+// mend attaches the log to its topic as that is now. It returns nil if ctx ends first.
+func (l *Log) mend(ctx context.Context, old *attachment) *attachment {
+	began, logged := time.Now(), false
+	for attempt := 1; ; attempt++ {
+		a, err := l.attach(ctx, old)
+		if err == nil {
+			return a
+		}
+		if lasting := !connector.IsRetriable(err) || time.Since(began) > adminTimeout; lasting && ctx.Err() == nil {
+			err = fmt.Errorf("topic %s was deleted or changed, and cannot be used yet: %w", l.topic.Name, err)
+			l.set(nil, err)
+			if !logged {
+				l.logger.Error("one of the worker's own topics needs attention", "error", err)
+			}
+			logged = true
+		}
+		if backoff.Sleep(ctx, backoff.Delay(attempt, 50*time.Millisecond, LookEvery)) != nil {
+			return nil
+		}
+	}
+}
+
+// attach begins to follow the topic, creating it if need be. old is the attachment before, or nil.
+func (l *Log) attach(ctx context.Context, old *attachment) (_ *attachment, err error) {
+	a, err := newAttachment(l.clients.Producer, l.topic)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			a.close()
+		}
+	}()
+	policy, err := l.prepare(ctx, a.producer)
+	if err != nil {
+		return nil, err
+	}
+	unfit := CheckCompacted(l.topic.Name, policy)
+	if old == nil && unfit != nil {
+		return nil, unfit
+	}
+	if err := a.open(ctx, l.clients.Consumer); err != nil {
+		return nil, err
+	}
+	if old == nil {
+		if err := a.checkOrder(ctx); err != nil {
+			return nil, err
+		}
+	}
+	a.follow(old, &l.latest, l.apply)
+	// What only memory has is saved first, even in a topic whose settings are still to be corrected.
+	if old != nil && !a.shape.Continues(old.shape) {
+		err = l.restore(ctx, a)
+	}
+	return a, errors.Join(err, unfit)
+}
+
+// prepare creates the topic if it is missing, and returns its cleanup.policy.
+func (l *Log) prepare(ctx context.Context, admin *Producer) (policy string, err error) {
+	if l.topic.Partitions == 0 {
+		return "", nil
+	}
+	if !maps.Equal(l.clients.Admin, l.clients.Producer) {
+		if admin, err = NewProducer(l.clients.Admin); err != nil {
+			return "", err
+		}
+		defer admin.Close()
+	}
+	if err := admin.Ensure(ctx, l.topic); err != nil {
+		return "", err
+	}
+	return admin.setting(ctx, rd.ResourceTopic, l.topic.Name, "cleanup.policy")
+}
+
+// restore writes what an earlier topic of this name had, and this one lacks.
+func (l *Log) restore(ctx context.Context, a *attachment) error {
+	// The topic could be deleted once more, and nobody is watching it yet.
+	ctx, cancel := context.WithTimeout(ctx, 3*adminTimeout)
+	defer cancel()
+	if err := a.sync(ctx); err != nil {
+		return err
+	}
+	missing := l.latest.missingFrom(a.shape.ID)
+	if missing.Len() == 0 {
+		return nil
+	}
+	if err := a.write(ctx, missing); err != nil {
+		return err
+	}
+	l.logger.Warn("one of the worker's own topics was deleted; what it held has been written again from memory", "records", missing.Len())
+	return a.sync(ctx)
 }
 
 // Close stops following the topic. No other call may be under way.
 func (l *Log) Close() {
 	l.stop()
-	<-l.following.Done()
-	l.reader.Close()
-	l.producer.Close()
+	l.watching.Wait()
 }
 
 // retry calls attempt until it succeeds, fails for good, or ctx ends; then it returns its last error.

@@ -111,7 +111,7 @@ func (b basicAuth) RoundTrip(r *http.Request) (*http.Response, error) {
 type GroupFacts struct {
 	// Forbidden is set if we may not join it.
 	Forbidden bool
-	// Members holds the client ids, sorted. Leader is the one that has a partition; there is none while
+	// Members holds the client ids, sorted. Leader is the one that has the first partition; there is none while
 	// the group is rebalancing.
 	Members []string
 	Leader  string
@@ -142,7 +142,7 @@ func (o *Observer) Group(ctx context.Context, id string) (f GroupFacts, err erro
 	for _, m := range group.Members {
 		var assignment kmsg.ConsumerMemberAssignment
 		f.Members = append(f.Members, m.ClientID)
-		if !f.Foreign && assignment.ReadFrom(m.MemberAssignment) == nil && len(assignment.Topics) > 0 && len(assignment.Topics[0].Partitions) > 0 {
+		if !f.Foreign && assignment.ReadFrom(m.MemberAssignment) == nil && len(assignment.Topics) > 0 && slices.Contains(assignment.Topics[0].Partitions, 0) {
 			f.Leader = m.ClientID
 		}
 	}

@@ -24,8 +24,15 @@ type Producer struct {
 }
 
 // NewProducer returns a producer that keeps records in order and retries for as long as it lives,
-// unless properties say otherwise.
-func NewProducer(properties Properties) (*Producer, error) {
+// unless properties say otherwise. It never has the brokers create a topic: one that was deleted would come
+// back with their settings in place of its own.
+func NewProducer(properties Properties) (*Producer, error) { return newProducer(properties, false) }
+
+// NewSummoner returns a producer whose Partitions has the brokers create a missing topic their own way, if
+// they are set up to.
+func NewSummoner(properties Properties) (*Producer, error) { return newProducer(properties, true) }
+
+func newProducer(properties Properties, createsTopics bool) (*Producer, error) {
 	presets := Properties{"acks": "all", "enable.idempotence": "false", "max.in.flight.requests.per.connection": "1",
 		"delivery.timeout.ms": "2147483647", "buffer.memory": "33554432", "linger.ms": "5", "reconnect.backoff.max.ms": "1000"}
 	if properties["transactional.id"] != "" {
@@ -37,6 +44,7 @@ func NewProducer(properties Properties) (*Producer, error) {
 		"go.produce.channel.size": 1,
 		// A queued record costs some hundred bytes beyond its own, which the byte limit leaves out.
 		"queue.buffering.max.messages": 40000,
+		"allow.auto.create.topics":     createsTopics,
 	})
 	if err != nil {
 		return nil, err
@@ -103,15 +111,22 @@ func (p *Producer) Produce(ctx context.Context, records *Records, done func(erro
 }
 
 // Write produces records and waits until all are acknowledged.
-func (p *Producer) Write(ctx context.Context, records *Records) error {
-	result := make(chan error, 1)
-	p.Produce(ctx, records, func(err error) { result <- err })
-	select {
-	case err := <-result:
-		return err
-	case <-ctx.Done():
-		return p.link.explain(ctx.Err())
+func (p *Producer) Write(ctx context.Context, runs ...*Records) error {
+	results := make(chan error, len(runs))
+	for _, records := range runs {
+		p.Produce(ctx, records, func(err error) { results <- err })
 	}
+	for range runs {
+		select {
+		case err := <-results:
+			if err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return p.link.explain(ctx.Err())
+		}
+	}
+	return nil
 }
 
 // drain notes the errors that come before the first record.
@@ -127,8 +142,7 @@ func (p *Producer) drain() {
 // ErrNoTopic is wrapped by the error for a topic that does not exist.
 var ErrNoTopic = errors.New("does not exist")
 
-// Partitions returns a topic's number of partitions. Asking makes the broker create the topic, if
-// it is set up to.
+// Partitions returns a topic's number of partitions, and brings what the producer knows of it up to date.
 func (p *Producer) Partitions(topic string) (int, error) {
 	metadata, err := p.client.GetMetadata(&topic, false, int(callTimeout.Milliseconds()))
 	if err != nil {

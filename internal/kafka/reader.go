@@ -144,17 +144,17 @@ func (r *Reader) advance(partition int, position int64) {
 	}
 }
 
-// reached reports whether every partition has been read up to ends. An empty one counts once a
-// fetch has shown that, so that a missing right is found before anything is written.
-func (r *Reader) reached(ends []int64) bool {
+// behind returns a partition that has not been read up to its end, or -1. An empty one counts as read once
+// a fetch has shown that, so that a missing right is found before anything is written.
+func (r *Reader) behind(ends []int64) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, end := range ends {
 		if r.positions[i] < end {
-			return false
+			return i
 		}
 	}
-	return true
+	return -1
 }
 
 // Close releases the connections.

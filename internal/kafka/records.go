@@ -5,6 +5,8 @@ package kafka
 type Records struct {
 	Topic   string
 	Headers []string
+	// Partition, if set, takes all of the records, whatever their keys.
+	Partition *int
 	// Timestamps is empty, or has epoch milliseconds for each record.
 	Timestamps []int64
 	// Data holds the parts back to back. Append a part to it, then call EndPart.

@@ -111,7 +111,8 @@ func (w *Worker) Client() kafka.Properties {
 func (w *Worker) Topic(store string) kafka.Topic {
 	prefix := store + ".storage."
 	t := kafka.Topic{Name: w.String(prefix + "topic"), Partitions: 1, Replication: w.Int(prefix + "replication.factor"), Config: map[string]string{}}
-	if store != "config" {
+	t.Ordered = store == "config"
+	if !t.Ordered {
 		t.Partitions = w.Int(prefix + "partitions")
 	}
 	if store == "state" {

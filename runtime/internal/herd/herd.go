@@ -148,12 +148,15 @@ func (h *Herd) poke() {
 	}
 }
 
-// Healthy reports whether the worker is a member of its cluster, and can read its configurations.
+// Healthy reports whether the worker is a member of its cluster, and can read its configurations and statuses.
 func (h *Herd) Healthy(ctx context.Context) error {
 	if !h.cluster.View().Joined {
 		return errors.New("the worker is out of touch with Kafka, and runs no tasks")
 	}
-	return h.configs.Sync(ctx)
+	if err := h.configs.Sync(ctx); err != nil {
+		return err
+	}
+	return h.statuses.Sync(ctx)
 }
 
 // Freshen reads what other workers have just stored, so that an answer reflects a change that one of

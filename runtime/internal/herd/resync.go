@@ -18,7 +18,7 @@ func (h *Herd) Resync(ctx context.Context, id store.Unit, table string, request 
 	if u == nil || u.task.Load() == nil {
 		return connector.Resync{}, ErrElsewhere
 	}
-	accepted, err := u.task.Load().Resync(ctx, table, request)
+	accepted, err := u.task.Load().Resend(ctx, table, request)
 	if errors.Is(err, outlet.ErrRefused) {
 		err = Invalid("%v", err)
 	}

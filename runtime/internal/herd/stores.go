@@ -53,17 +53,11 @@ func (h *Herd) openTopics(ctx context.Context) (err error) {
 	}
 	opener := func(name string) store.Opener {
 		return func(apply func(kafka.Message)) (store.Log, error) {
-			topic := h.Worker.Topic(name)
-			log, err := kafka.OpenLog(ctx, clients, topic, apply)
+			log, err := kafka.OpenLog(ctx, clients, h.Worker.Topic(name), h.log, apply)
 			if err != nil {
 				return nil, fmt.Errorf("%s.storage.topic: %w", name, err)
 			}
-			if name == "config" && log.Partitions() != 1 {
-				err = fmt.Errorf("topic %s has %d partitions, and must have one to keep its order", topic.Name, log.Partitions())
-			} else {
-				err = log.Sync(ctx)
-			}
-			if err != nil {
+			if err := log.Sync(ctx); err != nil {
 				log.Close()
 				return nil, fmt.Errorf("%s.storage.topic: %w", name, err)
 			}
@@ -78,7 +72,7 @@ func (h *Herd) openOffsets(ctx context.Context, clients kafka.Clients, name, sta
 	open := func(like, name string) (*offsets.Topic, error) {
 		t := h.Worker.Topic(like)
 		topic, err := offsets.OpenTopic(ctx, offsets.TopicConfig{Producer: clients.Producer, Consumer: clients.Consumer, Admin: clients.Admin,
-			Name: name, Partitions: t.Partitions, Replication: t.Replication, Config: t.Config})
+			Name: name, Partitions: t.Partitions, Replication: t.Replication, Config: t.Config, Logger: h.log})
 		if err != nil {
 			return nil, fmt.Errorf("%s.storage.topic: %w", like, err)
 		}

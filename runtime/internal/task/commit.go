@@ -69,12 +69,13 @@ func (r *run) collect() *commit {
 	defer r.mu.Unlock()
 	c := &commit{ledger: r.ledger.take()}
 	for _, s := range r.streams {
+		r.collectHistory(s, c)
 		if s.collected = s.landed; s.acknowledged != nil {
 			s.journal.Add(&c.Commit, *s.acknowledged)
 			s.acknowledged = nil
 		}
 	}
-	if len(c.Offsets)+len(c.ledger) == 0 {
+	if len(c.Offsets)+len(c.State)+len(c.ledger) == 0 {
 		return nil
 	}
 	return c

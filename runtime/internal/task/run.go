@@ -35,10 +35,11 @@ type run struct {
 	*Task
 	*setup.Connector
 	producer *kafka.Producer
-	stores   Stores
 	topics   topics
 	stored   map[string][]byte
 	state    journal.Records
+	// awaited is the last step of starting that was slow.
+	awaited string
 	// abort ends the run with an error.
 	abort context.CancelCauseFunc
 
@@ -72,7 +73,7 @@ func (t *Task) runOnce(ctx context.Context) error {
 	defer producer.Close()
 	r := &run{
 		Task: t, Connector: t.config, producer: producer,
-		topics: topics{config: t.config, producer: producer},
+		topics: topics{config: t.config, task: t.options.ID, producer: producer, used: map[string]usedTopic{}},
 		gate:   newGate(),
 		queue:  make(chan *chunk, queueBytes/chunkOverhead),
 		room:   semaphore.NewWeighted(queueBytes),
@@ -80,17 +81,7 @@ func (t *Task) runOnce(ctx context.Context) error {
 	}
 	r.ledger = &ledgerLink{run: r, room: semaphore.NewWeighted(ledgerBytes)}
 	defer r.topics.close()
-	if r.Worker.ExactlyOnce() {
-		if err := r.claim(ctx); err != nil {
-			return err
-		}
-	}
-	var release func()
-	if r.stores, release, err = t.options.Stores(ctx); err != nil {
-		return err
-	}
-	defer release()
-	if err := r.load(ctx); err != nil {
+	if err := r.start(ctx); err != nil {
 		return err
 	}
 	return r.work(ctx)
@@ -105,7 +96,8 @@ func (r *run) work(ctx context.Context) error {
 	defer r.abort(nil)
 	deposed := func() bool { return errors.Is(context.Cause(ctx), ErrDeposed) }
 	defer context.AfterFunc(ctx, func() {
-		if deposed() {
+		// Records for a deleted topic would never be acknowledged.
+		if deposed() || errors.Is(context.Cause(ctx), errTopicDeleted) {
 			giveUp()
 		}
 	})()
@@ -114,6 +106,8 @@ func (r *run) work(ctx context.Context) error {
 	defer func() { r.ledger.close(ctx, deposed()) }()
 
 	var workers sync.WaitGroup
+	watching, stopWatching := context.WithCancel(ctx)
+	workers.Go(func() { r.watchTopics(watching) })
 	if r.Worker.ExactlyOnce() {
 		workers.Go(func() { r.pumpTransactions(delivering) })
 	} else {
@@ -124,6 +118,7 @@ func (r *run) work(ctx context.Context) error {
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
+	stopWatching()
 	r.gate.shut()
 	close(r.queue)
 
@@ -142,22 +137,6 @@ func (r *run) work(ctx context.Context) error {
 		r.commitLast(ctx)
 	}
 	return err
-}
-
-func (r *run) load(ctx context.Context) (err error) {
-	prefix := offsets.Prefix(r.connector())
-	if r.stored, err = r.stores.Offsets.Read(ctx, prefix); err != nil {
-		return fmt.Errorf("cannot read the offsets: %w", err)
-	}
-	if r.stores.State == nil {
-		return nil
-	}
-	entries, err := r.stores.State.Read(ctx, prefix)
-	if err != nil {
-		return fmt.Errorf("cannot read the state: %w", err)
-	}
-	r.state = journal.Index(entries)
-	return nil
 }
 
 func (r *run) Offset(partition connector.Partition) json.RawMessage {
@@ -181,6 +160,7 @@ func (r *run) Open(name string, partition connector.Partition) connector.Stream 
 	if err := r.refused[name]; err != nil {
 		s.status.Failure, s.resumeErr = err, err
 	}
+	r.openHistory(s, key)
 	r.streams = append(r.streams, s)
 	return s
 }
@@ -195,6 +175,7 @@ func (r *run) pump(ctx context.Context) {
 func (r *run) produce(ctx context.Context, c *chunk) {
 	r.mu.Lock()
 	broken := c.stream.broken
+	r.noteRows(c)
 	r.produced++
 	r.inTransaction += int64(c.records)
 	r.mu.Unlock()

@@ -111,6 +111,7 @@ func (t *Task) Status() Status {
 		view := s.status
 		delivery := t.deliveryFault(s)
 		view.Fault = cmp.Or(view.waiting, delivery, view.Fault, shared)
+		t.describeTopics(s, &view.Progress)
 		t.redact(&view)
 		status.Streams[i] = view
 		if view.Failure != nil {

@@ -29,7 +29,7 @@ type Stores struct {
 // Options is what a task needs beside its configuration.
 type Options struct {
 	ID int
-	// Stores opens the stores for one run.
+	// Stores opens the stores.
 	Stores func(context.Context) (stores Stores, release func(), err error)
 	// Confirm fails unless, by the latest configuration and assignment, the task is still this worker's.
 	Confirm func(context.Context) error
@@ -49,6 +49,13 @@ type Task struct {
 	options Options
 	log     *slog.Logger
 
+	// The stores stay open from one run to the next, so that they can restore a topic that was deleted.
+	// release is nil until they have been opened.
+	stores  Stores
+	release func()
+	// doubt asks for a look at the topics before its time.
+	doubt chan struct{}
+
 	mu      sync.Mutex
 	current *run
 	streams []*stream
@@ -58,12 +65,17 @@ type Task struct {
 	faultAge time.Time
 	// refused holds the streams whose records a broker will not take. They stay stopped when the task
 	// starts over, which under exactly-once it must for its other streams to go on.
-	refused map[string]error
+	refused   map[string]error
+	histories histories
+	// looked is when the last look began that found the run's topics as they were.
+	looked time.Time
+	ended  bool
 }
 
 // New returns a task that has not started.
 func New(config *setup.Connector, o Options) *Task {
-	return &Task{config: config, options: o, log: config.Logger(), refused: map[string]error{}}
+	return &Task{config: config, options: o, log: config.Logger(), refused: map[string]error{}, doubt: make(chan struct{}, 1),
+		histories: histories{byKey: map[string]*history{}}}
 }
 
 func (t *Task) connector() string { return t.config.String("name") }
@@ -71,6 +83,7 @@ func (t *Task) connector() string { return t.config.String("name") }
 // Run works until ctx ends, and returns nil once it has flushed and stored its offsets. It starts
 // over from the stored offsets after a passing fault, and returns any other.
 func (t *Task) Run(ctx context.Context) error {
+	defer t.finish()
 	for attempt := 1; ; attempt++ {
 		began := time.Now()
 		err := t.runOnce(ctx)
@@ -93,6 +106,15 @@ func (t *Task) Run(ctx context.Context) error {
 	}
 }
 
+func (t *Task) finish() {
+	if t.release != nil {
+		t.release()
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.ended = true
+}
+
 func (t *Task) setFault(err error) {
 	if t.fault == nil {
 		t.faultAge = time.Now()
@@ -104,6 +126,7 @@ func (t *Task) begin(r *run) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.current, t.streams, t.fault = r, nil, nil
+	t.histories.open = map[*stream]*openHistory{}
 }
 
 func (t *Task) end() {

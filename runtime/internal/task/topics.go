@@ -1,12 +1,14 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/backoff"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/setup"
@@ -16,15 +18,79 @@ import (
 // would otherwise fill the queue that all of the task's streams share.
 type topics struct {
 	config   *setup.Connector
+	task     int
 	producer *kafka.Producer
-	ready    sync.Map
 
-	mu    sync.Mutex
-	admin *kafka.Producer
+	mu   sync.Mutex
+	used map[string]usedTopic
+
+	// creating guards the clients that create topics, and have the brokers do so. Each is nil until needed.
+	creating        sync.Mutex
+	admin, summoner *kafka.Producer
+}
+
+// usedTopic is a topic that the run writes to.
+type usedTopic struct {
+	// shape is zero until the topic has been seen.
+	shape kafka.Shape
+	// ready is set once ensure has passed it.
+	ready bool
+}
+
+func (t *topics) get(name string) usedTopic {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.used[name]
+}
+
+// use notes a topic. The shape in which it was first seen stands, since it may have been written to since.
+func (t *topics) use(name string, shape kafka.Shape, ready bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	used := t.used[name]
+	t.used[name] = usedTopic{shape: cmp.Or(used.shape, shape), ready: used.ready || ready}
+}
+
+// ofRows returns the shape of a topic, unless it is one that the task keeps something other than rows in.
+func (t *topics) ofRows(name string) (shape kafka.Shape, ok bool) {
+	used := t.get(name)
+	deadLetters, _ := t.config.DeadLetterTopic()
+	return used.shape, used.ready && name != deadLetters.Name
+}
+
+func (t *topics) addShapes(shapes map[string]kafka.Shape) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for name, used := range t.used {
+		shapes[name] = used.shape
+	}
+}
+
+// observe takes in the present shapes of some topics, and names one that is not the topic that was used.
+func (t *topics) observe(shapes map[string]kafka.Shape) (name string, deleted bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for name, used := range t.used {
+		now, seen := shapes[name]
+		if !seen {
+			continue
+		}
+		if used.shape.Exists() && !now.Continues(used.shape) {
+			return name, true
+		}
+		t.used[name] = usedTopic{shape: now, ready: used.ready}
+	}
+	return "", false
+}
+
+// watch has a topic looked at from now on.
+func (t *topics) watch(ctx context.Context, name string) {
+	shape, _ := t.producer.Shape(ctx, name) // The first look that works will do instead.
+	t.use(name, shape, false)
 }
 
 func (t *topics) ensure(ctx context.Context, name string) error {
-	if _, ok := t.ready.Load(name); ok {
+	if t.get(name).ready {
 		return nil
 	}
 	if err := setup.CheckTopic(name); err != nil {
@@ -34,16 +100,16 @@ func (t *topics) ensure(ctx context.Context, name string) error {
 		return fmt.Errorf("topic %s holds the worker's offsets, state or configuration; send records elsewhere", name)
 	}
 	if t.config.Topics != nil {
-		if err := t.create(ctx, t.config.Topics.Topic(name)); err != nil {
+		if err := t.createOnly(ctx, t.config.Topics.Topic(name)); err != nil {
 			return err
 		}
 	}
-	// The first request sets off the broker's own creation, which takes a moment.
+	// The brokers take a moment to create a topic, and to learn of it.
 	for attempt := 1; ; attempt++ {
-		_, err := t.producer.Partitions(name)
+		shape, err := t.find(ctx, name)
 		switch {
 		case err == nil:
-			t.ready.Store(name, true)
+			t.use(name, shape, true)
 			return nil
 		case !errors.Is(err, kafka.ErrNoTopic):
 			return err
@@ -53,9 +119,51 @@ func (t *topics) ensure(ctx context.Context, name string) error {
 	}
 }
 
-func (t *topics) create(ctx context.Context, topic kafka.Topic) (err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+// find returns the shape of a topic that the producer knows. It has the brokers create a missing one, if
+// the connector leaves that to them.
+func (t *topics) find(ctx context.Context, name string) (kafka.Shape, error) {
+	_, err := t.producer.Partitions(name)
+	if errors.Is(err, kafka.ErrNoTopic) && t.config.Topics == nil {
+		return kafka.Shape{}, cmp.Or(t.summon(name), err)
+	}
+	if err != nil {
+		return kafka.Shape{}, err
+	}
+	shape, err := t.producer.Shape(ctx, name)
+	if err == nil && !shape.Exists() {
+		err = connector.Retriable(fmt.Errorf("topic %s %w", name, kafka.ErrNoTopic))
+	}
+	return shape, err
+}
+
+func (t *topics) summon(name string) (err error) {
+	t.creating.Lock()
+	if t.summoner == nil {
+		properties := t.config.TaskProducer(t.task)
+		delete(properties, "transactional.id")
+		delete(properties, "enable.idempotence")
+		t.summoner, err = kafka.NewSummoner(properties)
+	}
+	summoner := t.summoner
+	t.creating.Unlock()
+	if err == nil {
+		_, err = summoner.Partitions(name)
+	}
+	return err
+}
+
+// create makes sure of a topic of the task's own, and watches it.
+func (t *topics) create(ctx context.Context, topic kafka.Topic) error {
+	if err := t.createOnly(ctx, topic); err != nil {
+		return err
+	}
+	t.watch(ctx, topic.Name)
+	return nil
+}
+
+func (t *topics) createOnly(ctx context.Context, topic kafka.Topic) (err error) {
+	t.creating.Lock()
+	defer t.creating.Unlock()
 	if t.admin == nil {
 		if t.admin, err = kafka.NewProducer(t.config.Admin); err != nil {
 			return err
@@ -65,7 +173,9 @@ func (t *topics) create(ctx context.Context, topic kafka.Topic) (err error) {
 }
 
 func (t *topics) close() {
-	if t.admin != nil {
-		t.admin.Close()
+	for _, client := range []*kafka.Producer{t.admin, t.summoner} {
+		if client != nil {
+			client.Close()
+		}
 	}
 }

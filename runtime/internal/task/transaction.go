@@ -23,13 +23,16 @@ const (
 // A worker that has lost the task must not get here and fence its successor, nor go on if it lost
 // the task meanwhile.
 func (r *run) claim(ctx context.Context) error {
-	if err := r.options.Confirm(ctx); err != nil {
+	confirm := func() error {
+		return r.step("the config and status topics to be read", func() error { return r.options.Confirm(ctx) })
+	}
+	if err := confirm(); err != nil {
 		return err
 	}
-	if err := r.producer.InitTransactions(ctx); err != nil {
+	if err := r.step("Kafka's transaction coordinator", func() error { return r.producer.InitTransactions(ctx) }); err != nil {
 		return err
 	}
-	return r.options.Confirm(ctx)
+	return confirm()
 }
 
 // pumpTransactions is pump for exactly-once delivery. Records, their offsets and their state are
@@ -125,7 +128,7 @@ func (r *run) commitTransaction(ctx context.Context) error {
 	if r.noteSaved(); commit != nil {
 		r.ledger.saved(commit.ledger)
 	}
-	if commit != nil && r.stores.Mirror != nil {
+	if commit != nil && len(commit.Offsets) > 0 && r.stores.Mirror != nil {
 		r.stores.Mirror(ctx, commit.Offsets)
 	}
 	return nil
