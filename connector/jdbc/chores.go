@@ -112,8 +112,8 @@ func (r *reader) sweepOnce(ctx context.Context, retry func(faults int) time.Time
 	_, err := r.connected(ctx, func(a *access) (err error) {
 		began := time.Now()
 		ended, err = r.sweepStep(ctx, a)
-		// Waiting for Kafka is no load on the database. Resting in proportion to an outage would take hours.
-		took = max(time.Since(began)-r.lease.Paused(), 0)
+		// Resting in proportion to an outage or a lock would take hours.
+		took = max(time.Since(began)-r.lease.Stood(), 0)
 		return err
 	})
 	if r.throttle.done(took, r.Int("reconcile.max.load.percent")); endsTable(err) {

@@ -150,6 +150,39 @@ func TestAStreamedViewGivesUpItsConnectionAndIsSentOnce(t *testing.T) {
 	})
 }
 
+func TestTablesThatWaitForKafkaInMidRunHoldNoConnection(t *testing.T) {
+	t.Parallel()
+	broker, db := testrig.StartKafka(t), postgres().orders(t, 1)
+	db.Exec(t, "CREATE TABLE quiet (id INTEGER PRIMARY KEY); CREATE TABLE wide (id INTEGER PRIMARY KEY, filler TEXT); INSERT INTO wide VALUES (1, '')")
+	s := newSite(t, broker.Address(), harness.Registry(t), connectionCap, "1")
+	s.makeStandalone(t)
+	s.Start(t)
+	// The producer takes so few rows that the rest wait in Send.
+	wide := byID(db).With("table.whitelist", "wide", "producer.override.buffer.memory", "2000000")
+	s.Create(t, "wide", wide)
+	s.Create(t, "orders", inMode(db, "incrementing"))
+	s.Create(t, "quiet", byID(db).With("table.whitelist", "quiet"))
+	s.AwaitPoll(t, "wide")
+	s.AwaitPoll(t, "orders")
+
+	broker.Stop(t)
+	const rows = 200
+	db.Exec(t, "INSERT INTO wide SELECT id, repeat('x', 100000) FROM generate_series(2, $1::int) id", rows)
+	addOrders(t, db, "orders", 2, 2)
+	s.awaitWait(t, "wide", "Kafka")
+	s.awaitError(t, "orders", "Kafka")
+	// A request is confirmed only once it is stored, after the records before it.
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	asking.Go(func() { _, _ = s.Try("POST", "/connectors/orders/resync", nil) }) // It may time out.
+	s.awaitWait(t, "orders", "to be stored")
+	s.AwaitPoll(t, "quiet")
+
+	broker.Start(t)
+	s.feed(t, wide, "wide").awaitDistinct(t, rows)
+	s.awaitVerdict(t, "wide", "complete")
+}
+
 // lock keeps all readers from some tables, until unlock is called.
 func (e engine) lock(t *testing.T, db *testrig.Database, tables []string) (unlock func()) {
 	statements := [2]string{"LOCK TABLES " + strings.Join(tables, " WRITE, ") + " WRITE", "UNLOCK TABLES"}

@@ -86,9 +86,17 @@ func (c *call) endure(ctx context.Context, since time.Time, lasts func() bool) {
 	defer l.board.clear(database)
 	limit := l.silence.limit()
 	var seen sightings
+	defer func() {
+		if seen.last == dialect.SessionLocked {
+			l.stood.Add(int64(time.Since(since)))
+		}
+	}()
 	for lasts() {
 		if !c.instant && c.session.ID != 0 && !time.Now().Before(seen.due) {
 			inquiry := c.inquire(ctx, time.Since(since))
+			if ctx.Err() != nil {
+				return
+			}
 			seen.add(inquiry.State, time.Now())
 			switch inquiry.State {
 			case dialect.SessionLocked:
@@ -134,6 +142,7 @@ func (c *call) inquire(ctx context.Context, silence time.Duration) dialect.Inqui
 
 // sightings is what the inquiries into one silence have found.
 type sightings struct {
+	last dialect.SessionState
 	// idleInARow counts the latest inquiries that found the session idle.
 	idleInARow int
 	rest       time.Duration
@@ -141,6 +150,7 @@ type sightings struct {
 }
 
 func (s *sightings) add(state dialect.SessionState, now time.Time) {
+	s.last = state
 	if state == dialect.SessionIdle {
 		s.idleInARow++
 		s.rest = inquireEvery

@@ -6,6 +6,7 @@ package lease
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -54,7 +55,8 @@ type Lease struct {
 	watcher func(server string) *pool.Watcher
 	// endLook ends the wait that Watcher began.
 	endLook func()
-	paused  time.Duration
+	// stood adds up the nanoseconds that Stood returns.
+	stood atomic.Int64
 }
 
 // New returns a Lease that holds no connection.
@@ -64,7 +66,8 @@ func New(o Options) *Lease {
 
 // Begin borrows a connection, and reports whether that was newly made. Unless it fails, call End.
 func (l *Lease) Begin(ctx context.Context) (fresh bool, err error) {
-	l.server, l.paused = "", 0
+	l.server = ""
+	l.stood.Store(0)
 	if err := l.borrow(ctx); err != nil {
 		return false, err
 	}
@@ -82,8 +85,8 @@ func (l *Lease) End() {
 	l.stall.relax()
 }
 
-// Paused returns the time spent in Pause since Begin.
-func (l *Lease) Paused() time.Duration { return l.paused }
+// Stood returns the time since Begin that was no load on the database: pauses, and long waits for locks.
+func (l *Lease) Stood() time.Duration { return time.Duration(l.stood.Load()) }
 
 // Pause marks a wait for something other than the database, until resume is called. If that takes long,
 // it is shown, and the connection is given back. A result that is being read is first spooled, so that
@@ -110,7 +113,7 @@ func (l *Lease) Pause(what string) (resume func()) {
 		} else {
 			stop()
 		}
-		l.paused += time.Since(began)
+		l.stood.Add(int64(time.Since(began)))
 	}
 }
 
