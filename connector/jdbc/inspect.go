@@ -51,11 +51,17 @@ func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(
 	targets := in.targets(ctx)
 	var failures config.Problems
 	failed := 0
-	for _, t := range targets {
+	for i, t := range targets {
 		if in.conn == nil && !in.connect(ctx) {
 			break
 		}
-		if err := in.table(ctx, t, visit); err != nil {
+		err := in.table(ctx, t, visit)
+		if ctx.Err() != nil && i > 0 {
+			// The time has gone on many tables. A connector must not be refused for having them.
+			in.problems.Warnf(in.sourceKey(), "there was time to check only %d of %d tables; a fault in another will show when it is read", i, len(targets))
+			break
+		}
+		if err != nil {
 			in.disconnect()
 			failed++
 			// A table that merely falls under a pattern fails by itself, and the others are read.
