@@ -10,7 +10,7 @@ BINARY     ?= bin/tidemark
 IMAGE      ?= dist/tidemark-image.tar
 DIST       ?= dist
 
-.PHONY: build image dist test soak lint docs bench fetch
+.PHONY: build image dist test soak soak-histories soak-cluster lint docs bench fetch
 
 # The linker warns about getaddrinfo in a static binary. From glibc 2.34 on, look-ups in /etc/hosts and
 # DNS are built in, and load no library. GOFLAGS=-trimpath makes the binary independent of the folder
@@ -28,8 +28,14 @@ dist: build
 test: fetch
 	go run ./internal/testrig/rig go test $(TESTFLAGS) $(PKGS)
 
+soak: soak-histories soak-cluster
+
+# SOAKFLAGS='-seed N -histories 1' repeats one history.
+soak-histories: fetch
+	go run ./internal/testrig/rig go test ./e2e/lifecycle -run TestHistories -v -count=1 -timeout 3h -histories 500 -lanes 8 $(SOAKFLAGS)
+
 # SOAKFLAGS='-seed N' repeats a run's faults.
-soak: fetch
+soak-cluster: fetch
 	go run ./internal/testrig/rig go test ./e2e/cluster -run TestFaults -v -count=1 -timeout 3h -faults 200 $(SOAKFLAGS)
 
 lint:

@@ -1,0 +1,44 @@
+package lifecycle
+
+import (
+	"testing"
+
+	"github.com/tidemark/tidemark/internal/testrig"
+)
+
+// engine is a kind of database.
+type engine string
+
+const (
+	mysql    engine = "MySQL"
+	mariadb  engine = "MariaDB"
+	postgres engine = "PostgreSQL"
+	sqlite   engine = "SQLite"
+)
+
+func (e engine) open(t *testing.T) *testrig.Database {
+	switch e {
+	case mysql:
+		return testrig.MySQL(t)
+	case mariadb:
+		return testrig.MariaDB(t)
+	case postgres:
+		return testrig.Postgres(t)
+	}
+	return testrig.SQLite(t)
+}
+
+// spelling is a piece of SQL as each database has it. MariaDB's is MySQL's.
+type spelling struct{ mysql, postgres, sqlite string }
+
+func everywhere(sql string) spelling { return spelling{sql, sql, sql} }
+
+func (s spelling) on(e engine) string {
+	switch e {
+	case postgres:
+		return s.postgres
+	case sqlite:
+		return s.sqlite
+	}
+	return s.mysql
+}

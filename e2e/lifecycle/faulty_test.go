@@ -1,0 +1,98 @@
+package lifecycle
+
+import (
+	"math/rand/v2"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/testrig"
+)
+
+// faultyRelease is one of scripts/releases.txt that is known to have the faults below.
+const faultyRelease = "dbdd4e71b0d3"
+
+// knownFault is a short history, and the violation that it leads to in the faulty release.
+type knownFault struct {
+	name      string
+	adjust    func(*setup)
+	events    func(*drawer) []event
+	violation string
+}
+
+func knownFaults() []knownFault {
+	deltas := func(key columnType) func(*setup) {
+		return func(s *setup) {
+			s.deployment, s.format = exactlyOnce, delta
+			s.table = s.table.with(keyColumn, column{keyColumn, key})
+		}
+	}
+	only := func(name string) func(*drawer) []event {
+		return func(d *drawer) []event { return []event{d.named(name)} }
+	}
+	retype := func(to columnType) func(*drawer) []event {
+		return func(d *drawer) []event {
+			return []event{d.retype(keyColumn, to), d.update("")}
+		}
+	}
+	return []knownFault{
+		{"keys that records cannot tell apart", deltas(closeTimes), func(*drawer) []event { return nil }, "a wrong sum|a live row was retracted"},
+		{"deltas and a key of another type", deltas(bigint), retype(digits), "a wrong sum"},
+		{"a key with other bytes", func(s *setup) { s.engine = mysql }, retype(bigint), "is green(?s:.*)has another key now"},
+		{"row-level security", func(*setup) {}, func(d *drawer) []event { return []event{d.beginPolicy()} }, "a live row was sent as deleted"},
+		{"a reload under REPEATABLE READ", func(s *setup) { s.source, s.mode, s.isolation = fromQuery, "bulk", "REPEATABLE_READ" },
+			func(d *drawer) []event { return []event{d.reload(), d.reload(), d.reload()} }, "a live row was sent as deleted"},
+		{"a renamed masked column", func(s *setup) { s.concealment = masked }, only("rename the kept-out column"), "a kept-out value was sent"},
+		{"a mask under a predicate", func(s *setup) { s.engine, s.sweeps, s.deletes = sqlite, false, false },
+			func(d *drawer) []event { return []event{d.concealBy(maskedByTopic), d.beginSweeping()} }, "is green(?s:.*)still shows its kept-out column"},
+		{"a data topic made again", func(s *setup) { s.engine = mariadb },
+			func(d *drawer) []event { return []event{d.named("delete the data topic"), d.insert()} }, "is green(?s:.*)is not in the topic"},
+		{"ids that start again", func(s *setup) { s.mode, s.sweeps, s.deletes = "incrementing", false, false },
+			only("truncate and restart ids"), "is green(?s:.*)is not in the topic"},
+		{"a right that is missing for a while", func(s *setup) { s.sweeps, s.deletes = false, false }, func(d *drawer) []event {
+			revoke := administer("REVOKE SELECT ON " + tableName + " FROM {user}")
+			return []event{standing(revoke, d.insert(), fault{end: sequence()})}
+		}, "a fault that can pass has stopped the table"},
+	}
+}
+
+func (f knownFault) history() history {
+	s := setup{
+		engine: postgres, deployment: standalone, source: fromTable, table: newShape([]column{{keyColumn, integer}}, integer), rows: 30,
+		mode: "timestamp", format: rowFormat, sweeps: true, deletes: true, keyed: true, concealment: unconcealed,
+		avro: true, partitions: 1, isolation: "DEFAULT",
+	}
+	f.adjust(&s)
+	d := newDrawer(rand.New(rand.NewPCG(1, 0)), s)
+	h := history{setup: s, prepare: d.prepare()}
+	h.events = slices.Concat([]event{judgement()}, f.events(d))
+	return h
+}
+
+// An oracle that finds nothing proves nothing, unless it is known to find what is there.
+func TestTheOracleFindsTheFaultsOfAnEarlierRelease(t *testing.T) {
+	binary := filepath.Join(testrig.Fetched(t, "release-"+faultyRelease), "tidemark")
+	plays := map[string]func(*testing.T, lane){}
+	for _, f := range knownFaults() {
+		plays[f.name] = func(t *testing.T, lane lane) {
+			h := f.history()
+			s := newSite(t, h.setup, lane)
+			s.worker.Binary = binary
+			s.greenPatience = 4 * time.Second
+			err := s.run(h)
+			if err == nil || !regexp.MustCompile(f.violation).MatchString(err.Error()) {
+				t.Errorf("got %v\nwant %s\n%s", err, f.violation, strings.Join(s.diary, "\n"))
+			}
+		}
+	}
+	playInLanes(t, plays)
+}
+
+// named draws an event of one kind.
+func (d *drawer) named(name string) event {
+	all := kinds()
+	return d.eventOf(all[slices.IndexFunc(all, func(k kind) bool { return k.name == name })])
+}

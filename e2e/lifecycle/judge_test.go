@@ -1,0 +1,196 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/harness"
+)
+
+// hearing is one judgement in progress.
+type hearing struct {
+	*site
+	// acted is when the user last did something, and verdictSince when the verdict last changed after that.
+	acted, verdictSince time.Time
+	verdict             string
+	// sweepsBefore is the count of sweeps when it was first seen after that, or -1.
+	sweepsBefore int64
+	// answered holds the texts that have been acted on, and steps what was done.
+	answered map[string]bool
+	steps    []string
+}
+
+// judge waits until the status is green and the topic equals the table. Where the status shows trouble
+// instead, it does what that says, as a user would. It returns a violation if a wrong record is sent, if a
+// green status stands beside a topic that differs, or if trouble has no cause, no name or no remedy that works.
+func (s *site) judge() error {
+	h := &hearing{site: s, answered: map[string]bool{}}
+	h.startOver()
+	for {
+		shown := s.status()
+		if err := cmp.Or(s.violation, s.wrongRecord()); err != nil {
+			return err
+		}
+		h.watch(shown)
+		problems := slices.Concat(s.oracle.differences(s.reader.records), s.missingWarnings(shown))
+		if len(problems) == 0 && shown.isGreen() && h.hasLookedAgain(shown) && !h.heedWarning(shown) {
+			return h.conclude()
+		}
+		if shown.isTroubled() && shown.namesTable() {
+			if err := h.respond(shown); err != nil {
+				return err
+			}
+		}
+		if h.isOverdue(shown, len(problems) > 0) {
+			return h.failure(shown, problems)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+func (h *hearing) startOver() {
+	h.acted, h.verdictSince, h.sweepsBefore = time.Now(), time.Now(), -1
+}
+
+func (h *hearing) watch(shown status) {
+	if shown.Verdict != h.verdict {
+		h.verdict, h.verdictSince = shown.Verdict, time.Now()
+		h.note("  the status is %.700s", shown)
+	}
+	if shown.table == nil || shown.table.Sweep == nil {
+		return
+	}
+	// A task that has started again counts from 0.
+	if completed := shown.table.Sweep.Completed; h.sweepsBefore < 0 || completed < h.sweepsBefore {
+		h.sweepsBefore = completed
+	}
+}
+
+// hasLookedAgain reports whether a whole poll and a whole sweep have followed the last action, so that
+// they have had their chance to send something wrong.
+func (h *hearing) hasLookedAgain(shown status) bool {
+	table := shown.table
+	if table == nil || table.Lag == nil || *table.Lag >= time.Since(h.acted).Milliseconds() {
+		return false
+	}
+	return !h.oracle.present().promise.ledger || table.Sweep != nil && table.Sweep.Completed >= h.sweepsBefore+2
+}
+
+// isOverdue gives a status that asks for patience more of it, since a loaded machine is slow.
+func (h *hearing) isOverdue(shown status, differs bool) bool {
+	switch stood := time.Since(h.verdictSince); {
+	case shown.isGreen() && differs && stood > h.greenPatience:
+		return true
+	case shown.Verdict == "failed" && stood > *patience:
+		return true
+	}
+	return time.Since(h.acted) > 3**patience
+}
+
+// wrongRecord looks twice, since a transaction becomes visible partition by partition.
+func (s *site) wrongRecord() error {
+	if s.oracle.wrongRecord(s.reader.read(s.t), s.mayRepeat()) == nil {
+		return nil
+	}
+	time.Sleep(time.Second)
+	return s.oracle.wrongRecord(s.reader.read(s.t), s.mayRepeat())
+}
+
+// mayRepeat reports whether docs/guarantees.md lets a row be sent twice even under exactly-once.
+func (s *site) mayRepeat() bool {
+	askedFor := s.happened[resynced]+s.happened[offsetsReset] > 0
+	stateLost := s.happened["delete the state topic"] > 0
+	return s.oracle.present().promise.resendsAll || askedFor || stateLost
+}
+
+// missingWarnings returns the warnings that the table should have, and lacks.
+func (s *site) missingWarnings(shown status) (problems []string) {
+	if s.policy != noPolicy && shown.warning("row-level security") == "" {
+		problems = append(problems, "no warning says that row-level security is active")
+	}
+	if present := s.oracle.present(); present.evadesTransform() && shown.warning("transforms.hide.") == "" {
+		problems = append(problems, "no warning says that the transform has lost its column")
+	}
+	return problems
+}
+
+// heedWarning mends a transform that has lost its column, and reports whether there was one.
+func (h *hearing) heedWarning(shown status) bool {
+	if !h.oracle.present().evadesTransform() {
+		return false
+	}
+	return h.followRemedies(shown.warning("transforms.hide."))
+}
+
+// respond does what the status asks for, once for each text.
+func (h *hearing) respond(shown status) error {
+	text := shown.Why + "\n" + shown.Remedy
+	if h.answered[text] {
+		return nil
+	}
+	f := h.fault
+	if f != nil && shown.Verdict == "failed" && !f.needsRestart && !h.hasRemedy(text) {
+		return fmt.Errorf("a fault that can pass has stopped the table: %v", shown)
+	}
+	followed := (f == nil || f.byRemedy) && h.followRemedies(text)
+	if !followed && (f == nil || len(h.steps) > 0) {
+		return nil // It must heal by itself, or by what has been done.
+	}
+	if !followed {
+		h.step("ended the fault")
+		if err := h.endFault(); err != nil {
+			return err
+		}
+		h.followRemedies(h.afterMending(shown))
+	}
+	if route := restartRoute.FindString(shown.Remedy); route != "" {
+		h.request("POST", route)
+	}
+	h.answered[text] = true
+	h.startOver()
+	return nil
+}
+
+// afterMending returns the part of a remedy that is left to do once its cause is gone.
+func (*hearing) afterMending(shown status) string {
+	return resyncCommand.FindString(shown.Why + shown.Remedy)
+}
+
+func (h *hearing) step(name string) {
+	h.note("  the user has %s", name)
+	h.steps = append(h.steps, name)
+}
+
+func (h *hearing) conclude() error {
+	if name := h.settings["errors.deadletterqueue.topic.name"]; name != "" {
+		for _, letter := range harness.OpenTopic(h.t, h.broker, name).Records(h.t) {
+			if exposes(letter) && h.oracle.isKeptOut(record{Record: letter}) {
+				return fmt.Errorf("a kept-out value is in the dead letter %.500s", letter.Value)
+			}
+		}
+	}
+	h.oracle.settled, h.eventBegan = time.Now(), time.Now()
+	h.note("  the topic equals the table, with %d records", len(h.reader.records))
+	if len(h.steps) == 0 {
+		h.endings["equal"]++
+	} else {
+		h.endings["equal once the user has "+strings.Join(slices.Compact(h.steps), ", and ")]++
+	}
+	return nil
+}
+
+func (h *hearing) failure(shown status, problems []string) error {
+	list := fmt.Sprintf("%d differences:\n  %s", len(problems), strings.Join(problems[:min(len(problems), 5)], "\n  "))
+	switch {
+	case shown.isGreen() && len(problems) > 0:
+		return fmt.Errorf("the status is green, and the topic does not equal the table: %v\n%s", shown, list)
+	case shown.isTroubled() && !shown.namesTable():
+		return fmt.Errorf("the status does not name the table: %v\n%s", shown, list)
+	case len(h.steps) > 0:
+		return fmt.Errorf("the table is not right after the user has %s: %v\n%s", strings.Join(h.steps, ", and "), shown, list)
+	}
+	return fmt.Errorf("the table does not heal, and has no remedy that its history calls for: %v\n%s", shown, list)
+}

@@ -1,0 +1,139 @@
+package lifecycle
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/testrig"
+)
+
+// remedy is something that a status can tell the user to do.
+type remedy struct {
+	name    string
+	wording *regexp.Regexp
+	// causes are the kinds of event that can call for it. Without one, the table had no reason to stop.
+	causes []string
+	// apply is given the groups of the wording.
+	apply func(s *site, groups []string)
+}
+
+// These count as causes beside the kinds of event.
+const (
+	keysCollide  = "keys less than a millisecond apart"
+	resynced     = "run a resync"
+	offsetsReset = "reset the offsets"
+	newTopic     = "moved to a new topic"
+)
+
+var (
+	restartRoute  = regexp.MustCompile(`/restart\?\S+`)
+	resyncCommand = regexp.MustCompile(`tidemark resync`)
+)
+
+// remedies are in the order in which to apply those of one text.
+func remedies() []remedy {
+	reshaping := []string{"add a column", "drop a column", "rename a column", "rename the kept-out column", "widen the measure", "change the key's type", "swap"}
+	massDeletions := []string{"delete most", "truncate", "truncate and restart ids"}
+	lostTopics := []string{"delete the data topic", "delete the ledger topic", "repartition the ledger topic"}
+	return []remedy{
+		{"accepted a schema change", regexp.MustCompile(`add (\w+) to (schema\.change\.accept)`), reshaping, (*site).addToken},
+		{"accepted deletes", regexp.MustCompile(`add (\w+) to (deletes\.accept)`), append(massDeletions, "row-level security"), (*site).acceptDeletes},
+		{"set timestamp.granularity", regexp.MustCompile(`(timestamp\.granularity)=(micros_long)`), []string{keysCollide}, (*site).setKey},
+		{"updated the transform", regexp.MustCompile(`transforms\.hide\.(fields|exclude)`), []string{"rename the kept-out column"}, (*site).updateTransform},
+		{"relaxed the subject's compatibility", regexp.MustCompile(`(?i)relax.* compatibility|compatibility.* NONE`), []string{"enforce compatibility"}, (*site).relaxCompatibility},
+		{"raised the size limits", regexp.MustCompile(`max\.request\.size`), []string{"oversized row"}, (*site).raiseLimits},
+		{"turned on sweeps", regexp.MustCompile(`[Ss]et reconcile\.interval\.ms`), []string{"null timestamps"}, (*site).beginSweeps},
+		{"deleted the ledger topic", regexp.MustCompile(`delete (its|the) ledger('s)? topic`), []string{"repartition the ledger topic"}, (*site).deleteLedger},
+		{newTopic, regexp.MustCompile(`(on|to) a new topic`), append(lostTopics, "widen the measure", "change the key's type", keysCollide), (*site).moveToNewTopic},
+		{offsetsReset, regexp.MustCompile(`reset (its|the|the connector's|the table's) offset`), append(lostTopics, newTopic, "truncate and restart ids"), (*site).resetOffsets},
+		{resynced, resyncCommand, []string{"oversized row", "delete the data topic", "truncate and restart ids"}, (*site).resync},
+	}
+}
+
+// calledFor returns the remedies that a text names, and for which the history has given cause.
+func (h *hearing) calledFor(text string) []remedy {
+	return slices.DeleteFunc(remedies(), func(r remedy) bool {
+		return !r.wording.MatchString(text) || !slices.ContainsFunc(r.causes, h.hasHappened)
+	})
+}
+
+func (h *hearing) hasRemedy(text string) bool { return len(h.calledFor(text)) > 0 }
+
+func (s *site) hasHappened(cause string) bool {
+	return s.happened[cause] > 0 || cause == keysCollide && s.shape.kindOf(keyColumn) == closeTimes
+}
+
+// followRemedies applies those of a text, and reports whether it had any.
+func (h *hearing) followRemedies(text string) bool {
+	called := h.calledFor(text)
+	for _, r := range called {
+		h.step(r.name)
+		h.happened[r.name]++
+		r.apply(h.site, r.wording.FindStringSubmatch(text)[1:])
+		h.startOver()
+	}
+	return len(called) > 0
+}
+
+func (s *site) setKey(groups []string) { s.configure(s.settings.With(groups[0], groups[1])) }
+
+func (s *site) addToken(groups []string) {
+	token, key := groups[0], groups[1]
+	s.configure(s.settings.With(key, strings.TrimPrefix(s.settings[key]+","+token, ",")))
+}
+
+func (s *site) acceptDeletes(groups []string) {
+	if s.policy == newPolicy {
+		s.policy = acceptedPolicy
+	}
+	s.addToken(groups)
+}
+
+func (s *site) updateTransform(groups []string) {
+	s.configure(s.settings.With("transforms.hide."+groups[0], s.shape.secret))
+}
+
+func (s *site) relaxCompatibility([]string) { s.setCompatibility("NONE") }
+
+func (s *site) raiseLimits([]string) {
+	const limit = "3000000"
+	altered, err := s.admin.AlterTopicConfigs(s.t.Context(), []kadm.AlterConfig{{Name: "max.message.bytes", Value: new(limit)}}, s.dataTopic())
+	check(s.t, err)
+	check(s.t, altered[0].Err)
+	s.configure(s.settings.With("producer.override.max.request.size", limit))
+}
+
+func (s *site) beginSweeps([]string) { s.configure(s.settings.With("reconcile.interval.ms", "200")) }
+
+func (s *site) deleteLedger([]string) {
+	s.stopConnector()
+	s.deleteTopic(s.ledgerTopic())
+	s.request("PUT", "/resume")
+}
+
+func (s *site) moveToNewTopic([]string) {
+	s.leaveTopic()
+	s.configure(s.settings.With("topic.prefix", harness.Unique("db")+"-"))
+	s.followTopic()
+	s.oracle.beheaded = false
+}
+
+func (s *site) resetOffsets([]string) {
+	s.stopConnector()
+	s.request("DELETE", "/offsets")
+	s.request("PUT", "/resume")
+}
+
+// resync tries again while the task is starting after another remedy.
+func (s *site) resync([]string) {
+	testrig.Eventually(s.t, "a resync to be accepted", func() bool {
+		answer, err := s.worker.Try("POST", "/connectors/"+connectorName+"/resync", nil)
+		check(s.t, err)
+		return answer.Code == http.StatusAccepted
+	})
+}

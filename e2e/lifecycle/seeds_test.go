@@ -1,0 +1,37 @@
+package lifecycle
+
+import "testing"
+
+func TestASeedAlwaysGivesTheSameHistory(t *testing.T) {
+	for seed := range uint64(200) {
+		if first, second := draw(seed).String(), draw(seed).String(); first != second {
+			t.Fatalf("seed %d gave\n%s\nand then\n%s", seed, first, second)
+		}
+	}
+}
+
+func TestASoakHasEveryKindOfEventAndEveryCauseIsOne(t *testing.T) {
+	drawn := map[string]int{}
+	var count func(events []event)
+	count = func(events []event) {
+		for _, e := range events {
+			drawn[e.kind]++
+			count(e.parts)
+		}
+	}
+	for seed := range uint64(500) {
+		count(draw(seed + 1).events)
+	}
+	for _, k := range kinds() {
+		if drawn[k.name] < 10 {
+			t.Errorf("500 histories have only %d events of the kind %q", drawn[k.name], k.name)
+		}
+	}
+	for _, r := range remedies() {
+		for _, cause := range r.causes {
+			if drawn[cause] == 0 && cause != keysCollide && cause != newTopic {
+				t.Errorf("the remedy %q has the cause %q, which is no kind of event", r.name, cause)
+			}
+		}
+	}
+}

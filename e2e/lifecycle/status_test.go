@@ -1,0 +1,91 @@
+package lifecycle
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// finding is the status page's verdict on a connector or a table.
+type finding struct {
+	Verdict, Why, Remedy string
+}
+
+// tableStatus is what the status page is told of a table.
+type tableStatus struct {
+	Table    string
+	Finding  finding
+	Lag      *int64 `json:"lag_ms"`
+	Warnings []string
+	Sweep    *struct{ Completed int64 }
+}
+
+// status is what a user sees on the status page.
+type status struct {
+	// finding is the worst one.
+	finding
+	// table is nil while the page lists none.
+	table *tableStatus
+}
+
+func (s *site) status() status {
+	var page struct {
+		Errors     []string
+		Connectors []struct {
+			Worst   string
+			Finding *finding
+			Tables  []tableStatus
+		}
+	}
+	s.worker.Call(s.t, http.StatusOK, "GET", "/ui/overview", nil).Decode(s.t, &page)
+	if len(page.Errors) > 0 || len(page.Connectors) == 0 {
+		return status{finding: finding{Verdict: "unknown", Why: strings.Join(page.Errors, " ")}}
+	}
+	connector := page.Connectors[0]
+	shown := status{finding: finding{Verdict: connector.Worst}}
+	if connector.Finding != nil {
+		shown.finding = *connector.Finding
+	}
+	if len(connector.Tables) > 0 {
+		shown.table = &connector.Tables[0]
+		if shown.table.Finding.Verdict == connector.Worst {
+			shown.finding = shown.table.Finding
+		}
+	}
+	return shown
+}
+
+func (s status) String() string {
+	text := fmt.Sprintf("%q: %s %s", s.Verdict, s.Why, s.Remedy)
+	if s.table == nil {
+		return text + " (no table is listed)"
+	}
+	return fmt.Sprintf("%s (table %s, warnings %q)", text, s.table.Table, s.table.Warnings)
+}
+
+// isGreen also holds for a window that is held open, of which the page says that every visible row is delivered.
+func (s status) isGreen() bool { return s.Verdict == "complete" || s.Verdict == "held open" }
+
+// isTroubled reports whether the page asks for a user's attention, rather than for patience.
+func (s status) isTroubled() bool {
+	return !s.isGreen() && !slices.Contains([]string{"starting", "loading", "waiting", "unassigned", "paused", "unknown"}, s.Verdict)
+}
+
+// namesTable reports whether the trouble is shown on the table, or its text says which is meant.
+func (s status) namesTable() bool {
+	return s.table != nil && s.table.Finding.Verdict != "complete" || strings.Contains(s.Why, tableName)
+}
+
+// warning returns the table's first warning that has a text in it.
+func (s status) warning(text string) string {
+	if s.table == nil {
+		return ""
+	}
+	for _, warning := range s.table.Warnings {
+		if strings.Contains(warning, text) {
+			return warning
+		}
+	}
+	return ""
+}
