@@ -18,6 +18,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/postgres"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sqlite"
+	"github.com/tidemark/tidemark/internal/ledger"
 )
 
 // driver is a database that we support.
@@ -26,13 +27,15 @@ type driver struct {
 	subprotocols      []string
 	open              dialect.Open
 	keys              func() config.Keys
+	// readsDirty is set if READ UNCOMMITTED shows what has not been committed.
+	readsDirty bool
 }
 
 func drivers() []driver {
 	return []driver{
-		{"MySQL and MariaDB", "MySqlDatabaseDialect", []string{"mysql", "mysql+srv", "mariadb"}, mysql.Open, mysql.Keys},
-		{"PostgreSQL", "PostgreSqlDatabaseDialect", []string{"postgresql"}, postgres.Open, postgres.Keys},
-		{"SQLite", "SqliteDatabaseDialect", []string{"sqlite"}, sqlite.Open, sqlite.Keys},
+		{"MySQL and MariaDB", "MySqlDatabaseDialect", []string{"mysql", "mysql+srv", "mariadb"}, mysql.Open, mysql.Keys, true},
+		{"PostgreSQL", "PostgreSqlDatabaseDialect", []string{"postgresql"}, postgres.Open, postgres.Keys, false},
+		{"SQLite", "SqliteDatabaseDialect", []string{"sqlite"}, sqlite.Open, sqlite.Keys, false},
 	}
 }
 
@@ -96,6 +99,17 @@ func (c *settings) openDatabase(raw map[string]string, problems *config.Problems
 	}
 	if level := c.String("transaction.isolation.mode"); level != "DEFAULT" {
 		s.Isolation = strings.ReplaceAll(level, "_", " ")
+	}
+	// A ledger would take a DELETE that is later rolled back for real, and what it then sends cannot be
+	// taken back. The server's default may be that level too. For one statement, the others do not differ.
+	if d.readsDirty && ledger.Needed(raw) {
+		if s.Isolation == "READ UNCOMMITTED" {
+			problems.Warnf("transaction.isolation.mode", "READ_COMMITTED is used instead, because this connector has a ledger, "+
+				"and a row whose DELETE is later rolled back would count as deleted")
+		}
+		if s.Isolation == "READ UNCOMMITTED" || s.Isolation == "" {
+			s.Isolation = "READ COMMITTED"
+		}
 	}
 	var found config.Problems
 	c.database, found = d.open(s)
