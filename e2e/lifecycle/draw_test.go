@@ -74,7 +74,8 @@ func drawSetup(r *rand.Rand, e engine) setup {
 		routed:      percent(15),
 		micros:      percent(15),
 		halt:        percent(12),
-		walJournal:  percent(70),
+		walJournal:  percent(70) && e == sqlite,
+		seesServer:  percent(60) && e != sqlite,
 	}
 	if s.deployment == exactlyOnce && percent(45) {
 		s.format = delta
@@ -122,8 +123,11 @@ func drawType(r *rand.Rand) columnType {
 
 func (d *drawer) prepare() event {
 	var statements []string
-	if d.engine == sqlite && d.walJournal {
+	if d.walJournal {
 		statements = append(statements, "PRAGMA journal_mode=WAL")
+	}
+	if d.seesServer {
+		statements = append(statements, d.engine.monitoringGrant())
 	}
 	statements = append(statements, d.present.create(d.engine))
 	if d.source == fromView {
@@ -140,7 +144,7 @@ func (d *drawer) prepare() event {
 	statements = append(statements, d.insertion(rows...))
 	return act("prepare", func(s *site) {
 		for _, statement := range statements {
-			s.db.Exec(s.t, statement)
+			s.db.Exec(s.t, s.expand(statement))
 		}
 	})
 }

@@ -28,6 +28,17 @@ func (e engine) open(t *testing.T) *testrig.Database {
 	return testrig.SQLite(t)
 }
 
+// monitoringGrant lets the connector see that its server is a primary, and which transactions are open.
+func (e engine) monitoringGrant() string {
+	switch e {
+	case mysql:
+		return "GRANT REPLICATION CLIENT, PROCESS ON *.* TO {user}"
+	case mariadb:
+		return "GRANT SLAVE MONITOR, PROCESS ON *.* TO {user}"
+	}
+	return "GRANT pg_read_all_stats TO {user}"
+}
+
 // spelling is a piece of SQL as each database has it. MariaDB's is MySQL's.
 type spelling struct{ mysql, postgres, sqlite string }
 

@@ -20,6 +20,7 @@ func faultKinds() []kind {
 		{"unreadable row", faults, 1, always, (*drawer).unreadableRow},
 		{"oversized row", faults, 2, always, (*drawer).oversizedRow},
 		{"null timestamps", faults, 4, func(d *drawer) bool { return d.present.nullsAt }, (*drawer).nullStamps},
+		{"future timestamps", faults, 1, (*drawer).usesTime, (*drawer).futureStamps},
 	}
 }
 
@@ -186,4 +187,12 @@ func (d *drawer) nullStamps() event {
 	insert := d.insertAt("NULL")
 	stamp := d.write(fmt.Sprintf("UPDATE %s SET at = %s WHERE at IS NULL", d.present.name, now))
 	return standing(insert, sequence(), fault{end: stamp, byRemedy: d.IntN(2) == 0})
+}
+
+// futureStamps also adds rows that are on time, which must not be held up.
+func (d *drawer) futureStamps() event {
+	const future = "'2099-01-01 00:00:00.000000'"
+	insert := d.insertAt(future)
+	stamp := d.write(fmt.Sprintf("UPDATE %s SET at = %s WHERE at = %s", d.present.name, now, future))
+	return standing(insert, d.insert(), fault{end: stamp})
 }

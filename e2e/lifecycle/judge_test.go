@@ -106,25 +106,6 @@ func (s *site) mayRepeat() bool {
 	return s.oracle.present().promise.resendsAll || askedFor || stateLost
 }
 
-// missingWarnings returns the warnings that the table should have, and lacks.
-func (s *site) missingWarnings(shown status) (problems []string) {
-	if s.policy != noPolicy && shown.warning("row-level security") == "" {
-		problems = append(problems, "no warning says that row-level security is active")
-	}
-	if present := s.oracle.present(); present.evadesTransform() && shown.warning("transforms.hide.") == "" {
-		problems = append(problems, "no warning says that the transform has lost its column")
-	}
-	return problems
-}
-
-// heedWarning mends a transform that has lost its column, and reports whether there was one.
-func (h *hearing) heedWarning(shown status) bool {
-	if !h.oracle.present().evadesTransform() {
-		return false
-	}
-	return h.followRemedies(shown.warning("transforms.hide."))
-}
-
 // respond does what the status asks for, once for each text.
 func (h *hearing) respond(shown status) error {
 	text := shown.Why + "\n" + shown.Remedy
@@ -165,7 +146,7 @@ func (h *hearing) step(name string) {
 }
 
 func (h *hearing) conclude() error {
-	if name := h.settings["errors.deadletterqueue.topic.name"]; name != "" {
+	if name := h.deadLetterTopic(); name != "" {
 		for _, letter := range harness.OpenTopic(h.t, h.broker, name).Records(h.t) {
 			if exposes(letter) && h.oracle.isKeptOut(record{Record: letter}) {
 				return fmt.Errorf("a kept-out value is in the dead letter %.500s", letter.Value)

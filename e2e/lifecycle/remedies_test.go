@@ -1,12 +1,14 @@
 package lifecycle
 
 import (
+	"errors"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/tidemark/tidemark/internal/harness"
 	"github.com/tidemark/tidemark/internal/testrig"
@@ -39,7 +41,7 @@ var (
 func remedies() []remedy {
 	reshaping := []string{"add a column", "drop a column", "rename a column", "rename the kept-out column", "widen the measure", "change the key's type", "swap"}
 	massDeletions := []string{"delete most", "truncate", "truncate and restart ids"}
-	lostTopics := []string{"delete the data topic", "delete the ledger topic", "repartition the ledger topic"}
+	lostTopics := []string{"delete the data topic", "repartition the data topic", "delete the ledger topic", "repartition the ledger topic"}
 	return []remedy{
 		{"accepted a schema change", regexp.MustCompile(`add (\w+) to (schema\.change\.accept)`), reshaping, (*site).addToken},
 		{"accepted deletes", regexp.MustCompile(`add (\w+) to (deletes\.accept)`), append(massDeletions, "row-level security"), (*site).acceptDeletes},
@@ -49,9 +51,10 @@ func remedies() []remedy {
 		{"raised the size limits", regexp.MustCompile(`max\.request\.size`), []string{"oversized row"}, (*site).raiseLimits},
 		{"turned on sweeps", regexp.MustCompile(`[Ss]et reconcile\.interval\.ms`), []string{"null timestamps"}, (*site).beginSweeps},
 		{"deleted the ledger topic", regexp.MustCompile(`delete (its|the) ledger('s)? topic`), []string{"repartition the ledger topic"}, (*site).deleteLedger},
+		{"made the topic again", regexp.MustCompile(`delete the topic, create it`), []string{"repartition the data topic"}, (*site).remakeTopic},
 		{newTopic, regexp.MustCompile(`(on|to) a new topic`), append(lostTopics, "widen the measure", "change the key's type", keysCollide), (*site).moveToNewTopic},
 		{offsetsReset, regexp.MustCompile(`reset (its|the|the connector's|the table's) offset`), append(lostTopics, newTopic, "truncate and restart ids"), (*site).resetOffsets},
-		{resynced, resyncCommand, []string{"oversized row", "delete the data topic", "truncate and restart ids"}, (*site).resync},
+		{resynced, resyncCommand, []string{"oversized row", "delete the data topic", "repartition the data topic", "truncate and restart ids"}, (*site).resync},
 	}
 }
 
@@ -114,6 +117,14 @@ func (s *site) deleteLedger([]string) {
 	s.stopConnector()
 	s.deleteTopic(s.ledgerTopic())
 	s.request("PUT", "/resume")
+}
+
+func (s *site) remakeTopic([]string) {
+	s.deleteDataTopic()
+	// The connector may be the first to create it.
+	if _, err := s.admin.CreateTopic(s.t.Context(), 3, 1, nil, s.dataTopic()); !errors.Is(err, kerr.TopicAlreadyExists) {
+		check(s.t, err)
+	}
 }
 
 func (s *site) moveToNewTopic([]string) {

@@ -44,6 +44,8 @@ type setup struct {
 	// standingPolicy is row-level security that is there before the connector.
 	standingPolicy bool
 	walJournal     bool
+	// seesServer is set if the account has the grants that show the server's role and its transactions.
+	seesServer bool
 
 	mode   string
 	format format
@@ -74,8 +76,8 @@ func (s setup) String() string {
 	for _, c := range s.table.columns() {
 		columns = append(columns, fmt.Sprintf("%s %s", c.name, c.kind))
 	}
-	return fmt.Sprintf("%s, %s; %d rows of (%s), keyed by %s; standing policy %t\n%s",
-		s.engine, s.deployment, s.rows, strings.Join(columns, ", "), names(s.table.key), s.standingPolicy,
+	return fmt.Sprintf("%s, %s; %d rows of (%s), keyed by %s; standing policy %t, WAL %t, sees the server %t\n%s",
+		s.engine, s.deployment, s.rows, strings.Join(columns, ", "), names(s.table.key), s.standingPolicy, s.walJournal, s.seesServer,
 		strings.ReplaceAll(strings.TrimSpace(s.settings().Properties()), "\n", "  "))
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -95,8 +96,8 @@ func (s *site) workerSettings(registry url.URL) harness.Settings {
 // removeTopics keeps a long run from slowing the broker. Some of the names were never topics.
 func (s *site) removeTopics() {
 	names := []string{s.dataTopic(), s.ledgerTopic(), s.offsetsTopic(), s.stateTopic(),
-		s.worker.Settings["config.storage.topic"], s.worker.Settings["status.storage.topic"]}
-	_, err := s.admin.DeleteTopics(context.Background(), names...)
+		s.worker.Settings["config.storage.topic"], s.worker.Settings["status.storage.topic"], s.deadLetterTopic()}
+	_, err := s.admin.DeleteTopics(context.Background(), slices.DeleteFunc(names, func(name string) bool { return name == "" })...)
 	check(s.t, err)
 }
 

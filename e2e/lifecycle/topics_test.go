@@ -31,6 +31,8 @@ func (s *site) offsetsTopic() string { return s.worker.Settings["offset.storage.
 func (s *site) stateTopic() string   { return s.offsetsTopic() + "-tidemark" }
 func (s *site) ledgerTopic() string  { return s.settings["ledger.topic"] }
 
+func (s *site) deadLetterTopic() string { return s.settings["errors.deadletterqueue.topic.name"] }
+
 func (s *site) dataTopic() string {
 	name := s.settings["topic.prefix"] + s.settings["table.whitelist"]
 	if s.setup.routed {
