@@ -23,7 +23,7 @@ func (r *reader) prepare(ctx context.Context, a *access) error {
 			}
 		}
 		// While no row has been sent the stored checkpoint is still true, and the task need not restart.
-		if err := r.drift.check(ctx, a, tidemark); !errors.Is(err, errReshaped) || r.buffer.rows > 0 || r.keepsMore() {
+		if err := r.checkLayout(ctx, a, tidemark); !errors.Is(err, errReshaped) || r.buffer.rows > 0 || r.keepsMore() {
 			return err
 		}
 	}
@@ -33,6 +33,19 @@ func (r *reader) prepare(ctx context.Context, a *access) error {
 		r.drift = drift{shaped: began, uniform: began}
 	}
 	return err
+}
+
+// checkLayout returns errReshaped if the table has to be described again.
+func (r *reader) checkLayout(ctx context.Context, a *access, tidemark int64) error {
+	if err := r.layout.settleDoubt(ctx, a.conn); err != nil {
+		return err
+	}
+	if time.Since(r.layout.lookedAt) >= r.Millis("table.poll.interval.ms") {
+		if err := r.refreshVisibility(ctx, a); err != nil {
+			return err
+		}
+	}
+	return r.drift.check(ctx, a, tidemark)
 }
 
 // keepsMore reports whether more than the poller's state may have changed since it was read.
@@ -62,7 +75,11 @@ func (r *reader) begin(ctx context.Context, a *access) (err error) {
 	if !r.sweeps && (r.mode != modeBulk || !r.ledger) {
 		delete(stored.parts, frameSweep)
 	}
-	a.buffer = &buffer{l: a.layout, out: &output{l: a.layout, stream: r.stream, state: stored}, sent: r.sent}
+	out, err := newOutput(a.layout, r.stream, stored)
+	if err != nil {
+		return withRemedy(err)
+	}
+	a.buffer = &buffer{l: a.layout, out: out, sent: r.sent}
 	if err := a.buffer.prepare(a.columns); err != nil {
 		return err
 	}
@@ -98,6 +115,7 @@ func (r *reader) beginPolling(ctx context.Context, a *access, config poll.Config
 		r.log.Warn("the window's state is not available, so the rows above the tidemark are sent again", "tidemark", a.show(start.Tidemark))
 	}
 	out.backlog = poller.Backlog
+	out.countDrops(poller)
 	r.layout, r.buffer, r.state, r.poller = a.layout, a.buffer, out.state, poller
 	r.report.loading, r.report.low, r.report.surveyed = start.Cursor.Major == poll.Lowest, poll.Lowest, time.Time{}
 	if pinned {

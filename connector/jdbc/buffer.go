@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
@@ -58,6 +59,11 @@ func (b *buffer) prepare(columns []dialect.Column) (err error) {
 				return errReshaped
 			}
 			b.keySchema.Fields = append(b.keySchema.Fields, b.record.Schema.Fields[i])
+		}
+		if b.out != nil && b.l.transformed {
+			if err := b.out.guardKeptOut(columns, b.sample()); err != nil {
+				return undeliverable{err}
+			}
 		}
 	}
 	if b.values == nil {
@@ -137,16 +143,20 @@ func (b *buffer) send(ctx context.Context, d delivery) (sent int64, err error) {
 func (b *buffer) blame(from int, err error) error {
 	if refused, ok := errors.AsType[*connector.RowError](err); ok {
 		// Not a rowError itself, which would have the poller send the rows before it once more.
-		return errors.New(rowError{b.name(b.values, from+refused.Row), refused.Err}.Error())
+		return errors.New(rowError{b.name(from+refused.Row, nil), refused.Err}.Error())
 	}
 	return err
 }
 
-// name returns the key of a buffered row, for a message.
-func (b *buffer) name(values *connector.Vector, row int) (parts []string) {
+// name returns the key of a buffered row, for a message, without the values of some columns.
+func (b *buffer) name(row int, hidden []string) (parts []string) {
 	for _, name := range b.l.naming() {
-		if i := b.record.Schema.FieldIndex(name); i >= 0 {
-			parts = append(parts, name+"="+string(javatext.AppendValue(nil, values.Field(i), row)))
+		switch i := b.record.Schema.FieldIndex(name); {
+		case i < 0:
+		case slices.Contains(hidden, name):
+			parts = append(parts, name+"="+config.Hidden)
+		default:
+			parts = append(parts, name+"="+string(javatext.AppendValue(nil, b.values.Field(i), row)))
 		}
 	}
 	return parts

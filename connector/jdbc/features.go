@@ -20,6 +20,10 @@ type features struct {
 	ledger, sweeps, deletes bool
 	// atomic is set if each bulk pass is one transaction.
 	atomic bool
+	// transformed is set if it has transforms, and tolerant if it skips the rows that cannot be sent.
+	transformed, tolerant bool
+	// transforms holds their settings, without the prefix.
+	transforms map[string]string
 	// salt changes with any setting that may change what a row is sent as.
 	salt uint64
 }
@@ -30,35 +34,36 @@ func (c *settings) parseFeatures(raw map[string]string, problems *config.Problem
 	c.sweeps = !bulk && c.Int64("reconcile.interval.ms") > 0
 	c.deletes = c.String("deletes") == "tombstone" || !c.Has("deletes") && c.format != ledger.Row && c.queryKey == ""
 	c.atomic = bulk && strings.EqualFold(strings.TrimSpace(raw["transaction.boundary"]), "connector")
+	c.transformed = strings.TrimSpace(raw["transforms"]) != ""
+	c.transforms = config.Under(raw, "transforms.")
+	c.tolerant = strings.EqualFold(strings.TrimSpace(raw["errors.tolerance"]), "all")
 	for key, value := range raw {
-		if first, _, _ := strings.Cut(key, "."); !config.IsSecret(key) && !slices.Contains([]string{"reconcile", "poll", "batch", "tasks", "tables"}, first) {
+		if first, _, _ := strings.Cut(key, "."); !config.IsSecret(key) && !slices.Contains([]string{"reconcile", "poll", "batch", "tasks", "tables", "deletes"}, first) {
 			c.salt += xxh3.HashString(key + "=" + value)
 		}
 	}
 	if c.mode == "" {
 		return
 	}
-	c.checkRepair(raw, problems)
+	c.checkRepair(problems)
 	c.checkFormat(problems)
 	c.checkWindows(problems)
 	if c.atomic && c.ledger {
 		problems.Errorf("transaction.boundary", "connector sends whole snapshots, which rules out bulk.emit=changes, deletes and changes.format")
 	}
 	switch {
-	case !strings.EqualFold(strings.TrimSpace(raw["errors.tolerance"]), "all"):
+	case !c.tolerant:
 	case c.atomic:
 		problems.Errorf("errors.tolerance", "must be none for atomic snapshots, which are whole or not sent at all")
 	case c.format != ledger.Row:
 		problems.Errorf("errors.tolerance", "must be none for changes.format=%s, whose later records build on each one", c.format)
-	case c.deletes:
-		problems.Errorf("errors.tolerance", "must be none beside deletes=tombstone, or a row that is skipped would look deleted")
 	}
-	if c.Has("schema.change.accept") && c.String("schema.change.policy") != "halt" {
-		problems.Warnf("schema.change.accept", "has no effect without schema.change.policy=halt")
+	if c.Has("schema.change.accept") && c.String("schema.change.policy") != "halt" && !c.transformed {
+		problems.Warnf("schema.change.accept", "has no effect without schema.change.policy=halt or transforms")
 	}
 }
 
-func (c *settings) checkRepair(raw map[string]string, problems *config.Problems) {
+func (c *settings) checkRepair(problems *config.Problems) {
 	bulk, tombstones := c.mode == modeBulk, c.String("deletes") == "tombstone"
 	if bulk && c.Int64("reconcile.interval.ms") > 0 {
 		problems.Warnf("reconcile.interval.ms", "has no effect in bulk mode, where every pass reads the whole table")
@@ -69,8 +74,13 @@ func (c *settings) checkRepair(raw map[string]string, problems *config.Problems)
 	if tombstones && !bulk && !c.sweeps {
 		problems.Errorf("deletes", "polling cannot see a deleted row; set reconcile.interval.ms too")
 	}
-	if tombstones && c.format == ledger.Row && slices.Equal(c.List("message.key"), []string{"none"}) && strings.TrimSpace(raw["transforms"]) == "" {
+	if tombstones && c.format == ledger.Row && slices.Equal(c.List("message.key"), []string{"none"}) && !c.transformed {
 		problems.Errorf("deletes", "a tombstone needs a key; set message.key=primary")
+	}
+	for _, key := range []string{"deletes.max.percent", "deletes.accept"} {
+		if c.Has(key) && !c.deletes {
+			problems.Warnf(key, "has no effect without deletes=tombstone")
+		}
 	}
 	if c.deletes && c.query.FiltersByClock() {
 		problems.Warnf("deletes", "the query has a moving time window, and a row that leaves it is sent as deleted")
@@ -146,6 +156,7 @@ func (l *layout) findFeatures() (err error) {
 	if _, err := l.findFields("late.key", l.identity...); err != nil {
 		return err
 	}
+	l.findLosses()
 	if l.format == ledger.Delta {
 		if l.measures, err = l.findFields("changes.measures", l.List("changes.measures")...); err != nil {
 			return err
@@ -158,5 +169,5 @@ func (l *layout) findFeatures() (err error) {
 }
 
 func (l *layout) ledgerShape() ledger.Shape {
-	return ledger.Shape{Format: l.format, Key: l.identity, Unique: l.unique, Measures: l.measures, Cursor: append(slices.Clone(l.times), l.id)}
+	return ledger.Shape{Format: l.format, Key: l.identity, Unique: l.unique, Lossless: l.lossless, Measures: l.measures, Cursor: append(slices.Clone(l.times), l.id)}
 }

@@ -2,12 +2,14 @@ package jdbc
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
@@ -40,7 +42,17 @@ func declare(columns []dialect.Column) []declared {
 
 // admit is asked before any row is read under new columns.
 func (o *output) admit(columns []dialect.Column) error {
-	if o.l.String("schema.change.policy") == "halt" {
+	halts := o.l.String("schema.change.policy") == "halt"
+	if o.l.mayVaryAs(columns) {
+		if !slices.ContainsFunc(o.l.doubt.variants, func(known []dialect.Column) bool { return slices.Equal(known, columns) }) {
+			o.l.doubt.raised, o.l.doubt.met = true, slices.Clone(columns)
+			if halts {
+				return connector.Retriable(errors.New("the types of the columns are not those that were described, and are being checked"))
+			}
+		}
+		return nil
+	}
+	if halts {
 		var was []declared
 		if err := loadPart(o.state, frameColumns, &was); err != nil {
 			return err

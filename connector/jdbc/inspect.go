@@ -130,6 +130,9 @@ func (in *inspection) table(ctx context.Context, t target, visit func(*access) e
 	if err != nil {
 		return err
 	}
+	if warning := l.visibilityWarning(); warning != "" {
+		in.problems.Warnf(l.sourceKey(), "%s", warning)
+	}
 	for _, c := range l.columns {
 		if c.Kind == dialect.Date && strings.Contains(c.TypeName, "TIME") {
 			in.problems.Warnf("types", "column %s of %s is %s, which Java sends as a date without its time of day; types=complete keeps the time", c.Name, l.name, c.TypeName)

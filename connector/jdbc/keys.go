@@ -2,6 +2,7 @@ package jdbc
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -123,15 +124,22 @@ func repairKeys() config.Keys {
 	return config.Keys{
 		{Name: "reconcile.interval.ms", Type: config.Long, Default: "0", Check: config.AtLeast(0), Doc: "The pause between two sweeps, which find and send whatever polling cannot see. 0 turns them off."},
 		{Name: "reconcile.max.load.percent", Type: config.Int, Default: "25", Doc: "The most of one database connection's time that a task's sweeps may take.",
-			Check: func(text string) error {
-				if n, _ := strconv.Atoi(text); n < 1 || n > 100 {
-					return errors.New("must be from 1 to 100")
-				}
-				return nil
-			}},
+			Check: percentFrom(1)},
 		{Name: "deletes", Type: config.String, Default: "ignore", Choices: []string{"ignore", "tombstone"},
 			Doc: "`tombstone` sends one for each row that a sweep or a bulk pass finds gone. Under another `changes.format` it sends that format's deletion, and is the default for tables."},
+		{Name: "deletes.max.percent", Type: config.Int, Default: "100", Check: percentFrom(0),
+			Doc: "A sweep that would delete more than this of a table of over 1,000 rows is held, until its token is in `deletes.accept`."},
+		{Name: "deletes.accept", Type: config.List, Doc: "The held deletions to send, by the tokens that the status gives. A token is good for one hold."},
 		{Name: "bulk.emit", Type: config.String, Default: "all", Choices: []string{"all", "changes"}, Doc: "`changes` sends only the rows of a bulk pass that differ from what was last sent."},
+	}
+}
+
+func percentFrom(least int) func(string) error {
+	return func(text string) error {
+		if n, _ := strconv.Atoi(text); n < least || n > 100 {
+			return fmt.Errorf("must be from %d to 100", least)
+		}
+		return nil
 	}
 }
 
@@ -141,7 +149,7 @@ func streamKeys() config.Keys {
 			Doc: "`versioned` adds the fields `_version` and `_deleted`. `delta` sends differences of the measures with a field `_count`, and needs exactly-once."},
 		{Name: "changes.measures", Type: config.List, Doc: "The numeric columns that deltas add up."},
 		{Name: "schema.change.policy", Type: config.String, Default: "evolve", Choices: []string{"evolve", "halt"}, Doc: "`evolve` follows a table's changes as far as the registry allows. `halt` stops the table at any."},
-		{Name: "schema.change.accept", Type: config.List, Doc: "Under `halt`, the changes to go on with, by the tokens that their errors give."},
+		{Name: "schema.change.accept", Type: config.List, Doc: "The changes of columns to go on with, by the tokens that their errors give: any under `halt`, and those that may uncover a masked column."},
 		{Name: "windows.ms", Type: config.Long, Default: "0", Check: config.AtLeast(0), Doc: "The length of the windows of the timestamp column that get markers on `<topic>.windows`. 0 turns them off."},
 		{Name: "windows.min.rows", Type: config.Long, Default: "0", Check: config.AtLeast(0), Doc: "A window with fewer rows is marked incomplete."},
 		{Name: "windows.sum.column", Type: config.String, Doc: "A numeric column that markers give the sum of."},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -68,6 +69,14 @@ type layout struct {
 	identity, messageKey []string
 	// unique is set if the identity is the primary key.
 	unique bool
+	// lossy names the identity's columns that may lose something in records, and lossless the remedy.
+	lossy    []string
+	lossless string
+	// visibility is as of the last look, at lookedAt.
+	visibility dialect.Visibility
+	lookedAt   time.Time
+	// doubt is about whether columns still holds.
+	doubt doubt
 	// measures, summed and grouped name the columns of deltas and windows.
 	measures        []string
 	summed, grouped string
@@ -78,7 +87,7 @@ func (c *settings) describe(ctx context.Context, conn dialect.Conn, t target) (l
 	ctx, cancel := context.WithTimeout(ctx, shortCall)
 	defer cancel()
 	l = &layout{settings: c, target: t, zone: zone.New(c.location)}
-	if l.columns, err = columnsOf(ctx, conn, "SELECT * FROM "+t.from+" LIMIT 0"); err == nil && c.queryKey == "" {
+	if l.columns, err = t.readColumns(ctx, conn); err == nil && c.queryKey == "" {
 		l.shape, err = conn.Shape(ctx, t.table)
 	}
 	if err != nil {
@@ -93,7 +102,14 @@ func (c *settings) describe(ctx context.Context, conn dialect.Conn, t target) (l
 	if err := l.findFeatures(); err != nil {
 		return nil, err
 	}
+	if err := l.lookAtVisibility(ctx, conn); err != nil {
+		return nil, keyError{c.sourceKey(), err}
+	}
 	return l, nil
+}
+
+func (t target) readColumns(ctx context.Context, conn dialect.Conn) ([]dialect.Column, error) {
+	return columnsOf(ctx, conn, "SELECT * FROM "+t.from+" LIMIT 0")
 }
 
 func columnsOf(ctx context.Context, conn dialect.Conn, sql string) ([]dialect.Column, error) {

@@ -21,6 +21,7 @@ type outbound struct {
 	// buffered returns the bytes of the rows that the table holds, which count towards unsent while it waits.
 	buffered func() int
 	unsent   *unsent
+	paused   bool
 
 	// mu guards last, the latest report. Waits are shown from other goroutines than the table's.
 	mu   sync.Mutex
@@ -44,11 +45,16 @@ func (o *outbound) showWait(what string, since time.Time) {
 }
 
 func (o *outbound) pause(what string) (resume func()) {
+	if o.paused {
+		return func() {} // The ledger stages tombstones from within Stage.
+	}
+	o.paused = true
 	bytes := int64(o.buffered())
 	o.unsent.bytes.Add(bytes)
 	end := o.lease.Pause(what)
 	return func() {
 		end()
+		o.paused = false
 		o.unsent.bytes.Add(-bytes)
 	}
 }
@@ -62,7 +68,7 @@ func (o *outbound) Send(ctx context.Context, batch connector.Batch, checkpoint *
 	return o.Stream.Send(ctx, batch, checkpoint)
 }
 
-func (o *outbound) Stage(ctx context.Context, batch connector.Batch, keep func(row int, key, value []byte) (bool, error)) error {
+func (o *outbound) Stage(ctx context.Context, batch connector.Batch, keep func(row int, key, value []byte) (bool, error)) ([]ledger.Skip, error) {
 	defer o.pause("the registry to take its schema, or Kafka to describe its topic")()
 	return o.Stream.Stage(ctx, batch, keep)
 }
@@ -70,6 +76,16 @@ func (o *outbound) Stage(ctx context.Context, batch connector.Batch, keep func(r
 func (o *outbound) StageRecord(ctx context.Context, topic string, key, value []byte) error {
 	defer o.pause("Kafka to describe or create a topic")()
 	return o.Stream.StageRecord(ctx, topic, key, value)
+}
+
+func (o *outbound) Skip(ctx context.Context, key string, skipped ledger.Skip) error {
+	defer o.pause("Kafka to describe or create the dead-letter topic")()
+	return o.Stream.Skip(ctx, key, skipped)
+}
+
+func (o *outbound) Writers(ctx context.Context, topic string) ([]ledger.Writer, error) {
+	defer o.pause("Kafka to tell which connectors write to its topic")()
+	return o.Stream.Writers(ctx, topic)
 }
 
 func (o *outbound) Ensure(ctx context.Context, topic string) error {

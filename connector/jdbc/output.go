@@ -1,11 +1,13 @@
 package jdbc
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 	"github.com/tidemark/tidemark/internal/ledger"
@@ -26,13 +28,29 @@ type output struct {
 	pass *connector.Vector
 	// stragglers counts the rows that polls found for closed windows.
 	stragglers connector.Lateness
+	keptOut    keptOut
+	leftOut    leftout.Rows
+	// bulkPass is set during one of plain bulk mode.
+	bulkPass *leftout.Pass
+	// droppedByPolls, if set, returns how many late rows the poller has dropped since it was last called.
+	droppedByPolls func() int64
 }
 
-// note is what the ledger and the windows need to know of a row.
+// newOutput goes on from a table's stored state.
+func newOutput(l *layout, stream outlet.Stream, stored *state) (*output, error) {
+	o := &output{l: l, stream: stream, state: stored}
+	if !l.transformed {
+		delete(stored.parts, frameKeptOut)
+	}
+	return o, cmp.Or(loadPart(stored, frameKeptOut, &o.keptOut), loadPart(stored, frameLeftOut, &o.leftOut))
+}
+
+// note is what the ledger, the windows and the account of skipped rows need to know of a row.
 type note struct {
 	// at is the timestamp as an instant, or windows.Unknown.
 	at     int64
-	source string
+	origin ledger.Origin
+	mark   leftout.Mark
 	reason ledger.Reason
 }
 
@@ -50,7 +68,9 @@ type undeliverable struct{ error }
 
 func (e undeliverable) Unwrap() error { return e.error }
 
-func (o *output) takesNotes() bool { return o != nil && (o.book != nil || o.windows != nil) }
+func (o *output) takesNotes() bool {
+	return o != nil && (o.book != nil || o.windows != nil || o.tracksSkips())
+}
 
 // send sends rows and their checkpoint as one, so that no transaction can part them.
 func (o *output) send(ctx context.Context, b *buffer, d delivery) (sent int64, err error) {
@@ -74,6 +94,7 @@ func (o *output) send(ctx context.Context, b *buffer, d delivery) (sent int64, e
 }
 
 func (o *output) checkpoint(at *poll.Checkpoint) *connector.Checkpoint {
+	o.storeLeftOut()
 	if at == nil && o.l.mode == modeBulk && o.state.unsaved() {
 		at = &poll.Checkpoint{Cursor: poll.Cursor{Major: poll.Lowest}, Replace: true}
 	}
@@ -125,36 +146,53 @@ func (o *output) stageAll(ctx context.Context, b *buffer, d delivery) (sent int6
 }
 
 func (o *output) stage(ctx context.Context, b *buffer, d delivery) (count int64, err error) {
-	notes := b.notes[d.from:d.to]
-	rows := ledger.Rows{Batch: o.batch(b, d.from, d.to, d.late), Reason: notes[0].reason, Stamp: d.stamp, Dropped: d.late && o.l.String("late.policy") == "drop"}
+	notes, policy := b.notes[d.from:d.to], o.l.String("late.policy")
+	rows := ledger.Rows{Batch: o.batch(b, d.from, d.to, d.late), Reason: notes[0].reason, Stamp: d.stamp,
+		Dropped: d.late && policy == "drop", Routed: d.late && policy == "route"}
 	// A poll that is catching up may be reading old rows again, after a reset of the offsets.
 	if rows.Reason == ledger.Polled && !d.late && o.backlog != nil && o.backlog() {
 		rows.Reason = ledger.Reloaded
 	}
-	var sent []bool
-	if o.book != nil {
-		rows.Sources = make([]string, len(notes))
-		for i, n := range notes {
-			rows.Sources[i] = n.source
-		}
-		sent, err = o.book.Stage(ctx, rows)
-	} else if !rows.Dropped {
-		err = o.stream.Stage(ctx, rows.Batch, nil)
+	staged, err := o.stageRows(ctx, rows, notes)
+	if err == nil && o.tracksSkips() {
+		err = o.account(ctx, b, d, staged.Skipped, rows.Dropped)
 	}
-	for i := 0; i < len(notes) && err == nil && !rows.Dropped; i++ {
-		if sent != nil && !sent[i] {
-			continue
-		}
-		if count++; o.windows != nil && rows.Reason != ledger.Forced && notes[i].at != windows.Unknown {
-			err = o.count(rows.Value, i, notes[i].at, d.late)
+	for i := 0; i < len(notes) && err == nil; i++ {
+		switch {
+		case !staged.Sent[i]:
+		case rows.Dropped:
+			o.leftOut.Drop(1)
+		default:
+			if count++; o.windows != nil && rows.Reason != ledger.Forced && notes[i].at != windows.Unknown {
+				err = o.count(rows.Value, i, notes[i].at, d.late)
+			}
 		}
 	}
 	return count, err
 }
 
+func (o *output) stageRows(ctx context.Context, rows ledger.Rows, notes []note) (staged ledger.Staged, err error) {
+	if o.book != nil {
+		rows.Origins = make([]ledger.Origin, len(notes))
+		for i, n := range notes {
+			rows.Origins[i] = n.origin
+		}
+		return o.book.Stage(ctx, rows)
+	}
+	if !rows.Dropped {
+		staged.Skipped, err = o.stream.Stage(ctx, rows.Batch, nil)
+	}
+	staged.Sent = slices.Repeat([]bool{true}, len(notes))
+	for _, skipped := range staged.Skipped {
+		staged.Sent[skipped.Row] = false
+	}
+	return staged, err
+}
+
 // openBook opens the table's ledger, which may mean reading its whole topic.
 func (o *output) openBook(ctx context.Context, b *buffer, siblings []string, resumed bool) (err error) {
 	options := ledger.Options{Shape: o.l.ledgerShape(), Sample: b.sample(), Deletes: o.l.deletes, Resumed: resumed,
+		Spelling: o.l.spelling(), Filter: o.l.filter(), BothExist: o.l.bothExist,
 		Siblings: slices.DeleteFunc(slices.Clone(siblings), func(topic string) bool { return topic == o.l.topic })}
 	if o.l.String("late.policy") == "route" {
 		options.LateTopic = o.l.topic + lateSuffix

@@ -5,16 +5,12 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 	"github.com/tidemark/tidemark/internal/ledger"
@@ -66,6 +62,23 @@ type reconciler struct {
 	before  connector.SweepCounts
 	keyless int64
 	route
+	hold     hold
+	versions versions
+	// mass is set from when a mass deletion is reported until it has been sent, or undone.
+	mass bool
+	// run is the sweep under way.
+	run sweepRun
+	// refused is set if the database refused the last step.
+	refused bool
+}
+
+// sweepRun is what is known of one sweep. Its zero value suits one that was begun before a restart.
+type sweepRun struct {
+	pass *leftout.Pass
+	// visibility is set if it was looked at as the sweep began.
+	visibility *dialect.Visibility
+	// held is set once its deletions have been refused.
+	held bool
 }
 
 // route is the last server that the table's address led to, and when that last changed.
@@ -78,6 +91,14 @@ type route struct {
 type storedSweep struct {
 	sweep.Position
 	route
+	// Spelling is the layout's that the position was written for.
+	Spelling uint32   `json:"spelling,omitempty"`
+	Versions versions `json:"versions,omitzero"`
+}
+
+func (r *reader) storeSweep() {
+	s := r.sweeper
+	storePart(r.state, frameSweep, storedSweep{s.Position, s.route, r.layout.spelling(), s.versions})
 }
 
 func (r *reader) beginSweeping() error {
@@ -86,8 +107,18 @@ func (r *reader) beginSweeping() error {
 		return err
 	}
 	book := r.buffer.out.book
-	config := sweep.Config{Ranged: r.layout.ranged(), Always: r.sendsAll(), Began: func(stamp int64) { book.Stamp = stamp }}
+	if at.Spelling != r.layout.spelling() {
+		at.After = nil
+	}
+	if book.New || book.Holding() {
+		at.Position = sweep.Position{} // The last sweep says nothing of the topic, so the next is due now.
+	}
+	config := sweep.Config{Ranged: r.layout.ranged(), Always: r.sendsAll(), Deletes: r.deletes, Began: func(stamp int64) { book.Stamp = stamp }}
 	r.sweeper = &reconciler{Sweeper: sweep.New(config, book, at.Position), route: at.route, report: connector.Sweep{Ended: at.Ended}}
+	if r.format == ledger.Versioned && r.deletes {
+		r.sweeper.versions = at.Versions.follow(book, r.List("deletes.accept"))
+		r.storeSweep()
+	}
 	if !r.sweeper.Sweeping() {
 		r.sweeper.due = at.Ended.Add(r.Millis("reconcile.interval.ms"))
 	}
@@ -106,7 +137,7 @@ func (r *reader) noteServer(clock *dialect.Clock) {
 			s.Switched = time.Now()
 		}
 		s.Server = clock.Server
-		storePart(r.state, frameSweep, storedSweep{s.Position, s.route})
+		r.storeSweep()
 	}
 }
 
@@ -133,20 +164,42 @@ func (r *reader) sweepStep(ctx context.Context, a *access) (ended bool, err erro
 	if t.now, err = r.checkServer(ctx, a); err != nil {
 		return false, err
 	}
-	if ended, err = s.Step(ctx, t, choreTurn); ended {
+	if !s.Sweeping() {
+		err = t.begin(ctx)
+	}
+	if err == nil {
+		ended, err = s.Step(ctx, t, choreTurn)
+	}
+	if ended {
 		s.before, s.report.Last, s.report.Ended = addCounts(s.before, s.Counts), s.Counts, s.Position.Ended
 		s.report.Completed++
+		err = t.end(ctx)
 	}
-	if err != nil || r.mode == modeBulk {
+	if err = r.doubtAfter(err); err != nil || r.mode == modeBulk {
 		return ended, err
 	}
-	if storePart(r.state, frameSweep, storedSweep{s.Position, s.route}); r.buffer.out.windows != nil {
+	if r.storeSweep(); r.buffer.out.windows != nil {
 		err = r.publishMarkers(ctx, windows.Unknown)
 	}
 	if err == nil {
 		err = r.checkpoint(ctx)
 	}
 	return ended, err
+}
+
+// doubtAfter has the table's columns checked after a step has failed, since its SQL names them and holds
+// literals of their types. That may be the whole fault, so the first of a run does not stop a bulk table.
+func (r *reader) doubtAfter(err error) error {
+	s, again := r.sweeper, r.sweeper.refused
+	s.refused = err != nil && !connector.IsRetriable(err) && !endsTable(err)
+	if !s.refused {
+		return err
+	}
+	r.layout.doubt.raised = true
+	if r.mode == modeBulk && r.layout.ranged() && !again {
+		return connector.Retriable(err)
+	}
+	return err
 }
 
 func addCounts(a, b connector.SweepCounts) connector.SweepCounts {
@@ -163,104 +216,12 @@ func (s *reconciler) progress(rows int64) *connector.Sweep {
 			p.Fraction = min(float64(s.Counts.Checked)/float64(rows), 0.99)
 		}
 	}
-	if p.Error != "" {
+	p.Held = s.hold.rows
+	switch {
+	case p.Error != "":
 		p.State = "STALLED"
+	case s.hold.rows > 0:
+		p.State, p.Error = "HELD", s.hold.why
 	}
 	return &p
-}
-
-// swept is a table on one connection, at a time on its clock. It implements sweep.Table.
-type swept struct {
-	*reader
-	a   *access
-	now int64
-}
-
-// salted makes a checksum that was taken under other settings or columns differ.
-func (t swept) salted(rows int64, sum uint64) uint64 {
-	if rows == 0 {
-		return 0
-	}
-	return sum ^ t.salt ^ xxh3.HashString(fmt.Sprint(t.a.columns))
-}
-
-func (t swept) Checksum(ctx context.Context, after, through string, most int64) (count int64, sum uint64, err error) {
-	ctx, cancel := context.WithTimeout(ctx, shortCall)
-	defer cancel()
-	a, s := t.a, reread{where: t.a.keyRange(after, through), limit: most}
-	hash := a.database.RowHash(a.columns)
-	if hash == "" {
-		reading := *a
-		reading.loose = true
-		err = reading.runWith(ctx, a.conn.Page, a.selectAgain(s), true, a.buffer, func(r poll.Row) error {
-			count, sum = count+1, (sum+r.Fingerprint())%dialect.HashModulus
-			return nil
-		})
-		return count, t.salted(count, sum), err
-	}
-	rows, err := a.conn.Scan(ctx, fmt.Sprintf("SELECT COUNT(*), COALESCE(MOD(SUM(h), %d), 0) FROM (SELECT %s AS h FROM %s%s ORDER BY %s LIMIT %d) r",
-		dialect.HashModulus, hash, a.from, whereClause(s.where), strings.Join(a.quoted(a.identity), ", "), most))
-	if err == nil {
-		err = each(rows, func(cells []dialect.Cell) (err error) {
-			count = cells[0].N
-			sum, err = strconv.ParseUint(string(cells[1].B), 10, 64)
-			return err
-		})
-	}
-	return count, t.salted(count, sum), overdue(ctx, err)
-}
-
-func (t swept) Compare(ctx context.Context, selection sweep.Selection, stamp int64) (sweep.Page, error) {
-	a := t.a
-	s := reread{where: a.keyRange(selection.After, selection.Through), limit: selection.Limit, stamp: stamp, late: t.mode != modeBulk, reason: t.reason()}
-	if s.limit > 0 && !t.sendsAll() {
-		s.hash = a.database.RowHash(a.columns)
-	}
-	if len(selection.Keys) > 0 {
-		keys := make([]poll.Key, len(selection.Keys))
-		for i, key := range selection.Keys {
-			keys[i] = poll.Key(key)
-		}
-		s.where = []string{a.amongKeys(keys)}
-	}
-	page, err := t.reread(ctx, a, s)
-	page.Checksum = t.salted(page.Rows, page.Checksum)
-	return page, err
-}
-
-// reason leaves to the poll the rows that it is about to send, and alone those before the configured start.
-func (t swept) reason() func(*row) ledger.Reason {
-	if t.mode == modeBulk {
-		reason := ledger.Compared
-		if t.sendsAll() {
-			reason = ledger.Forced
-		}
-		return func(*row) ledger.Reason { return reason }
-	}
-	cursor, initial, soon := t.poller.Status().Cursor, t.a.start(t.initialOffset()).Cursor.Major, t.now+time.Minute.Microseconds()
-	if t.String("late.policy") != "emit" {
-		soon = poll.Highest // A row of the future is on time when the poll comes to it, and is not the policy's.
-	}
-	return func(r *row) ledger.Reason {
-		switch at := r.cursor; {
-		case at.Major == poll.Lowest, t.usesTime() && (at.Major <= beforeYearOne || at.Major > soon):
-		case at.Major > cursor.Major, at.Major == cursor.Major && at.Minor > cursor.Minor:
-			return ledger.Seen
-		case at.Major <= initial:
-			return ledger.Known
-		}
-		return ledger.Compared
-	}
-}
-
-func (t swept) Remove(ctx context.Context, leftovers []ledger.Leftover) (int64, error) {
-	book := t.buffer.out.book
-	deleted, keyless, err := book.Remove(ctx, leftovers)
-	if t.sweeper.keyless += keyless; err == nil {
-		err = book.Send(ctx, nil)
-	}
-	if err != nil {
-		return 0, undeliverable{err}
-	}
-	return deleted, nil
 }

@@ -87,7 +87,10 @@ func (r *reader) reread(ctx context.Context, a *access, s reread) (page sweep.Pa
 		if b.out.windows != nil {
 			d.at = r.poller.Position() // The counts must be stored with the rows.
 		}
+		before := b.out.leftOut.Begin()
 		sent, err := b.send(ctx, d)
+		// What keeps a row from being sent may be mended outside the table, so each sweep tries it.
+		page.Unsettled = page.Unsettled || b.out.leftOut.RememberedSince(before)
 		page.Sent, pending = page.Sent+sent, 0
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/outlet"
@@ -34,13 +35,17 @@ type resync struct {
 	// After is the last key that has been sent, or Above the last timestamp.
 	After []byte `json:"after,omitempty"`
 	Above *int64 `json:"above,omitempty"`
-	Rows  int64  `json:"rows"`
-	Done  bool   `json:"done,omitempty"`
+	// Spelling is the layout's that After was written for.
+	Spelling uint32 `json:"spelling,omitempty"`
+	Rows     int64  `json:"rows"`
+	Done     bool   `json:"done,omitempty"`
 
 	fault string
 	page  int64
 	// repeats is set if the last statement failed after it had sent rows, which another try would send again.
 	repeats bool
+	// pass is set for a resync of all rows whose beginning this process has seen.
+	pass *leftout.Pass
 }
 
 func (s *resync) progress(first bool) connector.Resync {
@@ -66,6 +71,10 @@ func (s *resync) progress(first bool) connector.Resync {
 		p.State = "SENDING"
 	}
 	return p
+}
+
+func (s *resync) whole() bool {
+	return len(s.Request.From)+len(s.Request.To) == 0 && s.Request.Since.IsZero() && s.Request.Until.IsZero()
 }
 
 // nextResync returns the oldest that is not done, or nil.
@@ -200,12 +209,22 @@ func (r *reader) resyncStep(ctx context.Context, a *access, s *resync) (err erro
 	if r.sweeper != nil {
 		_, err = r.checkServer(ctx, a)
 	}
+	if s.After != nil && s.Spelling != 0 && s.Spelling != a.spelling() {
+		s.After = nil
+	}
+	if s.pass == nil && s.After == nil && s.whole() {
+		s.pass = r.buffer.out.leftOut.Begin()
+	}
 	for began := time.Now(); err == nil && !s.Done && time.Since(began) < choreTurn; {
 		err = r.resyncPage(ctx, a, s)
 	}
 	if _, broken := errors.AsType[undeliverable](err); broken {
 		return err
 	}
+	if s.Done {
+		r.buffer.out.endPass(s.pass, leftout.Resent)
+	}
+	r.layout.doubt.raised = r.layout.doubt.raised || err != nil
 	storePart(r.state, frameResyncs, r.resyncs)
 	if failure := r.checkpoint(ctx); failure != nil || !s.Done {
 		return cmp.Or(failure, err)
@@ -247,7 +266,7 @@ func (r *reader) resyncPage(ctx context.Context, a *access, s *resync) error {
 		s.page = max(2, min(resyncPage, int64(poll.DefaultLimits().PageBytes)*page.Rows/max(page.Bytes, 1)))
 	}
 	if s.Done = last && page.Last == ""; read.limit > 0 {
-		s.After = []byte(page.Last)
+		s.After, s.Spelling = []byte(page.Last), a.spelling()
 	} else if span != nil {
 		s.Above = &span.Through
 	}

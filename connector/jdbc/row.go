@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 	"github.com/tidemark/tidemark/internal/ledger"
@@ -51,7 +52,11 @@ func (l *layout) newRow(columns []dialect.Column, b *buffer) (*row, error) {
 		return nil, errReshaped
 	}
 	for _, i := range r.times {
-		if was := l.columns[columnIndex(l.columns, columns[i].Name)]; b != nil && l.axis.Stamp == nil && (was.TypeName != columns[i].TypeName || was.Scale != columns[i].Scale) {
+		was, now := l.columns[columnIndex(l.columns, columns[i].Name)], columns[i]
+		if b == nil || l.axis.Stamp != nil || was.TypeName == now.TypeName && was.Scale == now.Scale {
+			continue
+		}
+		if now.Kind != dialect.Timestamp || !l.mayVaryAs(columns) {
 			return nil, errReshaped
 		}
 	}
@@ -148,8 +153,10 @@ func appendCell(dst []byte, cell *dialect.Cell) []byte {
 func (r *row) Key() poll.Key {
 	literals := make([]string, len(r.identity))
 	for n, i := range r.identity {
-		// A scan's columns lack the detail that a literal needs.
-		column := r.l.columns[columnIndex(r.l.columns, r.columns[i].Name)]
+		column := r.columns[i]
+		if r.buffer == nil { // A scan's columns lack the detail that a literal needs.
+			column = r.l.columns[columnIndex(r.l.columns, column.Name)]
+		}
 		var ok bool
 		if literals[n], ok = r.l.database.Literal(column, r.cells[i]); !ok || strings.Contains(literals[n], keySeparator) {
 			return ""
@@ -169,12 +176,23 @@ func (r *row) keepFor(reason ledger.Reason) error {
 		if out.windows != nil && r.cursor.Major > beforeYearOne && r.cursor.Major < afterYear9999 {
 			n.at = r.l.instant(r.cursor.Major)
 		}
-		if out.book != nil && r.l.unique {
-			n.source = string(r.Key())
+		if out.book != nil {
+			n.origin = r.origin()
+		}
+		if out.tracksSkips() {
+			n.mark = r.mark()
 		}
 		r.buffer.notes = append(r.buffer.notes, n)
 	}
 	return nil
+}
+
+func (r *row) mark() leftout.Mark {
+	content := r.Fingerprint()
+	if len(r.identity) == 0 {
+		return leftout.Mark{Identity: content, Content: content}
+	}
+	return leftout.Mark{Identity: r.Identity(), Content: content}
 }
 
 // fault names the present row in an error about it.

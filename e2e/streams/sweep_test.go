@@ -112,7 +112,6 @@ func TestATopicOfJavasIsSeededThroughItsTransforms(t *testing.T) {
 	e := engines()[0]
 	s := newSite(t, e.open(t), plainJSON()...)
 	s.createRows(e, 100)
-	const transforms = "org.apache.kafka.connect.transforms."
 	s.put("topic.creation.default.partitions", "3", "topic.creation.default.replication.factor", "1", "producer.override.batch.size", "200",
 		"transforms", "mask", "transforms.mask.type", transforms+"MaskField$Value", "transforms.mask.fields", "b")
 	s.topic("t").Await(t, 100)
@@ -147,7 +146,6 @@ func TestWhatCannotHaveALedgerIsToldWhy(t *testing.T) {
 	s.exec("CREATE TABLE t (n INTEGER, at TIMESTAMP); INSERT INTO t VALUES (1, %s), (1, %s); CREATE TABLE u (n INTEGER, at TIMESTAMP)", old(1), old(2))
 	s.refused("name the columns that tell them apart in late.key", "reconcile.interval.ms", "100")
 	s.refused("epoch milliseconds", "reconcile.interval.ms", "100", "late.key", "n", "timestamp.initial", "-1")
-	s.refused("would look deleted", "reconcile.interval.ms", "100", "message.key", "n", "deletes", "tombstone", "errors.tolerance", "all")
 	s.refused("in late.key", "changes.format", "versioned", "message.key", "n")
 	s.put("reconcile.interval.ms", "100", "late.key", "n")
 	contains(t, s.failure(), "another row has the same n")

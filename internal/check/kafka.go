@@ -60,8 +60,8 @@ func checkStore(ctx context.Context, admin *kafka.Producer, store string, topic 
 	case !facts.Exists:
 		err = admin.CanCreate(ctx, topic)
 		forbidden = kafka.IsForbidden(err)
-	case (store == "config" || store == "ledger") && len(facts.Ends) != 1:
-		err = fmt.Errorf("topic %s has %d partitions, and must have one", topic.Name, len(facts.Ends))
+	case (store == "config" || store == "ledger") && kafka.CheckOrdered(topic.Name, facts.Ends) != nil:
+		err = kafka.CheckOrdered(topic.Name, facts.Ends)
 	default:
 		err = kafka.CheckCompacted(topic.Name, facts.Policy)
 	}

@@ -37,6 +37,8 @@ type Plan struct {
 
 	chain   *transform.Chain
 	example connector.Batch
+	// columns holds the positions of the key columns.
+	columns []int
 }
 
 // Record digests a record as it is, or will be, in the topic. The identity is the text of the key
@@ -97,4 +99,22 @@ func (p *Plan) Route(topic string) (string, error) {
 		return "", err
 	}
 	return batch.Topic, nil
+}
+
+// StandIn returns a row with the key columns of one of a batch's, and made-up values in the others. Its
+// record tells the identity of a row that cannot become a record itself.
+func (p *Plan) StandIn(batch connector.Batch, row int) connector.Batch {
+	given := batch.Value.Slice(row, row+1)
+	fields := make([]*connector.Vector, len(given.Schema().Fields))
+	for i := range fields {
+		fields[i] = p.example.Value.Field(i)
+	}
+	for _, i := range p.columns {
+		fields[i] = given.Field(i)
+	}
+	standIn := connector.Batch{Topic: batch.Topic, Len: 1, Value: connector.Compose(given.Schema(), 1, given, fields)}
+	if batch.Key != nil {
+		standIn.Key = batch.Key.Slice(row, row+1)
+	}
+	return standIn
 }

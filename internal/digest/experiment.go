@@ -165,11 +165,39 @@ type origin struct {
 	columns, kept []int
 	// texts holds how an identity would spell it, for the variants of those columns.
 	texts []string
-	// fromTopic is set if it holds the topic's name, which differs for a late row that is routed.
+	// base is its text for the row of first variants.
+	base string
+	// fromTopic is set if it holds the topic's name, which differs for a late row that is routed. A column
+	// that is masked for one of the two topics differs too, and is no such leaf.
 	fromTopic bool
 }
 
-func (e *experiment) trace() (t trace, err error) {
+// trace finds what records are made of.
+func (e *experiment) trace() (trace, error) {
+	t, err := e.vary()
+	if err != nil {
+		return t, err
+	}
+	late, err := e.onTopic(e.topic + ".late").vary()
+	if err != nil || len(late.value.leaves) != len(t.value.leaves) {
+		return t, nil //nolint:nilerr // Late rows that fail, or have another shape, show nothing.
+	}
+	for at, there := range late.value.leaves {
+		here := &t.value.leaves[at]
+		constant := len(here.columns) == 0 && len(there.columns) == 0
+		here.fromTopic = constant && here.base != there.base
+	}
+	return t, nil
+}
+
+func (e *experiment) onTopic(topic string) *experiment {
+	moved := *e
+	moved.topic = topic
+	return &moved
+}
+
+// vary changes each column in turn, and notes the leaves that follow it.
+func (e *experiment) vary() (t trace, err error) {
 	base := e.row(-1, 0)
 	if err := e.chain.Apply(&base); err != nil {
 		return t, fmt.Errorf("a made-up row fails: %w", err)
@@ -181,8 +209,12 @@ func (e *experiment) trace() (t trace, err error) {
 	sides := [2]*side{&t.key, &t.value}
 	before := [2][]string{spell(base.Key), spell(base.Value)}
 	for i, v := range [2]*connector.Vector{base.Key, base.Value} {
-		if v != nil {
-			*sides[i] = side{v.Schema(), make([]origin, len(before[i]))}
+		if v == nil {
+			continue
+		}
+		sides[i].schema = v.Schema()
+		for _, text := range before[i] {
+			sides[i].leaves = append(sides[i].leaves, origin{base: text})
 		}
 	}
 	// A row that fails, or comes out in another shape, shows nothing.
@@ -209,12 +241,6 @@ func (e *experiment) trace() (t trace, err error) {
 				}
 			}
 		}
-	}
-	late := e.row(-1, 0)
-	late.Topic += ".late"
-	for at, text := range try(late)[1] {
-		o := &t.value.leaves[at]
-		o.fromTopic = len(o.columns) == 0 && text != before[1][at]
 	}
 	return t, nil
 }

@@ -41,7 +41,7 @@ func NewPlan(_ context.Context, c *setup.Connector, sample connector.Batch, keyC
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Topic: t.topic, chain: chain, example: e.row(-1, 0)}
+	p := &Plan{Topic: t.topic, chain: chain, example: e.row(-1, 0), columns: columns}
 	inKey, inValue := t.key.carriers(columns), t.value.carriers(columns)
 	if inKey == nil && inValue == nil {
 		return nil, fmt.Errorf("%w: %s the key (%s) in neither the record's key nor its value; set message.key to keep it in the key",

@@ -21,8 +21,9 @@ import (
 // Outlet is where a book's records go. What is staged is sent, as one, by the stream's next Send.
 type Outlet interface {
 	// Stage encodes a batch. keep, unless it is nil, is then shown each record, with the row that it came
-	// from, and says whether to send it.
-	Stage(ctx context.Context, batch connector.Batch, keep func(row int, key, value []byte) (bool, error)) error
+	// from, and says whether to send it; what it stages itself goes before the batch. The rows that
+	// errors.tolerance=all lets go are returned, for the caller to account for.
+	Stage(ctx context.Context, batch connector.Batch, keep func(row int, key, value []byte) (bool, error)) ([]Skip, error)
 	// StageRecord adds a record that is encoded already.
 	StageRecord(ctx context.Context, topic string, key, value []byte) error
 	// Note adds a record for the ledger's topic.
@@ -30,6 +31,17 @@ type Outlet interface {
 	// Ensure makes sure that a topic exists.
 	Ensure(ctx context.Context, topic string) error
 	Send(ctx context.Context, batch connector.Batch, checkpoint *connector.Checkpoint) error
+	// Claim tells the cluster that the connector writes to a topic, and Writers lists the others that do.
+	Claim(topic string)
+	Writers(ctx context.Context, topic string) ([]Writer, error)
+}
+
+// Skip is a row of a batch that could not become a record.
+type Skip struct {
+	Row int
+	Err error
+	// Content is the row as text, if the user wants that in the log.
+	Content string
 }
 
 // Format is the value of changes.format.
@@ -55,6 +67,12 @@ type Options struct {
 	Siblings  []string
 	// Resumed is set if reading goes on from an offset.
 	Resumed bool
+	// Spelling changes with the types of the key columns, and is never 0.
+	Spelling uint32
+	// Filter is what the table is seen through at present.
+	Filter Filter
+	// BothExist reports whether the table has a row for each of two sources.
+	BothExist func(ctx context.Context, a, b string) (bool, error)
 }
 
 // Book is one table's part of the ledger. One goroutine uses it at a time.
@@ -76,17 +94,16 @@ type Book struct {
 	Stamp int64
 	// Seeded counts the records that were read from the table's topic when the book was opened.
 	Seeded int64
+	// New is set if the ledger had nothing of this table and topic, so that no earlier sweep counts.
+	New bool
+	// TopicID differs between two of the table's topics, even under one name.
+	TopicID string
 }
 
 // Book opens a stream's book, and makes it true of the table's topic.
 func (s *Store) Book(ctx context.Context, stream uint64, out Outlet, topic string, o Options) (b *Book, err error) {
 	b = &Book{store: s, out: out, options: o, topic: topic}
-	if o.Format == Row {
-		err = b.planRecords(ctx)
-	} else {
-		b.changes, err = newChanges(o.Shape, o.Sample)
-	}
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	if err = cmp.Or(b.planRows(ctx), ctx.Err()); err != nil {
 		return nil, err
 	}
 	if err := out.Ensure(ctx, topic); err != nil {
@@ -96,6 +113,7 @@ func (s *Store) Book(ctx context.Context, stream uint64, out Outlet, topic strin
 	if err != nil {
 		return nil, err
 	}
+	b.TopicID = facts.ID
 	b.shelf = shelf{cache: s.cache, prefix: prefixOf(stream, topic, facts.ID, o.Shape)}
 	s.mu.Lock()
 	s.books = append(s.books, b)
@@ -114,8 +132,13 @@ func prefixOf(stream uint64, topic, topicID string, shape Shape) []byte {
 	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, stream), book)
 }
 
-func (b *Book) planRecords(ctx context.Context) (err error) {
+// planRows prepares for rows like the sample's.
+func (b *Book) planRows(ctx context.Context) (err error) {
 	o := b.options
+	if o.Format != Row {
+		b.changes, err = newChanges(o.Shape, o.Sample)
+		return err
+	}
 	if b.plan, err = digest.NewPlan(ctx, b.store.config, o.Sample, o.Key); err != nil {
 		return err
 	}
@@ -138,6 +161,10 @@ func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
 	if err == nil && stale {
 		err = b.ForgetRanges()
 	}
+	b.New = stored == nil
+	if err == nil {
+		err = b.claim(ctx)
+	}
 	switch {
 	case err != nil:
 	case b.plan != nil:
@@ -153,12 +180,22 @@ func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
 	if err == nil && b.options.Format == Delta {
 		b.head.fields, err = b.changes.keepRoles(b.head.fields)
 	}
+	if err == nil {
+		err = b.fitEntries(ctx)
+	}
+	if err == nil {
+		_, err = b.Sharers(ctx) // One that began at the same moment shows by now.
+	}
 	if err != nil {
 		return err
 	}
-	b.head.at, b.noted = time.Time{}, true
+	b.openFilter()
+	b.noteHead()
 	return b.Send(ctx, nil)
 }
+
+// noteHead has the next Send store the head.
+func (b *Book) noteHead() { b.head.at, b.noted = time.Time{}, true }
 
 // checkCount fails unless the book has as many entries as its head says. A row without one would be
 // added to the sums a second time.
@@ -196,13 +233,13 @@ func (b *Book) flush(ctx context.Context, checkpoint *connector.Checkpoint) erro
 }
 
 // entry returns the entry of an identity, which is valid until the next call.
-func (b *Book) entry(identity []byte) (e Entry, stamp int64, found bool, err error) {
+func (b *Book) entry(identity []byte) (prior, error) {
 	value, stamp, err := b.get(kindEntry, identity)
 	if err != nil || value == nil {
-		return e, 0, false, err
+		return prior{}, err
 	}
-	e, err = decodeEntry(value)
-	return e, stamp, true, err
+	e, err := decodeEntry(value)
+	return prior{e, stamp, true}, err
 }
 
 // put changes an entry: in the topic too if it is to last.

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/wire"
 )
 
 // Shape says what the records of a table are made of.
@@ -19,6 +20,8 @@ type Shape struct {
 	// Key names the columns that tell rows apart. Unique is set if the database sees to that.
 	Key    []string
 	Unique bool
+	// Lossless is empty unless the key columns may lose something in records. It then says how to prevent that.
+	Lossless string
 	// Measures names the columns that deltas add up, and Cursor those whose change is no news.
 	Measures, Cursor []string
 }
@@ -71,7 +74,8 @@ func newChanges(shape Shape, sample connector.Batch) (*changes, error) {
 	c := &changes{shape: shape, columns: columnsOf(source), roles: make([]role, len(source.Fields)), old: connector.NewVector(source)}
 	schema := &connector.Schema{Type: connector.Struct, Name: source.Name, Fields: slices.Clone(source.Fields)}
 	for _, name := range shape.Key {
-		c.key = append(c.key, source.FieldIndex(name))
+		i := source.FieldIndex(name)
+		c.key, c.columns[i].inKey = append(c.key, i), true
 	}
 	added := []connector.Field{{Name: "_version", Schema: &connector.Schema{Type: connector.Int64}}, {Name: "_deleted", Schema: &connector.Schema{Type: connector.Boolean}}}
 	if shape.Format == Delta {
@@ -126,15 +130,8 @@ func keyOf(schema *connector.Schema, values *connector.Vector) *connector.Vector
 
 // describe stores a row in c.row and its key in c.identity, and returns its fingerprint.
 func (c *changes) describe(values *connector.Vector, row int) uint64 {
-	c.identity, c.row = c.identity[:0], c.row[:0]
-	for _, i := range c.key {
-		if v := values.Field(i); !v.IsNull(row) && connector.Int8 <= v.Schema().Type && v.Schema().Type <= connector.Int64 {
-			// Unlike a varint, this keeps rows that are read together close in the cache.
-			c.identity = binary.BigEndian.AppendUint64(append(c.identity, tagInteger), uint64(v.Int(row)))
-		} else {
-			c.identity = appendValue(c.identity, v, row)
-		}
-	}
+	c.identify(values, row)
+	c.row = c.row[:0]
 	// Cursor columns go last, so that a delta's fingerprint can leave them out.
 	var fingerprint uint64
 	for _, last := range []bool{false, true} {
@@ -146,6 +143,37 @@ func (c *changes) describe(values *connector.Vector, row int) uint64 {
 		}
 	}
 	return fingerprint
+}
+
+func (c *changes) identify(values *connector.Vector, row int) {
+	c.identity = c.identity[:0]
+	for _, i := range c.key {
+		if v := values.Field(i); !v.IsNull(row) && connector.Int8 <= v.Schema().Type && v.Schema().Type <= connector.Int64 {
+			// Unlike a varint, this keeps rows that are read together close in the cache.
+			c.identity = binary.BigEndian.AppendUint64(append(c.identity, tagInteger), uint64(v.Int(row)))
+		} else {
+			c.identity = appendValue(c.identity, v, row)
+		}
+	}
+}
+
+// identifyStored returns the identity that a stored row has under the present types, until the next call.
+func (c *changes) identifyStored(stored []byte) ([]byte, error) {
+	c.old.Truncate(0)
+	if err := restore(c.old, c.columns, stored, func(c column) bool { return c.inKey }); err != nil {
+		return nil, err
+	}
+	c.identify(c.old, 0)
+	return c.identity, nil
+}
+
+// appendKeyTypes appends all of the key's types that identities depend on.
+func (c *changes) appendKeyTypes(dst []byte) []byte {
+	for _, i := range c.key {
+		tag, logical := tagOf(c.columns[i].Schema)
+		dst = binary.AppendVarint(append(dst, tag, logical), int64(c.columns[i].Schema.Scale()))
+	}
+	return wire.AppendBool(dst, c.shape.Lossless == "")
 }
 
 func (c *changes) addVersion(values *connector.Vector, row int, version int64, deleted bool) {
@@ -174,22 +202,23 @@ func (c *changes) addVersion(values *connector.Vector, row int, version int64, d
 // restoreOld returns a vector whose one row is a stored one.
 func (c *changes) restoreOld(stored []byte) (*connector.Vector, error) {
 	c.old.Truncate(0)
-	return c.old, restore(c.old, c.columns, stored)
+	return c.old, restore(c.old, c.columns, stored, func(column) bool { return true })
 }
 
 func (b *Book) stageChanges(ctx context.Context, rows Rows) error {
 	c := b.changes
 	for row := range rows.Len {
-		now := Entry{Fingerprint: c.describe(rows.Value, row), Source: rows.Sources[row], Row: c.row}
-		old, stamp, found, err := b.entry(c.identity)
+		now := b.newEntry(rows.Origins[row], c.describe(rows.Value, row))
+		now.Row = c.row
+		identity, old, err := b.entryOf(c.identity, rows.Origins[row])
 		if err != nil {
 			return err
 		}
-		same := found && old.Fingerprint == now.Fingerprint
+		same := old.found && old.Fingerprint == now.Fingerprint
 		if b.options.Format == Delta && same {
 			now.Row = old.Row // A retraction repeats the cursor values that were last sent.
 		}
-		send, err := b.enter(rows, row, c.identity, prior{old, stamp, found}, &now)
+		send, err := b.enter(ctx, rows, row, identity, old, &now)
 		switch {
 		case err != nil:
 			return err
@@ -199,7 +228,7 @@ func (b *Book) stageChanges(ctx context.Context, rows Rows) error {
 		case same:
 			b.sent[row] = false
 		default:
-			if !found {
+			if !old.found {
 				b.head.entries++
 			}
 			if err := c.addDeltas(rows.Value, row, old.Row); err != nil {
@@ -207,7 +236,7 @@ func (b *Book) stageChanges(ctx context.Context, rows Rows) error {
 			}
 		}
 	}
-	err := b.out.Stage(ctx, c.take(rows.Topic), nil)
+	_, err := b.out.Stage(ctx, c.take(rows.Topic), nil)
 	if refused, ok := errors.AsType[*connector.RowError](err); ok {
 		refused.Row = c.origins[refused.Row]
 	}

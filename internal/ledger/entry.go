@@ -10,7 +10,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/tidemark/tidemark/internal/wire"
 )
@@ -21,10 +20,11 @@ const (
 	streamBytes = 8
 	kindHead    = 'h'
 	kindEntry   = 'e'
+	kindFit     = 'k'
 	kindRange   = 'r'
 
 	// version is the first byte of each value in the topic.
-	version = 1
+	version = 2
 )
 
 // Entry is what was last sent for one key.
@@ -36,13 +36,20 @@ type Entry struct {
 	Version int64
 	// Source finds the row in its table. It is empty if the entry was made from the topic.
 	Source string
+	// Spelling stands for the types of the key columns that Source was written for. Version 1 has none.
+	Spelling uint32
+	// Residue is a hash of the key columns that lose something in records, as they were read, or 0.
+	Residue uint64
 	// Key is the record's key, and Row the row's values where a later record is made from them.
 	Key, Row []byte
+	// Former holds the other keys under which the topic has a live record of the row.
+	Former [][]byte
 }
 
 const (
 	flagSwept = 1 << iota
 	flagDeleted
+	flagResidue
 )
 
 func (e *Entry) append(dst []byte) []byte {
@@ -53,71 +60,58 @@ func (e *Entry) append(dst []byte) []byte {
 	if e.Deleted {
 		flags |= flagDeleted
 	}
+	if e.Residue != 0 {
+		flags |= flagResidue
+	}
 	dst = binary.BigEndian.AppendUint64(append(dst, version, flags), e.Fingerprint)
 	dst = binary.AppendUvarint(dst, uint64(e.Version))
 	dst = append(binary.AppendUvarint(dst, uint64(len(e.Source))), e.Source...)
-	return wire.AppendBytes(wire.AppendBytes(dst, e.Key), e.Row)
+	dst = wire.AppendBytes(wire.AppendBytes(dst, e.Key), e.Row)
+	dst = binary.AppendUvarint(dst, uint64(e.Spelling))
+	if e.Residue != 0 {
+		dst = binary.BigEndian.AppendUint64(dst, e.Residue)
+	}
+	dst = binary.AppendUvarint(dst, uint64(len(e.Former)))
+	for _, key := range e.Former {
+		dst = wire.AppendBytes(dst, key)
+	}
+	return dst
 }
 
 var errDamaged = errors.New("a record of the ledger is damaged; unless the connector sends deltas, stop it and delete its ledger topic, which is then made again from the data")
 
-func checkVersion(r *wire.Reader) error {
-	switch v := r.Byte(); {
+func readVersion(r *wire.Reader) (byte, error) {
+	v := r.Byte()
+	switch {
 	case v > version:
-		return fmt.Errorf("the ledger has format version %d, which needs a later release", v)
+		return v, fmt.Errorf("the ledger has format version %d, which needs a later release", v)
 	case v == 0:
-		return errDamaged
+		return v, errDamaged
 	}
-	return nil
+	return v, nil
 }
 
 // decodeEntry returns an entry that shares data.
 func decodeEntry(data []byte) (Entry, error) {
 	r := wire.Reader{Data: data}
-	if err := checkVersion(&r); err != nil {
+	v, err := readVersion(&r)
+	if err != nil {
 		return Entry{}, err
 	}
 	flags := r.Byte()
 	e := Entry{Swept: flags&flagSwept != 0, Deleted: flags&flagDeleted != 0, Fingerprint: r.Fixed(), Version: int64(r.Unsigned()),
 		Source: string(r.Bytes()), Key: r.Bytes(), Row: r.Bytes()}
+	if v >= 2 {
+		e.Spelling = uint32(r.Unsigned())
+		if flags&flagResidue != 0 {
+			e.Residue = r.Fixed()
+		}
+		for range r.Length() {
+			e.Former = append(e.Former, r.Bytes())
+		}
+	}
 	if !r.Done() {
 		return Entry{}, errDamaged
 	}
 	return e, nil
-}
-
-// head says how far a book is true.
-type head struct {
-	// at is a time such that the book has every record that was stamped before it.
-	at time.Time
-	// forgets is set if entries of deleted rows may have been dropped without a tombstone.
-	forgets bool
-	// entries counts those of a book of deltas, which must not go on if any is missing.
-	entries int64
-	// fields is what the fingerprints cover or, for deltas, the role of each column that there has been.
-	fields []uint64
-}
-
-func (h head) append(dst []byte) []byte {
-	dst = wire.AppendBool(binary.AppendVarint(append(dst, version), h.at.UnixMilli()), h.forgets)
-	dst = binary.AppendUvarint(binary.AppendVarint(dst, h.entries), uint64(len(h.fields)))
-	for _, f := range h.fields {
-		dst = binary.BigEndian.AppendUint64(dst, f)
-	}
-	return dst
-}
-
-func decodeHead(data []byte) (h head, err error) {
-	r := wire.Reader{Data: data}
-	if err := checkVersion(&r); err != nil {
-		return h, err
-	}
-	h = head{at: time.UnixMilli(r.Signed()), forgets: r.Bool(), entries: r.Signed()}
-	for range r.Length() {
-		h.fields = append(h.fields, r.Fixed())
-	}
-	if !r.Done() {
-		return h, errDamaged
-	}
-	return h, nil
 }

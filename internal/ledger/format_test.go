@@ -37,7 +37,7 @@ func sampleRow() connector.Batch {
 	return connector.Batch{Len: 1, Value: v}
 }
 
-func TestVersionOneIsStillRead(t *testing.T) {
+func TestEveryVersionIsStillRead(t *testing.T) {
 	row := sampleRow()
 	c, err := newChanges(Shape{Format: Delta, Key: []string{"id", "code"}, Measures: []string{"price"}, Cursor: []string{"at"}}, row)
 	if err != nil {
@@ -46,7 +46,20 @@ func TestVersionOneIsStillRead(t *testing.T) {
 	entry := Entry{Fingerprint: c.describe(row.Value, 0), Swept: true, Version: 300, Source: "-7", Key: []byte{0, 1}, Row: c.row}
 	h := head{at: time.UnixMilli(1_700_000_000_123), forgets: true, entries: 3, fields: []uint64{1, 1 << 63}}
 	s := shelf{prefix: prefixOf(StreamID(`["c",{"query":"query"}]`), "orders", "topic-id", Shape{Format: Delta, Key: []string{"id", "code"}})}
-	stored := fixture.Pinned(t, "v1.txt", map[string][]byte{"entry": entry.append(nil), "head": h.append(nil), "key": s.keyOf(kindEntry, c.identity)})
+	key := slices.Clone(s.keyOf(kindEntry, c.identity))
+	first := fixture.Stored(t, "v1.txt")
+	if got, err := decodeEntry(first["entry"]); err != nil || !reflect.DeepEqual(got, entry) {
+		t.Errorf("the entry of version 1 reads as %+v, %v", got, err)
+	}
+	if got, err := decodeHead(first["head"]); err != nil || !reflect.DeepEqual(got, h) || !bytes.Equal(first["key"], key) {
+		t.Errorf("the head of version 1 reads as %+v, %v, and the key is now %x", got, err, key)
+	}
+
+	entry.Spelling, entry.Residue, entry.Former = 0xabcdef01, 1<<63|1, [][]byte{{0, 2}, {3}}
+	h.filter, h.holds = FilterOf("policy"), 3
+	lossy := Book{options: Options{Shape: Shape{Format: Delta, Lossless: "set something"}}}
+	stored := fixture.Pinned(t, "v2.txt", map[string][]byte{"entry": entry.append(nil), "head": h.append(nil), "key": key,
+		"lossy-key": s.keyOf(kindEntry, lossy.withResidue(c.identity, entry.Residue))})
 
 	if got, err := decodeEntry(stored["entry"]); err != nil || !reflect.DeepEqual(got, entry) {
 		t.Errorf("the entry reads as %+v, %v", got, err)
@@ -73,7 +86,7 @@ func TestAStoredValueThatItsColumnCannotHoldIsAnError(t *testing.T) {
 	shape := Shape{Format: Versioned, Key: []string{"id"}}
 	before, _ := newChanges(shape, row)
 	before.describe(row.Value, 0)
-	for name, changed := range map[string]*connector.Schema{"id": {Type: connector.String}, "price": connector.Decimal(6, 1, true), "at": connector.Logical(connector.MicroTimestampName, false)} {
+	for name, changed := range map[string]*connector.Schema{"id": {Type: connector.Bytes}, "weight": {Type: connector.String}, "price": connector.Decimal(6, 1, true), "at": connector.Logical(connector.MicroTimestampName, false)} {
 		schema := *row.Value.Schema()
 		schema.Fields = slices.Clone(schema.Fields)
 		schema.Fields[schema.FieldIndex(name)].Schema = changed
@@ -105,6 +118,37 @@ func TestFloatDeltasAddUpExactly(t *testing.T) {
 			if sum.Cmp(new(big.Rat).SetFloat64(now)) != 0 {
 				t.Errorf("the deltas from %g do not add up to %g", was, now)
 			}
+		}
+	}
+}
+
+func TestAStoredKeyIsFoundUnderItsNewType(t *testing.T) {
+	rowOf := func(s *connector.Schema, add func(*connector.Vector)) connector.Batch {
+		v := connector.NewVector(&connector.Schema{Type: connector.Struct, Fields: []connector.Field{{Name: "id", Schema: s}}})
+		add(v.Field(0))
+		v.EndRow()
+		return connector.Batch{Len: 1, Value: v}
+	}
+	text := func(s string) connector.Batch {
+		return rowOf(&connector.Schema{Type: connector.String}, func(v *connector.Vector) { v.AppendBytes([]byte(s)) })
+	}
+	number := rowOf(&connector.Schema{Type: connector.Int64}, func(v *connector.Vector) { v.AppendInt(7) })
+	scaled := rowOf(connector.Decimal(5, 1, false), func(v *connector.Vector) { v.AppendBytes([]byte{70}) })
+	for name, c := range map[string]struct {
+		was, now connector.Batch
+		refused  bool
+	}{
+		"number to text": {number, text("7"), false}, "text to number": {text("7"), number, false},
+		"number to decimal": {number, scaled, false}, "another spelling": {text("007"), number, true},
+	} {
+		shape := Shape{Format: Versioned, Key: []string{"id"}}
+		before, _ := newChanges(shape, c.was)
+		before.describe(c.was.Value, 0)
+		after, _ := newChanges(shape, c.now)
+		after.describe(c.now.Value, 0)
+		want := slices.Clone(after.identity)
+		if got, err := after.identifyStored(before.row); (err != nil) != c.refused || err == nil && !bytes.Equal(got, want) {
+			t.Errorf("%s: %x, %v; want %x", name, got, err, want)
 		}
 	}
 }

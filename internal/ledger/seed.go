@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,9 @@ func (b *Book) seed(ctx context.Context, facts kafka.Facts, stale bool) error {
 	}
 	// Fingerprints that cover a column that is gone would make every row look changed.
 	narrower := slices.ContainsFunc(b.head.fields, func(f uint64) bool { return !slices.Contains(b.plan.Fields, f) })
-	if narrower || b.head.forgets && b.options.Deletes {
+	// Version 1 could leave a masked field out of fingerprints, and so cannot tell plain text from the mask.
+	blind := b.head.filter == filterUnknown && !slices.Equal(b.head.fields, b.plan.Fields)
+	if narrower || blind || b.head.forgets && b.options.Deletes {
 		since = time.Time{}
 	}
 	b.head.fields, b.head.forgets = b.plan.Fields, !b.options.Deletes
@@ -71,34 +74,73 @@ func (b *Book) seedFrom(ctx context.Context, topic string, facts kafka.Facts, si
 	return nil
 }
 
-// take makes a record its key's entry, unless another partition has shown a later one. Until a sweep
-// comes to it, the entry's stamp is negative, and holds the record's time and partition.
+// place is where a record stands among those of several partitions: by its time, and then by its order
+// in its own. Until a sweep comes to a seeded entry, its stamp is its record's place, negated.
+type place int64
+
+const placePartitions = 1 << 12
+
+func placeOf(m *kafka.Message, late bool) place {
+	p := max(m.Time.UnixMilli(), 1)*placePartitions + int64(m.Partition)%(placePartitions/2)
+	if late {
+		p += placePartitions / 2
+	}
+	return place(p)
+}
+
+// outdatedBy reports whether a record that was read earlier, in another partition, is the later one.
+func (p place) outdatedBy(other place) bool {
+	return other/placePartitions > p/placePartitions && other%placePartitions != p%placePartitions
+}
+
+// take makes a record its row's entry, unless another partition has shown a later one.
 func (b *Book) take(ctx context.Context, m *kafka.Message, late bool) error {
-	const partitions = 1 << 12
 	identity, fingerprint, err := b.digest(ctx, m.Key, m.Value)
 	if err != nil {
 		return err
 	}
-	place := max(m.Time.UnixMilli(), 1)*partitions + int64(m.Partition)%(partitions/2)
-	if late {
-		place += partitions / 2
-	}
-	old, stamp, found, err := b.entry(identity)
-	switch {
-	case err != nil, -stamp/partitions > place/partitions && -stamp%partitions != place%partitions, m.Value == nil && !found:
+	old, err := b.entry(identity)
+	if err != nil {
 		return err
-	case m.Value == nil:
-		return b.drop(identity)
-	case found && old.Fingerprint == fingerprint && (len(old.Key) > 0 || !b.plan.Keyed):
-		return b.put(identity, &old, -place, false)
 	}
-	return b.put(identity, &Entry{Fingerprint: fingerprint, Source: old.Source, Key: b.keyToKeep(m.Key)}, -place, true)
+	at := placeOf(m, late)
+	outdated := at.outdatedBy(place(-old.stamp))
+	if m.Value == nil {
+		return b.takeTombstone(identity, old, m.Key, outdated)
+	}
+	now, stamp := old.Entry, old.stamp
+	if !outdated {
+		now.Fingerprint, stamp = fingerprint, -int64(at)
+		now.Swept = old.Swept && old.Fingerprint == fingerprint
+	}
+	switch key := b.keyToKeep(m.Key); {
+	case len(key) == 0, bytes.Equal(key, old.Key):
+	case len(old.Key) == 0:
+		now.Key = key
+	case late: // Tombstones go to the table's own topic, so only its keys matter.
+	case outdated:
+		now.Former = append(slices.DeleteFunc(slices.Clone(old.Former), func(former []byte) bool { return bytes.Equal(former, key) }), key)
+	default:
+		now.Key, now.Former = key, old.keysBut(key)
+	}
+	changed := !old.found || now.Fingerprint != old.Fingerprint || !bytes.Equal(now.Key, old.Key) || len(now.Former) != len(old.Former)
+	return b.put(identity, &now, stamp, changed)
 }
 
-// keyToKeep returns a record's key if a tombstone could be made of it.
-func (b *Book) keyToKeep(key []byte) []byte {
-	if b.plan.Keyed {
-		return key
+// takeTombstone takes a key from its row's entry, and drops the entry with its last key.
+func (b *Book) takeTombstone(identity []byte, old prior, key []byte, outdated bool) error {
+	present := len(old.Key) == 0 || bytes.Equal(key, old.Key)
+	if !old.found || present && outdated {
+		return nil
 	}
-	return nil
+	left := old.keysBut(key)
+	if len(left) == 0 {
+		return b.drop(identity)
+	}
+	now := old.Entry
+	now.Key, now.Former = left[len(left)-1], left[:len(left)-1]
+	if present {
+		now.Fingerprint, old.stamp = 0, 0 // What the remaining key's record holds is not known.
+	}
+	return b.put(identity, &now, old.stamp, true)
 }

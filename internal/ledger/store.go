@@ -27,6 +27,7 @@ type Store struct {
 	producer *kafka.Producer
 	cache    *cache
 	topic    string
+	topicID  string
 	seal     seal
 	// stale holds the streams that someone else has written for since the cache was closed.
 	stale map[uint64]bool
@@ -46,12 +47,13 @@ func StreamID(offsetKey string) uint64 { return xxh3.HashString(offsetKey) }
 func Open(ctx context.Context, config *setup.Connector, producer *kafka.Producer, dir string, streams []uint64) (*Store, error) {
 	s := &Store{config: config, producer: producer, topic: config.LedgerTopic().Name, stale: map[uint64]bool{}, replaying: make(chan struct{}, 2)}
 	facts, err := s.facts(ctx, s.topic)
-	if err == nil && len(facts.Ends) != 1 {
-		err = fmt.Errorf("topic %s has %d partitions, and a ledger must have one", s.topic, len(facts.Ends))
+	if err == nil {
+		err = kafka.CheckOrdered(s.topic, facts.Ends)
 	}
 	if err = cmp.Or(err, kafka.CheckCompacted(s.topic, facts.Policy)); err != nil {
 		return nil, err
 	}
+	s.topicID = facts.ID
 	slices.Sort(streams)
 	of := fmt.Sprintf("%s %s %x", s.topic, facts.ID, xxh3.HashString(fmt.Sprint(streams)))
 	s.cache, s.seal, err = openCache(dir, func(old seal) bool {
@@ -63,7 +65,7 @@ func Open(ctx context.Context, config *setup.Connector, producer *kafka.Producer
 	if s.seal.Of = of; s.seal.End == 0 {
 		s.seal.Closed = time.Time{}
 	}
-	if err := s.catchUp(ctx, streams, facts.Ends); err != nil {
+	if err := s.catchUp(ctx, streams, facts.Ends[:1]); err != nil {
 		s.cache.close(nil)
 		return nil, fmt.Errorf("cannot read the ledger: %w", err)
 	}

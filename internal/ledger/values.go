@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/zeebo/xxh3"
 
@@ -23,12 +24,14 @@ const (
 	tagBytes   = 'b' // length, bytes
 	tagDecimal = 'd' // scale, length, unscaled bytes
 	tagArray   = 'a' // length in bytes, values
+	tagResidue = 'x' // eight bytes, only at the end of an identity
 )
 
 // column is a field, with what is stored beside its values.
 type column struct {
 	connector.Field
-	hash [4]byte
+	hash  [4]byte
+	inKey bool
 }
 
 func columnsOf(schema *connector.Schema) []column {
@@ -109,14 +112,20 @@ func readValue(r *wire.Reader) (v value) {
 	return v
 }
 
-// restore appends a stored row to a struct vector. A field that the row lacks is null.
-func restore(into *connector.Vector, columns []column, stored []byte) error {
+// restore appends a stored row to a struct vector. A field that the row lacks, or that is not wanted, is null.
+func restore(into *connector.Vector, columns []column, stored []byte, wanted func(column) bool) error {
 	rows := into.Len()
 	r := wire.Reader{Data: stored}
 	for r.More() {
 		hash, v := [4]byte(r.Take(4)), readValue(&r)
 		i := slices.IndexFunc(columns, func(c column) bool { return c.hash == hash })
-		if i >= 0 && into.Field(i).Len() == rows && !r.Failed && !v.appendTo(into.Field(i)) {
+		if i < 0 || !wanted(columns[i]) || into.Field(i).Len() > rows || r.Failed {
+			continue
+		}
+		if columns[i].inKey {
+			v = v.respelled(columns[i].Schema)
+		}
+		if !v.appendTo(into.Field(i)) {
 			return fmt.Errorf("column %s has changed its type, and cannot hold the value that was last sent; undo the change, or start again on a new topic", columns[i].Name)
 		}
 	}
@@ -130,6 +139,23 @@ func restore(into *connector.Vector, columns []column, stored []byte) error {
 	}
 	into.EndRow()
 	return nil
+}
+
+// respelled turns a whole number into its text, or the reverse, if a key column's new type calls for that.
+func (v value) respelled(s *connector.Schema) value {
+	tag, logical := tagOf(s)
+	wantsInteger := tag == tagInteger && logical == 0 && s.Type != connector.Boolean
+	isText := v.tag == tagBytes && v.logical == byte(connector.String)
+	switch {
+	case v.tag == tagInteger && v.logical == 0 && s.Type == connector.String:
+		return value{tag: tag, logical: logical, b: strconv.AppendInt(nil, v.n, 10)}
+	case isText && wantsInteger:
+		// Only a number's one spelling will do, or two keys could become one.
+		if n, err := strconv.ParseInt(string(v.b), 10, 64); err == nil && strconv.FormatInt(n, 10) == string(v.b) {
+			return value{tag: tagInteger, n: n}
+		}
+	}
+	return v
 }
 
 // appendTo reports false if the vector's type cannot hold the value exactly.

@@ -17,6 +17,15 @@ type Stream interface {
 	ledger.Outlet
 	// Route returns the topic that the transforms send a batch like sample to.
 	Route(sample connector.Batch) (string, error)
+	// KeptOut returns the fields of a batch like sample that the transforms mask or leave out.
+	KeptOut(sample connector.Batch) ([]string, error)
+
+	// Skip has the next Send count a row that Stage let go, log it, and tell the dead-letter topic. key names it.
+	Skip(ctx context.Context, key string, skipped ledger.Skip) error
+
+	// CountSkipped says how many skipped rows have still not been sent, whenever they were skipped.
+	CountSkipped(rows int64)
+
 	// Acknowledged waits until Kafka has all that was sent, and Stored until its checkpoints are stored too.
 	Acknowledged(ctx context.Context) error
 	Stored(ctx context.Context) error

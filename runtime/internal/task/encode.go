@@ -10,6 +10,7 @@ import (
 	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/javatext"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/transform"
 )
 
@@ -29,13 +30,6 @@ type planKey struct {
 
 // maxPlans bounds the cache against a router that keeps inventing topics.
 const maxPlans = 64
-
-// skip is a row that errors.tolerance=all let go.
-type skip struct {
-	row     int
-	err     error
-	content string
-}
 
 // encode adds the records of a batch to c. The batch's first row is row number first of its source.
 func (e *encoder) encode(ctx context.Context, batch connector.Batch, first int, c *chunk) error {
@@ -87,7 +81,7 @@ func (e *encoder) refuse(c *chunk, row int, err error) error {
 	if e.run.config.String("errors.tolerance") != "all" {
 		return &connector.RowError{Row: row, Err: err}
 	}
-	c.skipped = append(c.skipped, skip{row: row, err: err})
+	c.skipped = append(c.skipped, ledger.Skip{Row: row, Err: err})
 	return nil
 }
 
@@ -165,7 +159,7 @@ func (r *run) newRecords(topic string, headers []string) *kafka.Records {
 		records = &kafka.Records{}
 	}
 	records.Truncate(0)
-	records.Topic, records.Headers = topic, headers
+	records.Topic, records.Headers, records.Partition = topic, headers, nil
 	return records
 }
 

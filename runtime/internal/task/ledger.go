@@ -3,6 +3,8 @@ package task
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -51,6 +53,17 @@ func (s *stream) Ledger(ctx context.Context, options ledger.Options) (book *ledg
 	return book, err
 }
 
+func (s *stream) Claim(topic string) { s.run.options.Claim(topic) }
+
+func (s *stream) Writers(ctx context.Context, topic string) ([]ledger.Writer, error) {
+	others, err := s.run.options.Writers(ctx, topic)
+	var writers []ledger.Writer
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		writers = append(writers, ledger.Writer{Name: name, HasLedger: ledger.Needed(others[name])})
+	}
+	return writers, err
+}
+
 func (l *ledgerLink) open(ctx context.Context) (_ *ledger.Store, err error) {
 	l.opening.Lock()
 	defer l.opening.Unlock()
@@ -83,6 +96,7 @@ func (s *stream) Note(key, value []byte) {
 	c := s.stage()
 	if c.ledger == nil {
 		c.ledger = s.run.newRecords(s.run.LedgerTopic().Name, nil)
+		c.ledger.Partition = new(0) // The topic may gain partitions, and its order matters.
 	}
 	c.ledger.Add(key, value)
 	c.notes++

@@ -8,7 +8,9 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/digest"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/placeholder"
 	"github.com/tidemark/tidemark/internal/progress"
@@ -28,15 +30,18 @@ func (c *chunk) absorb(later *chunk) {
 	c.runs, c.skipped, c.rows = append(c.runs, later.runs...), append(c.skipped, later.skipped...), c.rows+later.rows
 }
 
-func (s *stream) Stage(ctx context.Context, batch connector.Batch, keep func(row int, key, value []byte) (bool, error)) error {
+func (s *stream) Stage(ctx context.Context, batch connector.Batch, keep func(row int, key, value []byte) (bool, error)) ([]ledger.Skip, error) {
 	c, err := s.encode(ctx, batch, keep != nil)
 	if err == nil && keep != nil {
 		err = s.filter(c, keep)
 	}
-	if err == nil {
-		s.stage().absorb(c)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	skipped := c.skipped
+	c.skipped, c.rows = nil, c.rows-len(skipped)
+	s.stage().absorb(c)
+	return skipped, nil
 }
 
 // filter leaves a chunk with the records that keep wants. The others were never to be sent, so they do
@@ -77,6 +82,10 @@ func (s *stream) Route(sample connector.Batch) (string, error) {
 		return "", fmt.Errorf("cannot tell the topic, because a made-up row fails: %w", err)
 	}
 	return sample.Topic, nil
+}
+
+func (s *stream) KeptOut(sample connector.Batch) ([]string, error) {
+	return digest.KeptOut(s.run.Connector, sample)
 }
 
 func (s *stream) Acknowledged(ctx context.Context) error {

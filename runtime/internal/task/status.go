@@ -22,6 +22,8 @@ type StreamStatus struct {
 	Name string
 	// Records counts those acknowledged, and Skipped the rows let go under errors.tolerance=all.
 	Records, Skipped int64
+	// Unsent, if the source keeps that count, is how many skipped rows have still not been sent.
+	Unsent *int64
 	// Failure is why the stream stopped for good.
 	Failure error
 	// waiting is the outage that a Send is waiting out.

@@ -9,6 +9,7 @@ import (
 	"github.com/tidemark/tidemark/internal/backoff"
 	"github.com/tidemark/tidemark/internal/journal"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/panics"
 )
@@ -17,7 +18,7 @@ import (
 type chunk struct {
 	stream     *stream
 	runs       []*kafka.Records
-	skipped    []skip
+	skipped    []ledger.Skip
 	checkpoint *connector.Checkpoint
 	// rows came from the source, and became records.
 	rows, records int
@@ -52,6 +53,8 @@ type stream struct {
 	// id is what the ledger knows the stream by.
 	id      uint64
 	resyncs chan outlet.Request
+	// hasDeadLetters is set once that topic is known to exist.
+	hasDeadLetters bool
 	// staged goes out with the next Send.
 	staged *chunk
 	// sending, if set, is called as each chunk is queued.
@@ -101,6 +104,11 @@ func (s *stream) send(ctx context.Context, batch connector.Batch, checkpoint *co
 	c, err := s.encode(ctx, batch, false)
 	if err != nil {
 		return err
+	}
+	for _, skipped := range c.skipped {
+		if err := s.stageDeadLetter(ctx, keyText(batch, skipped.Row), skipped.Err); err != nil {
+			return err
+		}
 	}
 	if s.staged != nil {
 		s.staged.absorb(c)
@@ -155,7 +163,7 @@ func (s *stream) encode(ctx context.Context, batch connector.Batch, staging bool
 	}
 	if err == nil && s.run.config.Bool("errors.log.include.messages") {
 		for i, skipped := range c.skipped {
-			c.skipped[i].content = describe(batch, skipped.row)
+			c.skipped[i].Content = describe(batch, skipped.Row)
 		}
 	}
 	return c, err
@@ -218,16 +226,7 @@ func (s *stream) admit(c *chunk) error {
 	s.queued++
 	s.run.inFlight++
 	s.run.counts.add(c)
-	for _, skipped := range c.skipped {
-		if s.status.Skipped++; s.status.Skipped == 1 || s.run.config.Bool("errors.log.enable") {
-			log := s.run.log
-			if skipped.content != "" {
-				log = log.With("row", skipped.content)
-			}
-			log.Warn("skipped a row under errors.tolerance=all", "table", s.name, "error", skipped.err)
-			s.run.counts.Logged++
-		}
-	}
+	s.noteSkipped(c.skipped)
 	return nil
 }
 

@@ -2,8 +2,8 @@
 //
 // The table is divided into ranges of keys, in the database's own order. A range is read only if its
 // checksum is not the one that it had when it was last read, and reading it stamps its rows' entries.
-// An entry that is left without the stamp of any range may be that of a deleted row, and its key is
-// looked up before it is believed.
+// An entry that is left without the stamp of any range may be that of a deleted row, which takes a second
+// look to prove.
 package sweep
 
 import (
@@ -21,6 +21,11 @@ type Table interface {
 	Checksum(ctx context.Context, after, through string, most int64) (rows int64, sum uint64, err error)
 	// Compare reads rows, sends those that differ from their entries, and stamps the entries.
 	Compare(ctx context.Context, s Selection, stamp int64) (Page, error)
+	// Version changes whenever the table may have been rewritten or replaced, or shows other rows to the
+	// reader. A row's absence proves nothing across such a change.
+	Version(ctx context.Context) (string, error)
+	// Allow reports whether the deletions that a sweep has found may be sent. It follows a call of Version.
+	Allow(ctx context.Context, c Census) (bool, error)
 	// Remove sends the deletions of some entries, and returns how many it sent.
 	Remove(ctx context.Context, leftovers []ledger.Leftover) (int64, error)
 }
@@ -30,6 +35,8 @@ type Selection struct {
 	After, Through string
 	Limit          int64
 	Keys           []string
+	// Again is set if this sweep has been through those rows before.
+	Again bool
 }
 
 // Page is what Compare found.
@@ -38,7 +45,7 @@ type Page struct {
 	Checksum          uint64
 	// Last is the key of the last row, if the limit was reached.
 	Last string
-	// Unsettled is set if a row was left for a poll to send.
+	// Unsettled is set if a row was left for a poll to send, or for the next sweep to try again.
 	Unsettled bool
 	// Reading is the time that the statement took.
 	Reading time.Duration
@@ -50,7 +57,7 @@ type Book interface {
 	PutRange(after string, r ledger.Range) error
 	RemoveRange(after string) error
 	ForgetRanges() error
-	Leftovers(from []byte, most int, live func(stamp int64) bool) ([]ledger.Leftover, []byte, error)
+	Leftovers(from []byte, most int, live func(stamp int64) bool) (ledger.Leftovers, error)
 }
 
 // Config says how to sweep.
@@ -59,6 +66,8 @@ type Config struct {
 	Ranged bool
 	// Always reads every range, whatever its checksum.
 	Always bool
+	// Deletes is set if rows that are gone are sent as such, and not just forgotten.
+	Deletes bool
 	// Began is told the stamp that entries changed by polls are to have during a sweep.
 	Began func(stamp int64)
 }
@@ -92,12 +101,12 @@ type Sweeper struct {
 	id, clock int64
 	began     time.Time
 	reading   time.Duration
-	// rows is how many a new range is to have. thorough is set once a sweep has started over to read all.
-	rows     int64
-	thorough bool
-	// live is set once every range has been checked. from is how far the search for leftovers has come.
-	live map[int64]bool
-	from []byte
+	// rows is how many a new range is to have.
+	rows int64
+	// second is set once the sweep goes through the table a second time.
+	second *secondPass
+	// removal is set once every range has been checked.
+	removal *removal
 }
 
 // New returns a sweeper that goes on from a position.
@@ -130,10 +139,10 @@ func (s *Sweeper) Step(ctx context.Context, t Table, budget time.Duration) (ende
 		return s.sweepWhole(ctx, t)
 	}
 	for began := time.Now(); ; {
-		if s.live == nil {
+		if s.removal == nil {
 			err = s.checkRange(ctx, t)
 		} else {
-			ended, err = s.removeLeftovers(ctx, t)
+			ended, err = s.remove(ctx, t)
 		}
 		if err != nil || ended || time.Since(began) >= budget {
 			return ended, err
@@ -142,8 +151,8 @@ func (s *Sweeper) Step(ctx context.Context, t Table, budget time.Duration) (ende
 }
 
 func (s *Sweeper) begin() error {
-	s.id, s.began, s.live, s.from, s.Counts, s.reading = s.stamp()+1, time.Now(), nil, nil, connector.SweepCounts{}, 0
-	s.thorough = false
+	s.id, s.began, s.Counts, s.reading = s.stamp()+1, time.Now(), connector.SweepCounts{}, 0
+	s.second, s.removal = nil, nil
 	s.config.Began(s.id)
 	after := string(s.Position.After)
 	if _, found, err := s.book.Range(after); err != nil || found || after == "" {
@@ -162,6 +171,7 @@ func (s *Sweeper) spent(d time.Duration) {
 }
 
 func (s *Sweeper) compare(ctx context.Context, t Table, selection Selection, stamp int64) (Page, error) {
+	selection.Again = s.second != nil
 	page, err := t.Compare(ctx, selection, stamp)
 	s.spent(page.Reading)
 	s.Counts.Fetched, s.Counts.Sent = s.Counts.Fetched+page.Rows, s.Counts.Sent+page.Sent
@@ -176,7 +186,7 @@ func (s *Sweeper) checkRange(ctx context.Context, t Table) error {
 		return err
 	}
 	same := false
-	if found && r.Rows >= 0 && !s.config.Always {
+	if found && r.Rows >= 0 && (!s.config.Always || s.second != nil) {
 		began := time.Now()
 		rows, sum, err := t.Checksum(ctx, after, r.Through, r.Rows+1)
 		if s.spent(time.Since(began)); err != nil {
@@ -249,53 +259,24 @@ func (s *Sweeper) endRanges() error {
 		}
 		live[r.Stamp], after = true, r.Through
 	}
-	s.live, s.from = live, nil
+	s.removal = &removal{live: live}
 	return nil
-}
-
-// removeLeftovers looks up the keys of some entries that no range has, and removes those that are gone.
-func (s *Sweeper) removeLeftovers(ctx context.Context, t Table) (ended bool, err error) {
-	leftovers, next, err := s.book.Leftovers(s.from, lookups, func(stamp int64) bool { return s.live[stamp] })
-	if err != nil {
-		return false, err
-	}
-	var keys []string
-	for _, l := range leftovers {
-		if !s.config.Ranged {
-			break // One statement saw the whole table at one moment.
-		}
-		if l.Source != "" {
-			keys = append(keys, l.Source)
-		} else if l.Stamp > 0 && l.Stamp%2 == 1 && !s.thorough {
-			// A poll sent it, and it cannot be looked up. Only reading every range can tell.
-			s.Position.After, s.live, s.Counts.Checked, s.thorough = nil, nil, 0, true
-			return false, s.book.ForgetRanges()
-		}
-	}
-	if len(keys) > 0 {
-		if _, err := s.compare(ctx, t, Selection{Keys: keys}, s.id); err != nil {
-			return false, err
-		}
-	}
-	if len(leftovers) > 0 {
-		deleted, err := t.Remove(ctx, leftovers)
-		if s.Counts.Deleted += deleted; err != nil {
-			return false, err
-		}
-	}
-	if s.from = next; next == nil {
-		s.id, s.Position = 0, Position{Ended: time.Now(), Rows: s.Counts.Checked}
-	}
-	return next == nil, nil
 }
 
 // sweepWhole does it all at once, since a poll in between could bring back a row that looks deleted.
 func (s *Sweeper) sweepWhole(ctx context.Context, t Table) (ended bool, err error) {
-	stamp := s.stamp()
-	page, err := s.compare(ctx, t, Selection{}, stamp)
-	s.Counts.Checked, s.live, s.from = page.Rows, map[int64]bool{stamp: true}, nil
+	s.second, s.removal = nil, nil
+	live := map[int64]bool{}
 	for err == nil && !ended {
-		ended, err = s.removeLeftovers(ctx, t)
+		if s.removal != nil {
+			ended, err = s.remove(ctx, t)
+			continue
+		}
+		stamp := s.stamp()
+		var page Page
+		page, err = s.compare(ctx, t, Selection{}, stamp)
+		live[stamp] = true
+		s.Counts.Checked, s.removal = page.Rows, &removal{live: live}
 	}
 	return ended, err
 }

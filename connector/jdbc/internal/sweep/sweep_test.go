@@ -27,9 +27,25 @@ type world struct {
 	ranges map[string]ledger.Range
 	stamp  int64
 	faulty bool
+
+	// hiding is how many more statements see an empty table, and version counts the changes of that.
+	hiding, version int
+	// sourceless is set if no entry can be looked up, and refusing if deletions are not allowed.
+	sourceless, refusing bool
+	judged               []Census
 }
 
 func (w *world) rows(after, through string, most int64) (keys []string) {
+	if w.faulty && w.hiding == 0 && w.random.IntN(40) == 0 {
+		w.hiding = 1 + w.random.IntN(30)
+		w.version++
+	}
+	if w.hiding > 0 {
+		if w.hiding--; w.hiding == 0 {
+			w.version++
+		}
+		return nil
+	}
 	for _, key := range slices.Backward(slices.Sorted(maps.Keys(w.table))) {
 		if (after == "" || key < after) && key >= through && int64(len(keys)) < most {
 			keys = append(keys, key)
@@ -69,6 +85,14 @@ func (w *world) Compare(_ context.Context, s Selection, stamp int64) (page Page,
 	return page, nil
 }
 
+func (w *world) Version(context.Context) (string, error) { return fmt.Sprint(w.version), nil }
+
+// Allow holds deletions while rows are being hidden, which shows by then.
+func (w *world) Allow(_ context.Context, c Census) (bool, error) {
+	w.judged = append(w.judged, c)
+	return w.hiding == 0 && !w.refusing, nil
+}
+
 func (w *world) Remove(_ context.Context, leftovers []ledger.Leftover) (deleted int64, err error) {
 	for _, l := range leftovers {
 		if key := string(l.Identity); w.stamps[key] == l.Stamp {
@@ -90,16 +114,24 @@ func (w *world) PutRange(after string, r ledger.Range) error { w.ranges[after] =
 func (w *world) RemoveRange(after string) error              { delete(w.ranges, after); return nil }
 func (w *world) ForgetRanges() error                         { clear(w.ranges); return nil }
 
-func (w *world) Leftovers(from []byte, _ int, live func(int64) bool) (found []ledger.Leftover, next []byte, err error) {
+func (w *world) Leftovers(from []byte, _ int, live func(int64) bool) (l ledger.Leftovers, err error) {
 	for _, key := range slices.Sorted(maps.Keys(w.sent)) {
-		if key >= string(from) && !live(w.stamps[key]) {
-			if len(found) == 5 {
-				return found, []byte(key), nil
+		if key < string(from) {
+			continue
+		}
+		if len(l.Found) == 5 {
+			l.Next = []byte(key)
+			break
+		}
+		if l.Rows++; !live(w.stamps[key]) {
+			leftover := ledger.Leftover{Identity: []byte(key), Source: key, Stamp: w.stamps[key]}
+			if w.sourceless {
+				leftover.Source = ""
 			}
-			found = append(found, ledger.Leftover{Identity: []byte(key), Source: key, Stamp: w.stamps[key]})
+			l.Found = append(l.Found, leftover)
 		}
 	}
-	return found, nil, nil
+	return l, nil
 }
 
 // change writes to the table, and half the time a poll sends the row.
@@ -120,7 +152,7 @@ func (w *world) change() {
 func TestAWholeSweepMendsAnyHistory(t *testing.T) {
 	for seed := range uint64(200) {
 		w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), table: map[string]int{}, sent: map[string]int{}, stamps: map[string]int64{}, ranges: map[string]ledger.Range{}, faulty: true}
-		config := Config{Ranged: seed%10 != 0, Began: func(stamp int64) { w.stamp = stamp }}
+		config := Config{Ranged: seed%10 != 0, Deletes: true, Began: func(stamp int64) { w.stamp = stamp }}
 		s := New(config, w, Position{})
 		stored := s.Position
 		for range 300 {
@@ -141,11 +173,11 @@ func TestAWholeSweepMendsAnyHistory(t *testing.T) {
 				_, _ = s.Step(t.Context(), w, 0)
 			}
 		}
-		w.faulty = false
+		w.faulty, w.hiding, w.version = false, 0, w.version+1
 		finish := func() {
 			for steps, ended := 0, false; !ended; steps++ {
 				var err error
-				if ended, err = s.Step(t.Context(), w, 0); err != nil || steps > 1000 {
+				if ended, err = s.Step(t.Context(), w, 0); err != nil && !errors.Is(err, ErrUnsteady) || steps > 1000 {
 					t.Fatalf("seed %d: after %d steps: %v", seed, steps, err)
 				}
 			}
@@ -156,6 +188,56 @@ func TestAWholeSweepMendsAnyHistory(t *testing.T) {
 		}
 		if finish(); s.Counts.Checked != int64(len(w.table)) || s.Counts.Sent+s.Counts.Deleted > 0 || config.Ranged && s.Counts.Fetched > int64(len(w.table))/10 {
 			t.Errorf("seed %d: a clean sweep of %d rows: %+v", seed, len(w.table), s.Counts)
+		}
+	}
+}
+
+// filled returns a world whose 200 rows have been swept, and a function that sweeps to the next end.
+func filled(t *testing.T, ranged bool) (w *world, s *Sweeper, finish func()) {
+	w = &world{t: t, table: map[string]int{}, sent: map[string]int{}, stamps: map[string]int64{}, ranges: map[string]ledger.Range{}}
+	for i := range 200 {
+		w.table[fmt.Sprintf("%03d", i)] = 0
+	}
+	s = New(Config{Ranged: ranged, Deletes: true, Began: func(stamp int64) { w.stamp = stamp }}, w, Position{})
+	finish = func() {
+		for steps, ended := 0, false; !ended; steps++ {
+			var err error
+			if ended, err = s.Step(t.Context(), w, 0); err != nil && !errors.Is(err, ErrUnsteady) || steps > 1000 {
+				t.Fatalf("after %d steps: %v", steps, err)
+			}
+		}
+	}
+	finish()
+	return w, s, finish
+}
+
+func TestATruncationInMidSweepIsJudgedWhole(t *testing.T) {
+	w, s, finish := filled(t, true)
+	for s.Counts.Checked < 120 || !s.Sweeping() {
+		if _, err := s.Step(t.Context(), w, 0); err != nil {
+			t.Fatal(err)
+		}
+	}
+	clear(w.table)
+	w.refusing = true
+	finish()
+	if want := []Census{{Rows: 200, Gone: 200}}; !slices.Equal(w.judged, want) || len(w.sent) != 200 {
+		t.Errorf("judged %+v, and %d rows are left", w.judged, len(w.sent))
+	}
+	w.refusing = false
+	if finish(); len(w.sent) != 0 {
+		t.Errorf("%d rows are left once their deletion is allowed", len(w.sent))
+	}
+}
+
+func TestOneEmptyAnswerDeletesNothing(t *testing.T) {
+	for _, ranged := range []bool{false, true} {
+		for hiding := 1; hiding < 80; hiding++ {
+			w, _, finish := filled(t, ranged)
+			w.sourceless, w.hiding = true, hiding
+			if finish(); len(w.sent) != 200 {
+				t.Fatalf("ranged %t, %d empty answers: %d rows are left", ranged, hiding, len(w.sent))
+			}
 		}
 	}
 }

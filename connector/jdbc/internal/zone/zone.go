@@ -62,6 +62,12 @@ type Zone struct {
 // New returns a Zone.
 func New(location *time.Location) *Zone { return &Zone{location: location} }
 
+// Shifts reports whether the zone's clocks have ever been changed.
+func (z *Zone) Shifts() bool {
+	start, end := time.Now().In(z.location).ZoneBounds()
+	return !start.IsZero() || !end.IsZero()
+}
+
 func (z *Zone) offsetAt(instant int64) int64 {
 	if instant < year1900 {
 		winter := func(month time.Month) int64 {

@@ -1,0 +1,48 @@
+package jdbc
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+)
+
+// doubt is a reason to ask whether a layout's columns are still those of its table. It lets the types of a
+// query's or a view's columns vary: MySQL gives an expression one type under LIMIT 0, and another where
+// the plan has a temporary table.
+type doubt struct {
+	raised bool
+	// met holds the columns of the statement that raised it, if that is what did.
+	met []dialect.Column
+	// variants holds the columns that statements have given while the description stayed the same.
+	variants [][]dialect.Column
+}
+
+// mayVaryAs reports whether a statement's columns differ from the layout's in a way that need not mean a change.
+func (l *layout) mayVaryAs(columns []dialect.Column) bool {
+	sameName := func(a, b dialect.Column) bool {
+		return a.Name == b.Name && (a.Kind == dialect.Omitted) == (b.Kind == dialect.Omitted)
+	}
+	return len(l.shape.Indexes) == 0 && !slices.Equal(columns, l.columns) && slices.EqualFunc(columns, l.columns, sameName)
+}
+
+// settleDoubt returns errReshaped if the table is now described differently.
+func (l *layout) settleDoubt(ctx context.Context, conn dialect.Conn) error {
+	if !l.doubt.raised {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, shortCall)
+	defer cancel()
+	columns, err := l.readColumns(ctx, conn)
+	if err != nil {
+		return statementError(l.mask(overdue(ctx, err)))
+	}
+	if !slices.Equal(columns, l.columns) {
+		return errReshaped
+	}
+	if l.doubt.met != nil {
+		l.doubt.variants = append(l.doubt.variants, l.doubt.met)
+	}
+	l.doubt.raised, l.doubt.met = false, nil
+	return nil
+}

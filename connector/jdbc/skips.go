@@ -1,0 +1,96 @@
+package jdbc
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/internal/ledger"
+)
+
+// tracksSkips reports whether a row may be skipped, or be one that was.
+func (o *output) tracksSkips() bool { return o.l.tolerant || len(o.leftOut.Skipped) > 0 }
+
+// account notes which of some staged rows were skipped, and that the others no longer are. A row is
+// reported once for each content, however often sweeps try it.
+func (o *output) account(ctx context.Context, b *buffer, d delivery, skipped []ledger.Skip, dropped bool) error {
+	for i, n := range b.notes[d.from:d.to] {
+		if len(skipped) == 0 || skipped[0].Row != i {
+			if !dropped && n.reason != ledger.Seen {
+				o.leftOut.Sent(n.mark.Identity)
+			}
+			continue
+		}
+		if o.leftOut.Skip(n.mark) {
+			key := strings.Join(b.name(d.from+i, o.unnameable()), ", ")
+			if err := o.stream.Skip(ctx, key, skipped[0]); err != nil {
+				return err
+			}
+		}
+		skipped = skipped[1:]
+	}
+	return nil
+}
+
+// storeLeftOut has the account go out with the next checkpoint.
+func (o *output) storeLeftOut() {
+	if o.droppedByPolls != nil {
+		o.leftOut.Drop(o.droppedByPolls())
+	}
+	if o.leftOut.Changed() {
+		storePart(o.state, frameLeftOut, &o.leftOut)
+	}
+}
+
+// countDrops has the late rows that a poller drops counted. A sweep would count each again, so with
+// sweeps it is left to them.
+func (o *output) countDrops(poller *poll.Poller) {
+	if o.l.String("late.policy") != "drop" || o.l.sweeps {
+		return
+	}
+	var counted int64
+	o.droppedByPolls = func() int64 {
+		before := counted
+		counted = poller.Status().Late.Rows
+		return counted - before
+	}
+}
+
+// endPass settles the account after a way through the whole table. pass is nil if its beginning was not seen.
+func (o *output) endPass(pass *leftout.Pass, reach leftout.Reach) {
+	if pass != nil {
+		o.leftOut.End(pass, reach)
+		o.storeLeftOut()
+	}
+}
+
+// pollBulk takes one turn at a pass that sends every row.
+func (r *reader) pollBulk(ctx context.Context, a *access) (more bool, err error) {
+	out := r.buffer.out
+	if out.bulkPass == nil {
+		out.bulkPass = out.leftOut.Begin()
+	}
+	if more, err = r.bulk.Poll(ctx, a); err == nil && !more {
+		out.endPass(out.bulkPass, leftout.Resent)
+		out.bulkPass = nil
+	}
+	return more, err
+}
+
+func (o *output) describeLeftOut(p *connector.Progress) {
+	skipped := o.leftOut.Count()
+	o.stream.CountSkipped(skipped)
+	if skipped > 0 {
+		remedy := "run tidemark resync"
+		if o.l.sweeps || o.l.mode == modeBulk {
+			remedy = "they are sent by themselves"
+		}
+		p.LeftOut = append(p.LeftOut, fmt.Sprintf("%d rows were skipped under errors.tolerance=all; mend the cause, which the log has, and then %s", skipped, remedy))
+	}
+	if o.leftOut.Dropped > 0 {
+		p.LeftOut = append(p.LeftOut, fmt.Sprintf("%d late rows were dropped under late.policy=drop; tidemark resync of the whole table sends them", o.leftOut.Dropped))
+	}
+}

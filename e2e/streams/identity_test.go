@@ -1,0 +1,234 @@
+package streams
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/testrig"
+)
+
+func onEveryServer(t *testing.T, test func(*testing.T, engine)) {
+	for _, e := range engines()[:3] {
+		t.Run(e.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, e)
+		})
+	}
+}
+
+// createFineKeys makes 1,000 rows whose keys lie 100 µs apart.
+func (s *site) createFineKeys(e engine) {
+	s.exec("CREATE TABLE t (g INTEGER NOT NULL, at %s NOT NULL, n INTEGER NOT NULL, PRIMARY KEY (g, at))", strings.Replace(e.timestamp, "3", "6", 1))
+	s.fill(1000, func(id int) string { return fmt.Sprintf("1, '2020-01-01 00:00:00.%06d', %d", 100*id, id) })
+}
+
+// sums returns what the topic's deltas add up to: the rows, and their n.
+func (s *site) sums() (sums [2]int) {
+	for _, row := range decode[struct {
+		Count int `json:"_count"`
+		N     int
+	}](s.t, s.records()) {
+		sums[0], sums[1] = sums[0]+row.Count, sums[1]+row.N
+	}
+	return sums
+}
+
+func summing(more ...string) []string {
+	return append([]string{"changes.format", "delta", "changes.measures", "n", "reconcile.interval.ms", "50"}, more...)
+}
+
+func TestDeltasKeepApartKeysThatRecordsDoNot(t *testing.T) {
+	t.Parallel()
+	onEveryEngine(t, func(t *testing.T, e engine) {
+		s := newSite(t, e.open(t), exactlyOnce(plainJSON()...)...)
+		s.createFineKeys(e)
+		s.put(summing()...)
+		s.sweep()
+		equal(t, "rows and sum", s.sums(), [2]int{1000, 500500})
+		s.exec("DELETE FROM t WHERE n = 10; UPDATE t SET n = 1011 WHERE n = 11")
+		s.sweep()
+		equal(t, "rows and sum after two changes", s.sums(), [2]int{999, 501490})
+		equal(t, "records", len(s.records()), 1002)
+	})
+}
+
+func TestDeltasOfAQueryKeepThemApartToo(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t), exactlyOnce(plainJSON()...)...)
+	s.createFineKeys(e)
+	s.exec("ALTER TABLE t RENAME TO base; CREATE VIEW t AS SELECT * FROM base")
+	s.put(summing("table.types", "VIEW", "late.key", "g,at")...)
+	s.sweep()
+	equal(t, "rows and sum", s.sums(), [2]int{1000, 500500})
+}
+
+func TestRowsThatTheirRecordsCannotTellApartStopTheTable(t *testing.T) {
+	t.Parallel()
+	onEveryEngine(t, func(t *testing.T, e engine) {
+		s := newSite(t, e.open(t), plainJSON()...)
+		s.createFineKeys(e)
+		s.exec("DELETE FROM t WHERE n <> 1")
+		s.put(sweeping()...)
+		s.sweep()
+
+		// A row that takes another's place is no clash.
+		s.exec("UPDATE t SET at = '2020-01-01 00:00:00.000200', n = 2")
+		s.sweep()
+		s.exec("INSERT INTO t VALUES (1, '2020-01-01 00:00:00.000300', 3)")
+		contains(t, s.failure(), "cannot tell the two apart", "timestamp.granularity=micros_long")
+		equal(t, "records", len(s.records()), 2)
+
+		s.put("timestamp.granularity", "micros_long")
+		s.sweep()
+		equal(t, "the topic", slices.Sorted(maps.Values(s.topic("t").Latest(t))), []string{`{"g":1,"at":1577836800000200,"n":2}`, `{"g":1,"at":1577836800000300,"n":3}`})
+	})
+}
+
+func TestKeysThatATransformNarrowsStopTheTable(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.Postgres(t), plainJSON()...)
+	s.exec("CREATE TABLE t (id BIGINT PRIMARY KEY, at timestamp); INSERT INTO t VALUES (1, %s), (4294967297, %s)", old(1), old(2))
+	s.put(sweeping("transforms", "c", "transforms.c.type", transforms+"Cast$Key", "transforms.c.spec", "id:int32")...)
+	contains(t, s.failure(), "id=4294967297", "let no transform narrow them")
+	equal(t, "records", len(s.records()), 0)
+}
+
+func (s *site) retypeKey(e engine, to string) {
+	if e.name == "PostgreSQL" {
+		s.exec("ALTER TABLE t ALTER id TYPE %[1]s USING id::%[1]s", to)
+	} else {
+		s.exec("ALTER TABLE t MODIFY id %s NOT NULL", to)
+	}
+}
+
+// changeColumns makes a change, and waits until the task has started again for it.
+func (s *site) changeColumns(change func()) {
+	starts := strings.Count(s.Log(), "starting the task again")
+	change()
+	testrig.Eventually(s.t, "the task to start again", func() bool { return strings.Count(s.Log(), "starting the task again") > starts })
+}
+
+func TestSumsOutliveTheKeysType(t *testing.T) {
+	t.Parallel()
+	onEveryServer(t, func(t *testing.T, e engine) {
+		s := newSite(t, e.open(t), exactlyOnce(plainJSON()...)...)
+		s.exec("CREATE TABLE t (id BIGINT PRIMARY KEY, n INTEGER NOT NULL, at %s NOT NULL)", e.timestamp)
+		s.fill(1200, func(id int) string { return fmt.Sprintf("%d, 1, %s", id, old(id)) })
+		s.put(summing()...)
+		s.sweep()
+		s.changeColumns(func() { s.retypeKey(e, "VARCHAR(20)") })
+		s.exec("DELETE FROM t WHERE id = '7'; UPDATE t SET n = 5 WHERE id = '999'")
+		s.sweep()
+		equal(t, "rows and sum", s.sums(), [2]int{1199, 1203})
+
+		// While the worker is down, and its cache lost.
+		s.Stop(t)
+		s.retypeKey(e, "BIGINT")
+		s.exec("DELETE FROM t WHERE id = 8")
+		s.Settings["ledger.cache.dir"] = t.TempDir()
+		s.Start(t)
+		s.sweep()
+		equal(t, "rows and sum", s.sums(), [2]int{1198, 1202})
+		equal(t, "records", len(s.records()), 1203)
+	})
+}
+
+// liveIDs returns the id of each record that compaction would leave, in order.
+func (s *site) liveIDs() (ids []string) {
+	avro := harness.NewAvro(s.registry)
+	for _, value := range s.topic("t").Latest(s.t) {
+		ids = append(ids, fmt.Sprint(avro.Row(s.t, []byte(value))["id"]))
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func (s *site) checkLiveIDs(what string) {
+	s.t.Helper()
+	equal(s.t, what, s.liveIDs(), slices.Sorted(slices.Values(query(s.t, s.db.Admin, "SELECT id FROM t"))))
+}
+
+func TestAKeyWhoseBytesChangeGetsATombstone(t *testing.T) {
+	t.Parallel()
+	onEveryServer(t, func(t *testing.T, e engine) {
+		s := newSite(t, e.open(t))
+		harness.API{URL: s.registry}.Call(t, http.StatusOK, "PUT", "/config", `{"compatibility":"NONE"}`)
+		s.createRows(e, 600)
+		s.put(sweeping("topic.creation.default.partitions", "3", "topic.creation.default.replication.factor", "1")...)
+		s.sweep()
+		s.changeColumns(func() { s.retypeKey(e, "BIGINT") })
+		s.exec("UPDATE t SET a = 'new' WHERE id <= 20")
+		s.sweep()
+		equal(t, "records and tombstones", [2]int{len(s.records()), tombstones(s.records())}, [2]int{640, 20})
+		s.exec("DELETE FROM t WHERE id BETWEEN 11 AND 30")
+		s.sweep()
+		s.checkLiveIDs("after int became bigint")
+
+		s.changeColumns(func() { s.retypeKey(e, "VARCHAR(20)") })
+		s.exec("DELETE FROM t WHERE id = '99'")
+		s.sweep()
+		s.checkLiveIDs("after bigint became text")
+		if found := s.audit(); found.Missing+found.Stale+found.Extra > 0 {
+			t.Errorf("the audit: %+v", found)
+		}
+
+		// A ledger that is seeded from those records takes no such tombstone for a deletion.
+		sent := len(s.records())
+		s.put("ledger.topic", harness.Unique("ledger"))
+		s.sweep()
+		equal(t, "records after seeding", len(s.records()), sent)
+	})
+}
+
+func TestSeedingFindsTheKeysThatARowHasLeftBehind(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t))
+	s.createRows(e, 30)
+	s.put("message.key", "primary", "topic.creation.default.partitions", "3", "topic.creation.default.replication.factor", "1")
+	s.topic("t").Await(t, 30)
+	s.retypeKey(e, "BIGINT")
+	s.exec("UPDATE t SET at = %s WHERE id <= 10", old(100))
+	s.topic("t").Await(t, 40)
+	s.exec("DELETE FROM t WHERE id <= 5")
+	s.put(sweeping()...)
+	s.sweep()
+	s.checkLiveIDs("the live records")
+}
+
+func TestABulkTableOutlivesItsKeysType(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.createRows(e, 100)
+	s.put("mode", "bulk", "bulk.emit", "changes", "deletes", "tombstone", "message.key", "primary")
+	s.sweep()
+	s.changeColumns(func() { s.retypeKey(e, "TEXT") })
+	s.sweep()
+	equal(t, "live records", len(s.topic("t").Latest(t)), 100)
+}
+
+func TestAQueryWhoseTypesDependOnItsPlanIsFollowed(t *testing.T) {
+	t.Parallel()
+	for _, e := range engines()[:2] {
+		for _, policy := range []string{"evolve", "halt"} {
+			t.Run(e.name+"/"+policy, func(t *testing.T) {
+				t.Parallel()
+				s := newSite(t, e.open(t), plainJSON()...)
+				s.exec("CREATE TABLE base (id INT PRIMARY KEY, g INT NOT NULL, amount INT NOT NULL); INSERT INTO base VALUES (1, 1, 5), (2, 2, 20)")
+				s.put("mode", "bulk", "bulk.emit", "changes", "table.whitelist", "", "message.key", "g", "schema.change.policy", policy,
+					"query", "SELECT g, SUM(amount) > 10 AS big FROM base GROUP BY g")
+				s.sweep()
+				s.exec("INSERT INTO base VALUES (3, 1, 6)")
+				s.sweep()
+				equal(t, "rows", decode[struct{ G, Big int }](t, s.topic("").Records(t)), []struct{ G, Big int }{{1, 0}, {2, 1}, {1, 1}})
+			})
+		}
+	}
+}

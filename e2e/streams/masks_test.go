@@ -1,0 +1,132 @@
+package streams
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/testrig"
+)
+
+const transforms = "org.apache.kafka.connect.transforms."
+
+// masking are the settings that mask column b, in the topics that match a pattern.
+func masking(pattern string) []string {
+	return []string{"transforms", "m", "transforms.m.type", transforms + "MaskField$Value", "transforms.m.fields", "b", "transforms.m.predicate", "p",
+		"predicates", "p", "predicates.p.type", transforms + "predicates.TopicNameMatches", "predicates.p.pattern", pattern}
+}
+
+// plain counts the records that show what column b holds.
+func plain(records []*kgo.Record) (count int) {
+	for _, r := range records {
+		if regexp.MustCompile(`"b\d+"`).Match(r.Value) {
+			count++
+		}
+	}
+	return count
+}
+
+func TestAMaskUnderAPredicateCountsInSweepsAndAudits(t *testing.T) {
+	t.Parallel()
+	e := engines()[3]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.createRows(e, 10)
+	s.put("message.key", "primary")
+	s.topic("t").Await(t, 10)
+	s.connector = s.connector.With(masking(".*-t")...)
+	equal(t, "the audit", s.audit(), audited{Stale: 10})
+	s.put(sweeping()...)
+	s.sweep()
+	equal(t, "records, and plain ones among the later", [2]int{len(s.records()), plain(s.records()[10:])}, [2]int{20, 0})
+
+	s.put("late.policy", "route")
+	contains(t, s.failure(), "column b", "t.late", "predicate")
+	equal(t, "late records", len(s.topic("t.late").Records(t)), 0)
+	s.put("predicates.p.pattern", `.*-t(\.late)?`)
+	s.sweep()
+	equal(t, "late records under a mask for both topics", len(s.topic("t.late").Records(t)), 0)
+}
+
+func TestRenamingAColumnThatIsKeptOutStopsATableWithALedger(t *testing.T) {
+	t.Parallel()
+	onEveryEngine(t, func(t *testing.T, e engine) {
+		s := newSite(t, e.open(t), plainJSON()...)
+		s.createRows(e, 10)
+		s.put(sweeping(masking(".*")...)...)
+		s.sweep()
+		s.exec("ALTER TABLE t RENAME COLUMN b TO c")
+		contains(t, s.failure(), "column b", "renamed to c")
+		s.put("transforms.m.fields", "c")
+		s.sweep()
+
+		// Left out this time, and renamed while the worker is down, with a new column under the old name.
+		s.put("transforms.m.type", transforms+"ReplaceField$Value", "transforms.m.fields", "", "transforms.m.exclude", "c")
+		s.sweep()
+		s.Stop(t)
+		s.exec("ALTER TABLE t RENAME COLUMN c TO d; ALTER TABLE t ADD COLUMN c VARCHAR(20)")
+		s.Start(t)
+		failure := s.failure()
+		contains(t, failure, "column c", "renamed to d")
+		equal(t, "plain records", plain(s.records()), 0)
+
+		s.put("schema.change.accept", regexp.MustCompile(`add (\w+) to schema`).FindStringSubmatch(failure)[1])
+		s.sweep()
+		equal(t, "plain records once accepted", plain(s.records()), 10)
+	})
+}
+
+func TestOtherChangesOfColumnsPassAMask(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.createRows(e, 3)
+	s.put(sweeping(masking(".*")...)...)
+	s.sweep()
+	for _, change := range []string{"RENAME a TO aa", "ADD note TEXT", "DROP b"} {
+		s.changeColumns(func() { s.exec("ALTER TABLE t %s", change) })
+		s.sweep()
+	}
+	// A renaming in two steps.
+	s.exec("ALTER TABLE t ADD c TEXT DEFAULT 'b1'")
+	contains(t, s.failure(), "renamed to c")
+	equal(t, "plain records", plain(s.records()), 0)
+}
+
+func TestWithoutALedgerRenamingAMaskedColumnWarns(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.createRows(e, 3)
+	s.put(masking(".*")...)
+	s.AwaitPoll(t, "c")
+	s.exec("ALTER TABLE t RENAME b TO c")
+	warned := func(p progress.Table) bool { return strings.Contains(fmt.Sprint(p.Warnings), "renamed to c") }
+	s.table("the warning", warned)
+	s.Stop(t)
+	s.Start(t)
+	s.table("the warning after a restart", warned)
+}
+
+func TestCheckWarnsOfAFieldOrPredicateThatMatchesNothing(t *testing.T) {
+	t.Parallel()
+	db := testrig.SQLite(t)
+	db.Exec(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, b TEXT); CREATE TABLE u (id INTEGER PRIMARY KEY, secret TEXT)")
+	good := harness.Connector(db).With("name", "c", "mode", "bulk").With(masking(".*-t")...)
+	for want, settings := range map[string]harness.Settings{
+		"":                                      good,
+		"transforms.m.fields: no table's value": good.With("transforms.m.fields", "b,B"),
+		`has a field "secret"`:                  good.With("transforms.m.fields", "secret"),
+		"transforms.m.exclude: ":                good.With("transforms.m.type", transforms+"ReplaceField$Value", "transforms.m.fields", "", "transforms.m.exclude", "c"),
+		"transforms.m.predicate: ":              good.With("predicates.p.pattern", "t"),
+	} {
+		result := harness.Run(t, "check", harness.WriteFile(t, "c.properties", settings.Properties()))
+		if contains(t, result.Stdout, want); result.Code != 0 || want == "" && strings.Contains(result.Stdout, "transforms.m.") {
+			t.Errorf("%q: %+v", want, result)
+		}
+	}
+}

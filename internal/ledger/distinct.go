@@ -1,0 +1,72 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"github.com/tidemark/tidemark/connector"
+)
+
+// Two rows whose keys differ in the table may get one identity, if their conversion loses something. Deltas
+// need no key in their records, so such rows get entries of their own. Under the other formats one row's
+// record would replace the other's, and the table stops.
+
+// checkDistinct fails if the entry that a row has come to is that of another row.
+func (b *Book) checkDistinct(ctx context.Context, rows Rows, row int, old prior, now *Entry) error {
+	if !old.found || old.Deleted {
+		return nil
+	}
+	was := b.sourceOf(old.Entry)
+	searchable := was != "" && now.Source != ""
+	clash := old.Residue != 0 && now.Residue != 0 && old.Residue != now.Residue
+	if searchable && was != now.Source {
+		// The row may just have taken the other's place.
+		var err error
+		if clash, err = b.options.BothExist(ctx, was, now.Source); err != nil {
+			return err
+		}
+	}
+	twice := rows.Stamp != 0 && old.stamp == rows.Stamp
+	switch {
+	case clash, twice && b.options.Unique && !searchable:
+		return &connector.RowError{Row: row, Err: b.indistinct()}
+	case twice && !b.options.Unique:
+		return &connector.RowError{Row: row, Err: fmt.Errorf("another row has the same %s; name columns that tell rows apart in late.key", strings.Join(b.options.Key, ", "))}
+	}
+	return nil
+}
+
+func (b *Book) indistinct() error {
+	remedy := cmp.Or(b.options.Lossless, "keep the key columns whole: set types=complete, and let no transform narrow them")
+	if b.options.Format != Row {
+		remedy += ", and start again on a new topic"
+	}
+	return fmt.Errorf("another row has a different key (%s), but their records cannot tell the two apart; %s", strings.Join(b.options.Key, ", "), remedy)
+}
+
+// withResidue returns the identity of an entry of deltas, given that of its converted key.
+func (b *Book) withResidue(identity []byte, residue uint64) []byte {
+	if b.options.Format != Delta || b.options.Lossless == "" || residue == 0 {
+		return identity
+	}
+	return binary.BigEndian.AppendUint64(append(identity, tagResidue), residue)
+}
+
+// entryOf returns the identity and the entry of a row whose key converts to plain. An entry that was made
+// without a residue moves to its row's identity.
+func (b *Book) entryOf(plain []byte, origin Origin) (identity []byte, e prior, err error) {
+	identity = b.withResidue(plain, origin.Residue)
+	if e, err = b.entry(identity); err != nil || e.found || len(identity) == len(plain) {
+		return identity, e, err
+	}
+	e, err = b.entry(plain)
+	anothers := e.Source != "" && e.Source != origin.Source
+	if err != nil || !e.found || anothers {
+		return identity, prior{}, err
+	}
+	e.Residue = origin.Residue
+	return identity, e, cmp.Or(b.put(identity, &e.Entry, e.stamp, true), b.drop(plain))
+}

@@ -1,0 +1,80 @@
+package ledger
+
+import (
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+)
+
+// Filter stands for the rules by which a database hides rows from the reader.
+type Filter uint64
+
+const (
+	filterUnknown Filter = iota
+	// filterMixed is that of a book whose rows were not all seen under the same rules.
+	filterMixed
+	// Unfiltered means that nothing is hidden.
+	Unfiltered
+)
+
+// FilterOf returns the filter of some rules, given as text.
+func FilterOf(rules string) Filter {
+	if rules == "" {
+		return Unfiltered
+	}
+	return max(Filter(xxh3.HashString(rules)), Unfiltered+1)
+}
+
+func (b *Book) openFilter() {
+	switch {
+	case b.New && b.Seeded > 0:
+		b.head.filter = filterMixed // Who wrote those records may have seen more.
+	case b.head.filter == filterUnknown:
+		b.head.filter = b.options.Filter
+	}
+	b.SeenThrough(b.options.Filter)
+}
+
+// Filter returns what all of the book's rows were seen through.
+func (b *Book) Filter() Filter { return b.head.filter }
+
+// SeenThrough notes the filter that rows are being read through.
+func (b *Book) SeenThrough(f Filter) {
+	if b.head.filter != f {
+		b.setFilter(filterMixed)
+	}
+}
+
+// AllSeenThrough notes that a filter has shown the row of every entry.
+func (b *Book) AllSeenThrough(f Filter) { b.setFilter(f) }
+
+func (b *Book) setFilter(f Filter) {
+	if b.head.filter != f {
+		b.head.filter = f
+		b.noteHead()
+	}
+}
+
+// MayHide reports whether a filter may hide a row that has been sent, so that it would only look deleted.
+func (b *Book) MayHide(f Filter) bool { return f != Unfiltered && f != b.head.filter }
+
+// Holding reports whether a hold on deletions has begun, and not ended.
+func (b *Book) Holding() bool { return b.head.holds%2 == 1 }
+
+// Hold begins a hold or goes on with one, and returns the token by which the user accepts its deletions.
+// That is good for this hold under this filter alone, so a token that stays in the settings does no harm.
+func (b *Book) Hold(f Filter) (token string) {
+	if !b.Holding() {
+		b.head.holds++
+		b.noteHead()
+	}
+	return fmt.Sprintf("%08x", uint32(xxh3.HashString(fmt.Sprint(b.store.topicID, b.prefix, b.head.holds, f))))
+}
+
+// EndHold ends the hold, if there is one.
+func (b *Book) EndHold() {
+	if b.Holding() {
+		b.head.holds++
+		b.noteHead()
+	}
+}
