@@ -100,6 +100,7 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 	}
 	previews, problems := c.Inspect(ctx, stored)
 	report.Problems.Add("", problems)
+	report.Problems.Add("", unmatched(c, previews))
 	for _, p := range previews {
 		table := Table{Table: p.Name, Statement: p.Statement, Guarantee: p.Guarantee, Warnings: append([]string{}, p.Warnings...)}
 		var found config.Problems
