@@ -57,7 +57,7 @@ type target struct {
 func (c *avroConverter) Plan(ctx context.Context, topic string, schema *connector.Schema) (converter.Encoder, error) {
 	subject, err := c.subject(ctx, topic, schema)
 	if err != nil {
-		return nil, err
+		return nil, markPassing(err)
 	}
 	plan := c.planDerived
 	if c.choice.mode == byID || c.choice.mode == latest {
@@ -65,7 +65,7 @@ func (c *avroConverter) Plan(ctx context.Context, topic string, schema *connecto
 	}
 	encoder, err := plan(ctx, subject, schema)
 	if err != nil {
-		return nil, fmt.Errorf("subject %q: %w", subject, err)
+		return nil, markPassing(fmt.Errorf("subject %q: %w", subject, err))
 	}
 	return encoder, nil
 }
@@ -76,7 +76,7 @@ func (c *avroConverter) planDerived(ctx context.Context, subject string, schema 
 		return nil, err
 	}
 	id, err := c.ids.get(subjectSchema{subject, text}, func() (int, error) {
-		find := c.registry.Register
+		find := c.register
 		if c.choice.mode == lookUp {
 			find = c.registry.LookUp
 		}

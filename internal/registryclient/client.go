@@ -251,5 +251,8 @@ func (c *Client) try(ctx context.Context, s server, request func(schemaregistry.
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return failed.Err
 	}
-	return fmt.Errorf("%s does not answer like a Schema Registry (%w); check %s", s.url, err, URLKey)
+	return fmt.Errorf("%s %w (%w); check %s", s.url, ErrStranger, err, URLKey)
 }
+
+// ErrStranger is wrapped by the error for a success that is no registry's, such as a proxy's page.
+var ErrStranger = errors.New("does not answer like a Schema Registry")
