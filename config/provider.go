@@ -9,7 +9,37 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/smallfile"
 )
+
+// A provider's file may take fileMebibytes. All the references of one configuration may read
+// totalMebibytes, and take resolveTime.
+const (
+	fileMebibytes  = 4
+	totalMebibytes = 32
+	resolveTime    = 2 * smallfile.Patience
+)
+
+// usage is what resolving one configuration has taken so far.
+type usage struct {
+	bytes int
+	began time.Time
+}
+
+func (u *usage) check() error {
+	if u.bytes > totalMebibytes<<20 {
+		return fmt.Errorf("the references before it have read more than the limit of %d MiB; use fewer, or smaller files", totalMebibytes)
+	}
+	if time.Since(u.began) > resolveTime {
+		return fmt.Errorf("the references before it have taken more than the limit of %v", resolveTime)
+	}
+	return nil
+}
+
+// provider returns the value of a reference, and adds what it has read to a usage.
+type provider func(u *usage, path, key string) (string, error)
 
 var (
 	reference = regexp.MustCompile(`\$\{([^}:]*):(?:([^}:]*):)?([^}]*)\}`)
@@ -20,12 +50,12 @@ var (
 // Providers resolves references such as ${file:/run/db.properties:password}. The zero value has no
 // providers.
 type Providers struct {
-	byAlias map[string]func(path, key string) (string, error)
+	byAlias map[string]provider
 }
 
 // NewProviders builds the providers that a worker's config.providers settings declare.
 func NewProviders(worker map[string]string) (Providers, Problems) {
-	ps := Providers{byAlias: map[string]func(path, key string) (string, error){}}
+	ps := Providers{byAlias: map[string]provider{}}
 	declared, problems := Keys{{Name: "config.providers", Type: List}}.Parse(worker)
 	for _, alias := range declared.List("config.providers") {
 		prefix := "config.providers." + alias + "."
@@ -50,7 +80,11 @@ func NewProviders(worker map[string]string) (Providers, Problems) {
 				found.Errorf("param.allowlist.pattern", "%v", err)
 				break
 			}
-			ps.byAlias[alias] = func(path, name string) (string, error) { return variable(names, path, name) }
+			ps.byAlias[alias] = func(u *usage, path, name string) (string, error) {
+				value, err := variable(names, path, name)
+				u.bytes += len(value)
+				return value, err
+			}
 		default:
 			found.Errorf("class", "%s is not supported; use FileConfigProvider, DirectoryConfigProvider or EnvVarConfigProvider", v.String("class"))
 		}
@@ -64,18 +98,26 @@ func NewProviders(worker map[string]string) (Providers, Problems) {
 func (ps Providers) Resolve(settings map[string]string) (map[string]string, Problems) {
 	resolved := make(map[string]string, len(settings))
 	var problems Problems
+	used, exhausted := &usage{began: time.Now()}, false
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		if m := shellVariable.FindStringSubmatch(settings[key]); m != nil {
 			problems.Warnf(key, "%s names no config provider and is used as written; declare EnvVarConfigProvider and write ${env:%s}", m[0], m[1])
 		}
 		resolved[key] = reference.ReplaceAllStringFunc(settings[key], func(ref string) string {
 			m := reference.FindStringSubmatch(ref)
-			provider, ok := ps.byAlias[m[1]]
+			provide, ok := ps.byAlias[m[1]]
 			if !ok {
 				problems.Warnf(key, "the worker's config.providers has no provider %q, so the reference is used as written", m[1])
 				return ref
 			}
-			value, err := provider(m[2], m[3])
+			if err := used.check(); err != nil {
+				if !exhausted {
+					problems.Errorf(key, "cannot resolve %s: %v", ref, err)
+				}
+				exhausted = true
+				return ref
+			}
+			value, err := provide(used, m[2], m[3])
 			if err != nil {
 				problems.Errorf(key, "cannot resolve %s: %v", ref, err)
 				return ref
@@ -89,7 +131,7 @@ func (ps Providers) Resolve(settings map[string]string) (map[string]string, Prob
 // allowedPaths confines a provider to some folders; empty allows all.
 type allowedPaths []string
 
-func (a allowedPaths) read(path string) ([]byte, error) {
+func (a allowedPaths) read(u *usage, path string) ([]byte, error) {
 	inside := func(root string) bool {
 		rel, err := filepath.Rel(root, path)
 		return err == nil && filepath.IsLocal(rel)
@@ -97,11 +139,13 @@ func (a allowedPaths) read(path string) ([]byte, error) {
 	if len(a) > 0 && !slices.ContainsFunc(a, inside) {
 		return nil, errors.New("the path is outside the provider's allowed.paths")
 	}
-	return os.ReadFile(filepath.Clean(path))
+	data, err := smallfile.Read(filepath.Clean(path), fileMebibytes)
+	u.bytes += len(data)
+	return data, err
 }
 
-func (a allowedPaths) property(path, key string) (string, error) {
-	data, err := a.read(path)
+func (a allowedPaths) property(u *usage, path, key string) (string, error) {
+	data, err := a.read(u, path)
 	if err != nil {
 		return "", err
 	}
@@ -116,11 +160,11 @@ func (a allowedPaths) property(path, key string) (string, error) {
 	return value, nil
 }
 
-func (a allowedPaths) file(dir, name string) (string, error) {
+func (a allowedPaths) file(u *usage, dir, name string) (string, error) {
 	if dir == "" || name != filepath.Base(name) {
 		return "", errors.New("expected a folder, then the name of a file directly in it")
 	}
-	data, err := a.read(filepath.Join(dir, name))
+	data, err := a.read(u, filepath.Join(dir, name))
 	return string(data), err
 }
 

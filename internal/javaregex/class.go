@@ -98,6 +98,7 @@ func (p *parser) fold(s set) set {
 	}
 	var more set
 	for _, next := range s {
+		p.spend(int(max(min(next.high, limit)-next.low, 0)) / 4)
 		for r := next.low; r <= min(next.high, limit); r++ {
 			for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
 				if other <= limit {
@@ -135,6 +136,7 @@ func (p *parser) members(start bool) set {
 			break
 		}
 		s = s.union(p.member())
+		p.spend(2 * len(s))
 	}
 	if count == 0 && p.peek() != end {
 		p.fail("&& with nothing on one side is not supported")

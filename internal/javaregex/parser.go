@@ -12,8 +12,17 @@ import (
 // end is what the parser reads past the last character, and after an error.
 const end = -1
 
-// maxDepth bounds the nesting of groups and classes, and so the parser's recursion.
-const maxDepth = 100
+const (
+	// maxDepth bounds the nesting of groups and classes, and so the parser's recursion.
+	maxDepth = 100
+	// maxSteps bounds a pattern's length with each repetition written out its least number of times. A match
+	// keeps a note of every such step, even of one that takes no character.
+	maxSteps = 200_000
+	// maxWork bounds the rewriting, in which one escape can stand for thousands of characters.
+	maxWork = 8 << 20
+	// plainAtom is the rewritten length of a single character, or more, which does not count as work.
+	plainAtom = 32
+)
 
 // parser rewrites a Java pattern for regexp2. The first error empties rest, which ends every loop.
 type parser struct {
@@ -25,6 +34,8 @@ type parser struct {
 	groups     int
 	names      map[string]int
 	referenced int
+	// steps and work count towards maxSteps and maxWork.
+	steps, work int64
 }
 
 // unquote replaces each \Q...\E with escaped characters.
@@ -113,6 +124,12 @@ func (p *parser) descend() {
 	}
 }
 
+func (p *parser) spend(work int) {
+	if p.work += int64(work); p.work > maxWork {
+		p.fail("it is too large once its classes are written out; use fewer classes such as \\p{L}")
+	}
+}
+
 func (p *parser) pattern() string {
 	out := p.alternatives()
 	if p.peek() != end {
@@ -129,8 +146,19 @@ func (p *parser) alternatives() string {
 	for p.peek() != end && p.peek() != ')' {
 		if p.accept("|") {
 			out.WriteByte('|')
-		} else if atom := p.atom(); atom != "" {
-			out.WriteString(p.quantified(atom))
+			continue
+		}
+		before := p.steps
+		p.steps++
+		if atom := p.atom(); atom != "" {
+			p.spend(max(len(atom)-plainAtom, 0))
+			repeated, least := p.quantified(atom)
+			out.WriteString(repeated)
+			p.steps = before + (p.steps-before)*max(least, 1)
+		}
+		if p.steps > maxSteps {
+			p.steps = 0 // The groups around it would multiply it further.
+			p.fail("with its repetitions written out it is longer than the limit of %d; lower the counts in braces, or use * or +", maxSteps)
 		}
 	}
 	return out.String()
@@ -189,26 +217,28 @@ func (p *parser) lastLineEnd() string {
 	return `(?:(?=(?:\r\n|` + p.lineEnds().String() + `)?\z)` + p.notWithinCRLF() + `)`
 }
 
-func (p *parser) quantified(atom string) string {
+// quantified adds any quantifier to an atom. least is the first number in its braces, or 0.
+func (p *parser) quantified(atom string) (text string, least int64) {
 	switch p.peek() {
 	case '*', '+', '?':
 		atom += string(p.next())
 	case '{':
 		p.next()
-		atom += p.counts()
+		text, least = p.counts()
+		atom += text
 	default:
-		return atom
+		return atom, 0
 	}
 	switch {
 	case p.accept("?"):
-		return atom + "?"
+		return atom + "?", least
 	case p.accept("+"):
-		return "(?>" + atom + ")"
+		return "(?>" + atom + ")", least
 	}
-	return atom
+	return atom, least
 }
 
-func (p *parser) counts() string {
+func (p *parser) counts() (string, int64) {
 	text := p.until('}')
 	from, to, _ := strings.Cut(text, ",")
 	least, err := strconv.ParseUint(from, 10, 31)
@@ -219,7 +249,7 @@ func (p *parser) counts() string {
 	if err != nil || most < least {
 		p.fail(`{%s} is not a repetition such as {2}, {2,} or {2,5}; write \{ for a literal brace`, text)
 	}
-	return "{" + text + "}"
+	return "{" + text + "}", int64(least)
 }
 
 func (p *parser) group() string {

@@ -26,9 +26,19 @@ type Regexp struct {
 }
 
 // Compile parses a pattern. A construct that cannot be honoured is an error that names it.
-func Compile(pattern string) (*Regexp, error) {
-	p := parser{rest: unquote(pattern), names: map[string]int{}}
+func Compile(pattern string) (*Regexp, error) { return new(List).Compile(pattern) }
+
+// List compiles the patterns of one setting, which share the limit on their size. The zero value is ready.
+type List struct{ work int64 }
+
+// Compile is the package's Compile, for one more pattern of the list.
+func (l *List) Compile(pattern string) (*Regexp, error) {
+	p := parser{rest: unquote(pattern), names: map[string]int{}, work: l.work}
+	if p.spend(0); p.err != nil {
+		return nil, errors.New("the patterns before it are too large already")
+	}
 	rewritten := p.pattern()
+	l.work = p.work
 	if p.err != nil {
 		return nil, fmt.Errorf("not a usable regular expression: %w", p.err)
 	}

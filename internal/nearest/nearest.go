@@ -7,21 +7,30 @@ import (
 	"strings"
 )
 
+// longest is the length beyond which a text is no name. Comparing costs the product of two lengths.
+const longest = 500
+
 // Matches returns up to limit candidates that resemble name, closest first. Case is ignored.
 func Matches(name string, candidates []string, limit int) []string {
 	type match struct {
 		name     string
 		distance int
 	}
+	if len(name) > longest {
+		return nil
+	}
 	want := []rune(strings.ToLower(name))
 	tolerance := max(2, len(want)/3)
 	var found []match
 	for _, c := range candidates {
 		have := []rune(strings.ToLower(c))
-		d := distance(want, have)
 		// A short candidate is part of many names that have nothing to do with it.
 		related := min(len(want), len(have)) >= 4 && 2*len(have) > len(want) &&
 			(strings.Contains(string(have), string(want)) || strings.Contains(string(want), string(have)))
+		if !related && max(len(want)-len(have), len(have)-len(want)) > tolerance {
+			continue // The distance is at least that, and costs the product of the lengths.
+		}
+		d := distance(want, have)
 		if related || (d <= tolerance && d < len(want)) {
 			found = append(found, match{c, d})
 		}

@@ -44,6 +44,11 @@ func (w *Worker) Connector(raw map[string]string, log *slog.Logger) (*Connector,
 	c := &Connector{Worker: w, raw: raw}
 	c.log = logging.Redact(log, c.Redact)
 	resolved, problems := c.resolve()
+	if oversize := CheckSize(resolved); len(oversize) > 0 {
+		c.Values, _ = ConnectorKeys().Parse(map[string]string{"name": raw["name"]}) // Nothing more is looked at.
+		c.unresolved = true
+		return c, oversize
+	}
 	c.resolved, c.unresolved = resolved, problems.Err() != nil
 	var found config.Problems
 	c.Values, found = ConnectorKeys().Parse(resolved)
@@ -99,7 +104,10 @@ func (w *Worker) Validate(ctx context.Context, raw map[string]string) config.Pro
 }
 
 func (c *Connector) validate(ctx context.Context) config.Problems {
-	return askPlugin("connector.class", func() config.Problems { return c.Plugin.Source.Validate(ctx, c.resolved) })
+	_, problems := askWithin(ctx, validateLimit, func(ctx context.Context) (struct{}, config.Problems) {
+		return struct{}{}, c.Plugin.Source.Validate(ctx, c.resolved)
+	})
+	return problems
 }
 
 // askPlugin returns the problems that a plugin finds. If it panics, that is a problem of the key that names it.
@@ -121,9 +129,8 @@ func (c *Connector) Inspect(ctx context.Context, stored map[string][]byte) (prev
 	}
 	if inspector, ok := c.Plugin.Source.(connector.Inspector); ok {
 		offset := func(p connector.Partition) json.RawMessage { return stored[offsets.Key(c.String("name"), p)] }
-		problems = askPlugin("connector.class", func() (found config.Problems) {
-			previews, found = inspector.Inspect(ctx, c.resolved, offset)
-			return found
+		previews, problems = askWithin(ctx, inspectLimit, func(ctx context.Context) ([]connector.Preview, config.Problems) {
+			return inspector.Inspect(ctx, c.resolved, offset)
 		})
 	} else if c.Plugin.Source != nil {
 		problems = c.validate(ctx)

@@ -77,8 +77,9 @@ func newTopicGroup(settings map[string]string, inherited *kafka.Topic) (topicGro
 	}
 	v, problems := keys.Parse(settings)
 	patterns := func(key string) (compiled []*javaregex.Regexp) {
+		var list javaregex.List
 		for _, pattern := range v.List(key) {
-			if re, err := javaregex.Compile(pattern); err != nil {
+			if re, err := list.Compile(pattern); err != nil {
 				problems.Errorf(key, "%v", err)
 			} else {
 				compiled = append(compiled, re)

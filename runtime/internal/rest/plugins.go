@@ -145,6 +145,9 @@ func validate(c call) (int, any, error) {
 	if !ok || p.Type != "source" {
 		return 0, nil, herd.Invalid("connector.class: %s", c.herd.Worker.UnknownSource(class))
 	}
+	if err := setup.CheckSize(settings).Err(); err != nil {
+		return 0, nil, herd.Invalid("%v", err)
+	}
 	result := validation{Name: class}
 	for _, d := range slices.Concat(define(setup.ConnectorKeys(), "", "Common"), c.stageDefinitions(settings), define(p.keys, "", p.group())) {
 		if !slices.Contains(result.Groups, d.Group) {

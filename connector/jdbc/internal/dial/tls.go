@@ -5,13 +5,12 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/tidemark/tidemark/internal/keystore"
+	"github.com/tidemark/tidemark/internal/smallfile"
 )
 
 // Verify says how much of a server's certificate is checked.
@@ -79,13 +78,8 @@ func Read(location string) ([]byte, error) {
 	} else if strings.HasPrefix(location, "classpath:") || strings.Contains(location, "://") {
 		return nil, errors.New("must be a file's path or a file: URL")
 	}
-	file, err := os.Open(filepath.Clean(location))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	const limit = 16 << 20 // Far above any key store, and an end to a device that has none.
-	return io.ReadAll(io.LimitReader(file, limit))
+	const mebibytes = 16 // Far above any key store.
+	return smallfile.Read(filepath.Clean(location), mebibytes)
 }
 
 // Roots reads trusted certificates from a JKS, PKCS12, PEM or DER file.
