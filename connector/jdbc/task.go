@@ -300,7 +300,7 @@ func (r *reader) poll(ctx context.Context, a *access) (more bool, err error) {
 		ended, err := r.sweepStep(ctx, a)
 		return !ended && err == nil, err
 	case r.mode == modeBulk:
-		return r.bulk.Poll(ctx, a)
+		return r.pollBulk(ctx, a)
 	}
 	// A first load is measured against the survey, but where that may read the whole table, rows go first.
 	if a.paged() {

@@ -136,6 +136,9 @@ func tableOf(s task.StreamStatus) progress.Table {
 		Missing: s.Missing, Waiting: s.Waiting, WaitingFor: s.Waited().Milliseconds(), LeftOut: s.LeftOut,
 		Late: progress.Late{Rows: s.Late.Rows, Mean: s.Late.Sum.Milliseconds() / max(s.Late.Rows, 1), Max: s.Late.Max.Milliseconds(), Buckets: []progress.Bucket{}},
 	}
+	if s.Unsent != nil {
+		t.Skipped = *s.Unsent
+	}
 	for i, rows := range s.Late.Buckets {
 		if rows > 0 {
 			t.Late.Buckets = append(t.Late.Buckets, progress.Bucket{UpTo: connector.LatenessBound(i).Milliseconds(), Rows: rows})

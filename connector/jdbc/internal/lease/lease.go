@@ -53,6 +53,9 @@ type Lease struct {
 	// server is the one whose clock was last read since Begin.
 	server  string
 	watcher func(server string) *pool.Watcher
+	// regain is hold under the context of Begin, and unregained its error, which is for the next call.
+	regain     func() error
+	unregained error
 	// endLook ends the wait that Watcher began.
 	endLook func()
 	// stood adds up the nanoseconds that Stood returns.
@@ -66,7 +69,8 @@ func New(o Options) *Lease {
 
 // Begin borrows a connection, and reports whether that was newly made. Unless it fails, call End.
 func (l *Lease) Begin(ctx context.Context) (fresh bool, err error) {
-	l.server = ""
+	l.server, l.unregained = "", nil
+	l.regain = func() error { return l.hold(ctx) }
 	l.stood.Store(0)
 	if err := l.borrow(ctx); err != nil {
 		return false, err
@@ -120,7 +124,8 @@ func (l *Lease) Pause(what string) (resume func()) {
 // Watcher returns the watcher of a server. Tables look through it in turn, so until the next call the
 // table is taken to be waiting for that.
 func (l *Lease) Watcher(server string) *pool.Watcher {
-	l.stopLooking()
+	// Were it to borrow only once its turn had come, those behind it might hold every connection.
+	l.unregained = l.regain()
 	l.endLook = l.await("another table's look at the server's open transactions")
 	return l.watcher(server)
 }
@@ -166,6 +171,9 @@ func (l *Lease) giveBack() {
 // hold makes sure of a sound connection, to the server that has been spoken to so far.
 func (l *Lease) hold(ctx context.Context) error {
 	l.stopLooking()
+	if l.unregained != nil {
+		return l.unregained
+	}
 	if l.conn != nil && l.condition == pool.Sound {
 		return nil
 	}

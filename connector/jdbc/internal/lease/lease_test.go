@@ -286,3 +286,32 @@ func TestAnAbandonedResultsConnectionIsNotUsedAgain(t *testing.T) {
 		check(t, err)
 	})
 }
+
+func (c *fakeConn) Activity(context.Context) (dialect.Activity, error) {
+	return dialect.Activity{}, nil
+}
+
+func TestATableHasAConnectionAgainBeforeItTakesItsTurnAtTheWatcher(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStand(&fake{server: "a"}, 1, 0)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		s.begin(t)
+		defer s.End()
+		s.pause(time.Minute)
+		// Another table has the only connection, and keeps it until it has looked too.
+		conn, err := s.account.Borrow(ctx, pool.Request{})
+		check(t, err)
+		var other sync.WaitGroup
+		defer other.Wait()
+		other.Go(func() {
+			defer conn.Return(pool.Sound)
+			time.Sleep(time.Second)
+			if _, err := conn.Watcher("a").Look(ctx, conn, 0); err != nil {
+				t.Error(err)
+			}
+		})
+		_, err = s.Watcher("a").Look(ctx, s, 0)
+		check(t, err)
+	})
+}
