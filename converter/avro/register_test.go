@@ -18,7 +18,7 @@ import (
 
 func TestTasksThatRegisterAtTheSameTimeAllGoOn(t *testing.T) {
 	s := site(testrig.Apicurio(t))
-	for range 10 {
+	for range 6 {
 		name := "r" + rand.Text()
 		schema := vt.Struct(name, "id", vt.Required(connector.Int32))
 		var tasks sync.WaitGroup

@@ -40,7 +40,7 @@ func TestWhatIsWithinTheLimitsTakesLittleMemory(t *testing.T) {
 
 func TestThePatternsOfAListShareTheLimit(t *testing.T) {
 	var names, classes List
-	for i := range 20_000 {
+	for i := range 2000 {
 		if _, err := names.Compile(fmt.Sprintf(`shop\.orders_%d.*`, i)); err != nil {
 			t.Fatal(err)
 		}

@@ -69,7 +69,8 @@ func secondClient(properties Properties, versions *kversion.Versions) (*kgo.Clie
 
 // tokens returns a source of OAuth logins for librdkafka's settings, which are as they go on the wire.
 func tokens(native map[string]string) func(context.Context) (oauth.Auth, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}}
+	// Tokens are rarely asked for, and an idle connection would outlive the client.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}}
 	if trusted := native["https.ca.pem"]; trusted != "" {
 		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
 		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(trusted))

@@ -1,0 +1,10 @@
+package jdbc
+
+import (
+	"os"
+	"testing"
+
+	"github.com/tidemark/tidemark/internal/leaktest"
+)
+
+func TestMain(m *testing.M) { os.Exit(leaktest.Main(m)) }
