@@ -45,9 +45,9 @@ func (s *site) awaitTable(t *testing.T, name, what string, wanted func(progress.
 	return found
 }
 
-func (s *site) awaitWait(t *testing.T, name, part string) progress.Table {
+func (s *site) awaitWait(t *testing.T, name, part string) {
 	t.Helper()
-	return s.awaitTable(t, name, "to wait for "+part, func(table progress.Table) bool { return strings.Contains(table.Waiting, part) })
+	s.awaitTable(t, name, "to wait for "+part, func(table progress.Table) bool { return strings.Contains(table.Waiting, part) })
 }
 
 // awaitVerdict waits until the worst that the status page says of a connector is a verdict.

@@ -42,7 +42,9 @@ func (h *Herd) plan(ctx context.Context, u *unit, config *setup.Connector) error
 		}
 	}
 	for attempt := 1; ; attempt++ {
-		err := panics.Catch(func() error { return config.Plugin.Source.Plan(ctx, &planner{Connector: config, herd: h, unit: u}, config.Int("tasks.max"), publish) })
+		err := panics.Catch(func() error {
+			return config.Plugin.Source.Plan(ctx, &planner{Connector: config, herd: h, unit: u}, config.Int("tasks.max"), publish)
+		})
 		if err == nil || ctx.Err() != nil {
 			return group.Wait()
 		}
