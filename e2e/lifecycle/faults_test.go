@@ -167,10 +167,8 @@ func (d *drawer) badRow(name, value string) (insert, correct event) {
 		d.nextID++
 	}
 	row := d.newRow()
-	set := func(value string) string {
-		return fmt.Sprintf("UPDATE %s SET %s = %s WHERE n = %d", d.present.name, name, value, row.id)
-	}
-	return d.write(d.insertion(d.values(row, now)), set(value)), d.write(set("NULL"))
+	insert = d.write(d.insertion(d.valuesWith(row, map[string]string{stampColumn: now, name: value})))
+	return insert, d.write(fmt.Sprintf("UPDATE %s SET %s = NULL WHERE n = %d", d.present.name, name, row.id))
 }
 
 func (d *drawer) unreadableRow() event {

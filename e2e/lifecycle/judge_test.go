@@ -10,6 +10,9 @@ import (
 	"github.com/tidemark/tidemark/internal/harness"
 )
 
+// mostSteps is more than any remedy needs, and ends one that goes round in circles.
+const mostSteps = 12
+
 // hearing is one judgement in progress.
 type hearing struct {
 	*site
@@ -18,8 +21,8 @@ type hearing struct {
 	verdict             string
 	// sweepsBefore is the count of sweeps when it was first seen after that, or -1.
 	sweepsBefore int64
-	// answered holds the texts that have been acted on, and steps what was done.
-	answered map[string]bool
+	// answered is the last text that was acted on, and steps what was done.
+	answered string
 	steps    []string
 }
 
@@ -27,7 +30,7 @@ type hearing struct {
 // instead, it does what that says, as a user would. It returns a violation if a wrong record is sent, if a
 // green status stands beside a topic that differs, or if trouble has no cause, no name or no remedy that works.
 func (s *site) judge() error {
-	h := &hearing{site: s, answered: map[string]bool{}}
+	h := &hearing{site: s}
 	h.startOver()
 	for {
 		shown := s.status()
@@ -84,6 +87,8 @@ func (h *hearing) isOverdue(shown status, differs bool) bool {
 	switch stood := time.Since(h.verdictSince); {
 	case shown.isGreen() && differs && stood > h.greenPatience:
 		return true
+	case len(h.steps) > mostSteps:
+		return true
 	case shown.Verdict == "failed" && stood > *patience:
 		return true
 	}
@@ -106,10 +111,10 @@ func (s *site) mayRepeat() bool {
 	return s.oracle.present().promise.resendsAll || askedFor || stateLost
 }
 
-// respond does what the status asks for, once for each text.
+// respond does what the status asks for, unless that is what has just been done.
 func (h *hearing) respond(shown status) error {
 	text := shown.Why + "\n" + shown.Remedy
-	if h.answered[text] {
+	if h.answered == text {
 		return nil
 	}
 	f := h.fault
@@ -125,19 +130,17 @@ func (h *hearing) respond(shown status) error {
 		if err := h.endFault(); err != nil {
 			return err
 		}
-		h.followRemedies(h.afterMending(shown))
+		// A resync is what a remedy may have left to do once its cause is gone.
+		if !healsByItself.MatchString(text) {
+			h.followRemedies(resyncCommand.FindString(text))
+		}
 	}
 	if route := restartRoute.FindString(shown.Remedy); route != "" {
 		h.request("POST", route)
 	}
-	h.answered[text] = true
+	h.answered = text
 	h.startOver()
 	return nil
-}
-
-// afterMending returns the part of a remedy that is left to do once its cause is gone.
-func (*hearing) afterMending(shown status) string {
-	return resyncCommand.FindString(shown.Why + shown.Remedy)
 }
 
 func (h *hearing) step(name string) {

@@ -26,29 +26,32 @@ type remedy struct {
 
 // These count as causes beside the kinds of event.
 const (
-	keysCollide  = "keys less than a millisecond apart"
-	resynced     = "run a resync"
-	offsetsReset = "reset the offsets"
-	newTopic     = "moved to a new topic"
+	keysCollide       = "keys less than a millisecond apart"
+	seededUnderPolicy = "a ledger seeded under row-level security"
+	resynced          = "run a resync"
+	offsetsReset      = "reset the offsets"
+	newTopic          = "moved to a new topic"
 )
 
 var (
 	restartRoute  = regexp.MustCompile(`/restart\?\S+`)
+	healsByItself = regexp.MustCompile(`next (sweep|pass)`)
 	resyncCommand = regexp.MustCompile(`tidemark resync`)
 )
 
 // remedies are in the order in which to apply those of one text.
 func remedies() []remedy {
 	reshaping := []string{"add a column", "drop a column", "rename a column", "rename the kept-out column", "widen the measure", "change the key's type", "swap"}
-	massDeletions := []string{"delete most", "truncate", "truncate and restart ids"}
+	unproved := []string{"delete most", "truncate", "truncate and restart ids", "row-level security", seededUnderPolicy}
 	lostTopics := []string{"delete the data topic", "repartition the data topic", "delete the ledger topic", "repartition the ledger topic"}
 	return []remedy{
-		{"accepted a schema change", regexp.MustCompile(`add (\w+) to (schema\.change\.accept)`), reshaping, (*site).addToken},
-		{"accepted deletes", regexp.MustCompile(`add (\w+) to (deletes\.accept)`), append(massDeletions, "row-level security"), (*site).acceptDeletes},
+		{"accepted a schema change", regexp.MustCompile(`or add (\w+) to (schema\.change\.accept) to go on`), reshaping, (*site).addToken},
+		{"accepted deletes", regexp.MustCompile(`to go from the topic, add (\w+) to (deletes\.accept)`), unproved, (*site).acceptDeletes},
 		{"set timestamp.granularity", regexp.MustCompile(`(timestamp\.granularity)=(micros_long)`), []string{keysCollide}, (*site).setKey},
 		{"updated the transform", regexp.MustCompile(`transforms\.hide\.(fields|exclude)`), []string{"rename the kept-out column"}, (*site).updateTransform},
 		{"relaxed the subject's compatibility", regexp.MustCompile(`(?i)relax.* compatibility|compatibility.* NONE`), []string{"enforce compatibility"}, (*site).relaxCompatibility},
 		{"raised the size limits", regexp.MustCompile(`max\.request\.size`), []string{"oversized row"}, (*site).raiseLimits},
+		{"raised a topic's limit", regexp.MustCompile(`topic (\S+) did not take a record: .*max\.message\.bytes`), []string{"oversized row"}, (*site).raiseTopicLimit},
 		{"turned on sweeps", regexp.MustCompile(`[Ss]et reconcile\.interval\.ms`), []string{"null timestamps"}, (*site).beginSweeps},
 		{"deleted the ledger topic", regexp.MustCompile(`delete (its|the) ledger('s)? topic`), []string{"repartition the ledger topic"}, (*site).deleteLedger},
 		{"made the topic again", regexp.MustCompile(`delete the topic, create it`), []string{"repartition the data topic"}, (*site).remakeTopic},
@@ -60,15 +63,23 @@ func remedies() []remedy {
 
 // calledFor returns the remedies that a text names, and for which the history has given cause.
 func (h *hearing) calledFor(text string) []remedy {
+	// A resync is of no use before its cause is mended, and must not be needed where a sweep is said to do as well.
+	withoutResync := h.fault != nil || healsByItself.MatchString(text)
 	return slices.DeleteFunc(remedies(), func(r remedy) bool {
-		return !r.wording.MatchString(text) || !slices.ContainsFunc(r.causes, h.hasHappened)
+		return !r.wording.MatchString(text) || !slices.ContainsFunc(r.causes, h.hasHappened) || r.name == resynced && withoutResync
 	})
 }
 
 func (h *hearing) hasRemedy(text string) bool { return len(h.calledFor(text)) > 0 }
 
 func (s *site) hasHappened(cause string) bool {
-	return s.happened[cause] > 0 || cause == keysCollide && s.shape.kindOf(keyColumn) == closeTimes
+	switch cause {
+	case keysCollide:
+		return s.shape.kindOf(keyColumn) == closeTimes
+	case seededUnderPolicy:
+		return s.setup.standingPolicy && slices.ContainsFunc([]string{"begin to sweep", "delete the ledger topic", "repartition the ledger topic"}, s.hasHappened)
+	}
+	return s.happened[cause] > 0
 }
 
 // followRemedies applies those of a text, and reports whether it had any.
@@ -103,12 +114,17 @@ func (s *site) updateTransform(groups []string) {
 
 func (s *site) relaxCompatibility([]string) { s.setCompatibility("NONE") }
 
+const raisedLimit = "3000000"
+
 func (s *site) raiseLimits([]string) {
-	const limit = "3000000"
-	altered, err := s.admin.AlterTopicConfigs(s.t.Context(), []kadm.AlterConfig{{Name: "max.message.bytes", Value: new(limit)}}, s.dataTopic())
+	s.raiseTopicLimit([]string{s.dataTopic()})
+	s.configure(s.settings.With("producer.override.max.request.size", raisedLimit))
+}
+
+func (s *site) raiseTopicLimit(topic []string) {
+	altered, err := s.admin.AlterTopicConfigs(s.t.Context(), []kadm.AlterConfig{{Name: "max.message.bytes", Value: new(raisedLimit)}}, topic...)
 	check(s.t, err)
 	check(s.t, altered[0].Err)
-	s.configure(s.settings.With("producer.override.max.request.size", limit))
 }
 
 func (s *site) beginSweeps([]string) { s.configure(s.settings.With("reconcile.interval.ms", "200")) }
@@ -140,11 +156,14 @@ func (s *site) resetOffsets([]string) {
 	s.request("PUT", "/resume")
 }
 
-// resync tries again while the task is starting after another remedy.
+// resync tries again while the task is starting after another remedy. A table that fails meanwhile asks again later.
 func (s *site) resync([]string) {
 	testrig.Eventually(s.t, "a resync to be accepted", func() bool {
 		answer, err := s.worker.Try("POST", "/connectors/"+connectorName+"/resync", nil)
 		check(s.t, err)
-		return answer.Code == http.StatusAccepted
+		if answer.Code != http.StatusAccepted {
+			s.note("  the resync is refused: %d %s", answer.Code, answer.Body)
+		}
+		return answer.Code == http.StatusAccepted || s.status().Verdict == "failed"
 	})
 }

@@ -1,6 +1,9 @@
 package lifecycle
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestASeedAlwaysGivesTheSameHistory(t *testing.T) {
 	for seed := range uint64(200) {
@@ -29,7 +32,7 @@ func TestASoakHasEveryKindOfEventAndEveryCauseIsOne(t *testing.T) {
 	}
 	for _, r := range remedies() {
 		for _, cause := range r.causes {
-			if drawn[cause] == 0 && cause != keysCollide && cause != newTopic {
+			if drawn[cause] == 0 && !slices.Contains([]string{keysCollide, seededUnderPolicy, newTopic}, cause) {
 				t.Errorf("the remedy %q has the cause %q, which is no kind of event", r.name, cause)
 			}
 		}

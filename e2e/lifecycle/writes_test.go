@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -80,6 +81,11 @@ func (d *drawer) takeRow() drawnRow {
 }
 
 func (d *drawer) values(row drawnRow, stamp string) string {
+	return d.valuesWith(row, map[string]string{stampColumn: stamp})
+}
+
+// valuesWith returns a row as SQL, with random values in the columns for which none is given.
+func (d *drawer) valuesWith(row drawnRow, given map[string]string) string {
 	var values []string
 	for _, c := range d.present.columns() {
 		switch c.name {
@@ -89,10 +95,8 @@ func (d *drawer) values(row drawnRow, stamp string) string {
 			values = append(values, c.kind.literal(d.engine, row.key%2))
 		case idColumn:
 			values = append(values, fmt.Sprint(row.id))
-		case stampColumn:
-			values = append(values, stamp)
 		default:
-			values = append(values, d.value(c))
+			values = append(values, cmp.Or(given[c.name], d.value(c)))
 		}
 	}
 	return "(" + strings.Join(values, ", ") + ")"
