@@ -159,3 +159,17 @@ func TestDeltasStopWhenTheirTopicOrLedgerIsReplaced(t *testing.T) {
 		})
 	}
 }
+
+func TestARecordThatABrokerRefusesIsNamedAtOnceThoughOthersFollowIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, exactlyOnce()...)
+	s.db.Exec(t, "ALTER TABLE t ADD note TEXT")
+	s.insert(300)
+	s.db.Exec(t, "UPDATE t SET note = hex(randomblob(700000)) WHERE id = 101")
+	// The records behind it would be given up only when the transaction times out.
+	s.Create(t, "c", s.connector.With("producer.override.max.request.size", "9000000", "producer.override.transaction.timeout.ms", "600000"))
+	failed := s.table("the table to fail", func(p progress.Table) bool { return p.State == "FAILED" })
+	if !says([]string{failed.Error}, s.dataTopic(), "max.message.bytes") {
+		t.Errorf("the error is: %s", failed.Error)
+	}
+}

@@ -49,6 +49,8 @@ type receipt struct {
 	err     error
 	topic   string
 	done    func(error)
+	// handedOver is set once the call is through with the records, and reported once done has been called.
+	handedOver, reported bool
 }
 
 func newDelivery(client *rd.Producer, l *link) (*delivery, error) {
@@ -95,21 +97,25 @@ func (d *delivery) open(r *receipt) uintptr {
 	return d.last
 }
 
-// settle notes the outcome of some of a receipt's records.
-func (d *delivery) settle(number uintptr, records int, err error) {
+// settle notes the outcome of some of a receipt's records. last is set by the Produce call as it ends.
+func (d *delivery) settle(number uintptr, records int, err error, last bool) {
 	d.mu.Lock()
 	r := d.receipts[number]
 	if r.err == nil && err != nil {
 		r.err = deliveryError(r.topic, d.cause(err))
 	}
 	r.pending -= records
-	finished := r.pending == 0
-	if finished {
+	r.handedOver = r.handedOver || last
+	if r.pending == 0 && r.handedOver {
 		delete(d.receipts, number)
 	}
+	// An error cannot wait for the other records: in a transaction, the client holds them until it is aborted.
+	known := r.pending == 0 || r.err != nil
+	report, outcome := known && r.handedOver && !r.reported, r.err
+	r.reported = r.reported || report
 	d.mu.Unlock()
-	if finished {
-		r.done(r.err)
+	if report {
+		r.done(outcome)
 	}
 }
 
@@ -159,7 +165,7 @@ func (d *delivery) read() {
 			d.link.note(rd.NewError(rd.ErrorCode(e.error), C.GoString(&e.text[0]), e.fatal != 0))
 		}
 		for _, r := range unsafe.Slice(e.reports, e.count) {
-			d.settle(uintptr(r.receipt), int(r.records), nativeError(r.error))
+			d.settle(uintptr(r.receipt), int(r.records), nativeError(r.error), false)
 		}
 	}
 }

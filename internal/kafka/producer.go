@@ -94,8 +94,7 @@ func (p *Producer) Produce(ctx context.Context, records *Records, done func(erro
 		return
 	}
 	count := records.Len()
-	// One more than the records, so that done waits until this call is through with them.
-	receipt := p.delivery.open(&receipt{pending: count + 1, topic: records.Topic, done: done})
+	receipt := p.delivery.open(&receipt{pending: count, topic: records.Topic, done: done})
 	var err error
 	queued := 0
 	for attempt := 1; queued < count && err == nil; attempt++ {
@@ -107,7 +106,7 @@ func (p *Producer) Produce(ctx context.Context, records *Records, done func(erro
 			err = backoff.Sleep(ctx, backoff.Delay(attempt, 2*time.Millisecond, 100*time.Millisecond))
 		}
 	}
-	p.delivery.settle(receipt, count-queued+1, err)
+	p.delivery.settle(receipt, count-queued, err, true)
 }
 
 // Write produces records and waits until all are acknowledged.
