@@ -34,7 +34,7 @@ func connectionKeys() config.Keys {
 				}
 				return nil
 			}},
-		{Name: "transaction.isolation.mode", Type: config.String, Default: "DEFAULT", Doc: "The isolation level of every statement.",
+		{Name: "transaction.isolation.mode", Type: config.String, Default: "DEFAULT", Doc: "The isolation level of every statement. With a ledger, MySQL and MariaDB use `READ_COMMITTED` in place of `READ_UNCOMMITTED` or the default.",
 			Choices: []string{"DEFAULT", "READ_UNCOMMITTED", "READ_COMMITTED", "REPEATABLE_READ", "SERIALIZABLE"}},
 		{Name: "query.retry.attempts", Type: config.Int, Default: "-1", Doc: "If positive, a table stops after this many passing faults in a row while it is read."},
 		{Name: "query.timeout.ms", Type: config.Long, Default: "3600000", Check: config.AtLeast(1), Doc: "How long a statement may go without returning rows before it is cancelled and retried. For a step on an index the limit is five minutes at most."},

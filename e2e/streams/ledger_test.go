@@ -53,9 +53,12 @@ func TestDeltasOutliveMorePartitionsOfTheLedger(t *testing.T) {
 	s.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER NOT NULL, at TIMESTAMP NOT NULL)")
 	s.fill(50, func(id int) string { return fmt.Sprintf("%d, 1, %s", id, old(id)) })
 	ledger := harness.Unique("ledger")
+	admin := harness.Admin(t, testrig.Kafka(t))
+	_, err := admin.CreateTopic(t.Context(), 2, 1, map[string]*string{"cleanup.policy": new("compact")}, ledger)
+	check(t, err)
 	s.put(summing("ledger.topic", ledger)...)
 	s.sweep()
-	_, err := harness.Admin(t, testrig.Kafka(t)).UpdatePartitions(t.Context(), 3, ledger)
+	_, err = admin.UpdatePartitions(t.Context(), 3, ledger)
 	check(t, err)
 	for n := 2; n <= 3; n++ {
 		s.Stop(t)

@@ -9,6 +9,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/clientprops"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
@@ -60,7 +61,9 @@ func checkStore(ctx context.Context, admin *kafka.Producer, store string, topic 
 	case !facts.Exists:
 		err = admin.CanCreate(ctx, topic)
 		forbidden = kafka.IsForbidden(err)
-	case (store == "config" || store == "ledger") && kafka.CheckOrdered(topic.Name, facts.Ends) != nil:
+	case store == "ledger" && ledger.CheckPartitions(topic.Name, facts.Ends) != nil:
+		err = ledger.CheckPartitions(topic.Name, facts.Ends)
+	case store == "config" && kafka.CheckOrdered(topic.Name, facts.Ends) != nil:
 		err = kafka.CheckOrdered(topic.Name, facts.Ends)
 	default:
 		err = kafka.CheckCompacted(topic.Name, facts.Policy)

@@ -48,7 +48,7 @@ func Open(ctx context.Context, config *setup.Connector, producer *kafka.Producer
 	s := &Store{config: config, producer: producer, topic: config.LedgerTopic().Name, stale: map[uint64]bool{}, replaying: make(chan struct{}, 2)}
 	facts, err := s.facts(ctx, s.topic)
 	if err == nil {
-		err = kafka.CheckOrdered(s.topic, facts.Ends)
+		err = CheckPartitions(s.topic, facts.Ends)
 	}
 	if err = cmp.Or(err, kafka.CheckCompacted(s.topic, facts.Policy)); err != nil {
 		return nil, err
@@ -70,6 +70,14 @@ func Open(ctx context.Context, config *setup.Connector, producer *kafka.Producer
 		return nil, fmt.Errorf("cannot read the ledger: %w", err)
 	}
 	return s, nil
+}
+
+// CheckPartitions fails if a ledger's topic has records beyond its first partition, which is all that it uses.
+func CheckPartitions(topic string, ends []int64) error {
+	if len(ends) > 1 && slices.Max(ends[1:]) > 0 {
+		return fmt.Errorf("topic %s has records in several partitions, so their order is lost; unless the connector sends deltas, stop it and delete its ledger topic", topic)
+	}
+	return nil
 }
 
 func (s *Store) facts(ctx context.Context, topic string) (kafka.Facts, error) {
