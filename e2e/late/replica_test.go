@@ -31,6 +31,8 @@ func testReplicas(t *testing.T, e engine, primary *testrig.DatabaseServer) {
 	w := startStandalone(t, shortLookback...)
 	t.Run("a stall of several lookbacks loses no row", func(t *testing.T) { testStall(t, w, db) })
 	t.Run("unequal lag behind one address loses no row and revives no older state", func(t *testing.T) { testUnequalLag(t, w, db) })
+	t.Run("a pooler over the primary and a stalled replica loses no row", func(t *testing.T) { testPoolerLosesNoRow(t, w, db) })
+	t.Run("a pooler over the primary and a stalled replica deletes no live row", func(t *testing.T) { testPoolerDeletesNoLiveRow(t, db) })
 }
 
 func testStall(t *testing.T, w worker, db replicated) {

@@ -58,6 +58,9 @@ type Database interface {
 // Conn is one connection, used by one goroutine at a time. Between calls it holds no transaction,
 // and each statement sees what was committed before it began. A call ends soon after its context
 // does, and the server is told to stop the statement. After any error the caller closes the Conn.
+//
+// All calls are answered by one server, even behind a pooler that has several. If the pooler no longer
+// leads to that server, a call fails with a retriable error.
 type Conn interface {
 	// Tables lists the tables in scope, in the order that the Java driver would.
 	Tables(ctx context.Context, scope Scope) ([]Table, error)
@@ -76,11 +79,19 @@ type Conn interface {
 	// Axis works out how to compare the first non-null of some Timestamp columns. from is what
 	// follows FROM; names holds the columns as SQL.
 	Axis(ctx context.Context, from string, columns []Column, names []string) (Axis, error)
+	// Numbering looks at how a column gets its ids. Missing rights are no error.
+	Numbering(ctx context.Context, id IDColumn) (Numbering, error)
 	// Clock reads the server's time and identity in one short statement.
 	Clock(ctx context.Context) (Clock, error)
 	// Activity looks at the open transactions and the server's role. Missing rights are no error.
 	Activity(ctx context.Context) (Activity, error)
 	Close() error
+}
+
+// Routed is implemented by a Conn that may be behind a pooler.
+type Routed interface {
+	// Unpin lets the next call choose the server anew, for a caller that relies on no earlier answer.
+	Unpin()
 }
 
 // Rows is the result of a statement.

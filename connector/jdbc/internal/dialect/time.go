@@ -30,6 +30,9 @@ type Axis struct {
 	// TieAsRange is set if the planner keeps to an index on the column and a further one only when
 	// a single timestamp is given as a range. KeyFollows is set if every index ends in the primary key.
 	TieAsRange, KeyFollows bool
+	// SessionZone is set if Clock.Wall is in a zone that the URL can choose. It returns the properties
+	// that choose one, given as an offset such as +03:00 or by name.
+	SessionZone func(zone string) string
 	// Stamp, if set, turns a cell of a cursor column, of whatever kind, into a Timestamp cell on this
 	// axis. It reports false for a cell that is null or holds no time.
 	Stamp func(Cell) (Cell, bool)

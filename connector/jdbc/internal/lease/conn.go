@@ -41,6 +41,13 @@ func (l *Lease) Axis(ctx context.Context, from string, columns []dialect.Column,
 	})
 }
 
+// Numbering implements dialect.Conn.
+func (l *Lease) Numbering(ctx context.Context, id dialect.IDColumn) (dialect.Numbering, error) {
+	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (dialect.Numbering, error) {
+		return conn.Numbering(ctx, id)
+	})
+}
+
 // Activity implements dialect.Conn.
 func (l *Lease) Activity(ctx context.Context) (dialect.Activity, error) {
 	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (dialect.Activity, error) { return conn.Activity(ctx) })

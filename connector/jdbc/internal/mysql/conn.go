@@ -43,6 +43,11 @@ type conn struct {
 	account string
 	mariaDB bool
 	rules   guard.Rules
+	// greeting is how the server's side of the connection began.
+	greeting []byte
+	// proxied is set behind a proxy that may route each statement. id then says nothing, and server is
+	// the one that statements have to run on, or empty until the next.
+	proxied bool
 	// running is set while the server may be at work on a statement of ours.
 	running bool
 }
@@ -62,9 +67,17 @@ func (c *cause) Print(values ...any) {
 type buffered struct {
 	net.Conn
 	reader *bufio.Reader
+	// first collects the first bytes that are read.
+	first *[]byte
 }
 
-func (b buffered) Read(p []byte) (int, error) { return b.reader.Read(p) }
+func (b buffered) Read(p []byte) (int, error) {
+	n, err := b.reader.Read(p)
+	if room := greetingBytes - len(*b.first); room > 0 {
+		*b.first = append(*b.first, p[:min(n, room)]...)
+	}
+	return n, err
+}
 
 // login connects to host at one of its addresses.
 func (db *database) login(ctx context.Context, host jdbcurl.Host, address string) (*conn, error) {
@@ -77,7 +90,7 @@ func (db *database) login(ctx context.Context, host jdbcurl.Host, address string
 		if c.socket, err = new(net.Dialer).DialContext(ctx, network, address); err != nil {
 			return nil, err
 		}
-		return buffered{c.socket, bufio.NewReaderSize(c.socket, 64<<10)}, nil
+		return buffered{c.socket, bufio.NewReaderSize(c.socket, 64<<10), &c.greeting}, nil
 	}
 	if err := cfg.Apply(mysql.EnableCompression(db.compress)); err != nil {
 		return nil, err
@@ -112,8 +125,8 @@ func (c *conn) Close() error {
 
 // kill stops our statement, which would otherwise run until it next writes to the closed socket.
 func (c *conn) kill() {
-	if c.id == 0 {
-		return
+	if c.id == 0 || c.proxied {
+		return // A proxy lends its own connections to others, and is the one to stop the statement.
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
 	defer cancel()
@@ -137,12 +150,22 @@ func (c *conn) fetch(ctx context.Context, sql string) ([][]string, error) {
 func (c *conn) fetchRow(ctx context.Context, sql string) ([]string, error) {
 	table, err := c.fetch(ctx, sql)
 	if len(table) == 0 {
-		return nil, cmp.Or(err, errors.New("the server gave an empty answer"))
+		return nil, orEmpty(err)
 	}
 	return table[0], nil
 }
 
+func orEmpty(err error) error { return cmp.Or(err, errors.New("the server gave an empty answer")) }
+
 func (c *conn) fetchNamed(ctx context.Context, sql string) (names []string, table [][]string, err error) {
+	if c.proxied {
+		return c.transact(ctx, beginReading, sql)
+	}
+	return c.send(ctx, sql)
+}
+
+// send runs a statement on whichever server it comes to.
+func (c *conn) send(ctx context.Context, sql string) (names []string, table [][]string, err error) {
 	c.running = true
 	result, err := c.session.QueryContext(ctx, sql, nil)
 	if err != nil {

@@ -17,22 +17,28 @@ import (
 
 // The server errors that we tell apart.
 const (
-	errDatabaseDenied  = 1044
-	errLoginDenied     = 1045
-	errUnknownDatabase = 1049
-	errUnknownColumn   = 1054
-	errSyntax          = 1064
-	errUnknownTable    = 1109
-	errTableDenied     = 1142
-	errColumnDenied    = 1143
-	errNoSuchTable     = 1146
-	errRightNeeded     = 1227
-	errInvalidView     = 1356
-	errRoutineDenied   = 1370
-	errReadOnly        = 1792
-	errNotInEngine     = 1932
-	errTLSNeeded       = 3159
+	errSortMemory       = 1038
+	errDatabaseDenied   = 1044
+	errLoginDenied      = 1045
+	errUnknownDatabase  = 1049
+	errUnknownColumn    = 1054
+	errSyntax           = 1064
+	errUnknownTable     = 1109
+	errTableDenied      = 1142
+	errColumnDenied     = 1143
+	errNoSuchTable      = 1146
+	errRightNeeded      = 1227
+	errInvalidView      = 1356
+	errNoDefiner        = 1449
+	errMariaDBTimeLimit = 1969
+	errTimeLimit        = 3024
+	errRoutineDenied    = 1370
+	errReadOnly         = 1792
+	errNotInEngine      = 1932
+	errTLSNeeded        = 3159
 )
+
+const needsLonger = "if the statement needs longer, add an index on the cursor, or add"
 
 // serverError is the server's answer to a statement.
 type serverError struct{ *mysql.MySQLError }
@@ -47,11 +53,11 @@ func isServerError(err error, numbers ...uint16) bool {
 // passing reports whether waiting may cure the error.
 func (e serverError) passing() bool {
 	switch e.Number {
-	case 1021, 1037, 1038, 1041, 1114, 1135, 1206, 3170, // out of disk, memory or threads
+	case 1021, 1037, errSortMemory, 1041, 1114, 1135, 1206, 3170, // out of disk, memory or threads
 		3, 1004, 1016, 1026, 1030, 1637, 4081, // a file that cannot be opened or written, or an engine at its limit
 		1040, 1129, 1203, 1226, 1461, // too many connections, failures or statements
 		1028, 1053, 1317, 1927, 3032, 3169, 4031, // shut down, killed or offline
-		1015, 1020, 1205, 1213, 1689, 1969, 3024, 3572, // locks and time-outs
+		1015, 1020, 1205, 1213, 1689, 3572, // locks
 		1412, 1615, 1684, 1812, 1814, // a table is being altered, or its tablespace imported
 		144, 145, 1194, 1195, // a table awaits its repair
 		1047, 1290, 1297, // a cluster node that is not ready
@@ -67,11 +73,15 @@ func (c *conn) explain(ctx context.Context, err error) error {
 	if answer, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		c.running = false
 		switch e := (serverError{answer}); {
+		case e.Number == errTimeLimit:
+			return connector.Retriable(fmt.Errorf("%w; %s sessionVariables=max_execution_time=0 to the URL", e, needsLonger))
+		case e.Number == errMariaDBTimeLimit:
+			return connector.Retriable(fmt.Errorf("%w; %s sessionVariables=max_statement_time=0 to the URL", e, needsLonger))
 		case e.passing():
 			return connector.Retriable(e)
 		case isServerError(e, errNoSuchTable, errUnknownDatabase, errNotInEngine, errInvalidView):
 			return dialect.Mark(e, dialect.ErrNoTable) // A view is invalid while one of its tables is missing.
-		case isServerError(e, errDatabaseDenied, errTableDenied, errColumnDenied, errRoutineDenied):
+		case isServerError(e, errDatabaseDenied, errTableDenied, errColumnDenied, errRoutineDenied, errRightNeeded, errNoDefiner):
 			return dialect.Mark(e, dialect.ErrDenied)
 		case e.Number == errReadOnly:
 			return fmt.Errorf("a query cannot write or lock rows: %w", e)

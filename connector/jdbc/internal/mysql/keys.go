@@ -44,7 +44,7 @@ func sessionKeys() config.Keys {
 	return config.Keys{
 		{Name: "user", Type: config.String, Doc: "The account. `connection.user` wins over the URL."},
 		{Name: "password", Type: config.Password, Doc: "Its password. `connection.password` wins over the URL."},
-		{Name: "connectTimeout", Type: config.Int, Default: "0", Check: config.AtLeast(0), Doc: "Milliseconds allowed for reaching each host; 0 sets no limit of its own."},
+		{Name: "connectTimeout", Type: config.Int, Default: "30000", Check: config.AtLeast(0), Doc: "Milliseconds allowed for reaching each host; 0 sets no limit of its own."},
 		{Name: "socketTimeout", Type: config.Int, Default: "0", Check: config.AtLeast(0), Doc: "Milliseconds that the server may stay silent; 0 sets no limit of its own."},
 		{Name: "useCompression", Type: config.Boolean, Default: "false", Doc: "Compresses the connection."},
 		{Name: "sessionVariables", Type: config.String, Doc: "`name=value` pairs, set on every connection."},

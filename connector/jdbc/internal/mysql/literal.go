@@ -74,7 +74,8 @@ func (c *conn) Axis(_ context.Context, _ string, columns []dialect.Column, names
 	grid := civil.Grid{Expression: civil.Coalesce(names), Tick: civil.Tick(digits),
 		Min: civil.Year0000, Max: civil.Year9999, Literal: timestampLiteral}
 	return dialect.Axis{Order: grid.Expression, Compare: grid.Compare,
-		Tick: time.Duration(grid.Tick) * time.Microsecond, Plain: len(names) == 1, TieAsRange: true, KeyFollows: true}, nil
+		Tick: time.Duration(grid.Tick) * time.Microsecond, Plain: len(names) == 1, TieAsRange: true, KeyFollows: true,
+		SessionZone: c.db.sessionZone}, nil
 }
 
 func (c *conn) Clock(ctx context.Context) (dialect.Clock, error) {

@@ -23,6 +23,7 @@ type database struct {
 	setup []string
 	// currentOnly narrows discovery to the URL's database.
 	currentOnly bool
+	mariaDBURL  bool
 	types       types
 	denials     denials
 	trxCache    trxCache
@@ -57,6 +58,7 @@ func Open(s dialect.Settings) (dialect.Database, config.Problems) {
 		compress:    p.Bool("useCompression"),
 		setup:       readSetup(p, s.Isolation),
 		currentOnly: p.Bool(narrow) || (mariaDB && !p.Has(narrow)),
+		mariaDBURL:  u.Subprotocol == "mariadb",
 		types:       readTypes(p, mariaDB, s.Complete),
 		trxCache:    trxCache{turn: make(chan struct{}, 1)},
 	}

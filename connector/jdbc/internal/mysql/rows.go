@@ -43,6 +43,8 @@ type rows struct {
 	readers []reader
 	cells   []dialect.Cell
 	scratch []byte
+	// ahead is the first row's packet, until Next has taken it.
+	ahead []byte
 	// end is io.EOF or the error that ended the result.
 	end error
 }
@@ -63,6 +65,27 @@ func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
 	if _, err := guard.Check(sql, c.rules); err != nil {
 		return nil, err
 	}
+	for {
+		r, err := c.execute(ctx, sql)
+		if err == nil {
+			return r, nil
+		}
+		if isServerError(err, errSortMemory) {
+			err = c.growSortBuffer(ctx, err)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// execute runs a statement as far as its first row, by when its sorting is done.
+func (c *conn) execute(ctx context.Context, sql string) (*rows, error) {
+	if c.proxied {
+		if err := c.begin(ctx, beginReading); err != nil {
+			return nil, err
+		}
+	}
 	c.running = true
 	statement, err := c.session.PrepareContext(ctx, sql)
 	if err != nil {
@@ -72,6 +95,11 @@ func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
 	if err := r.start(); err != nil {
 		r.finish(err)
 		return nil, err
+	}
+	if r.ahead, err = nextPacket(r.packets, true); err != nil {
+		if err = r.stop(err); err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
+			return nil, err
+		}
 	}
 	return r, nil
 }
@@ -139,20 +167,31 @@ func (r *rows) Next() ([]dialect.Cell, error) {
 	if r.end != nil {
 		return nil, r.end
 	}
-	packet, err := nextPacket(r.packets, true)
+	var err error
+	packet := r.ahead
+	if packet == nil {
+		packet, err = nextPacket(r.packets, true)
+	} else {
+		r.ahead = nil
+	}
 	if err == nil && !r.decodeRow(packet) {
 		err = mysql.ErrMalformPkt
 	}
 	if err != nil {
-		if errors.Is(err, io.EOF) {
-			r.conn.running = false
-		} else {
-			err = r.conn.explain(r.ctx, err)
-		}
-		r.finish(err)
-		return nil, err
+		return nil, r.stop(err)
 	}
 	return r.cells, nil
+}
+
+// stop ends the result on the driver's io.EOF or error, and returns what Next is to give from now on.
+func (r *rows) stop(err error) error {
+	if errors.Is(err, io.EOF) {
+		r.conn.running = false
+	} else {
+		err = r.conn.explain(r.ctx, err)
+	}
+	r.finish(err)
+	return r.end
 }
 
 func (r *rows) Close() error {
@@ -178,4 +217,7 @@ func (r *rows) finish(end error) {
 		_ = r.result.Close()
 	}
 	_ = r.statement.Close()
+	if r.conn.proxied && !r.conn.running && r.conn.commit(r.ctx) != nil {
+		_ = r.conn.socket.Close()
+	}
 }

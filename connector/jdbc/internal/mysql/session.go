@@ -76,6 +76,14 @@ func readZone(p *jdbcurl.Properties) string {
 	return zone
 }
 
+// sessionZone returns the properties of a URL that give the session a zone.
+func (db *database) sessionZone(zone string) string {
+	if db.mariaDBURL {
+		return "timezone=" + zone
+	}
+	return "connectionTimeZone=" + strings.ReplaceAll(zone, "+", "%2B") + "&forceConnectionTimeZoneToSession=true"
+}
+
 // splitVariables splits at the commas and semicolons outside quotes and parentheses.
 func splitVariables(list string) []string {
 	var items []string
@@ -122,6 +130,8 @@ func (c *conn) prepareSession(ctx context.Context) error {
 		return fmt.Errorf("reading the connection's id: %w", err)
 	}
 	c.mariaDB, c.account, c.server = strings.Contains(r[1], "MariaDB"), r[3], r[4]
+	c.proxied = greetedAs(c.greeting) != uint32(c.id) //nolint:gosec // The greeting has the low bits only.
+	c.Unpin()
 	c.rules = guard.Rules{Syntax: c.db.Syntax(), ANSIQuotes: strings.Contains(r[2], "ANSI_QUOTES")}
 	c.rules.BackslashEscapes = !strings.Contains(r[2], "NO_BACKSLASH_ESCAPES")
 	c.rules.BracketNames = strings.Contains(r[2], "MSSQL")

@@ -184,18 +184,16 @@ func (c *conn) innodbWriters(ctx context.Context, needed bool) ([]writer, error)
 // readInnoDB knows that the answer is fresh if it shows the very statement that asked for it.
 func (c *conn) readInnoDB(ctx context.Context) ([]writer, error) {
 	started := time.Now()
-	if _, err := c.fetch(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"); err != nil {
+	_, table, err := c.transact(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
+		"SELECT trx_query LIKE '%"+rand.Text()+"%', trx_id, trx_mysql_thread_id, TO_SECONDS(trx_started), CONNECTION_ID() "+
+			"FROM information_schema.innodb_trx WHERE trx_rows_modified > 0 OR trx_state = 'LOCK WAIT' OR trx_mysql_thread_id = CONNECTION_ID()")
+	if err != nil {
 		return nil, err
-	}
-	table, err := c.fetch(ctx, "SELECT trx_query LIKE '%"+rand.Text()+"%', trx_id, trx_mysql_thread_id, TO_SECONDS(trx_started) "+
-		"FROM information_schema.innodb_trx WHERE trx_rows_modified > 0 OR trx_state = 'LOCK WAIT' OR trx_mysql_thread_id = CONNECTION_ID()")
-	if _, errCommit := c.fetch(ctx, "COMMIT"); err != nil || errCommit != nil {
-		return nil, cmp.Or(err, errCommit)
 	}
 	own := slices.IndexFunc(table, func(r []string) bool { return r[0] == "1" })
 	var writers []writer
 	for _, r := range table {
-		if r[2] == strconv.FormatUint(c.id, 10) {
+		if r[2] == r[4] {
 			continue
 		}
 		w := writer{dialect.Writer{ID: "transaction " + r[1] + " of " + r[2], Label: "connection " + r[2], Age: unknownAge}, r[2]}

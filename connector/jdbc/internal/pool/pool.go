@@ -150,6 +150,9 @@ func (a *Account) Borrow(ctx context.Context, request Request) (*Conn, error) {
 			s.idle = slices.Delete(s.idle, i, i+1)
 			p.mu.Unlock()
 			c.Reused, c.borrower = true, request.Borrower
+			if routed, ok := c.Conn.(dialect.Routed); ok {
+				routed.Unpin()
+			}
 			return c, nil
 		}
 	}

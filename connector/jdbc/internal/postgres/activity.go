@@ -7,16 +7,6 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
-func (c *conn) Clock(ctx context.Context) (dialect.Clock, error) {
-	// Behind one address, servers may share all else; they do not start in the same microsecond.
-	r, err := c.fetchRow(ctx, `SELECT extract(epoch FROM date_trunc('second', now()))::int8 * 1000000 + extract(microseconds FROM now())::int8 % 1000000,
-	concat_ws('/', inet_server_addr(), inet_server_port(), pg_postmaster_start_time())`)
-	if err != nil {
-		return dialect.Clock{}, err
-	}
-	return dialect.Clock{Instant: number(r[0]), Server: r[1]}, nil
-}
-
 // listWriters reads pg_locks, which needs no rights. A transaction is writing if it has an id, or holds
 // or awaits a write lock on a relation. Its virtual id is there from the start, and survives PREPARE.
 // Processes with no user, such as autovacuum, write no rows. Every row carries the server's role, and

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -21,24 +20,8 @@ type conn struct {
 	// catalog holds the types met so far that are not built-in scalars.
 	catalog    map[uint32]userType
 	moneyScale int
-}
-
-// beginStatements starts a transaction that cannot write. Its first SELECT makes that final.
-func beginStatements(isolation, searchPath string) []string {
-	begin := "BEGIN READ ONLY"
-	if isolation != "" {
-		begin += " ISOLATION LEVEL " + isolation
-	}
-	settings := [][2]string{{"TimeZone", "UTC"}, {"DateStyle", "ISO"}, {"standard_conforming_strings", "on"},
-		{"IntervalStyle", "postgres"}, {"extra_float_digits", "3"}}
-	if searchPath != "" {
-		settings = append(settings, [2]string{"search_path", searchPath})
-	}
-	calls := make([]string, len(settings))
-	for i, s := range settings {
-		calls[i] = "pg_catalog.set_config('" + s[0] + "', " + quote(s[1]) + ", true)"
-	}
-	return []string{begin, "SELECT " + strings.Join(calls, ", ")}
+	// server is the one that all transactions have to run on, or empty until the next has begun.
+	server string
 }
 
 func batchOf(statements ...string) *pgconn.Batch {
@@ -51,7 +34,23 @@ func batchOf(statements ...string) *pgconn.Batch {
 
 // fetch runs a query of our own in a transaction of its own, and returns its rows as text, with "" for null.
 func (c *conn) fetch(ctx context.Context, sql string) ([][]string, error) {
-	return c.run(ctx, slices.Concat(c.db.begin, []string{sql, "COMMIT"}), len(c.db.begin))
+	statements, wanted := slices.Concat(c.db.begin, []string{sql, "COMMIT"}), len(c.db.begin)
+	var table [][]string
+	_, err := c.onOwnServer(ctx, func() (begun transaction, err error) {
+		results, err := c.pg.ExecBatch(ctx, batchOf(statements...)).ReadAll()
+		if len(results) >= wanted {
+			begun = readTransaction(results[wanted-1].Rows)
+		}
+		if err != nil {
+			return begun, explain(ctx, err)
+		}
+		table, err = textOf(results, len(statements), wanted)
+		return begun, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return table, nil
 }
 
 func (c *conn) fetchRow(ctx context.Context, sql string) ([]string, error) {
@@ -68,7 +67,11 @@ func (c *conn) run(ctx context.Context, statements []string, wanted int) ([][]st
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
-	if len(results) != len(statements) {
+	return textOf(results, len(statements), wanted)
+}
+
+func textOf(results []*pgconn.Result, statements, wanted int) ([][]string, error) {
+	if len(results) != statements {
 		return nil, errors.New("the server did not answer every statement")
 	}
 	table := make([][]string, len(results[wanted].Rows))

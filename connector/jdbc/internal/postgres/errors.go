@@ -22,6 +22,7 @@ const (
 	unknownDatabase      = "3D000"
 	unknownSchema        = "3F000"
 	noPrivilege          = "42501"
+	queryCanceled        = "57014"
 	unknownTable         = "42P01"
 )
 
@@ -70,6 +71,9 @@ func explain(ctx context.Context, err error) error {
 		err = fmt.Errorf("%w. %s", err, answer.Hint)
 	}
 	switch {
+	case answer.Code == queryCanceled && strings.Contains(answer.Message, "timeout"):
+		return connector.Retriable(fmt.Errorf("%w; if the statement needs longer, add an index on the cursor, "+
+			"or raise the limit with ALTER ROLE ... SET statement_timeout", err))
 	case passing(answer.Code):
 		return connector.Retriable(err)
 	case lacksRelation(answer):

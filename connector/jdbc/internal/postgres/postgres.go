@@ -1,7 +1,7 @@
 // Package postgres reads PostgreSQL.
 //
 // A connection keeps no state on the server: statements are unnamed and settings last for one
-// transaction, so a pooler may stand in between.
+// transaction, so a pooler may stand in between. Each transaction says which server it is on.
 package postgres
 
 import (
@@ -178,5 +178,6 @@ func (db *database) connect(ctx context.Context, host jdbcurl.Host, want role) (
 		return nil, cmp.Or(err, c.Close())
 	}
 	c.moneyScale = int(number(r[1]))
+	c.Unpin()
 	return c, nil
 }

@@ -1,0 +1,80 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+)
+
+// listSequences takes a relation and a column's number, both 0 for an expression. It has a row for each
+// sequence that may number the column, and always at least one. pg_sequence needs no rights.
+//
+// A partition is numbered by its parent's sequence, and a view by any of its tables'. Where none is
+// linked to the column, the application may call one that is linked to nothing, as Hibernate does.
+const listSequences = `WITH RECURSIVE origin AS (
+	SELECT c.oid, c.relkind, c.relnamespace, c.relfilenode, a.attname
+	FROM pg_catalog.pg_class c JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid WHERE c.oid = %d AND a.attnum = %d),
+relations (oid) AS (
+	SELECT oid FROM origin
+	UNION SELECT next.oid FROM relations r, LATERAL (
+		SELECT inhparent FROM pg_catalog.pg_inherits WHERE inhrelid = r.oid
+		UNION SELECT d.refobjid FROM pg_catalog.pg_rewrite w JOIN pg_catalog.pg_depend d ON d.objid = w.oid
+		WHERE w.ev_class = r.oid AND d.classid = w.tableoid AND d.refclassid = 'pg_catalog.pg_class'::regclass) next (oid)),
+columns AS (
+	SELECT a.attrelid, a.attnum FROM origin o, relations r JOIN pg_catalog.pg_attribute a ON a.attrelid = r.oid
+	WHERE a.attname = o.attname OR o.relkind IN ('v', 'm')),
+linked AS (
+	SELECT s.seqrelid FROM columns c, LATERAL (
+		SELECT d.refobjid FROM pg_catalog.pg_attrdef f JOIN pg_catalog.pg_depend d ON d.classid = f.tableoid AND d.objid = f.oid
+		WHERE f.adrelid = c.attrelid AND f.adnum = c.attnum
+		UNION SELECT d.objid FROM pg_catalog.pg_depend d WHERE d.refclassid = 'pg_catalog.pg_class'::regclass
+			AND d.refobjid = c.attrelid AND d.refobjsubid = c.attnum AND d.classid = d.refclassid) link (oid)
+	JOIN pg_catalog.pg_sequence s ON s.seqrelid = link.oid GROUP BY 1),
+loose AS (
+	SELECT s.seqrelid FROM pg_catalog.pg_sequence s JOIN pg_catalog.pg_class c ON c.oid = s.seqrelid LEFT JOIN origin o ON true
+	WHERE NOT EXISTS (SELECT FROM linked) AND (s.seqcache > 1 OR s.seqincrement > 1)
+		AND CASE WHEN o.oid IS NULL THEN pg_table_is_visible(c.oid) ELSE c.relnamespace = o.relnamespace AND NOT EXISTS (
+			SELECT FROM pg_catalog.pg_depend d WHERE d.classid = c.tableoid AND d.objid = c.oid AND d.deptype IN ('a', 'i')) END),
+sequences AS (
+	SELECT seqrelid, (SELECT count(*) = 1 FROM linked) AND (SELECT relkind NOT IN ('v', 'm') FROM origin) AS own FROM linked
+	UNION ALL SELECT seqrelid, false FROM loose)
+SELECT (SELECT concat(oid, '/', relfilenode) FROM origin WHERE relkind = 'r'), quote_ident(current_user),
+	(pg_identify_object('pg_catalog.pg_class'::regclass, s.seqrelid, 0)).identity, s.seqcache, s.seqincrement,
+	q.own AND NOT pg_is_in_recovery(),
+	CASE WHEN q.own AND NOT pg_is_in_recovery() AND has_sequence_privilege(s.seqrelid, 'SELECT, USAGE')
+		THEN coalesce(pg_sequence_last_value(s.seqrelid), least(s.seqstart - 1, 0)) END
+FROM (SELECT) one LEFT JOIN (sequences q JOIN pg_catalog.pg_sequence s USING (seqrelid)) ON true ORDER BY 3`
+
+func (c *conn) Numbering(ctx context.Context, id dialect.IDColumn) (dialect.Numbering, error) {
+	var fields []pgconn.FieldDescription
+	_, err := c.onOwnServer(ctx, func() (begun transaction, err error) {
+		begun, fields, err = c.describe(ctx, "SELECT "+c.db.Syntax().Name(id.Name)+" FROM "+id.From, nil)
+		return begun, err
+	})
+	if err != nil {
+		return dialect.Numbering{}, err
+	}
+	origin := fields[0]
+	table, err := c.run(ctx, []string{fmt.Sprintf(listSequences, origin.TableOID, int16(origin.TableAttributeNumber)), "COMMIT"}, 0)
+	var n dialect.Numbering
+	for _, r := range table {
+		generation, user, name, cache, increment, own, last := r[0], r[1], r[2], number(r[3]), number(r[4]), r[5] == "t", r[6]
+		n.Generation = generation
+		switch {
+		case cache > 1:
+			n.Blocks = fmt.Sprintf("sequence %s has CACHE %d", name, cache)
+		case increment > 1:
+			n.Blocks = fmt.Sprintf("sequence %s has INCREMENT BY %d", name, increment)
+		}
+		switch {
+		case last != "":
+			n.Counter, n.Last = "sequence "+name, number(last)
+		case own && n.Blocks == "":
+			n.Advice = fmt.Sprintf("To show whether the sequence is behind the table's ids: GRANT SELECT ON SEQUENCE %s TO %s;", name, user)
+		}
+	}
+	return n, err
+}
