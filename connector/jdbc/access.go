@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
@@ -31,14 +29,20 @@ type access struct {
 	drift *drift
 	// recall is nil for a single look at a table, as by check.
 	recall *recall
-	// clock is set once it has been read.
+	// clock is set once it has been read. ahead is how far beyond its wall time rows are read.
 	clock *dialect.Clock
+	ahead time.Duration
 	// loose takes rows whose cursor cannot be read, as Lowest. hashed takes the last column for the row's hash.
 	loose, hashed bool
 }
 
 // recall is what a table's reader keeps from one connection to the next.
-type recall struct{}
+type recall struct {
+	zone      zoneGuess
+	numbering numbering
+	reuse     reuse
+	brake     brake
+}
 
 // overdue turns the error of a call whose deadline has passed into a passing fault.
 func overdue(ctx context.Context, err error) error {
@@ -65,22 +69,6 @@ func each(rows dialect.Rows, visit func([]dialect.Cell) error) error {
 	}
 }
 
-func (a *access) Clock(ctx context.Context) (now int64, server uint32, err error) {
-	ctx, cancel := context.WithTimeout(ctx, shortCall)
-	defer cancel()
-	clock, err := a.conn.Clock(ctx)
-	a.clock = &clock
-	switch {
-	case a.axis.Instants:
-		now = clock.Instant
-	case clock.HasWall:
-		now = clock.Wall
-	default:
-		now = a.zone.Wall(clock.Instant)
-	}
-	return now, uint32(xxh3.HashString(clock.Server)) | 1, overdue(ctx, err)
-}
-
 func (a *access) Horizon(ctx context.Context) (poll.Horizon, error) {
 	if a.clock == nil {
 		if _, _, err := a.Clock(ctx); err != nil {
@@ -95,6 +83,9 @@ func (a *access) Horizon(ctx context.Context) (poll.Horizon, error) {
 	}
 	if a.drift != nil && a.axis.Strays != nil {
 		sight.Horizon = a.drift.hold(sight.Horizon)
+	}
+	if sight.Behind = a.ahead; a.ahead > 0 && sight.Holder == "" {
+		sight.Holder = "the database's own clock, which is " + a.ahead.String() + " behind db.timezone"
 	}
 	return sight.Horizon, overdue(ctx, err)
 }
@@ -139,7 +130,26 @@ func (a *access) Read(ctx context.Context, s poll.Selection, visit func(poll.Row
 	if s.Limit > 0 && (!isTie(s) || a.pagesTie(s)) {
 		return a.runWith(ctx, a.conn.Page, a.selectRows(s), true, a.buffer, visit)
 	}
-	return a.run(ctx, a.selectRows(s), s.Limit > 0, a.buffer, visit)
+	read := func() error { return a.run(ctx, a.selectRows(s), s.Limit > 0, a.buffer, visit) }
+	if s.Limit > 0 || len(s.Spans) == 0 {
+		return read()
+	}
+	// The upper bound moves with the clock, so only the lower one shows that a read is no further.
+	return a.braked(fmt.Sprint(s.Spans[0].Above, s.After), read)
+}
+
+// braked runs a read that sends rows as they come, unless it keeps being broken off at the same start.
+func (a *access) braked(start string, read func() error) error {
+	if a.recall == nil {
+		return read()
+	}
+	brake := &a.recall.brake
+	if err := brake.check(start, time.Now()); err != nil {
+		return err
+	}
+	before := a.buffer.rows
+	err := read()
+	return brake.note(start, a.buffer.rows-before, err, time.Now(), a.Millis("poll.interval.ms"))
 }
 
 // run visits the rows of a statement: whole ones if there is a buffer for them, else their keys. The
@@ -152,6 +162,16 @@ func (a *access) run(ctx context.Context, sql string, short bool, b *buffer, vis
 }
 
 func (a *access) runWith(ctx context.Context, query func(context.Context, string) (dialect.Rows, error),
+	sql string, short bool, b *buffer, visit func(poll.Row) error,
+) error {
+	read := func() error { return a.watched(ctx, query, sql, short, b, visit) }
+	if isWholePass := a.mode == modeBulk && !short && b != nil; isWholePass {
+		return a.braked(sql, read)
+	}
+	return read()
+}
+
+func (a *access) watched(ctx context.Context, query func(context.Context, string) (dialect.Rows, error),
 	sql string, short bool, b *buffer, visit func(poll.Row) error,
 ) error {
 	patience := a.Millis("query.timeout.ms")

@@ -10,11 +10,18 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
 )
 
 // guarantee says what is promised for a table, given what its server has shown.
-func (l *layout) guarantee(sight pool.Sight) string {
+func (l *layout) guarantee(sight pool.Sight, ids numbering) string {
 	text := l.pollGuarantee(sight)
+	if l.mode == modeID && sight.Primary && l.Millis("late.lookback.ms") > 0 {
+		text += ids.proviso()
+	}
+	if l.cut != sqltext.Uncut {
+		text += "; this holds only for rows that the query's own LIMIT or OFFSET lets through"
+	}
 	if l.sweeps {
 		text += "; whatever else differs is sent within one sweep"
 	}
@@ -55,9 +62,16 @@ func (l *layout) pollGuarantee(sight pool.Sight) string {
 }
 
 // advice returns what a user should know about how a table is read.
-func (l *layout) advice(sight pool.Sight) (warnings []string) {
+func (l *layout) advice(sight pool.Sight, ids numbering) (warnings []string) {
 	if l.mode == modeBulk {
 		return nil
+	}
+	if l.unlimited {
+		warnings = append(warnings, "the query's closing LIMIT is left out, since it would end the feed after that many rows; to limit each poll, move it to query.suffix")
+	}
+	if l.cut == sqltext.Chooses {
+		warnings = append(warnings, "the query has a LIMIT or OFFSET of its own, which applies before the cursor does, so a row that it holds back "+
+			"may never be sent; to limit each poll, use query.suffix")
 	}
 	// The axis of a column that holds nothing yet is settled by its first row.
 	provisional := len(l.times) == 1 && !l.axis.Plain && l.axis.Strays != nil
@@ -92,7 +106,16 @@ func (l *layout) advice(sight pool.Sight) (warnings []string) {
 	if coarse && len(l.identity) == 0 {
 		warnings = append(warnings, "rows of one timestamp are only counted, so a late one can hide behind one that left; name the columns that tell rows apart in late.key")
 	}
-	return append(warnings, sight.Advice...)
+	return slices.Concat(warnings, sight.Advice, ids.advice())
+}
+
+// cutShort returns the sentence for Progress.LeftOut if the query's own LIMIT ends its feed.
+func (c *settings) cutShort() []string {
+	if c.cut != sqltext.Ends {
+		return nil
+	}
+	return []string{"a LIMIT within the query applies before the cursor does, so no row after its first ones is ever sent; " +
+		"remove it, and to limit each poll put one in query.suffix"}
 }
 
 func omissions(record *field.Record) (warnings []string) {
@@ -120,18 +143,8 @@ func (a *access) survey(ctx context.Context, cursor int64) (highest int64, warni
 	}
 	now, _, err := a.Clock(ctx)
 	ahead := time.Duration(min(highest-now, 1<<52))*time.Microsecond + min(a.Millis("timestamp.delay.interval.ms"), 0)
-	if err == nil && ahead > time.Minute {
+	if err == nil && ahead > clockSlack {
 		warnings = append(warnings, fmt.Sprintf("the newest row, %s, lies in the future, and is sent only when the database's clock reaches it%s", a.show(highest), a.likelyZone(highest)))
 	}
 	return min(highest, now), warnings, err
-}
-
-// likelyZone guesses the zone of the writers from a row that they stamped a moment ago.
-func (a *access) likelyZone(stamp int64) string {
-	offset := time.Duration(min(stamp-a.clock.Instant, 1<<52)) * time.Microsecond
-	if offset = (offset + 29*time.Minute).Truncate(30 * time.Minute); offset > 14*time.Hour {
-		return ""
-	}
-	zone := time.Unix(0, 0).In(time.FixedZone("", int(offset.Seconds()))).Format("-07:00")
-	return fmt.Sprintf("; the writers' time zone is likely UTC%s: set db.timezone to it and, where the database has one, the session's time zone too", zone)
 }

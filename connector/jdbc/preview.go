@@ -17,6 +17,12 @@ import (
 
 func (a *access) preview(ctx context.Context, stored func(connector.Partition) json.RawMessage) (p connector.Preview, err error) {
 	p = connector.Preview{Name: a.name, Statement: a.exampleStatement(), Warnings: omissions(a.record)}
+	var ids numbering
+	if a.mode == modeID {
+		if ids, err = a.readNumbering(ctx); err != nil {
+			return p, err
+		}
+	}
 	if a.mode != modeBulk {
 		if _, err := a.Horizon(ctx); err != nil {
 			return p, err
@@ -29,9 +35,9 @@ func (a *access) preview(ctx context.Context, stored func(connector.Partition) j
 		if err != nil {
 			return p, err
 		}
-		p.Warnings = slices.Concat(p.Warnings, a.advice(*a.sight), oddities)
+		p.Warnings = slices.Concat(p.Warnings, a.cutShort(), a.advice(*a.sight, ids), a.zoneAdvice(), oddities)
 	}
-	p.Guarantee = a.guarantee(*a.sight)
+	p.Guarantee = a.guarantee(*a.sight, ids)
 	sample := "SELECT * FROM " + a.from
 	if a.mode != modeBulk {
 		sample += " WHERE " + a.within([]poll.Span{{Above: poll.Lowest, Through: poll.Highest}})

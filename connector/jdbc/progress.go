@@ -26,10 +26,59 @@ type report struct {
 	// oddities is what that survey found, and logged the warnings that the log has had.
 	oddities []string
 	logged   map[string]bool
+	// unreached is what the last search for rows that polls miss found, and zoneAdvice what the clock showed.
+	unreached, zoneAdvice []string
+	// searchDue and sampleDue are when that search, and a sample of the ids, may next be made.
+	searchDue, sampleDue time.Time
 }
 
-// survey looks now and then at the table's highest value, which shows a wrong zone or a stale offset.
-func (r *reader) survey(ctx context.Context, a *access) (err error) {
+// survey looks now and then for what polls cannot see.
+func (r *reader) survey(ctx context.Context, a *access) error {
+	if a.clock != nil {
+		r.report.zoneAdvice = a.zoneAdvice()
+	}
+	status := r.poller.Status()
+	if r.mode == modeID {
+		if err := r.sampleIfDue(ctx, a, status.Cursor.Major); err != nil {
+			return err
+		}
+	}
+	if began := time.Now(); !r.poller.Backlog() && began.After(r.report.searchDue) {
+		found, err := a.unreached(ctx, status)
+		r.report.searchDue = a.nextLook(began)
+		if err != nil {
+			return err
+		}
+		r.report.unreached = found
+	}
+	return r.surveyHighest(ctx, a)
+}
+
+func (r *reader) sampleIfDue(ctx context.Context, a *access, cursor int64) error {
+	// The first rows are sampled at once, or their truncation could pass unseen.
+	last, began := r.recall.reuse.last, time.Now()
+	firstRows := a.paged() && cursor > a.start(a.initialOffset()).Cursor.Major && (last == nil || last.Low.ID == poll.Lowest && last.cursor != cursor)
+	if !firstRows && began.Before(r.report.sampleDue) {
+		return nil
+	}
+	err := r.watchIDs(ctx, a)
+	r.report.sampleDue = a.nextLook(began)
+	return err
+}
+
+// nextLook returns when to repeat a look that began at some time, and has just ended: after a few polls,
+// or a few seconds. Without an index it may have read everything, and gets a fiftieth of the time.
+func (l *layout) nextLook(began time.Time) time.Time {
+	const polls, longest, share = 5, 8 * time.Second, 50
+	pause := min(polls*l.Millis("poll.interval.ms"), longest)
+	if !l.paged() {
+		pause = max(pause, share*time.Since(began))
+	}
+	return began.Add(pause)
+}
+
+// surveyHighest looks at the table's highest value, which shows a wrong zone or a stale offset.
+func (r *reader) surveyHighest(ctx context.Context, a *access) (err error) {
 	every := 10 * time.Minute
 	switch {
 	case !a.paged():
@@ -82,8 +131,9 @@ func (r *reader) publishMidway() {
 
 func (r *reader) describeProgress(p *connector.Progress) {
 	l := r.layout
-	p.Guarantee, p.Load = l.guarantee(r.sight), nil
-	p.Warnings = slices.Concat(l.advice(r.sight), r.report.oddities)
+	p.Guarantee, p.Load = l.guarantee(r.sight, r.recall.numbering), nil
+	p.Warnings = slices.Concat(l.advice(r.sight, r.recall.numbering), r.report.zoneAdvice, r.report.oddities)
+	p.LeftOut = slices.Concat(r.cutShort(), r.report.unreached, r.recall.reuse.leftOut(r.sweeps))
 	if r.buffer.record != nil {
 		p.Warnings = append(p.Warnings, omissions(r.buffer.record)...)
 	}
@@ -114,6 +164,7 @@ func (r *reader) describeProgress(p *connector.Progress) {
 	}
 	r.describeChores(p)
 	r.logWarnings(p.Warnings)
+	r.logWarnings(p.LeftOut)
 }
 
 func addLateness(a, b connector.Lateness) connector.Lateness {

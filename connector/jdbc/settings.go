@@ -36,6 +36,10 @@ type settings struct {
 	// queryKey names the key that holds the query, if there is one.
 	queryKey      string
 	query, suffix sqltext.Text
+	// unlimited is set if the query has lost a LIMIT that would have ended its feed. cut is what those
+	// that remain do.
+	unlimited bool
+	cut       sqltext.Cut
 
 	include, exclude       []*javaregex.Regexp
 	idColumns, timeColumns []mapping
@@ -68,6 +72,7 @@ func (s *source) parse(raw map[string]string) (*settings, config.Problems) {
 	c.parseQuery(&problems)
 	c.parseFilters(&problems)
 	c.parseCursor(&problems)
+	c.parseLimits()
 	c.parseFeatures(raw, &problems)
 	return c, problems
 }
@@ -102,6 +107,21 @@ func (c *settings) parseQuery(problems *config.Problems) {
 	}
 }
 
+// parseLimits deals with the LIMITs of an incremental query, which apply before the cursor does.
+func (c *settings) parseLimits() {
+	var cursor []string
+	if c.usesTime() {
+		cursor = c.List("timestamp.column.name")
+	}
+	if c.usesID() {
+		cursor = slices.Concat(cursor, []string{c.String("incrementing.column.name")})
+	}
+	if len(cursor) > 0 {
+		c.query, c.unlimited = c.query.Unlimit(cursor)
+		c.cut = c.query.Cut(cursor)
+	}
+}
+
 func (c *settings) parseFilters(problems *config.Problems) {
 	if c.queryKey != "" {
 		for _, key := range []string{"table.whitelist", "table.blacklist", "table.include.list", "table.exclude.list"} {
@@ -120,8 +140,9 @@ func (c *settings) parseFilters(problems *config.Problems) {
 		problems.Errorf("table.include.list", "the include and exclude lists cannot be mixed with table.whitelist or table.blacklist; use one pair")
 	}
 	patterns := func(key string) (compiled []*javaregex.Regexp) {
+		var list javaregex.List
 		for _, pattern := range c.List(key) {
-			if re, err := javaregex.Compile(pattern); err != nil {
+			if re, err := list.Compile(pattern); err != nil {
 				problems.Errorf(key, "%v", err)
 			} else {
 				compiled = append(compiled, re)
@@ -155,13 +176,14 @@ func (c *settings) parseCursor(problems *config.Problems) {
 }
 
 func (c *settings) parseMappings(key string, problems *config.Problems) (mappings []mapping) {
+	var list javaregex.List
 	for _, item := range c.List(key) {
 		i := strings.LastIndexByte(item, ':')
 		columns := strings.Split(strings.Trim(item[i+1:], "[] "), "|")
 		for n := range columns {
 			columns[n] = strings.TrimSpace(columns[n])
 		}
-		tables, err := javaregex.Compile(strings.TrimSpace(item[:max(i, 0)]))
+		tables, err := list.Compile(strings.TrimSpace(item[:max(i, 0)]))
 		switch {
 		case i < 0 || slices.Contains(columns, "") || len(columns) > 1 && key == "incrementing.column.mapping":
 			problems.Errorf(key, "%q is not a regular expression, a colon and a column; timestamp columns go in brackets, as in orders:[changed|added]", item)

@@ -136,19 +136,13 @@ func (p *Poller) readGroup(ctx context.Context, t *turn, at Cursor) error {
 	return p.send(ctx, at)
 }
 
-// errLargeGroup ends a statement that may be cut short within a group too large to hold.
-var errLargeGroup = errors.New("the group needs a statement of its own")
-
 // readAll sends everything above the cursor from one statement, as Java does.
 func (p *Poller) readAll(ctx context.Context, t *turn) (more bool, err error) {
 	p.tie = "" // It is left from when the table was read in pages.
-	selection := Selection{Spans: []Span{{p.cursor.Major, t.end}}, Suffix: true}
-	if p.config.Mode == ByTimeAndID && p.cursor.Major != Lowest {
-		selection.Spans[0].Above--
-		selection.After = new(p.cursor)
-	}
+	selection := p.above(t.end)
+	selection.Suffix = true
 	seen, err := p.stream(ctx, t, selection)
-	if more = errors.Is(err, errLargeGroup); err != nil && !more || seen.last == p.cursor {
+	if err != nil || seen.last == p.cursor {
 		return false, err
 	}
 	if !p.config.Suffixed {
@@ -159,7 +153,22 @@ func (p *Poller) readAll(ctx context.Context, t *turn) (more bool, err error) {
 	if err := p.send(ctx, seen.done); err != nil {
 		return false, err
 	}
-	return more, p.readGroup(ctx, t, seen.last)
+	if !seen.skipped {
+		return false, p.readGroup(ctx, t, seen.last)
+	}
+	// Those rows are read again without the suffix, so that a large group can be sent as it comes.
+	if seen, err = p.stream(ctx, t, p.above(seen.last.Major)); err != nil {
+		return false, err
+	}
+	return true, p.send(ctx, seen.last)
+}
+
+// above selects the rows above the cursor, through a major value.
+func (p *Poller) above(through int64) Selection {
+	if p.config.Mode == ByTimeAndID && p.cursor.Major != Lowest {
+		return Selection{Spans: []Span{{p.cursor.Major - 1, through}}, After: new(p.cursor)}
+	}
+	return Selection{Spans: []Span{{p.cursor.Major, through}}}
 }
 
 // stream reads one statement, sending as the buffer fills. It leaves the last rows pending.
@@ -167,13 +176,20 @@ func (p *Poller) stream(ctx context.Context, t *turn, selection Selection) (grou
 	seen := groups{done: p.cursor, last: p.cursor}
 	t.begin(p.top)
 	err := t.source.Read(ctx, selection, func(row Row) (err error) {
+		if seen.skipped {
+			seen.last = row.Cursor()
+			return nil
+		}
 		began := seen.next(row.Cursor())
 		switch buffered := p.sink.Buffered(); {
 		case began && buffered >= p.config.Limits.PageBytes/4:
 			err = p.send(ctx, seen.done)
 		case buffered < 4*p.config.Limits.PageBytes:
 		case selection.Suffix && p.config.Suffixed:
-			err = errLargeGroup
+			// The suffix may cut through this group, so no part of it may be sent yet. Breaking off
+			// would cost the connection.
+			seen.skipped = true
+			return nil
 		default:
 			err = p.sendRows(ctx, len(p.pending), seen.done)
 		}
@@ -189,7 +205,11 @@ func (p *Poller) stream(ctx context.Context, t *turn, selection Selection) (grou
 }
 
 // groups follows the cursor values of a result: last is the present one, and done the one before.
-type groups struct{ done, last Cursor }
+type groups struct {
+	done, last Cursor
+	// skipped is set if the rows after done have been passed over.
+	skipped bool
+}
 
 // next notes a row, and reports whether it begins a group.
 func (g *groups) next(c Cursor) bool {

@@ -43,7 +43,7 @@ func (b *bulkTable) Send(_ context.Context, from, to int, late bool, checkpoint 
 // pass polls until a pass has ended, and returns its keys and how many turns it took.
 func (b *bulkTable) pass(t *testing.T, bulk *Bulk) (keys []int, turns int) {
 	t.Helper()
-	b.sends, b.selections = nil, nil
+	b.sends, b.selections, b.spent = nil, nil, false
 	for more := true; more; turns++ {
 		var err error
 		if more, err = bulk.Poll(t.Context(), b); err != nil || b.problem != nil {

@@ -10,8 +10,9 @@ import (
 
 // gaps is the window of incrementing mode: the ids below the cursor that have not been seen.
 //
-// Rollbacks and deletes leave gaps that never fill. On a primary those close after the lookback. On
-// any other server an id says nothing of time, so they stay open, checked ever less often.
+// Rollbacks and deletes leave gaps that never fill. On a primary those close after the lookback,
+// unless the Reserve holds them. On any other server an id says nothing of time, so they stay open,
+// checked ever less often.
 type gaps struct {
 	p *Poller
 	// open is in order of id, and so of age.
@@ -28,14 +29,24 @@ type gaps struct {
 
 type gap struct {
 	Span
-	// The gap was opened in a turn that began at found. These count from the origin, and are 0 only
-	// for a gap from stored state.
-	found, opened, checked time.Duration
+	// The gap was opened in a turn that began at found or, if it has been held, was still empty in one.
+	// By taken, its ids had all been handed out. These count from the origin, and are 0 only for a gap
+	// from stored state.
+	found, opened, checked, taken time.Duration
+	// held is what the Reserve last said of it, once it has been judged. wide is set for what is left of
+	// a gap that may lie below a stray id.
+	held, judged, wide bool
 }
 
 func newGaps(p *Poller, stored *state) *gaps {
 	g := &gaps{p: p, open: stored.gaps, origin: p.config.Now()}
 	g.open = slices.DeleteFunc(g.open, func(o gap) bool { return o.Through <= stored.floor })
+	if n := len(g.open); n > 0 {
+		for i := range g.open {
+			g.open[i].wide = isWide(g.open[i].Span)
+		}
+		g.open[n-1].wide = true // It may have been filled nearly to its end.
+	}
 	return g
 }
 
@@ -52,10 +63,11 @@ func (g *gaps) drained(t *turn) time.Time {
 	if len(g.open) == 0 {
 		return complete
 	}
-	if g.open[0].found < g.joined {
+	found := slices.MinFunc(g.open, func(a, b gap) int { return cmp.Compare(a.found, b.found) }).found
+	if found < g.joined {
 		return time.Time{} // It may be the work of a replica's lag.
 	}
-	return earliest(complete, g.origin.Add(g.open[0].found))
+	return earliest(complete, g.origin.Add(found))
 }
 
 func (g *gaps) admit(t *turn, row Row) (sent, bool) { return t.plain(row), true }
@@ -68,7 +80,7 @@ func (g *gaps) record(rows []sent, late bool) {
 			// The cursor too can come to a gap, below a group that was left half read.
 			if i, ok := findGap(g.open, s.Major); ok {
 				if late {
-					p.status.Late.Add(now - g.open[i].opened)
+					p.status.Late.Add(g.open[i].lateness(now))
 				}
 				g.open = fillGap(g.open, i, s.Major)
 				p.journal.filled(s.Major)
@@ -79,8 +91,9 @@ func (g *gaps) record(rows []sent, late bool) {
 			last = min(0, s.Major-1) // Databases count from 1.
 		}
 		if s.Major > last+1 {
-			g.open = append(g.open, gap{Span{last, s.Major - 1}, g.turn, now, now})
-			p.journal.gap(Span{last, s.Major - 1})
+			span := Span{last, s.Major - 1}
+			g.open = append(g.open, gap{Span: span, found: g.turn, opened: now, checked: now, taken: now, wide: isWide(span)})
+			p.journal.gap(span)
 		}
 		last = s.Major
 	}
@@ -91,8 +104,16 @@ func (g *gaps) record(rows []sent, late bool) {
 	}
 }
 
-// trim gives up the oldest gaps beyond the limit, after a last check. Off a primary that is the only
-// way for one to close, and is worth a report only if it was young.
+// lateness returns how late a row is that fills the gap now. An id from a reserve says nothing of that.
+func (o gap) lateness(now time.Duration) time.Duration {
+	if o.held {
+		return 0
+	}
+	return now - o.taken
+}
+
+// trim gives up the oldest gaps beyond the limit, after a last check. For one that is held, or off a
+// primary, that is the only way to close, and is worth a report only if it was young.
 func (g *gaps) trim(ctx context.Context, t *turn) error {
 	p := g.p
 	extra := len(g.open) - p.config.Limits.Gaps
@@ -104,7 +125,7 @@ func (g *gaps) trim(ctx context.Context, t *turn) error {
 		return err
 	}
 	for ; len(g.open) > 0 && g.open[0].Through <= through; g.open = g.open[1:] {
-		if o := g.open[0]; !g.history(o) && (p.status.Primary || t.began.Sub(g.origin)-o.opened < p.config.Lookback) {
+		if o := g.open[0]; !g.history(o) && (p.status.Primary && !o.held || t.began.Sub(g.origin)-o.opened < p.config.Lookback) {
 			p.status.Forgotten++
 		}
 	}
@@ -131,11 +152,12 @@ func findGap(open []gap, id int64) (int, bool) {
 func fillGap(open []gap, i int, id int64) []gap {
 	below, above := open[i], open[i]
 	below.Through, above.Above = id-1, id
+	below.wide = isWide(below.Span)
 	parts := slices.DeleteFunc([]gap{below, above}, func(o gap) bool { return o.Above >= o.Through })
 	return slices.Replace(open, i, i+1, parts...)
 }
 
-// settle closes the gaps that were opened a lookback before the horizon, after a last check.
+// settle closes the gaps whose ids were taken a lookback before the horizon, after a last check.
 func (g *gaps) settle(ctx context.Context, t *turn) error {
 	p := g.p
 	g.turn = max(t.began.Sub(g.origin), 1)
@@ -144,7 +166,8 @@ func (g *gaps) settle(ctx context.Context, t *turn) error {
 	if len(g.open) == 0 {
 		p.status.HeldBy = ""
 	}
-	if known && (len(g.open) == 0 || t.began.Sub(g.settled) < p.settleEvery() || !p.status.Primary && p.quiet(t, g.settled)) {
+	stuck := !p.status.Primary || len(g.open) > 0 && g.open[0].held
+	if known && (len(g.open) == 0 || t.began.Sub(g.settled) < p.settleEvery() || stuck && p.quiet(t, g.settled)) {
 		return nil
 	}
 	horizon, err := p.look(ctx, t)
@@ -160,12 +183,22 @@ func (g *gaps) settle(ctx context.Context, t *turn) error {
 	if g.settled = t.began; !known {
 		g.server, g.joined = p.server, g.turn
 	}
-	if !horizon.Primary || horizon.Clear.IsZero() {
+	if !horizon.Primary || horizon.Clear.IsZero() || len(g.open) == 0 {
 		return nil
 	}
+	reserve, err := t.source.Reserve(ctx)
+	if err != nil {
+		return err
+	}
+	reserve.hold(g.open, p.top.Major, p.config.Now().Sub(g.origin))
+	if g.open[0].held {
+		p.status.HeldBy = reserve.Reason
+	}
 	limit := horizon.Clear.Sub(g.origin) - p.config.Lookback
-	closable := func() int {
-		n, _ := slices.BinarySearchFunc(g.open, limit, func(o gap, limit time.Duration) int { return cmp.Compare(o.opened, limit) })
+	closable := func() (n int) {
+		for n < len(g.open) && !g.open[n].held && g.open[n].taken < limit {
+			n++
+		}
 		return n
 	}
 	if err := g.check(ctx, t, spansOf(g.open[:closable()])); err != nil {
@@ -176,7 +209,8 @@ func (g *gaps) settle(ctx context.Context, t *turn) error {
 }
 
 // recheck checks each gap again after a quarter of its age. The newest are checked at least once per
-// lookback while rows arrive, since a replica that was stalled may be filling them.
+// lookback while rows arrive, since a replica that was stalled may be filling them. Rows that are on
+// time come into held gaps, so one statement's worth of those is checked at every poll.
 func (g *gaps) recheck(ctx context.Context, t *turn) error {
 	p := g.p
 	if g.loaded == 0 {
@@ -192,15 +226,34 @@ func (g *gaps) recheck(ctx context.Context, t *turn) error {
 	recent := min(max(p.config.Lookback, t.began.Sub(p.news)/4), 5*time.Minute)
 	var spans []Span
 	for i := range g.open {
-		o, longest := &g.open[i], time.Hour
-		if len(g.open)-i <= p.config.Limits.SmallWindow {
+		o, rank, longest := &g.open[i], len(g.open)-i, time.Hour
+		switch {
+		case o.held && rank <= p.config.Limits.Terms && p.config.Paged:
+			longest = 0
+		case rank <= p.config.Limits.SmallWindow:
 			longest = recent
+		case o.held:
+			longest = 10 * time.Minute // The table is complete only as of the oldest check.
 		}
 		if o.opened < now && now-o.checked >= min((now-o.opened)/4, longest) {
 			o.checked, spans = now, append(spans, o.Span)
 		}
 	}
-	return g.check(ctx, t, spans)
+	if err := g.check(ctx, t, spans); err != nil {
+		return err
+	}
+	for i := range g.open {
+		if o := &g.open[i]; o.held && o.checked == now {
+			o.found = g.turn
+		}
+	}
+	return nil
+}
+
+// expects reports whether a row with an id below the cursor would be found.
+func (g *gaps) expects(id int64) bool {
+	_, open := findGap(g.open, id)
+	return open
 }
 
 // check sends the rows that have appeared in some gaps, given in order.

@@ -208,6 +208,12 @@ func (p *Poller) Checkpoint(ctx context.Context) error {
 // Backlog reports whether the last turn, if there was one, left rows above the cursor.
 func (p *Poller) Backlog() bool { return p.backlog }
 
+// Expects reports whether, in incrementing mode, a row that appears with some id will be sent.
+func (p *Poller) Expects(id int64) bool {
+	g, ok := p.window.(*gaps)
+	return id > p.cursor.Major || ok && g.expects(id)
+}
+
 // Position returns a checkpoint of the present position, which the caller must send.
 func (p *Poller) Position() *Checkpoint { return p.checkpoint() }
 

@@ -1,6 +1,7 @@
 package poll
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"testing"
@@ -192,4 +193,44 @@ func TestRowSentTwiceDoesNotHideALateOneInASummary(t *testing.T) {
 	}
 	h.rest()
 	wantKeys(t, slices.Compact(slices.Sorted(slices.Values(h.keysSent()))), upTo(6))
+}
+
+// hiddenCounter is a table that does not show how far its ids have been handed out.
+type hiddenCounter struct{ *worker }
+
+func (hiddenCounter) Reserve(context.Context) (Reserve, error) { return Reserve{Hidden: true}, nil }
+
+func TestWithoutTheCounterOnlyAWideGapBelowAFewIDsStaysOpen(t *testing.T) {
+	h := stillTable(t, timed(ByID))
+	wantTidemark := func(want int64, ids ...int64) {
+		t.Helper()
+		for _, id := range ids {
+			h.commit(Cursor{Major: id})
+		}
+		for range 5 {
+			if _, err := h.poller.Poll(t.Context(), hiddenCounter{h.worker}); err != nil {
+				t.Fatal(err)
+			}
+			h.pass(time.Hour.Microseconds())
+		}
+		if got := h.poller.Status().Tidemark; got != want {
+			t.Errorf("after the ids %v the tidemark is %d, want %d", ids, got, want)
+		}
+	}
+	h.start(true)
+	wantTidemark(5, 1, 5)
+	wantTidemark(5, 100, 101)
+	for id := int64(6); id < 98; id++ {
+		h.commit(Cursor{Major: id})
+	}
+	wantTidemark(98, 98)
+	h.start(true)
+	wantTidemark(98)
+	wantTidemark(101, 99)
+	wantTidemark(101, 200)
+	for id := range int64(mostStrays) {
+		h.commit(Cursor{Major: 201 + id})
+	}
+	wantTidemark(200 + mostStrays)
+	wantKeys(t, slices.Sorted(slices.Values(h.keysSent())), upTo(len(h.latest)))
 }

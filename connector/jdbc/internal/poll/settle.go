@@ -95,8 +95,10 @@ func (d *dictionary) target(ctx context.Context, t *turn, horizon Horizon) (int6
 		target = p.config.Earlier(highest, held)
 		d.view.current = target
 	}
+	// Whatever rows there are, writers can still stamp up to the earliest of their clocks.
+	ceiling := p.config.Earlier(max(p.clock, t.end)-horizon.Behind.Microseconds(), held)
 	if !horizon.Primary {
-		return target, nil
+		return min(target, ceiling), nil
 	}
 	// On a primary, time passing is proof enough: rows below a value were stamped before it was seen.
 	ripe := 0
@@ -109,7 +111,7 @@ func (d *dictionary) target(ctx context.Context, t *turn, horizon Horizon) (int6
 		seen := d.sightings[0].value
 		target = max(target, p.config.Earlier(seen, 0), min(seen, p.config.Earlier(p.clock, held)))
 	}
-	return target, nil
+	return min(target, ceiling), nil
 }
 
 // mostSightings bounds them while a transaction holds the tidemark.

@@ -28,6 +28,7 @@ type scenario struct {
 	// step is the distance between ids. With sharedIDs, several rows may have one.
 	step        int64
 	sharedIDs   bool
+	numbering   numbering
 	suffixLimit int
 
 	// spacing is the longest usual time between transactions, and burst the most rows in one.
@@ -72,6 +73,9 @@ func randomScenario(r *rand.Rand) scenario {
 		l.SmallWindow, l.Terms, l.Turn = pick(r, 0, 5, 1000), pick(r, 1, 3, 200), pick(r, 0, lookback/50, lookback)
 	}
 	c.SortsTies = r.IntN(3) == 0
+	if c.Mode == ByID {
+		s.numbering = pick(r, rising, rising, inBlocks, withStrays)
+	}
 	return s
 }
 
@@ -188,7 +192,7 @@ func (h *history) finish() (lost int, err error) {
 	}
 	all, promised := a.lost()
 	for _, v := range promised {
-		if !h.crowded || !h.forgotten && h.topology == primary && v.cursor.Major > h.backlog {
+		if !h.crowded || !h.forgotten && h.topology == primary && h.numbering == rising && v.cursor.Major > h.backlog {
 			return 0, fmt.Errorf("row %+v was lost", *v)
 		}
 	}
@@ -197,17 +201,30 @@ func (h *history) finish() (lost int, err error) {
 
 // checkIdle checks that a table at rest costs little, and that a primary's window has closed.
 func (h *history) checkIdle() error {
-	if s := h.poller.Status(); h.topology == primary && h.config.Lookback > 0 {
-		if s.Tidemark != s.Cursor.Major {
+	s := h.poller.Status()
+	g, _ := h.poller.window.(*gaps)
+	held := g != nil && len(g.open) > 0 && g.open[0].Through > h.reserve().Above
+	if h.topology == primary && h.config.Lookback > 0 {
+		if held && (s.Complete.IsZero() || s.HeldBy != "the counter") {
+			return fmt.Errorf("with gaps held open, the status is %+v", s)
+		}
+		if !held && s.Tidemark != s.Cursor.Major {
 			return fmt.Errorf("the tidemark stays at %d, below the cursor at %d", s.Tidemark, s.Cursor.Major)
 		}
-		if s.Complete.IsZero() || s.HeldBy != "" || h.stateSize > 1000 {
+		if !held && (s.Complete.IsZero() || s.HeldBy != "" || h.stateSize > 1000) {
 			return fmt.Errorf("at rest the status is %+v, and the state takes %d bytes", s, h.stateSize)
 		}
 	}
 	const polls = 8
 	h.servers, h.server = h.servers[:1], nil
 	_, _ = h.turn()
+	if h.numbering == withStrays {
+		// A gap's lookback begins only once the primary has shown its counter.
+		for range 3 {
+			h.pass(2 * h.unit)
+			_, _ = h.turn()
+		}
+	}
 	before, sends := h.tally, len(h.sends)
 	for range polls {
 		h.pass(5 * time.Second.Microseconds())
@@ -215,8 +232,11 @@ func (h *history) checkIdle() error {
 	}
 	// Off a primary the window stays open, and one of the rare checks of it may fall into these polls.
 	statements, rows := 3*polls, 0
-	if h.topology != primary {
+	if h.topology != primary || held {
 		statements, rows = statements+len(h.latest), 4*len(h.latest)
+	}
+	if held && h.config.Paged {
+		statements, rows = statements+polls, rows+polls*len(h.latest) // Any poll may find a new row in a held gap.
 	}
 	if h.tally.statements-before.statements > statements || h.tally.scanned+h.tally.fetched-before.scanned-before.fetched > rows || len(h.sends) > sends {
 		return fmt.Errorf("%d idle polls took the load from %+v to %+v, and sent %d times", polls, before, h.tally, len(h.sends)-sends)
@@ -265,7 +285,7 @@ func TestRowsAreLostWithoutLookback(t *testing.T) {
 	t.Parallel()
 	losing, runs := map[Mode]int{}, map[Mode]int{}
 	for i := 0; i < max(*histories/10, 100) && !t.Failed(); i++ {
-		h, lost := simulate(t, *firstSeed+uint64(i), func(s *scenario) { s.config.Lookback, s.config.Changes = 0, false })
+		h, lost := simulate(t, *firstSeed+uint64(i), func(s *scenario) { s.config.Lookback, s.config.Changes, s.numbering = 0, false, rising })
 		runs[h.config.Mode]++
 		losing[h.config.Mode] += min(lost, 1)
 	}

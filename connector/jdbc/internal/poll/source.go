@@ -60,12 +60,15 @@ type Selection struct {
 // It is empty if they cannot be selected by.
 type Key string
 
-// Source is a table, as one connection sees it.
+// Source is a table, as one server shows it. A call that fails, even because visit does, leaves the
+// connection unfit for use: the turn must make no other call, and must end with an error.
 type Source interface {
 	// Clock returns the server's time on the major axis, and a number that identifies the server.
 	Clock(ctx context.Context) (now int64, server uint32, err error)
 	// Horizon says what the server showed, a moment ago, of writes that are still to commit.
 	Horizon(ctx context.Context) (Horizon, error)
+	// Reserve says, in incrementing mode, which unused ids may still come into use.
+	Reserve(ctx context.Context) (Reserve, error)
 	// Highest returns the highest major value within span, or Lowest.
 	Highest(ctx context.Context, span Span) (int64, error)
 	// Scan visits the rows of spans in any order, reading only their cursor and identity.
@@ -85,6 +88,8 @@ type Horizon struct {
 	Clear time.Time
 	// Holder describes the transaction that keeps Clear in the past.
 	Holder string
+	// Behind is how far behind the Source's clock some writers may stamp, by being in another zone.
+	Behind time.Duration
 }
 
 // Row is the row being visited.

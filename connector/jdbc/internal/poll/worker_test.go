@@ -48,6 +48,9 @@ type worker struct {
 	// horizons holds what each server last showed, which may be served again.
 	horizons map[uint32]Horizon
 
+	// spent is set once a call has failed, or has been broken off, on the turn's connection.
+	spent bool
+
 	reported  int64
 	repeating bool
 	broken    int
@@ -113,7 +116,12 @@ func (k *worker) poll() (more bool, err error) {
 	if k.server == nil || k.oneIn(3) {
 		k.server = k.servers[k.rand.IntN(len(k.servers))]
 	}
+	k.spent = false
 	more, err = k.poller.Poll(context.Background(), k)
+	if k.spent && err == nil {
+		k.fail("a spent connection goes back to the pool")
+	}
+	k.spent = false
 	if err != nil && !errors.Is(err, errFault) && !errors.Is(err, errStopped) {
 		k.fail("poll: %w", err)
 	}
@@ -139,14 +147,31 @@ func (k *worker) step() error {
 	return nil
 }
 
-func (k *worker) Clock(context.Context) (int64, uint32, error) {
+// call is step for a use of the connection.
+func (k *worker) call() error {
+	if k.spent {
+		k.fail("a spent connection is used")
+		return errFault
+	}
 	err := k.step()
+	k.spent = err != nil
+	return err
+}
+
+func (k *worker) Reserve(context.Context) (Reserve, error) {
+	k.tally.statements++
+	err := k.call()
+	return k.reserve(), err
+}
+
+func (k *worker) Clock(context.Context) (int64, uint32, error) {
+	err := k.call()
 	return k.zone.Wall(k.now), k.server.id, err
 }
 
 func (k *worker) Horizon(context.Context) (Horizon, error) {
 	k.tally.statements++
-	if err := k.step(); err != nil {
+	if err := k.call(); err != nil {
 		return Horizon{}, err
 	}
 	if k.calm || !k.oneIn(5) {
@@ -163,7 +188,7 @@ func (k *worker) within(spans []Span) ([]*version, error) {
 	if len(spans) > k.config.Limits.Terms {
 		k.fail("a statement has %d spans", len(spans))
 	}
-	if err := k.step(); err != nil {
+	if err := k.call(); err != nil {
 		return nil, err
 	}
 	var rows []*version
@@ -212,7 +237,7 @@ func (k *worker) Peek(_ context.Context, selections []Selection) (found bool, er
 		}
 		found = found || slices.ContainsFunc(rows, func(v *version) bool { return s.After == nil || s.After.before(v.cursor) })
 	}
-	return found, nil
+	return found || !k.calm && k.oneIn(4), nil // It may say yes without looking.
 }
 
 func (k *worker) Read(_ context.Context, s Selection, visit func(Row) error) error {
@@ -244,7 +269,7 @@ func (k *worker) visit(rows []*version, whole bool, visit func(Row) error) error
 	pause := k.rand.IntN(len(rows) + 1)
 	for i, v := range rows {
 		if i == pause {
-			if err := k.step(); err != nil {
+			if err := k.call(); err != nil {
 				return err
 			}
 		}
@@ -254,6 +279,7 @@ func (k *worker) visit(rows []*version, whole bool, visit func(Row) error) error
 			k.tally.scanned++
 		}
 		if err := visit(r); err != nil {
+			k.spent = true
 			return err
 		}
 	}

@@ -74,7 +74,44 @@ type world struct {
 	locked   []bool
 	versions []*version
 	serial   int
-	lastID   int64
+	// lastID is the id of the last row inserted, and counter the highest that has been handed out.
+	// blocks holds the ids that each writer has in hand, and strays those that were used out of turn.
+	lastID, counter int64
+	blocks          [3]Span
+	strays          []int64
+}
+
+// numbering is how a table gets its ids.
+type numbering int
+
+const (
+	rising numbering = iota
+	inBlocks
+	withStrays // A writer may supply an id far above the counter.
+)
+
+func (w *world) nextID() int64 {
+	if w.numbering == inBlocks {
+		block := &w.blocks[w.rand.IntN(len(w.blocks))]
+		if block.Above == block.Through {
+			*block = Span{w.counter, w.counter + 6}
+			w.counter = block.Through
+		}
+		block.Above++
+		return block.Above
+	}
+	if stray := w.counter + 25*w.step; w.numbering == withStrays && w.oneIn(15) && !slices.Contains(w.strays, stray) {
+		w.strays = append(w.strays, stray)
+		return stray
+	}
+	for w.counter += w.step; slices.Contains(w.strays, w.counter); {
+		w.counter += w.step
+	}
+	return w.counter
+}
+
+func (w *world) reserve() Reserve {
+	return Reserve{Above: [...]int64{rising: Highest, inBlocks: Lowest, withStrays: w.counter}[w.numbering], Reason: "the counter"}
 }
 
 func newWorld(s scenario, r *rand.Rand, berlin *time.Location) *world {
@@ -199,7 +236,7 @@ func (w *world) insert(t *transaction, v *version, stamp int64) {
 	w.latest, w.locked = append(w.latest, nil), append(w.locked, false)
 	// A join can give one id several rows, which then commit together.
 	if n := len(t.writes); !w.sharedIDs || n == 0 || t.writes[n-1].key != v.key-1 || w.latest[v.key-1] != nil || w.oneIn(5) {
-		w.lastID += w.step
+		w.lastID = w.nextID()
 	}
 	v.cursor = [...]Cursor{ByID: {w.lastID, 0}, ByTime: {stamp, 0}, ByTimeAndID: {stamp, w.lastID}}[w.config.Mode]
 	v.identity = mix(uint64(v.key/w.sharing), 1)
