@@ -45,10 +45,10 @@ func (o *output) storeLeftOut() {
 	}
 }
 
-// countDrops has the late rows that a poller drops counted. A sweep would count each again, so with
-// sweeps it is left to them.
+// countDrops has the late rows that a poller drops counted. The ledger does not hear of those, so a
+// sweep drops and counts each once more.
 func (o *output) countDrops(poller *poll.Poller) {
-	if o.l.String("late.policy") != "drop" || o.l.sweeps {
+	if o.l.String("late.policy") != "drop" {
 		return
 	}
 	var counted int64
@@ -91,6 +91,6 @@ func (o *output) describeLeftOut(p *connector.Progress) {
 		p.LeftOut = append(p.LeftOut, fmt.Sprintf("%d rows were skipped under errors.tolerance=all; mend the cause, which the log has, and then %s", skipped, remedy))
 	}
 	if o.leftOut.Dropped > 0 {
-		p.LeftOut = append(p.LeftOut, fmt.Sprintf("%d late rows were dropped under late.policy=drop; tidemark resync of the whole table sends them", o.leftOut.Dropped))
+		p.LeftOut = append(p.LeftOut, fmt.Sprintf("late rows were dropped under late.policy=drop, %d time(s); tidemark resync of the whole table sends them", o.leftOut.Dropped))
 	}
 }

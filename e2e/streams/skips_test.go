@@ -3,6 +3,7 @@ package streams
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -108,7 +109,7 @@ func TestDroppedLateRowsStayCountedUntilAResync(t *testing.T) {
 			s.topic("t").Await(t, 1)
 			s.exec("INSERT INTO t (id, at) VALUES (2, %s)", stamp(time.Now().Add(-time.Minute)))
 			counted := func(p progress.Table) bool {
-				return strings.Contains(fmt.Sprint(p.LeftOut), "1 late rows were dropped")
+				return regexp.MustCompile(`late.policy=drop, [12] time`).MatchString(fmt.Sprint(p.LeftOut))
 			}
 			s.table("the count", counted)
 			s.Stop(t)

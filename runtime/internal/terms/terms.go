@@ -14,15 +14,13 @@ import (
 const (
 	intervalKey = "poll.interval.ms"
 	lookbackKey = "late.lookback.ms"
-	policyKey   = "late.policy"
 )
 
 // Terms are those of one connector. What its class does not define is zero.
 type Terms struct {
 	Interval, Lookback time.Duration
-	// LosesLate is set if the class could look back and is told not to, and DropsLate if it counts
-	// late rows without sending them.
-	LosesLate, DropsLate bool
+	// LosesLate is set if the class could look back and is told not to.
+	LosesLate bool
 }
 
 // Of returns the terms of a connector with the given settings.
@@ -31,7 +29,7 @@ func Of(worker *setup.Worker, settings map[string]string) (t Terms) {
 	var keys config.Keys
 	given := map[string]string{}
 	for _, k := range plugin.Keys {
-		if slices.Contains([]string{intervalKey, lookbackKey, policyKey}, k.Name) {
+		if slices.Contains([]string{intervalKey, lookbackKey}, k.Name) {
 			if keys = append(keys, k); plugin.WorkerKeys.Defines(k.Name) {
 				given[k.Name] = worker.Settings[k.Name]
 			}
@@ -46,6 +44,5 @@ func Of(worker *setup.Worker, settings map[string]string) (t Terms) {
 		t.Lookback = values.Millis(lookbackKey)
 		t.LosesLate = t.Lookback == 0
 	}
-	t.DropsLate = keys.Defines(policyKey) && values.String(policyKey) == "drop"
 	return t
 }

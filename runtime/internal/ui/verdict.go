@@ -113,8 +113,6 @@ func judgeTable(p Facts, t progress.Table) Finding {
 		return Finding{Verdict: gaps, Why: strings.Join(t.LeftOut, "\n")}
 	case t.Skipped > 0:
 		return Finding{gaps, fmt.Sprintf("Rows skipped under errors.tolerance=all: %d.", t.Skipped), "errors.log.enable=true logs each cause. Mend it, then run tidemark resync."}
-	case p.DropsLate && t.Late.Rows > 0:
-		return Finding{gaps, fmt.Sprintf("Late rows dropped under late.policy=drop: %d.", t.Late.Rows), "tidemark resync sends them."}
 	case t.State == "LOADING":
 		return Finding{Verdict: loading}
 	case t.State == "STARTING":

@@ -29,7 +29,6 @@ func TestVerdicts(t *testing.T) {
 		"a stalled resync":       {func(_ *Facts, t *progress.Table) { t.Resyncs = []connector.Resync{{}, {Error: "denied"}} }, retrying, "denied"},
 		"skipped rows":           {func(_ *Facts, t *progress.Table) { t.Skipped = 3 }, gaps, ": 3"},
 		"late rows sent":         {func(_ *Facts, t *progress.Table) { t.Late.Rows = 2 }, complete, ""},
-		"late rows dropped":      {func(f *Facts, t *progress.Table) { t.Late.Rows, f.DropsLate = 2, true }, gaps, ": 2"},
 		"no lookback":            {func(f *Facts, _ *progress.Table) { f.LosesLate = true }, unguarded, "lost"},
 		"no lookback, no cursor": {func(f *Facts, t *progress.Table) { f.LosesLate, t.Cursor = true, "" }, complete, ""},
 		"a long transaction":     {func(_ *Facts, t *progress.Table) { t.HeldBy, t.TidemarkAge = "pid 7", hour }, held, "pid 7"},
