@@ -24,6 +24,8 @@ type hearing struct {
 	// answered is the last text that was acted on, and steps what was done.
 	answered string
 	steps    []string
+	// owesRestart is set if a fault has been ended that the table may fail over.
+	owesRestart bool
 }
 
 // judge waits until the status is green and the topic equals the table. Where the status shows trouble
@@ -117,26 +119,29 @@ func (h *hearing) respond(shown status) error {
 	if h.answered == text {
 		return nil
 	}
-	f := h.fault
-	if f != nil && shown.Verdict == "failed" && !f.needsRestart && !h.hasRemedy(text) {
+	called := h.calledFor(text)
+	stopped := shown.Verdict == "failed"
+	switch f := h.fault; {
+	case len(called) > 0 && (f == nil || f.byRemedy):
+		h.follow(called, text)
+	case f != nil && stopped && !f.needsRestart && len(called) == 0:
 		return fmt.Errorf("a fault that can pass has stopped the table: %v", shown)
-	}
-	followed := (f == nil || f.byRemedy) && h.followRemedies(text)
-	if !followed && (f == nil || len(h.steps) > 0) {
-		return nil // It must heal by itself, or by what has been done.
-	}
-	if !followed {
+	case f != nil && len(h.steps) == 0:
 		h.step("ended the fault")
+		h.owesRestart = f.needsRestart
 		if err := h.endFault(); err != nil {
 			return err
 		}
 		// A resync is what a remedy may have left to do once its cause is gone.
-		if !healsByItself.MatchString(text) {
-			h.followRemedies(resyncCommand.FindString(text))
-		}
+		h.follow(slices.DeleteFunc(h.calledFor(text), func(r remedy) bool { return r.name != resynced }), text)
+	case stopped && h.owesRestart:
+		// A sweep had reported the fault, and a poll has met it just before it ended.
+	default:
+		return nil // It must heal by itself, or by what has been done.
 	}
 	if route := restartRoute.FindString(shown.Remedy); route != "" {
 		h.request("POST", route)
+		h.owesRestart = false
 	}
 	h.answered = text
 	h.startOver()

@@ -36,7 +36,6 @@ const (
 var (
 	restartRoute  = regexp.MustCompile(`/restart\?\S+`)
 	healsByItself = regexp.MustCompile(`next (sweep|pass)`)
-	resyncCommand = regexp.MustCompile(`tidemark resync`)
 )
 
 // remedies are in the order in which to apply those of one text.
@@ -57,7 +56,7 @@ func remedies() []remedy {
 		{"made the topic again", regexp.MustCompile(`delete the topic, create it`), []string{"repartition the data topic"}, (*site).remakeTopic},
 		{newTopic, regexp.MustCompile(`(on|to) a new topic`), append(lostTopics, "widen the measure", "change the key's type", keysCollide), (*site).moveToNewTopic},
 		{offsetsReset, regexp.MustCompile(`reset (its|the|the connector's|the table's) offset`), append(lostTopics, newTopic, "truncate and restart ids"), (*site).resetOffsets},
-		{resynced, resyncCommand, []string{"oversized row", "delete the data topic", "repartition the data topic", "truncate and restart ids"}, (*site).resync},
+		{resynced, regexp.MustCompile(`tidemark resync`), []string{"oversized row", "delete the data topic", "repartition the data topic", "truncate and restart ids"}, (*site).resync},
 	}
 }
 
@@ -70,8 +69,6 @@ func (h *hearing) calledFor(text string) []remedy {
 	})
 }
 
-func (h *hearing) hasRemedy(text string) bool { return len(h.calledFor(text)) > 0 }
-
 func (s *site) hasHappened(cause string) bool {
 	switch cause {
 	case keysCollide:
@@ -82,16 +79,14 @@ func (s *site) hasHappened(cause string) bool {
 	return s.happened[cause] > 0
 }
 
-// followRemedies applies those of a text, and reports whether it had any.
-func (h *hearing) followRemedies(text string) bool {
-	called := h.calledFor(text)
+// follow applies remedies as a text words them.
+func (h *hearing) follow(called []remedy, text string) {
 	for _, r := range called {
 		h.step(r.name)
 		h.happened[r.name]++
 		r.apply(h.site, r.wording.FindStringSubmatch(text)[1:])
 		h.startOver()
 	}
-	return len(called) > 0
 }
 
 func (s *site) setKey(groups []string) { s.configure(s.settings.With(groups[0], groups[1])) }

@@ -23,13 +23,16 @@ func (s *site) missingWarnings(shown status) (problems []string) {
 
 // heedWarning follows the remedy of a warning that stands beside a green status, and reports whether there was one.
 func (h *hearing) heedWarning(shown status) bool {
+	var text string
 	switch {
 	case h.oracle.present().evadesTransform():
-		return h.followRemedies(shown.warning(lostColumn))
+		text = shown.warning(lostColumn)
 	case hasSplitKey(h.reader.records):
-		return h.followRemedies(shown.warning(gainedPartitions))
+		text = shown.warning(gainedPartitions)
 	}
-	return false
+	called := h.calledFor(text)
+	h.follow(called, text)
+	return len(called) > 0
 }
 
 // hasSplitKey reports whether the records of some key lie in several partitions, where no consumer can order them.
