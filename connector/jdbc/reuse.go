@@ -85,16 +85,16 @@ func (r *reader) watchIDs(ctx context.Context, a *access) error {
 	if c.fell() {
 		r.report.surveyed = time.Time{}
 	}
-	had := u.through != nil
 	switch {
 	case c.reused(wanted):
 		u.through, u.sweeps = new(c.now.cursor), r.nextWholeSweep()
-	case had && (c.now.cleared(*u.through) || r.sweeps && r.sweeper.report.Completed >= u.sweeps):
+	case u.through != nil && (c.now.cleared(*u.through) || r.sweeps && r.sweeper.report.Completed >= u.sweeps):
 		u.through = nil
 	}
 	u.last = &c.now
 	// Without a lookback a table has no state otherwise, and its offsets are exactly Java's.
-	if r.stream.KeepsState() && (r.Millis("late.lookback.ms") > 0 || had || u.through != nil) {
+	hasState := r.Millis("late.lookback.ms") > 0 || u.through != nil || r.state.parts[frameIDs] != nil
+	if hasState && r.stream.KeepsState() {
 		storePart(r.state, frameIDs, u.stored())
 	}
 	return nil

@@ -133,6 +133,9 @@ func TestNumberingShowsCountersAndBlocks(t *testing.T) {
 				CREATE TABLE part PARTITION OF p FOR VALUES WITH (MODULUS 1, REMAINDER 0)`)
 			equal(t, "a partition", numbering("part", "id").Blocks, "sequence public.p_id_seq has CACHE 5")
 			equal(t, "another table", numbering("t", "id").Blocks+numbering("t", "n").Blocks, "")
+			s.run("REVOKE SELECT ON pg_rewrite FROM PUBLIC")
+			equal(t, "with the catalog hidden", numbering("part", "id"), dialect.Numbering{})
+			equal(t, "the next statement", c.values("SELECT count(*) FROM t"), []string{"0"})
 		}
 	})
 }

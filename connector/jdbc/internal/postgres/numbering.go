@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -60,6 +61,9 @@ func (c *conn) Numbering(ctx context.Context, id dialect.IDColumn) (dialect.Numb
 	origin := fields[0]
 	table, err := c.run(ctx, []string{fmt.Sprintf(listSequences, origin.TableOID, int16(origin.TableAttributeNumber)), "COMMIT"}, 0)
 	var n dialect.Numbering
+	if errors.Is(err, dialect.ErrDenied) {
+		return n, c.rollBack(ctx) // Some hosts hide parts of the catalog.
+	}
 	for _, r := range table {
 		generation, user, name, cache, increment, own, last := r[0], r[1], r[2], number(r[3]), number(r[4]), r[5] == "t", r[6]
 		n.Generation = generation
