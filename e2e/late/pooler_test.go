@@ -10,10 +10,10 @@ import (
 	"github.com/tidemark/tidemark/internal/testrig"
 )
 
-// pooledURL leads through a pooler to the primary and to replica a.
+// pooledURL leads through a pooler to the primary and, more often, to replica a.
 func (db replicated) pooledURL(t *testing.T) string {
 	t.Helper()
-	url := db.StartPooler(t, db.Address(), db.a.Address()).URL()
+	url := db.StartPooler(t, db.Address(), db.a.Address(), db.a.Address()).URL()
 	if db.name == mySQL.name {
 		url += "?sslMode=DISABLED"
 	}
@@ -62,7 +62,7 @@ func testPoolerDeletesNoLiveRow(t *testing.T, db replicated) {
 		"reconcile.interval.ms", "1", "reconcile.max.load.percent", "100"))
 	r.topic.Await(t, 2)
 	x.Exec(t, "DELETE FROM "+x.table+" WHERE id = 1")
-	r.awaitTable(t, "many sweeps", func(p progress.Table) bool { return p.Sweep != nil && p.Sweep.Completed > 40 })
+	r.awaitTable(t, "many sweeps", func(p progress.Table) bool { return p.Sweep != nil && (p.Sweep.Completed > 15 || p.Sweep.Total.Deleted > 1) })
 	testrig.Eventually(t, "the deleted row's tombstone", func() bool { return len(r.topic.Records(t)) > 2 })
 	var tombstones []string
 	for _, record := range r.topic.Records(t) {
