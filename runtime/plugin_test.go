@@ -275,7 +275,7 @@ func TestStoredCoversACheckpointThatFollowsFilteredRows(t *testing.T) {
 			w := startScripts(t, scripts{"c": func(ctx context.Context, task connector.Task) error {
 				streams <- task.Open("s", partition()).(outlet.Stream)
 				<-ctx.Done()
-				return nil
+				return ctx.Err()
 			}}, "exactly.once.source.support", support)
 			w.run(t, "c", "transforms", "drop", "transforms.drop.type", "Filter", "transforms.drop.predicate", "b",
 				"predicates", "b", "predicates.b.type", "TopicNameMatches", "predicates.b.pattern", "b")

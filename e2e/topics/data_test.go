@@ -46,7 +46,7 @@ func TestATableLacksItsRowsUntilASweepOrResyncHasSentThem(t *testing.T) {
 	s := newSite(t)
 	s.start("reconcile.interval.ms", "3600000")
 	s.table("a sweep", func(p progress.Table) bool { return p.Sweep != nil && p.Sweep.Completed == 1 })
-	s.replace(s.dataTopic(), nil)
+	s.replace(s.dataTopic())
 	s.awaitLog("starting the task again")
 	s.send(1)
 	if p := s.table("progress", func(p progress.Table) bool { return p.Sweep != nil }); len(p.LeftOut) > 0 {
@@ -86,7 +86,7 @@ func TestATopicMadeAgainWhileNoWorkerRanIsReportedUntilTheOffsetsAreReset(t *tes
 	s := newSite(t)
 	s.start()
 	s.Kill(t)
-	s.replace(s.dataTopic(), nil)
+	s.replace(s.dataTopic())
 	s.Start(t)
 	s.awaitLoss()
 
@@ -102,7 +102,7 @@ func TestAResyncRightAfterATopicWasMadeAgainCounts(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.start()
-	s.replace(s.dataTopic(), nil)
+	s.replace(s.dataTopic())
 	s.follow("`tidemark resync c`")
 	s.awaitLog("was deleted")
 	s.awaitNoLoss()
@@ -119,7 +119,7 @@ func TestADataTopicThatGainsPartitionsIsNamed(t *testing.T) {
 	s.restartWorker()
 	s.table("the warning after a restart", warned)
 
-	s.replace(s.dataTopic(), nil)
+	s.replace(s.dataTopic())
 	s.follow("`tidemark resync c`")
 	s.table("the warning to go", func(p progress.Table) bool { return p.State == "POLLING" && !warned(p) })
 	s.wantEachRowOnce()
@@ -148,7 +148,7 @@ func TestDeltasStopWhenTheirTopicOrLedgerIsReplaced(t *testing.T) {
 			s := newSite(t, exactlyOnce()...)
 			s.start("changes.format", "delta", "changes.measures", "amount", "reconcile.interval.ms", "300")
 			if name == "data" {
-				s.replace(s.dataTopic(), nil)
+				s.replace(s.dataTopic())
 			} else {
 				s.remove(s.store("ledger"))
 			}

@@ -148,10 +148,10 @@ func (s *site) remove(topic string) {
 }
 
 // replace deletes a topic and makes it again, unless the worker is faster.
-func (s *site) replace(topic string, settings map[string]*string) {
+func (s *site) replace(topic string) {
 	s.t.Helper()
 	s.remove(topic)
-	if _, err := s.admin.CreateTopic(s.t.Context(), 1, 1, settings, topic); !errors.Is(err, kerr.TopicAlreadyExists) {
+	if _, err := s.admin.CreateTopic(s.t.Context(), 1, 1, nil, topic); !errors.Is(err, kerr.TopicAlreadyExists) {
 		check(s.t, err)
 	}
 }

@@ -90,7 +90,7 @@ func TestAStateTopicMadeAgainWithoutCompactionSaysSoAndHeals(t *testing.T) {
 	s := newSite(t)
 	s.start()
 	s.Signal(t, syscall.SIGSTOP)
-	s.replace(s.store("state"), nil)
+	s.replace(s.store("state"))
 	s.Signal(t, syscall.SIGCONT)
 	s.awaitLog("needs attention")
 	s.restartTask()
