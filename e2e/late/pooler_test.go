@@ -62,7 +62,9 @@ func testPoolerDeletesNoLiveRow(t *testing.T, db replicated) {
 		"reconcile.interval.ms", "1", "reconcile.max.load.percent", "100"))
 	r.topic.Await(t, 2)
 	x.Exec(t, "DELETE FROM "+x.table+" WHERE id = 1")
-	r.awaitTable(t, "many sweeps", func(p progress.Table) bool { return p.Sweep != nil && (p.Sweep.Completed > 15 || p.Sweep.Total.Deleted > 1) })
+	r.awaitTable(t, "many sweeps", func(p progress.Table) bool {
+		return p.Sweep != nil && (p.Sweep.Completed > 15 || p.Sweep.Total.Deleted > 1)
+	})
 	testrig.Eventually(t, "the deleted row's tombstone", func() bool { return len(r.topic.Records(t)) > 2 })
 	var tombstones []string
 	for _, record := range r.topic.Records(t) {
