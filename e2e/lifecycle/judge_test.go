@@ -10,8 +10,12 @@ import (
 	"github.com/tidemark/tidemark/internal/harness"
 )
 
-// mostSteps is more than any remedy needs, and ends one that goes round in circles.
-const mostSteps = 12
+const (
+	// mostSteps is more than any remedy needs, and ends one that goes round in circles.
+	mostSteps = 12
+	// longestWait is how long a table may take to heal on a loaded machine.
+	longestWait = 90 * time.Second
+)
 
 // hearing is one judgement in progress.
 type hearing struct {
@@ -84,7 +88,7 @@ func (h *hearing) hasLookedAgain(shown status) bool {
 	return !h.oracle.present().promise.ledger || table.Sweep != nil && table.Sweep.Completed >= h.sweepsBefore+2
 }
 
-// isOverdue gives a status that asks for patience more of it, since a loaded machine is slow.
+// isOverdue gives up sooner on a status that says that nothing more will happen.
 func (h *hearing) isOverdue(shown status, differs bool) bool {
 	switch stood := time.Since(h.verdictSince); {
 	case shown.isGreen() && differs && stood > h.greenPatience:
@@ -94,7 +98,7 @@ func (h *hearing) isOverdue(shown status, differs bool) bool {
 	case shown.Verdict == "failed" && stood > *patience:
 		return true
 	}
-	return time.Since(h.acted) > 3**patience
+	return time.Since(h.acted) > longestWait
 }
 
 // wrongRecord looks twice, since a transaction becomes visible partition by partition.

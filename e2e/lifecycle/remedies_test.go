@@ -35,6 +35,7 @@ const (
 
 var (
 	restartRoute  = regexp.MustCompile(`/restart\?\S+`)
+	alternatives  = regexp.MustCompile(`[,;] or (stop|set reconcile)`)
 	healsByItself = regexp.MustCompile(`next (sweep|pass)`)
 )
 
@@ -51,11 +52,11 @@ func remedies() []remedy {
 		{"relaxed the subject's compatibility", regexp.MustCompile(`(?i)relax.* compatibility|compatibility.* NONE`), []string{"enforce compatibility"}, (*site).relaxCompatibility},
 		{"raised the size limits", regexp.MustCompile(`max\.request\.size`), []string{"oversized row"}, (*site).raiseLimits},
 		{"raised a topic's limit", regexp.MustCompile(`topic (\S+) did not take a record: .*max\.message\.bytes`), []string{"oversized row"}, (*site).raiseTopicLimit},
-		{"turned on sweeps", regexp.MustCompile(`[Ss]et reconcile\.interval\.ms`), []string{"null timestamps"}, (*site).beginSweeps},
+		{"turned on sweeps", regexp.MustCompile(`[Ss]et reconcile\.interval\.ms`), []string{"null timestamps", "truncate and restart ids"}, (*site).beginSweeps},
 		{"deleted the ledger topic", regexp.MustCompile(`delete (its|the) ledger('s)? topic`), []string{"repartition the ledger topic"}, (*site).deleteLedger},
 		{"made the topic again", regexp.MustCompile(`delete the topic, create it`), []string{"repartition the data topic"}, (*site).remakeTopic},
 		{newTopic, regexp.MustCompile(`(on|to) a new topic`), append(lostTopics, "widen the measure", "change the key's type", keysCollide), (*site).moveToNewTopic},
-		{offsetsReset, regexp.MustCompile(`reset (its|the|the connector's|the table's) offset`), append(lostTopics, newTopic, "truncate and restart ids"), (*site).resetOffsets},
+		{offsetsReset, regexp.MustCompile(`reset its offsets|remove the offset`), append(lostTopics, newTopic, "truncate and restart ids"), (*site).resetOffsets},
 		{resynced, regexp.MustCompile(`tidemark resync`), []string{"oversized row", "delete the data topic", "repartition the data topic", "truncate and restart ids"}, (*site).resync},
 	}
 }
@@ -64,9 +65,14 @@ func remedies() []remedy {
 func (h *hearing) calledFor(text string) []remedy {
 	// A resync is of no use before its cause is mended, and must not be needed where a sweep is said to do as well.
 	withoutResync := h.fault != nil || healsByItself.MatchString(text)
-	return slices.DeleteFunc(remedies(), func(r remedy) bool {
+	called := slices.DeleteFunc(remedies(), func(r remedy) bool {
 		return !r.wording.MatchString(text) || !slices.ContainsFunc(r.causes, h.hasHappened) || r.name == resynced && withoutResync
 	})
+	// Each of two alternatives must be enough. The table's size stands in for a coin.
+	if len(called) == 2 && alternatives.MatchString(text) {
+		return called[h.setup.rows%2:][:1]
+	}
+	return called
 }
 
 func (s *site) hasHappened(cause string) bool {
