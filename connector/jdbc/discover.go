@@ -1,7 +1,6 @@
 package jdbc
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -60,8 +59,11 @@ func (c *settings) selectTables(all []dialect.Table) (_ []dialect.Table, err err
 	white, black := c.List("table.whitelist"), c.List("table.blacklist")
 	tables := slices.DeleteFunc(slices.Clone(all), func(t dialect.Table) bool {
 		matches := func(re *javaregex.Regexp) bool {
-			ok, slow := re.Match(t.String())
-			err = cmp.Or(err, slow)
+			if err != nil {
+				return false // Every further table could take as long.
+			}
+			var ok bool
+			ok, err = re.Match(t.String())
 			return ok
 		}
 		if len(white) > 0 {

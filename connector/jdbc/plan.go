@@ -41,7 +41,7 @@ func (s *source) Plan(ctx context.Context, env connector.Environment, maxTasks i
 	}
 	planner, ok := env.(outlet.Planner)
 	if !ok {
-		return errForeignRuntime
+		planner = forgetful{env}
 	}
 	// The search has a share of its own, or tables that wait on locks would hold it up.
 	conn := lease.New(lease.Options{Borrow: session.borrow, Borrower: session.connector + "\x00plan", Slow: slowListing,
@@ -79,6 +79,12 @@ func (s *source) Plan(ctx context.Context, env connector.Environment, maxTasks i
 		}
 	}
 }
+
+// forgetful is the environment of a program that has put its own round the worker's.
+type forgetful struct{ connector.Environment }
+
+func (forgetful) Stored() (map[string]string, []map[string]string) { return nil, nil }
+func (forgetful) Waiting(string)                                   {}
 
 // lastPlanned returns the tables of the stored tasks, unless the settings that select tables have changed since.
 func (c *settings) lastPlanned(planner outlet.Planner) (tables []dialect.Table) {

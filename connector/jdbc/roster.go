@@ -44,6 +44,8 @@ func (r *roster) update(all, selected []dialect.Table, now time.Time) {
 func (r *roster) keep(all, selected []dialect.Table, now time.Time) (kept []dialect.Table) {
 	present := nameSet(selected)
 	absent := map[string]time.Time{}
+	// A table that may give up has to leave the plan, as in Java, so that its return starts its task again.
+	waits := r.settings.Int("query.retry.attempts") <= 0
 	for _, t := range r.reading {
 		if present[t.String()] || !qualifiedAlike(t, all) {
 			continue
@@ -53,7 +55,7 @@ func (r *roster) keep(all, selected []dialect.Table, now time.Time) (kept []dial
 			since = now
 		}
 		hasNamesake := slices.ContainsFunc(selected, func(other dialect.Table) bool { return r.topicName(other) == r.topicName(t) })
-		if now.Sub(since) < absenceGrace || hasNamesake || r.askedFor(t, all) {
+		if now.Sub(since) < absenceGrace || hasNamesake || waits && r.askedFor(t, all) {
 			kept = append(kept, t)
 			absent[t.String()] = since
 		}
@@ -149,6 +151,10 @@ func spellsOut(pattern string) bool {
 	return name != "" && !wildcard.MatchString(name)
 }
 
+// matchesAny takes a match that is too slow to decide for one, which ends the search.
 func matchesAny(pattern *javaregex.Regexp, tables ...dialect.Table) bool {
-	return slices.ContainsFunc(tables, func(t dialect.Table) bool { return pattern.MatchWhole(t.String()) })
+	return slices.ContainsFunc(tables, func(t dialect.Table) bool {
+		matches, slow := pattern.Match(t.String())
+		return matches || slow != nil
+	})
 }

@@ -62,6 +62,7 @@ func TestWhatIsReadAsTablesComeAndGo(t *testing.T) {
 		"but not its last one":                      {map[string]string{include: `s\.a\d+`}, [][2]string{{"s.a1", "s.a1"}, {"", "s.a1"}, {"", "s.a1"}, {"s.a2", "s.a2"}}},
 		"a listed table stays":                      {map[string]string{white: "a,b"}, [][2]string{{"s.a s.b", "s.a s.b"}, {"s.b", "s.a s.b"}, {"s.b", "s.a s.b"}}},
 		"so does one that a pattern spells out":     {map[string]string{include: `.*\.(a|b)`}, [][2]string{{"s.a s.b", "s.a s.b"}, {"s.b", "s.a s.b"}, {"s.b", "s.a s.b"}}},
+		"one that may give up is planned anew":      {map[string]string{white: "a", "query.retry.attempts": "3"}, [][2]string{{"s.a", "s.a"}, {"", "s.a"}, {"", "?a"}, {"s.a", "s.a"}}},
 		"a misspelt name":                           {map[string]string{white: "a,x,x"}, [][2]string{{"s.a", "s.a ?x"}, {"s.a s.x", "s.a s.x"}}},
 		"a pattern that matches nothing":            {map[string]string{include: "s.a,x.*"}, [][2]string{{"s.a", "s.a ?x.*"}}},
 		"what is excluded is not missing":           {map[string]string{include: "s.a,s.b", "table.exclude.list": "s.b"}, [][2]string{{"s.a s.b", "s.a"}}},

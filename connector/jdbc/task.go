@@ -155,9 +155,6 @@ func (r *reader) run(ctx context.Context) error {
 		pause := r.pause(began)
 		limit := r.Int("query.retry.attempts")
 		missing := errors.Is(err, dialect.ErrNoTable)
-		if missing && r.queryKey == "" {
-			limit = 0 // Java does not poll a table that is gone, and takes it up again when it is back.
-		}
 		if missing {
 			r.drift.shaped = time.Time{} // What comes back under the name may be another table.
 		}
@@ -168,7 +165,7 @@ func (r *reader) run(ctx context.Context) error {
 		if refused = refused && limit > 0; refused {
 			err = connector.Retriable(err)
 		}
-		if limit > 0 && (refused || fresh && err != nil) {
+		if refused || fresh && err != nil {
 			counted++
 		}
 		switch {

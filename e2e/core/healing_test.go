@@ -37,7 +37,7 @@ func TestATableThatIsAbsentBetweenTwoRenamesHeals(t *testing.T) {
 			settings harness.Settings
 			table    string
 		}{
-			"listed":    {quick().With("table.whitelist", "orders", "query.retry.attempts", "1"), "orders"},
+			"listed":    {quick().With("table.whitelist", "orders"), "orders"},
 			"matched":   {quick().With("table.include.list", `(.*\.)?ord.*`, "table.poll.interval.ms", "100"), "orders"},
 			"restarted": {swept(db).With("table.whitelist", "orders"), "orders"},
 			"swept":     {swept(db).With("table.whitelist", "orders"), "orders"},

@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,11 @@ func differences() map[string]func(edit) {
 	}
 	bareNumeric := func(e edit) { e.stop("db-nums", 0, "id=1", "column n", "1.25", "types=complete") }
 	return map[string]func(edit){
+		"mysql/alter-table-between-polls": func(e edit) {
+			dropped := e.Steps[3]
+			dropped.Error, dropped.LoggedErrors = nil, []json.RawMessage{[]byte(`"the table is missing"`)}
+		},
+		"mysql/tables-whitelist-forms-and-views": func(e edit) { e.unmatched = []string{"mixedcase", "missing"} },
 		"mysql/types-float": func(e edit) {
 			e.replace("1234570.0", "1234567.9", "-3.40282E38", "-3.402823E38", "1.67772E7", "1.6777216E7")
 		},
@@ -139,7 +145,6 @@ func differences() map[string]func(edit) {
 // mentions holds what our message must say in the cases that end, as Java's do, in an error.
 func mentions() map[string][]string {
 	return map[string][]string{
-		"mysql/alter-table-between-polls":                {"refdb.orders", "exist"},
 		"mysql/error-bad-values":                         {"batch.max.rows", "db.timezone", "mode", "numeric.mapping", "timestamp.granularity", "topic.prefix"},
 		"mysql/error-incrementing-column-is-text":        {"customer", "VARCHAR", "integer"},
 		"mysql/error-missing-column":                     {"no column modified_at"},

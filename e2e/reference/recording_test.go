@@ -26,6 +26,8 @@ type recording struct {
 
 	// mentions is what our own message for a refusal or failure must hold.
 	mentions []string
+	// unmatched holds the entries of the list of tables that we show as missing, and Java passes over.
+	unmatched []string
 }
 
 type step struct {
