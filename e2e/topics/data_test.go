@@ -173,3 +173,19 @@ func TestARecordThatABrokerRefusesIsNamedAtOnceThoughOthersFollowIt(t *testing.T
 		t.Errorf("the error is: %s", failed.Error)
 	}
 }
+
+func TestASweepAlsoMakesGoodALossFromBeforeTheLedgerWasOpened(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.start("reconcile.interval.ms", "300", "table.poll.interval.ms", "3600000")
+	// The table starts, and can read nothing for the moment.
+	s.db.Exec(t, "ALTER TABLE t RENAME TO away")
+	s.restartTask()
+	s.table("the table to wait", func(p progress.Table) bool { return p.Error != "" && p.Sweep == nil })
+	s.remove(s.dataTopic())
+	s.awaitLoss()
+	s.db.Exec(t, "ALTER TABLE away RENAME TO t")
+	s.table("a sweep", func(p progress.Table) bool { return p.Sweep != nil && p.Sweep.Completed > 0 })
+	s.awaitNoLoss()
+	s.wantEveryRow()
+}

@@ -84,7 +84,7 @@ func (r *run) openHistory(s *stream, key string) {
 		all.byKey[key] = &history{}
 	}
 	h := &openHistory{history: all.byKey[key], key: key, storable: resumes || all.stored[key] != nil}
-	h.changed, h.fresh = !bytes.Equal(h.encode(), all.stored[key]), false
+	h.changed = !bytes.Equal(h.encode(), all.stored[key])
 	h.stateLost = namesState && s.resume.State == nil && s.resumeErr == nil && s.KeepsState()
 	if h.stateLost {
 		r.log.Warn(stateLostWarning, "table", s.name)

@@ -34,8 +34,6 @@ type history struct {
 
 	// changed is set while the history differs from what is stored.
 	changed bool
-	// fresh is set after a loss that the running source, and so its sweeps, know nothing of.
-	fresh bool
 }
 
 // written is a topic as it was last seen. It has no partitions while it is deleted.
@@ -98,7 +96,7 @@ func (h *history) observe(shapes map[string]kafka.Shape) {
 			w.Moved = w.Keyed
 		default:
 			w.Lost, w.Moved = true, false
-			h.Resync, h.fresh = "", true
+			h.Resync = ""
 		}
 		w.ID, w.Partitions = now.ID, now.Partitions
 	}
@@ -108,11 +106,12 @@ func (h *history) hasLoss() bool {
 	return slices.ContainsFunc(h.Topics, func(w written) bool { return w.Lost })
 }
 
-// mend forgets the losses that a stream's progress shows to have been made good.
+// mend forgets the losses that a stream's progress shows to have been made good. The stream must not
+// have used a lost topic since it was opened, which holds because a run that has is ended.
 func (h *history) mend(p *connector.Progress) {
 	resynced := slices.ContainsFunc(p.Resyncs, func(r connector.Resync) bool { return r.ID == h.Resync && r.State == "DONE" })
 	// A ledger begins anew with its table's topic, so its first sweep sends every row.
-	swept := !h.fresh && p.Sweep != nil && p.Sweep.Completed > 0
+	swept := p.Sweep != nil && p.Sweep.Completed > 0
 	for i, w := range h.Topics {
 		if w.Lost && (resynced || swept && !h.isLate(w.Name)) {
 			h.Topics[i].Lost, h.changed = false, true

@@ -48,7 +48,7 @@ func TestOnlyATopicThatIsStillInUseIsMissed(t *testing.T) {
 }
 
 func TestALossIsMendedOnlyByWhatBeganAfterIt(t *testing.T) {
-	done := &connector.Progress{Sweep: &connector.Sweep{Completed: 3}, Resyncs: []connector.Resync{{ID: "r", State: "DONE"}}}
+	done := &connector.Progress{Sweep: &connector.Sweep{}, Resyncs: []connector.Resync{{ID: "r", State: "DONE"}}}
 	h := historyOf("t")
 	expect := func(after string, lost bool) {
 		t.Helper()
@@ -57,7 +57,7 @@ func TestALossIsMendedOnlyByWhatBeganAfterIt(t *testing.T) {
 		}
 	}
 	h.observe(map[string]kafka.Shape{"t": {}})
-	expect("earlier sweeps", true)
+	expect("an earlier resync", true)
 	h.resyncing(progress.ResyncRequest{}, connector.Resync{ID: "r", Rows: 10})
 	expect("a resync that was under way", true)
 
