@@ -76,3 +76,18 @@ func TestOnlyALostConnectionClosesTheIdleOnes(t *testing.T) {
 		})
 	}
 }
+
+// Behind a pooler the process that a connection began with is soon idle, while another runs its statement.
+func TestAPoolersConnectionHasNoSessionToBeTakenForDead(t *testing.T) {
+	t.Parallel()
+	db := testrig.Postgres(t)
+	for url, direct := range map[string]bool{db.URL(): true, db.StartPooler(t, db.Address()).URL(): false} {
+		database, problems := postgres.Open(dialect.Settings{URL: url, Properties: map[string]string{"user": db.User, "password": db.Password}})
+		check(t, problems.Err())
+		s := newStand(database, 1, 0)
+		s.begin(t)
+		equal(t, "a session is known through "+url, s.conn.Session.ID != 0, direct)
+		s.End()
+		s.account.Leave()
+	}
+}
