@@ -10,6 +10,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/civil"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/internal/jdbcoffset"
+	"github.com/tidemark/tidemark/internal/progress"
 )
 
 // prepare makes sure that the layout suits the table.
@@ -37,7 +38,7 @@ func (r *reader) prepare(ctx context.Context, a *access) error {
 
 // checkLayout returns errReshaped if the table has to be described again.
 func (r *reader) checkLayout(ctx context.Context, a *access, tidemark int64) error {
-	if err := r.layout.settleDoubt(ctx, a.conn); err != nil {
+	if err := r.layout.recheckColumns(ctx, a.conn); err != nil {
 		return err
 	}
 	if time.Since(r.layout.lookedAt) >= r.Millis("table.poll.interval.ms") {
@@ -129,13 +130,13 @@ func (r *reader) beginPolling(ctx context.Context, a *access, config poll.Config
 // openBook opens the table's ledger, and prepares to sweep.
 func (r *reader) openBook(ctx context.Context) error {
 	seeding := r.report.progress
-	seeding.Sweep = &connector.Sweep{State: "SEEDING"}
+	seeding.Sweep = &connector.Sweep{State: progress.SweepSeeding}
 	r.stream.Report(seeding)
 	resumed := r.poller != nil && r.poller.Status().Cursor != r.layout.start(r.initialOffset()).Cursor && r.Int64("timestamp.initial") != -1
 	if err := r.buffer.out.openBook(ctx, r.buffer, r.topics, resumed); err != nil || !r.sweeps && r.mode != modeBulk {
 		return err
 	}
-	if err := r.beginSweeping(); err != nil {
+	if err := r.beginSweeping(resumed); err != nil {
 		return undeliverable{withRemedy(err)}
 	}
 	return nil

@@ -143,17 +143,17 @@ func (b *buffer) send(ctx context.Context, d delivery) (sent int64, err error) {
 func (b *buffer) blame(from int, err error) error {
 	if refused, ok := errors.AsType[*connector.RowError](err); ok {
 		// Not a rowError itself, which would have the poller send the rows before it once more.
-		return errors.New(rowError{b.name(from+refused.Row, nil), refused.Err}.Error())
+		return errors.New(rowError{b.name(from + refused.Row), refused.Err}.Error())
 	}
 	return err
 }
 
-// name returns the key of a buffered row, for a message, without the values of some columns.
-func (b *buffer) name(row int, hidden []string) (parts []string) {
+// name returns the key of a buffered row, for a message.
+func (b *buffer) name(row int) (parts []string) {
 	for _, name := range b.l.naming() {
 		switch i := b.record.Schema.FieldIndex(name); {
 		case i < 0:
-		case slices.Contains(hidden, name):
+		case slices.Contains(b.l.unnameable, name):
 			parts = append(parts, name+"="+config.Hidden)
 		default:
 			parts = append(parts, name+"="+string(javatext.AppendValue(nil, b.values.Field(i), row)))

@@ -2,7 +2,6 @@ package jdbc
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +37,7 @@ func (t swept) Allow(ctx context.Context, c sweep.Census) (bool, error) {
 		return true, nil
 	}
 	s, book := t.sweeper, t.buffer.out.book
-	doubts, err := t.doubts(ctx, c)
+	objections, err := t.objections(ctx, c)
 	if err != nil {
 		return false, err
 	}
@@ -47,15 +46,15 @@ func (t swept) Allow(ctx context.Context, c sweep.Census) (bool, error) {
 		s.report.MassDeletions++
 		t.log.Warn("a sweep has found most of the table's rows gone", "gone", c.Gone, "rows", c.Rows)
 	}
-	if len(doubts) == 0 {
+	if len(objections) == 0 {
 		return true, nil
 	}
-	token := book.Hold(t.a.filter())
+	token := book.Hold(t.a.filter(), c.Gone, c.Rows)
 	if slices.Contains(t.List("deletes.accept"), token) {
 		return true, nil
 	}
 	why := fmt.Sprintf("%d of %d rows seem to be deleted, but %s; if they are to go from the topic, add %s to deletes.accept",
-		c.Gone, c.Rows, strings.Join(doubts, ", and "), token)
+		c.Gone, c.Rows, strings.Join(objections, ", and "), token)
 	if s.hold.rows == 0 {
 		t.log.Warn("deletes are held: " + why)
 	}
@@ -63,26 +62,23 @@ func (t swept) Allow(ctx context.Context, c sweep.Census) (bool, error) {
 	return false, nil
 }
 
-// doubts returns the reasons not to believe that rows are deleted.
-func (t swept) doubts(ctx context.Context, c sweep.Census) (doubts []string, err error) {
+// objections returns the reasons not to believe that rows are deleted.
+func (t swept) objections(ctx context.Context, c sweep.Census) (objections []string, err error) {
 	book := t.buffer.out.book
 	sharers, err := book.Sharers(ctx)
-	if errors.Is(err, ledger.ErrShared) {
-		return nil, undeliverable{err}
-	}
 	if err != nil {
 		return nil, err
 	}
 	if book.MayHide(t.a.filter()) {
-		doubts = append(doubts, fmt.Sprintf("row-level security on %s may only be hiding them, since they were not seen under its present policies", t.a.visibility.Tables))
+		objections = append(objections, fmt.Sprintf("row-level security on %s may only be hiding them, since they were not seen under its present policies", t.a.visibility.Tables))
 	}
 	if len(sharers) > 0 && c.Unknown > 0 && t.format == ledger.Row {
-		doubts = append(doubts, fmt.Sprintf("they may be rows of connector %s, which writes to the same topic", strings.Join(sharers, ", ")))
+		objections = append(objections, fmt.Sprintf("they may be rows of connector %s, which writes to the same topic", strings.Join(sharers, ", ")))
 	}
 	if most := t.Int("deletes.max.percent"); exceeds(c, most) {
-		doubts = append(doubts, fmt.Sprintf("that is more than deletes.max.percent=%d", most))
+		objections = append(objections, fmt.Sprintf("that is more than deletes.max.percent=%d", most))
 	}
-	return doubts, nil
+	return objections, nil
 }
 
 // release follows a sweep that has left no deletion unsent. If the table showed the same all along, every
@@ -104,7 +100,8 @@ func (t swept) release(ctx context.Context) error {
 func (t swept) Remove(ctx context.Context, leftovers []ledger.Leftover) (int64, error) {
 	book := t.buffer.out.book
 	deleted, keyless, err := book.Remove(ctx, leftovers)
-	if t.sweeper.keyless += keyless; err == nil {
+	t.sweeper.keyless += keyless
+	if err == nil {
 		err = book.Send(ctx, nil)
 	}
 	if err != nil {

@@ -44,8 +44,8 @@ func declare(columns []dialect.Column) []declared {
 func (o *output) admit(columns []dialect.Column) error {
 	halts := o.l.String("schema.change.policy") == "halt"
 	if o.l.mayVaryAs(columns) {
-		if !slices.ContainsFunc(o.l.doubt.variants, func(known []dialect.Column) bool { return slices.Equal(known, columns) }) {
-			o.l.doubt.raised, o.l.doubt.met = true, slices.Clone(columns)
+		if !slices.ContainsFunc(o.l.recheck.variants, func(known []dialect.Column) bool { return slices.Equal(known, columns) }) {
+			o.l.recheck.due, o.l.recheck.met = true, slices.Clone(columns)
 			if halts {
 				return connector.Retriable(errors.New("the types of the columns are not those that were described, and are being checked"))
 			}

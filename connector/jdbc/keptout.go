@@ -36,7 +36,8 @@ func (o *output) guardKeptOut(columns []dialect.Column, sample connector.Batch) 
 	if err != nil {
 		return nil //nolint:nilerr // The transforms drop the rows, or fail on them and say why then.
 	}
-	now := keptOut{Columns: declare(columns), Hidden: hidden}
+	o.l.unnameable = hidden.Wholly
+	now := keptOut{Columns: declare(columns), Hidden: slices.Clone(hidden.FromValue)}
 	vanished := o.stillHidden(sample, slices.DeleteFunc(slices.Clone(o.keptOut.Hidden), now.has))
 	if !slices.ContainsFunc(now.Columns, func(c declared) bool { return !o.keptOut.has(c.Name) }) {
 		now.Hidden = append(now.Hidden, vanished...)
@@ -45,7 +46,7 @@ func (o *output) guardKeptOut(columns []dialect.Column, sample connector.Batch) 
 	if danger := o.renamingDanger(now, vanished); danger != "" {
 		dangers, now = append(dangers, danger), o.keptOut
 	}
-	if danger := o.routingDanger(sample, hidden); danger != "" {
+	if danger := o.routingDanger(sample, hidden.FromValue); danger != "" {
 		dangers = append(dangers, danger)
 	}
 	if len(dangers) > 0 && o.l.ledger {
@@ -79,7 +80,7 @@ func (o *output) stillHidden(sample connector.Batch, names []string) []string {
 	if err != nil {
 		return names
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(hidden, name) })
+	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(hidden.FromValue, name) })
 }
 
 // renamingDanger describes the new columns that may hold what was kept out: any, if a hidden column has
@@ -117,17 +118,12 @@ func (o *output) routingDanger(sample connector.Batch, hidden []string) string {
 	}
 	sample.Topic += lateSuffix
 	hiddenThere, err := o.stream.KeptOut(sample)
-	exposed := slices.DeleteFunc(slices.Clone(hidden), func(name string) bool { return slices.Contains(hiddenThere, name) })
+	exposed := slices.DeleteFunc(slices.Clone(hidden), func(name string) bool { return slices.Contains(hiddenThere.FromValue, name) })
 	if err != nil || len(exposed) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("the transforms mask or leave out column %s, but not for the late rows that go to %s; make their predicate match that topic too",
 		strings.Join(exposed, ", "), sample.Topic)
-}
-
-// unnameable returns the columns whose values must not name a row downstream.
-func (o *output) unnameable() []string {
-	return slices.DeleteFunc(slices.Clone(o.keptOut.Hidden), func(name string) bool { return slices.Contains(o.l.messageKey, name) })
 }
 
 // keyNaming returns the setting of a transform that lists a column.

@@ -69,14 +69,16 @@ type layout struct {
 	identity, messageKey []string
 	// unique is set if the identity is the primary key.
 	unique bool
-	// lossy names the identity's columns that may lose something in records, and lossless the remedy.
-	lossy    []string
+	// unnameable holds the columns that the transforms keep out, whose values must not name a row in a message.
+	unnameable []string
+	// inexact names the identity's columns whose kind of conversion can lose something. lossless is the
+	// remedy if any of them does.
+	inexact  []string
 	lossless string
 	// visibility is as of the last look, at lookedAt.
 	visibility dialect.Visibility
 	lookedAt   time.Time
-	// doubt is about whether columns still holds.
-	doubt doubt
+	recheck    recheck
 	// measures, summed and grouped name the columns of deltas and windows.
 	measures        []string
 	summed, grouped string

@@ -17,20 +17,25 @@ import (
 func (l *layout) findLosses() {
 	var remedies []string
 	for _, name := range l.identity {
-		remedy := l.record.Lossless(name, l.columns[columnIndex(l.columns, name)])
+		inexact, remedy := l.record.Loss(name, l.columns[columnIndex(l.columns, name)])
+		// Not only those that lose something now, or a finer type would give each row another residue.
+		if inexact {
+			l.inexact = append(l.inexact, name)
+		}
 		if remedy != "" {
-			l.lossy, remedies = append(l.lossy, name), append(remedies, fmt.Sprintf("for column %s, %s", name, remedy))
+			remedies = append(remedies, fmt.Sprintf("for column %s, %s", name, remedy))
 		}
 	}
 	l.lossless = strings.Join(remedies, "; ")
 }
 
 // spelling stands for the types of the identity's columns. A literal of other types may be an error to
-// compare them with, or sort differently. It is stored, and never 0.
+// compare them with, sort differently, or be written another way. It is stored, and never 0.
 func (l *layout) spelling() uint32 {
 	var types []string
 	for _, name := range l.identity {
-		types = append(types, l.columns[columnIndex(l.columns, name)].TypeName)
+		column := l.columns[columnIndex(l.columns, name)]
+		types = append(types, fmt.Sprint(column.TypeName, column.Scale))
 	}
 	return uint32(xxh3.HashString(fmt.Sprintf("%q %q", l.identity, types))) | 1
 }
@@ -38,11 +43,11 @@ func (l *layout) spelling() uint32 {
 // origin returns the row's key as the table has it. The ledger's identities depend on the residue.
 func (r *row) origin() ledger.Origin {
 	origin := ledger.Origin{Source: string(r.Key())}
-	if len(r.l.lossy) == 0 {
+	if r.l.lossless == "" {
 		return origin
 	}
 	r.scratch = r.scratch[:0]
-	for _, name := range r.l.lossy {
+	for _, name := range r.l.inexact {
 		cell := r.cells[columnIndex(r.columns, name)]
 		// Neither a time zone given to the column, nor a greater scale, makes it another row.
 		if cell.State == dialect.Instant {

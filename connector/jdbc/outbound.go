@@ -78,6 +78,11 @@ func (o *outbound) StageRecord(ctx context.Context, topic string, key, value []b
 	return o.Stream.StageRecord(ctx, topic, key, value)
 }
 
+func (o *outbound) KeyOf(ctx context.Context, batch connector.Batch) ([]byte, error) {
+	defer o.pause("the registry to take its schema")()
+	return o.Stream.KeyOf(ctx, batch)
+}
+
 func (o *outbound) Skip(ctx context.Context, key string, skipped ledger.Skip) error {
 	defer o.pause("Kafka to describe or create the dead-letter topic")()
 	return o.Stream.Skip(ctx, key, skipped)

@@ -50,8 +50,9 @@ type note struct {
 	// at is the timestamp as an instant, or windows.Unknown.
 	at     int64
 	origin ledger.Origin
-	mark   leftout.Mark
-	reason ledger.Reason
+	// identity is 0 if the table has no key.
+	identity uint64
+	reason   ledger.Reason
 }
 
 // delivery is some rows of a buffer, and the checkpoint that follows them.

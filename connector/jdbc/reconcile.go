@@ -14,6 +14,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/progress"
 )
 
 const (
@@ -64,6 +65,7 @@ type reconciler struct {
 	route
 	hold     hold
 	versions versions
+	filling  bool
 	// mass is set from when a mass deletion is reported until it has been sent, or undone.
 	mass bool
 	// run is the sweep under way.
@@ -92,16 +94,18 @@ type storedSweep struct {
 	sweep.Position
 	route
 	// Spelling is the layout's that the position was written for.
-	Spelling uint32   `json:"spelling,omitempty"`
+	Spelling uint32 `json:"spelling,omitempty"`
+	// Filling is set until the first sweep into an empty topic has ended.
+	Filling  bool     `json:"filling,omitempty"`
 	Versions versions `json:"versions,omitzero"`
 }
 
 func (r *reader) storeSweep() {
 	s := r.sweeper
-	storePart(r.state, frameSweep, storedSweep{s.Position, s.route, r.layout.spelling(), s.versions})
+	storePart(r.state, frameSweep, storedSweep{s.Position, s.route, r.layout.spelling(), s.filling, s.versions})
 }
 
-func (r *reader) beginSweeping() error {
+func (r *reader) beginSweeping(resumed bool) error {
 	var at storedSweep
 	if err := loadPart(r.state, frameSweep, &at); err != nil {
 		return err
@@ -115,8 +119,11 @@ func (r *reader) beginSweeping() error {
 	}
 	config := sweep.Config{Ranged: r.layout.ranged(), Always: r.sendsAll(), Deletes: r.deletes, Began: func(stamp int64) { book.Stamp = stamp }}
 	r.sweeper = &reconciler{Sweeper: sweep.New(config, book, at.Position), route: at.route, report: connector.Sweep{Ended: at.Ended}}
+	r.sweeper.filling = at.Filling || book.Blank && resumed
 	if r.format == ledger.Versioned && r.deletes {
 		r.sweeper.versions = at.Versions.follow(book, r.List("deletes.accept"))
+	}
+	if r.sweeper.filling || r.sweeper.versions.TopicID != "" {
 		r.storeSweep()
 	}
 	if !r.sweeper.Sweeping() {
@@ -175,7 +182,7 @@ func (r *reader) sweepStep(ctx context.Context, a *access) (ended bool, err erro
 		s.report.Completed++
 		err = t.end(ctx)
 	}
-	if err = r.doubtAfter(err); err != nil || r.mode == modeBulk {
+	if err = r.recheckAfter(err); err != nil || r.mode == modeBulk {
 		return ended, err
 	}
 	if r.storeSweep(); r.buffer.out.windows != nil {
@@ -187,15 +194,15 @@ func (r *reader) sweepStep(ctx context.Context, a *access) (ended bool, err erro
 	return ended, err
 }
 
-// doubtAfter has the table's columns checked after a step has failed, since its SQL names them and holds
+// recheckAfter has the table's columns checked after a step has failed, since its SQL names them and holds
 // literals of their types. That may be the whole fault, so the first of a run does not stop a bulk table.
-func (r *reader) doubtAfter(err error) error {
+func (r *reader) recheckAfter(err error) error {
 	s, again := r.sweeper, r.sweeper.refused
 	s.refused = err != nil && !connector.IsRetriable(err) && !endsTable(err)
 	if !s.refused {
 		return err
 	}
-	r.layout.doubt.raised = true
+	r.layout.recheck.due = true
 	if r.mode == modeBulk && r.layout.ranged() && !again {
 		return connector.Retriable(err)
 	}
@@ -221,7 +228,7 @@ func (s *reconciler) progress(rows int64) *connector.Sweep {
 	case p.Error != "":
 		p.State = "STALLED"
 	case s.hold.rows > 0:
-		p.State, p.Error = "HELD", s.hold.why
+		p.State, p.Error = progress.SweepHeld, s.hold.why
 	}
 	return &p
 }

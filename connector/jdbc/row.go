@@ -10,8 +10,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 	"github.com/tidemark/tidemark/internal/ledger"
@@ -179,20 +179,12 @@ func (r *row) keepFor(reason ledger.Reason) error {
 		if out.book != nil {
 			n.origin = r.origin()
 		}
-		if out.tracksSkips() {
-			n.mark = r.mark()
+		if out.tracksSkips() && len(r.identity) > 0 {
+			n.identity = r.Identity()
 		}
 		r.buffer.notes = append(r.buffer.notes, n)
 	}
 	return nil
-}
-
-func (r *row) mark() leftout.Mark {
-	content := r.Fingerprint()
-	if len(r.identity) == 0 {
-		return leftout.Mark{Identity: content, Content: content}
-	}
-	return leftout.Mark{Identity: r.Identity(), Content: content}
 }
 
 // fault names the present row in an error about it.
@@ -206,6 +198,9 @@ func (r *row) fault(err error) error {
 		text, ok := r.l.database.Literal(r.columns[i], r.cells[i])
 		if r.columns[i].Kind == dialect.Text || !ok {
 			text = strconv.Quote(string(r.cells[i].B))
+		}
+		if slices.Contains(r.l.unnameable, name) {
+			text = config.Hidden
 		}
 		parts = append(parts, name+"="+text)
 	}

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/internal/javatext"
 	"github.com/tidemark/tidemark/internal/ledger"
 )
 
@@ -18,21 +21,34 @@ func (o *output) tracksSkips() bool { return o.l.tolerant || len(o.leftOut.Skipp
 // reported once for each content, however often sweeps try it.
 func (o *output) account(ctx context.Context, b *buffer, d delivery, skipped []ledger.Skip, dropped bool) error {
 	for i, n := range b.notes[d.from:d.to] {
-		if len(skipped) == 0 || skipped[0].Row != i {
-			if !dropped && n.reason != ledger.Seen {
-				o.leftOut.Sent(n.mark.Identity)
-			}
+		row := d.from + i
+		isSkipped := len(skipped) > 0 && skipped[0].Row == i
+		isSent := !isSkipped && !dropped && n.reason != ledger.Seen
+		if isSent && len(o.leftOut.Skipped) > 0 {
+			o.leftOut.Sent(b.identityOf(row))
+		}
+		if !isSkipped {
 			continue
 		}
-		if o.leftOut.Skip(n.mark) {
-			key := strings.Join(b.name(d.from+i, o.unnameable()), ", ")
-			if err := o.stream.Skip(ctx, key, skipped[0]); err != nil {
+		if o.leftOut.Skip(leftout.Mark{Identity: b.identityOf(row), Content: b.contentOf(row)}) {
+			if err := o.stream.Skip(ctx, strings.Join(b.name(row), ", "), skipped[0]); err != nil {
 				return err
 			}
 		}
 		skipped = skipped[1:]
 	}
 	return nil
+}
+
+func (b *buffer) contentOf(row int) uint64 {
+	return xxh3.Hash(javatext.AppendValue(nil, b.values, row))
+}
+
+func (b *buffer) identityOf(row int) uint64 {
+	if identity := b.notes[row].identity; identity != 0 {
+		return identity
+	}
+	return b.contentOf(row)
 }
 
 // storeLeftOut has the account go out with the next checkpoint.

@@ -59,7 +59,9 @@ func (t swept) Checksum(ctx context.Context, after, through string, most int64) 
 
 func (t swept) Compare(ctx context.Context, selection sweep.Selection, stamp int64) (sweep.Page, error) {
 	a := t.a
-	s := reread{where: a.keyRange(selection.After, selection.Through), limit: selection.Limit, stamp: stamp, late: t.mode != modeBulk, reason: t.reason(selection.Again)}
+	s := reread{where: a.keyRange(selection.After, selection.Through), limit: selection.Limit, stamp: stamp, reason: t.reason(selection.Again)}
+	// The rows that a new topic lacks are not late, and belong in that topic whatever late.policy says.
+	s.late = t.mode != modeBulk && !t.sweeper.filling
 	if s.limit > 0 && (!t.sendsAll() || t.deletes) {
 		s.hash = a.database.RowHash(a.columns)
 	}
@@ -120,6 +122,7 @@ func (t swept) end(ctx context.Context) error {
 		reach = leftout.Tried
 	}
 	out.endPass(s.run.pass, reach)
+	s.filling = false
 	if !s.run.held {
 		if err := t.release(ctx); err != nil {
 			return err

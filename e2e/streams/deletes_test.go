@@ -139,7 +139,11 @@ func TestAMassDeletionIsReportedAndCanBeHeld(t *testing.T) {
 		s.checkTombstones("once accepted", 1270)
 
 		// The token is spent.
+		s.exec("DELETE FROM t WHERE id <= 2200")
+		_, token = s.held(975)
+		// Nor does one cover far more than was reported.
 		s.exec("DELETE FROM t")
+		s.put("deletes.accept", token)
 		s.held(2730)
 		s.checkTombstones("while held again", 1270)
 		s.put("deletes.max.percent", "")
@@ -183,4 +187,18 @@ func TestANewTopicIsFilledWithoutWaitingForTheNextSweep(t *testing.T) {
 	s.table("the first sweep", func(p progress.Table) bool { return p.Sweep != nil && p.Sweep.Completed > 0 })
 	s.put("topic.prefix", harness.Unique("other"))
 	s.topic("t").Await(t, 5)
+}
+
+func TestRowsThatANewTopicLacksAreNotLate(t *testing.T) {
+	t.Parallel()
+	e := engines()[3]
+	s := newSite(t, e.open(t))
+	s.createRows(e, 5)
+	s.put(sweeping("late.policy", "route")...)
+	s.sweep()
+	s.put("topic.prefix", harness.Unique("other"))
+	s.sweep()
+	s.exec("INSERT INTO t (id, at) VALUES (6, %s)", old(0))
+	s.topic("t.late").Await(t, 1)
+	equal(t, "records, and late ones", [2]int{len(s.records()), len(s.topic("t.late").Records(t))}, [2]int{5, 1})
 }

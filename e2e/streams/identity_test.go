@@ -232,3 +232,15 @@ func TestAQueryWhoseTypesDependOnItsPlanIsFollowed(t *testing.T) {
 		}
 	}
 }
+
+func TestSumsOutliveAFinerTimestampInTheKey(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.Postgres(t), exactlyOnce(plainJSON()...)...)
+	s.exec("CREATE TABLE t (at timestamp(6), since timestamp(3), n INT NOT NULL, PRIMARY KEY (at, since))")
+	s.fill(5, func(id int) string { return fmt.Sprintf("%s, %[1]s, 1", old(id)) })
+	s.put(summing()...)
+	s.sweep()
+	s.changeColumns(func() { s.exec("ALTER TABLE t ALTER since TYPE timestamp(6)") })
+	s.sweep()
+	equal(t, "records", len(s.records()), 5)
+}

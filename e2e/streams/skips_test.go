@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/harness"
 	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/testrig"
 )
 
 // leftOut waits until so many skipped rows are unsent.
@@ -119,5 +120,31 @@ func TestDroppedLateRowsStayCountedUntilAResync(t *testing.T) {
 			s.table("no count", func(p progress.Table) bool { return len(p.LeftOut) == 0 })
 			equal(t, "records", len(s.topic("t").Await(t, 3)), 3)
 		})
+	}
+}
+
+func TestARowThatAChosenSchemaRefusesIsNotTakenForADeletedOne(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.SQLite(t))
+	s.exec("CREATE TABLE t (id INTEGER NOT NULL PRIMARY KEY, a TEXT NOT NULL); INSERT INTO t VALUES (1, 'red'), (2, 'red')")
+	schema := `{"type":"record","name":"t","fields":[{"name":"id","type":"long"},{"name":"a","type":{"type":"enum","name":"colour","symbols":["red"]}}]}`
+	harness.API{URL: s.registry}.Call(t, http.StatusOK, "POST", "/subjects/"+s.connector["topic.prefix"]+"t-value/versions", map[string]string{"schema": schema})
+	s.put(sweeping("mode", "incrementing", "errors.tolerance", "all", "value.converter", "io.confluent.connect.avro.AvroConverter",
+		"value.converter.schema.registry.url", s.registry, "value.converter.auto.register.schemas", "false",
+		"value.converter.use.latest.version", "true", "value.converter.latest.compatibility.strict", "false")...)
+	s.sweep()
+	s.exec("UPDATE t SET a = 'blue' WHERE id = 1")
+	s.leftOut(1)
+	s.sweep()
+	equal(t, "records and tombstones", [2]int{len(s.records()), tombstones(s.records())}, [2]int{2, 0})
+}
+
+func TestAMaskedColumnNamesNoRow(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.SQLite(t), plainJSON()...)
+	s.exec("CREATE TABLE t (b TEXT, a TEXT); INSERT INTO t VALUES ('secret', '%s')", oversized)
+	s.put(append(masking(".*"), "mode", "bulk", "producer.override.max.request.size", "5000")...)
+	if failure := s.failure(); !strings.Contains(failure, "row b=") || strings.Contains(failure+s.Log(), "secret") {
+		t.Errorf("the failure: %s", failure)
 	}
 }

@@ -102,7 +102,7 @@ func (p *Plan) Route(topic string) (string, error) {
 }
 
 // StandIn returns a row with the key columns of one of a batch's, and made-up values in the others. Its
-// record tells the identity of a row that cannot become a record itself.
+// record's key tells the identity of a row that cannot become a record itself.
 func (p *Plan) StandIn(batch connector.Batch, row int) connector.Batch {
 	given := batch.Value.Slice(row, row+1)
 	fields := make([]*connector.Vector, len(given.Schema().Fields))

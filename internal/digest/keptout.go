@@ -7,26 +7,35 @@ import (
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
-// KeptOut returns the fields of a sample's value that the transforms mask or leave out of the record's
-// value. It fails if a made-up row does not get through them.
-func KeptOut(c *setup.Connector, sample connector.Batch) (names []string, err error) {
+// Hidden names the fields that the transforms mask or leave out.
+type Hidden struct {
+	// FromValue are not in a record's value, and Wholly those of them that are not in its key either.
+	FromValue, Wholly []string
+}
+
+// KeptOut tries the transforms on the fields of a sample's value. It fails if a made-up row does not get through them.
+func KeptOut(c *setup.Connector, sample connector.Batch) (h Hidden, err error) {
 	settings, err := c.Settings()
 	if err != nil {
-		return nil, err
+		return h, err
 	}
 	chain, problems := c.NewChain()
 	if chain == nil {
-		return nil, problems.Err()
+		return h, problems.Err()
 	}
 	t, err := newExperiment(chain, sample, settings).vary()
 	if err != nil {
-		return nil, err
+		return h, err
 	}
 	for column, f := range sample.Value.Schema().Fields {
 		shows := func(o origin) bool { return slices.Contains(o.columns, column) }
-		if !slices.ContainsFunc(t.value.leaves, shows) {
-			names = append(names, f.Name)
+		if slices.ContainsFunc(t.value.leaves, shows) {
+			continue
+		}
+		h.FromValue = append(h.FromValue, f.Name)
+		if !slices.ContainsFunc(t.key.leaves, shows) {
+			h.Wholly = append(h.Wholly, f.Name)
 		}
 	}
-	return names, nil
+	return h, nil
 }

@@ -24,6 +24,8 @@ type Outlet interface {
 	// from, and says whether to send it; what it stages itself goes before the batch. The rows that
 	// errors.tolerance=all lets go are returned, for the caller to account for.
 	Stage(ctx context.Context, batch connector.Batch, keep func(row int, key, value []byte) (bool, error)) ([]Skip, error)
+	// KeyOf returns the key of the record of a batch's one row, without encoding its value.
+	KeyOf(ctx context.Context, batch connector.Batch) ([]byte, error)
 	// StageRecord adds a record that is encoded already.
 	StageRecord(ctx context.Context, topic string, key, value []byte) error
 	// Note adds a record for the ledger's topic.
@@ -96,6 +98,8 @@ type Book struct {
 	Seeded int64
 	// New is set if the ledger had nothing of this table and topic, so that no earlier sweep counts.
 	New bool
+	// Blank is set if it is new, and its topic has no record to start from.
+	Blank bool
 	// TopicID differs between two of the table's topics, even under one name.
 	TopicID string
 }
@@ -162,6 +166,7 @@ func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
 		err = b.ForgetRanges()
 	}
 	b.New = stored == nil
+	b.Blank = b.New && !facts.Written()
 	if err == nil {
 		err = b.claim(ctx)
 	}
@@ -183,8 +188,8 @@ func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
 	if err == nil {
 		err = b.fitEntries(ctx)
 	}
-	if err == nil {
-		_, err = b.Sharers(ctx) // One that began at the same moment shows by now.
+	if err == nil && b.New {
+		err = b.checkAlone(ctx) // One that began at the same moment shows by now.
 	}
 	if err != nil {
 		return err

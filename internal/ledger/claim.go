@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/tidemark/tidemark/internal/connectapi"
@@ -14,36 +13,35 @@ type Writer struct {
 	HasLedger bool
 }
 
-// claim makes the book's topic known as its own. A new book that is refused makes no claim, so that it
-// does not stop the one that was there first.
+// claim makes the book's topic known as its own, unless it is new and another ledger has that topic. One
+// that is there already goes on, and its table holds the deletions that may be another's rows.
 func (b *Book) claim(ctx context.Context) error {
-	if !b.New {
-		b.out.Claim(b.topic)
-	}
-	if _, err := b.Sharers(ctx); err != nil {
-		return err
+	if b.New {
+		if err := b.checkAlone(ctx); err != nil {
+			return err
+		}
 	}
 	b.out.Claim(b.topic)
 	return nil
 }
 
-// ErrShared is wrapped by the error for a topic that another ledger accounts for too.
-var ErrShared = errors.New("two ledgers cannot share a topic")
+func (b *Book) checkAlone(ctx context.Context) error {
+	writers, err := b.out.Writers(ctx, b.topic)
+	for _, w := range writers {
+		if w.HasLedger {
+			return fmt.Errorf("two ledgers cannot share a topic, since each would take the other's rows for deleted ones, and connector %s has one for %s; "+
+				"give this table another topic, or stop or delete that connector. If it no longer writes there, and the worker allows it, PUT %s",
+				w.Name, b.topic, connectapi.Path(w.Name, "/topics/reset"))
+		}
+	}
+	return err
+}
 
-// Sharers returns the names of the other connectors that write to the book's topic. It fails if one of
-// them keeps a ledger, unless the two have been running side by side and this one sends no tombstones.
+// Sharers returns the names of the other connectors that write to the book's topic.
 func (b *Book) Sharers(ctx context.Context) (names []string, err error) {
 	writers, err := b.out.Writers(ctx, b.topic)
-	if err != nil {
-		return nil, err
-	}
-	tombstones := b.options.Format == Row && b.options.Deletes
 	for _, w := range writers {
-		if w.HasLedger && (b.New || tombstones) {
-			return nil, fmt.Errorf("%w, since each would take the other's rows for deleted ones, and connector %s has one for %s; give this table another topic, "+
-				"or stop or delete that connector. If it no longer writes there, PUT %s", ErrShared, w.Name, b.topic, connectapi.Path(w.Name, "/topics/reset"))
-		}
 		names = append(names, w.Name)
 	}
-	return names, nil
+	return names, err
 }

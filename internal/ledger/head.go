@@ -21,6 +21,8 @@ type head struct {
 	filter Filter
 	// holds counts the holds on deletions that have begun or ended, and so is odd during one.
 	holds uint64
+	// held is how many rows were gone when the last began.
+	held uint64
 }
 
 func (h head) append(dst []byte) []byte {
@@ -30,7 +32,7 @@ func (h head) append(dst []byte) []byte {
 		dst = binary.BigEndian.AppendUint64(dst, f)
 	}
 	dst = binary.BigEndian.AppendUint64(dst, uint64(h.filter))
-	return binary.AppendUvarint(dst, h.holds)
+	return binary.AppendUvarint(binary.AppendUvarint(dst, h.holds), h.held)
 }
 
 func decodeHead(data []byte) (h head, err error) {
@@ -44,7 +46,7 @@ func decodeHead(data []byte) (h head, err error) {
 		h.fields = append(h.fields, r.Fixed())
 	}
 	if v >= 2 {
-		h.filter, h.holds = Filter(r.Fixed()), r.Unsigned()
+		h.filter, h.holds, h.held = Filter(r.Fixed()), r.Unsigned(), r.Unsigned()
 	}
 	if !r.Done() {
 		return h, errDamaged

@@ -63,9 +63,15 @@ func (b *Book) Holding() bool { return b.head.holds%2 == 1 }
 
 // Hold begins a hold or goes on with one, and returns the token by which the user accepts its deletions.
 // That is good for this hold under this filter alone, so a token that stays in the settings does no harm.
-func (b *Book) Hold(f Filter) (token string) {
+// If many more of the table's rows are gone than the user was told of, it is another hold.
+func (b *Book) Hold(f Filter, gone, rows int64) (token string) {
+	leeway := max(100, rows/20) // For the deletions that go on meanwhile.
+	if gone > int64(b.head.held)+leeway {
+		b.EndHold()
+	}
 	if !b.Holding() {
 		b.head.holds++
+		b.head.held = uint64(gone)
 		b.noteHead()
 	}
 	return fmt.Sprintf("%08x", uint32(xxh3.HashString(fmt.Sprint(b.store.topicID, b.prefix, b.head.holds, f))))

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/digest"
 )
 
 // Reason says why rows were read, and so which of them are to be sent.
@@ -100,25 +103,37 @@ func (b *Book) newEntry(origin Origin, fingerprint uint64) Entry {
 // would otherwise look deleted. It returns those of the rows that belong in the topic.
 func (b *Book) spare(ctx context.Context, rows Rows, skipped []Skip) (wanted []Skip, err error) {
 	for _, skip := range skipped {
-		var old prior
-		_, err := b.out.Stage(ctx, b.plan.StandIn(rows.Batch, skip.Row), func(_ int, key, value []byte) (bool, error) {
-			identity, _, err := b.digest(ctx, key, value)
-			if err != nil {
-				return false, &connector.RowError{Row: skip.Row, Err: err}
+		found, err := b.stampByKey(ctx, b.plan.StandIn(rows.Batch, skip.Row), rows.Stamp)
+		if _, faulty := errors.AsType[*connector.RowError](err); faulty || errors.Is(err, digest.ErrUnreadable) {
+			if b.options.Deletes {
+				cause := fmt.Errorf("%w; it cannot be skipped, because without a key it cannot be told from a deleted row", skip.Err)
+				return nil, &connector.RowError{Row: skip.Row, Err: cause}
 			}
-			if old, err = b.entry(identity); err != nil || !old.found {
-				return false, err
-			}
-			return false, b.put(identity, &old.Entry, rows.Stamp, false)
-		})
-		if err != nil {
+		} else if err != nil {
 			return nil, err
 		}
-		if old.found || rows.Reason != Known {
+		if found || rows.Reason != Known {
 			wanted = append(wanted, skip)
 		}
 	}
 	return wanted, nil
+}
+
+// stampByKey stamps the entry of a batch's one row, and reports whether it has one.
+func (b *Book) stampByKey(ctx context.Context, row connector.Batch, stamp int64) (found bool, err error) {
+	key, err := b.out.KeyOf(ctx, row)
+	if err != nil {
+		return false, err
+	}
+	identity, _, err := b.digest(ctx, key, nil)
+	if err != nil {
+		return false, err
+	}
+	old, err := b.entry(identity)
+	if err != nil || !old.found {
+		return false, err
+	}
+	return true, b.put(identity, &old.Entry, stamp, false)
 }
 
 // prior is a key's entry before a row is entered.

@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/digest"
 	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/progress"
 )
@@ -18,7 +19,7 @@ type Stream interface {
 	// Route returns the topic that the transforms send a batch like sample to.
 	Route(sample connector.Batch) (string, error)
 	// KeptOut returns the fields of a batch like sample that the transforms mask or leave out.
-	KeptOut(sample connector.Batch) ([]string, error)
+	KeptOut(sample connector.Batch) (digest.Hidden, error)
 
 	// Skip has the next Send count a row that Stage let go, log it, and tell the dead-letter topic. key names it.
 	Skip(ctx context.Context, key string, skipped ledger.Skip) error

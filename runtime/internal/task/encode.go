@@ -77,6 +77,25 @@ func (e *encoder) encode(ctx context.Context, batch connector.Batch, first int, 
 	return nil
 }
 
+// key returns that of the record of a batch's one row, or nil.
+func (e *encoder) key(ctx context.Context, batch connector.Batch) ([]byte, error) {
+	if err := e.chain.Apply(&batch); err != nil {
+		return nil, &connector.RowError{Err: err}
+	}
+	if batch.Len == 0 {
+		return nil, nil
+	}
+	parts, err := e.plan(ctx, connector.Batch{Topic: batch.Topic, Len: 1, Key: batch.Key})
+	if err != nil {
+		return nil, err
+	}
+	var record kafka.Records
+	if err := appendRecord(&record, parts, 0); err != nil {
+		return nil, &connector.RowError{Err: err}
+	}
+	return record.Part(0, 0), nil
+}
+
 func (e *encoder) refuse(c *chunk, row int, err error) error {
 	if e.run.config.String("errors.tolerance") != "all" {
 		return &connector.RowError{Row: row, Err: err}

@@ -63,6 +63,14 @@ func (s *stream) filter(c *chunk, keep func(row int, key, value []byte) (bool, e
 	return nil
 }
 
+func (s *stream) KeyOf(ctx context.Context, batch connector.Batch) (key []byte, err error) {
+	err = s.persist(ctx, func() error {
+		key, err = s.encoder.key(ctx, batch)
+		return err
+	})
+	return key, err
+}
+
 func (s *stream) Ensure(ctx context.Context, topic string) error {
 	return s.persist(ctx, func() error { return s.run.topics.ensure(ctx, topic) })
 }
@@ -84,7 +92,7 @@ func (s *stream) Route(sample connector.Batch) (string, error) {
 	return sample.Topic, nil
 }
 
-func (s *stream) KeptOut(sample connector.Batch) ([]string, error) {
+func (s *stream) KeptOut(sample connector.Batch) (digest.Hidden, error) {
 	return digest.KeptOut(s.run.Connector, sample)
 }
 

@@ -2,30 +2,26 @@ package field
 
 import "github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 
-// Lossless returns "" if a field gives a value of its own to each that its column can hold. Otherwise
-// it says which setting has it do so.
-func (r *Record) Lossless(name string, column dialect.Column) string {
+// Loss reports whether a field's kind of conversion can give two values of a column the same one. If it
+// does so for this column, remedy says which setting keeps them apart.
+func (r *Record) Loss(name string, column dialect.Column) (inexact bool, remedy string) {
 	i := r.Schema.FieldIndex(name)
 	if i < 0 {
-		return ""
+		return false, ""
 	}
-	switch f := &r.Fields[i]; f.conversion {
-	case toFloat32:
-		return "set types=complete"
-	case decimalToFloat:
-		return "set numeric.mapping=none"
-	case toTime:
-		if column.Scale > f.digits {
-			return "set types=complete"
-		}
-	case toEpoch, toEpochText, toWallText:
-		if column.Scale > f.digits {
-			return "set timestamp.granularity=micros_long, or types=complete"
-		}
-		if r.zone.Shifts() {
-			// A time that the clocks skip in spring is sent as the one an hour later.
-			return "set db.timezone to UTC, or another zone without daylight saving"
-		}
+	f := &r.Fields[i]
+	isTimestamp := column.Kind == dialect.Timestamp
+	isTime := column.Kind == dialect.Time
+	switch {
+	case f.conversion == toFloat32, isTime && column.Scale > f.digits:
+		return true, "set types=complete"
+	case f.conversion == decimalToFloat:
+		return true, "set numeric.mapping=none"
+	case isTimestamp && column.Scale > f.digits:
+		return true, "set timestamp.granularity=micros_long, or types=complete"
+	case isTimestamp && r.zone.Shifts():
+		// A time that the clocks skip in spring is sent as the one an hour later.
+		return true, "set db.timezone to UTC, or another zone without daylight saving"
 	}
-	return ""
+	return isTimestamp || isTime, ""
 }

@@ -67,7 +67,8 @@ func (s *Sweeper) remove(ctx context.Context, t Table) (ended bool, err error) {
 		s.removal = &removal{live: r.live}
 		return false, err
 	}
-	if r.from = leftovers.Next; r.from != nil {
+	r.from = leftovers.Next
+	if r.from != nil {
 		return false, nil
 	}
 	if r.allowed || r.census.Gone == 0 {

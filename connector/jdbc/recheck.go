@@ -7,12 +7,12 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
-// doubt is a reason to ask whether a layout's columns are still those of its table. It lets the types of a
+// recheck is a reason to ask whether a layout's columns are still those of its table. It lets the types of a
 // query's or a view's columns vary: MySQL gives an expression one type under LIMIT 0, and another where
 // the plan has a temporary table.
-type doubt struct {
-	raised bool
-	// met holds the columns of the statement that raised it, if that is what did.
+type recheck struct {
+	due bool
+	// met holds the columns of the statement that made it due, if one did.
 	met []dialect.Column
 	// variants holds the columns that statements have given while the description stayed the same.
 	variants [][]dialect.Column
@@ -26,9 +26,9 @@ func (l *layout) mayVaryAs(columns []dialect.Column) bool {
 	return len(l.shape.Indexes) == 0 && !slices.Equal(columns, l.columns) && slices.EqualFunc(columns, l.columns, sameName)
 }
 
-// settleDoubt returns errReshaped if the table is now described differently.
-func (l *layout) settleDoubt(ctx context.Context, conn dialect.Conn) error {
-	if !l.doubt.raised {
+// recheckColumns returns errReshaped if the table is now described differently.
+func (l *layout) recheckColumns(ctx context.Context, conn dialect.Conn) error {
+	if !l.recheck.due {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, shortCall)
@@ -40,9 +40,9 @@ func (l *layout) settleDoubt(ctx context.Context, conn dialect.Conn) error {
 	if !slices.Equal(columns, l.columns) {
 		return errReshaped
 	}
-	if l.doubt.met != nil {
-		l.doubt.variants = append(l.doubt.variants, l.doubt.met)
+	if l.recheck.met != nil {
+		l.recheck.variants = append(l.recheck.variants, l.recheck.met)
 	}
-	l.doubt.raised, l.doubt.met = false, nil
+	l.recheck.due, l.recheck.met = false, nil
 	return nil
 }
