@@ -36,7 +36,7 @@ func TestAMaskUnderAPredicateCountsInSweepsAndAudits(t *testing.T) {
 	e := engines()[3]
 	s := newSite(t, e.open(t), plainJSON()...)
 	s.createRows(e, 10)
-	s.put("message.key", "primary")
+	s.put("message.key", "primary", "late.lookback.ms", "1000")
 	s.topic("t").Await(t, 10)
 	s.connector = s.connector.With(masking(".*-t")...)
 	equal(t, "the audit", s.audit(), audited{Stale: 10})
