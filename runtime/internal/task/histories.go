@@ -93,7 +93,8 @@ func (r *run) openHistory(s *stream, key string) {
 }
 
 const stateLostWarning = "the state that the stored offset names is gone, as after the state topic was deleted while no worker ran; " +
-	"no row is lost, but the open window is sent again, and window counts, unfinished resyncs and the columns of schema.change.policy=halt are forgotten"
+	"the open window is sent again, and these are forgotten: window counts, unfinished resyncs, the columns that schema.change.policy=halt " +
+	"and masks are checked against, the account of skipped and dropped rows, and whether ids have started again"
 
 // noteRows adds the topics of a chunk's rows to its stream's history. The caller holds the mutex.
 func (r *run) noteRows(c *chunk) {

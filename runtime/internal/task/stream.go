@@ -146,7 +146,6 @@ func (s *stream) enqueue(ctx context.Context, c *chunk) error {
 	if s.sending != nil {
 		s.sending()
 	}
-	s.run.queue <- c
 	return nil
 }
 
@@ -214,7 +213,8 @@ func (s *stream) noteFault() {
 	}
 }
 
-// admit puts a chunk in flight, unless the stream has failed.
+// admit puts a chunk in flight and in the queue, unless the stream has failed. It does both as one, so
+// that the two have one order.
 func (s *stream) admit(c *chunk) error {
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
@@ -227,6 +227,7 @@ func (s *stream) admit(c *chunk) error {
 	s.run.inFlight++
 	s.run.counts.add(c)
 	s.noteSkipped(c.skipped)
+	s.run.queue <- c // It has room, so this does not wait.
 	return nil
 }
 

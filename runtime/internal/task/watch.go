@@ -109,13 +109,7 @@ func (r *run) beginTransaction(ctx context.Context, s *stream) {
 	if !r.room.TryAcquire(c.weight) {
 		return // The task is busy, and so commits anyway.
 	}
-	err := r.gate.pass(ctx, func(context.Context) error {
-		if err := s.admit(c); err != nil {
-			return err
-		}
-		r.queue <- c
-		return nil
-	})
+	err := r.gate.pass(ctx, func(context.Context) error { return s.admit(c) })
 	if err != nil {
 		r.room.Release(c.weight)
 	}
