@@ -164,9 +164,7 @@ func (d *drawer) event(families ...family) event {
 }
 
 func (d *drawer) eventOf(k kind) event {
-	e := k.draw(d)
-	e.kind = k.name
-	return e
+	return k.draw(d).as(k.name)
 }
 
 // some draws up to two events, for the time that a fault lasts.

@@ -24,6 +24,12 @@ func act(text string, action func(*site)) event {
 	}}
 }
 
+// as returns the event with a kind.
+func (e event) as(kind string) event {
+	e.kind = kind
+	return e
+}
+
 func sequence(parts ...event) event { return event{parts: parts} }
 
 func wait(d time.Duration) event { return event{text: "wait " + d.String(), pause: d} }

@@ -35,26 +35,31 @@ func knownFaults() []knownFault {
 	}
 	retype := func(to columnType) func(*drawer) []event {
 		return func(d *drawer) []event {
-			return []event{d.retype(keyColumn, to), d.update("")}
+			return []event{d.retype(keyColumn, to).as("change the key's type"), d.update("")}
 		}
+	}
+	unswept := func(s *setup) { s.engine, s.sweeps, s.deletes = sqlite, false, false }
+	concealAndSweep := func(how concealment) func(*drawer) []event {
+		return func(d *drawer) []event { return []event{d.concealBy(how), d.beginSweeping()} }
 	}
 	return []knownFault{
 		{"keys that records cannot tell apart", deltas(closeTimes), func(*drawer) []event { return nil }, "a wrong sum|a live row was retracted"},
 		{"deltas and a key of another type", deltas(bigint), retype(digits), "a wrong sum"},
 		{"a key with other bytes", func(s *setup) { s.engine = mysql }, retype(bigint), "is green(?s:.*)has another key now"},
-		{"row-level security", func(*setup) {}, func(d *drawer) []event { return []event{d.beginPolicy()} }, "a live row was sent as deleted"},
+		{"row-level security", func(*setup) {}, func(d *drawer) []event { return []event{d.beginPolicy().as("row-level security")} }, "a live row was sent as deleted"},
 		{"a reload under REPEATABLE READ", func(s *setup) { s.source, s.mode, s.isolation = fromQuery, "bulk", "REPEATABLE_READ" },
 			func(d *drawer) []event { return []event{d.reload(), d.reload(), d.reload()} }, "a live row was sent as deleted"},
 		{"a renamed masked column", func(s *setup) { s.concealment = masked }, only("rename the kept-out column"), "a kept-out value was sent"},
-		{"a mask under a predicate", func(s *setup) { s.engine, s.sweeps, s.deletes = sqlite, false, false },
-			func(d *drawer) []event { return []event{d.concealBy(maskedByTopic), d.beginSweeping()} }, "is green(?s:.*)still shows its kept-out column"},
+		{"a mask under a predicate", unswept, concealAndSweep(maskedByTopic), "is green(?s:.*)still shows its kept-out column"},
+		{"a column that is excluded later", unswept, concealAndSweep(excludedByField), "is green(?s:.*)still shows its kept-out column"},
 		{"a data topic made again", func(s *setup) { s.engine = mariadb },
 			func(d *drawer) []event { return []event{d.named("delete the data topic"), d.insert()} }, "is green(?s:.*)is not in the topic"},
 		{"ids that start again", func(s *setup) { s.mode, s.sweeps, s.deletes = "incrementing", false, false },
 			only("truncate and restart ids"), "is green(?s:.*)is not in the topic"},
 		{"a right that is missing for a while", func(s *setup) { s.sweeps, s.deletes = false, false }, func(d *drawer) []event {
 			revoke := administer("REVOKE SELECT ON " + tableName + " FROM {user}")
-			return []event{standing(revoke, d.insert(), fault{end: sequence()})}
+			grant := administer("GRANT SELECT ON " + tableName + " TO {user}")
+			return []event{standing(revoke, d.insert(), fault{end: grant})}
 		}, "a fault that can pass has stopped the table"},
 	}
 }
@@ -73,11 +78,12 @@ func (f knownFault) history() history {
 }
 
 // An oracle that finds nothing proves nothing, unless it is known to find what is there.
-func TestTheOracleFindsTheFaultsOfAnEarlierRelease(t *testing.T) {
+func TestKnownFaultsAreFoundInTheReleaseAndAreGoneNow(t *testing.T) {
 	binary := filepath.Join(testrig.Fetched(t, "release-"+faultyRelease), "tidemark")
 	plays := map[string]func(*testing.T, lane){}
 	for _, f := range knownFaults() {
-		plays[f.name] = func(t *testing.T, lane lane) {
+		plays[f.name+" now"] = func(t *testing.T, lane lane) { play(t, lane, f.history(), new(tally)) }
+		plays[f.name+" in the release"] = func(t *testing.T, lane lane) {
 			h := f.history()
 			s := newSite(t, h.setup, lane)
 			s.worker.Binary = binary

@@ -37,22 +37,30 @@ func TestHistories(t *testing.T) {
 	plays := map[string]func(*testing.T, lane){}
 	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
 		plays[fmt.Sprintf("%04d", seed)] = func(t *testing.T, lane lane) {
-			h := draw(seed)
-			s := newSite(t, h.setup, lane)
 			defer func() {
-				total.add(s)
 				if t.Failed() {
-					t.Logf("seed %d: %v\n\nas it ran:\n%s\n\nto repeat it alone: make soak-histories SOAKFLAGS='-seed %[1]d -histories 1'",
-						seed, h, strings.Join(s.diary, "\n"))
+					t.Logf("seed %d: to repeat it alone, run make soak-histories SOAKFLAGS='-seed %[1]d -histories 1'", seed)
 				}
 			}()
-			if err := s.run(h); err != nil {
-				t.Error(err)
-			}
+			play(t, lane, draw(seed), &total)
 		}
 	}
 	playInLanes(t, plays)
 	t.Log(&total)
+}
+
+// play fails the test at a history's first violation, and counts it in total.
+func play(t *testing.T, lane lane, h history, total *tally) {
+	s := newSite(t, h.setup, lane)
+	defer func() {
+		total.add(s)
+		if t.Failed() {
+			t.Logf("the history: %v\n\nas it ran:\n%s", h, strings.Join(s.diary, "\n"))
+		}
+	}()
+	if err := s.run(h); err != nil {
+		t.Error(err)
+	}
 }
 
 // lane is the servers that histories share, with a way to the broker that one at a time can cut.
