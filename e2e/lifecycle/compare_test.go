@@ -26,7 +26,8 @@ func (o *oracle) differences(records []record) []string {
 			case !s.promise.deletes:
 			case !s.isLive(id) && !o.mayEscapeDeletion(r):
 				differences = append(differences, fmt.Sprintf("row %s is gone, and the topic still has %v", id, r))
-			case s.rows[id] != nil && o.format == rowFormat && r.keyForm != s.keyForm:
+			case len(records) > 1 && r.keyForm != s.keyForm:
+				// A row may stay under its former key, but only until it is next sent.
 				differences = append(differences, fmt.Sprintf("row %s has another key now, and the topic still has %v", id, r))
 			}
 		}
@@ -76,7 +77,7 @@ func (o *oracle) problemOf(id rowID, records []record) string {
 		if s.promise.conceals == "" && o.concealedFrom.IsZero() {
 			columns = s.shape.others
 		}
-		if !slices.ContainsFunc(columns, func(c column) bool { return !c.same(s.rows[id], r.value) }) {
+		if !slices.ContainsFunc(columns, func(c column) bool { return !c.same(s.row(id), r.value) }) {
 			return ""
 		}
 	}

@@ -152,9 +152,13 @@ func (d *drawer) setPolicy(to policy, statements ...string) event {
 
 func (d *drawer) beginPolicy() event { return d.setPolicy(newPolicy, enablePolicy()...) }
 
+func (d *drawer) endPolicy() event {
+	return d.setPolicy(noPolicy, "ALTER TABLE "+tableName+" DISABLE ROW LEVEL SECURITY", "DROP POLICY half ON "+tableName)
+}
+
 func (d *drawer) hideRows() event {
 	begin := d.beginPolicy()
-	end := d.setPolicy(noPolicy, "ALTER TABLE "+tableName+" DISABLE ROW LEVEL SECURITY", "DROP POLICY half ON "+tableName)
+	end := d.endPolicy()
 	if d.IntN(3) == 0 {
 		return sequence(begin, d.some(writes), d.moment(), end)
 	}

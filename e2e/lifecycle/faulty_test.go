@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"path/filepath"
 	"regexp"
@@ -35,7 +36,10 @@ func knownFaults() []knownFault {
 	}
 	retype := func(to columnType) func(*drawer) []event {
 		return func(d *drawer) []event {
-			return []event{d.retype(keyColumn, to).as("change the key's type"), d.update("")}
+			return []event{
+				d.retype(keyColumn, to).as("change the key's type"),
+				d.write("UPDATE " + tableName + " SET amount = 7, at = " + now + " WHERE n < 5"), d.delete(),
+			}
 		}
 	}
 	unswept := func(s *setup) { s.engine, s.sweeps, s.deletes = sqlite, false, false }
@@ -46,9 +50,19 @@ func knownFaults() []knownFault {
 		{"keys that records cannot tell apart", deltas(closeTimes), func(*drawer) []event { return nil }, "a wrong sum|a live row was retracted"},
 		{"deltas and a key of another type", deltas(bigint), retype(digits), "a wrong sum"},
 		{"a key with other bytes", func(s *setup) { s.engine = mysql }, retype(bigint), "is green(?s:.*)has another key now"},
+		{"a key with other bytes in a seeded ledger", func(s *setup) { s.engine, s.sweeps, s.deletes = mysql, false, false },
+			func(d *drawer) []event { return append([]event{d.beginSweeping(), judgement()}, retype(bigint)(d)...) }, "is green(?s:.*)has another key now"},
 		{"row-level security", func(*setup) {}, func(d *drawer) []event { return []event{d.beginPolicy().as("row-level security")} }, "a live row was sent as deleted"},
 		{"a reload under REPEATABLE READ", func(s *setup) { s.source, s.mode, s.isolation = fromQuery, "bulk", "REPEATABLE_READ" },
 			func(d *drawer) []event { return []event{d.reload(), d.reload(), d.reload()} }, "a live row was sent as deleted"},
+		{"a policy that is dropped and made again", func(*setup) {}, func(d *drawer) []event {
+			// No sweep runs while the policy is away, so only a poll sees the rows that it will hide.
+			return []event{
+				d.beginPolicy().as("row-level security"), judgement(),
+				sweepEvery("3600000"), d.endPolicy(), d.insert(), awaitRecords(d.rows + d.rows/2 + 2),
+				d.beginPolicy(), sweepEvery("200"),
+			}
+		}, "a live row was sent as deleted"},
 		{"a renamed masked column", func(s *setup) { s.concealment = masked }, only("rename the kept-out column"), "a kept-out value was sent"},
 		{"a mask under a predicate", unswept, concealAndSweep(maskedByTopic), "is green(?s:.*)still shows its kept-out column"},
 		{"a column that is excluded later", unswept, concealAndSweep(excludedByField), "is green(?s:.*)still shows its kept-out column"},
@@ -101,4 +115,17 @@ func TestKnownFaultsAreFoundInTheReleaseAndAreGoneNow(t *testing.T) {
 func (d *drawer) named(name string) event {
 	all := kinds()
 	return d.eventOf(all[slices.IndexFunc(all, func(k kind) bool { return k.name == name })])
+}
+
+// sweepEvery changes the pause between sweeps, and returns once no task has the former one.
+func sweepEvery(millis string) event {
+	return act("sweep every "+millis+" ms", func(s *site) {
+		s.stopConnector()
+		s.configure(s.settings.With("reconcile.interval.ms", millis))
+		s.request("PUT", "/resume")
+	})
+}
+
+func awaitRecords(count int) event {
+	return act(fmt.Sprint("await ", count, " records"), func(s *site) { s.reader.topic.Await(s.t, count) })
 }

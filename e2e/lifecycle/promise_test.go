@@ -59,8 +59,8 @@ func (o *oracle) owedSince(id rowID) int {
 		case before == nil || p.cursorOf(row) != p.cursorOf(before):
 			// Polling sees states, so a state that it is not bound to find also hides the one before.
 			since = notOwed
-			if i == 0 || o.pollingFinds(i, row) {
-				since = i
+			if stamped := o.stampedAt(i, id); i == 0 || o.pollingFinds(i, o.timeline[stamped].row(id)) {
+				since = stamped
 			}
 		case p.silentInWindow && changedByAWrite(before, row) && s.inWindow(row):
 			since = i
@@ -68,6 +68,17 @@ func (o *oracle) owedSince(id rowID) int {
 		before = row
 	}
 	return since
+}
+
+// stampedAt returns the snapshot in which a row got the cursor that it has in snapshot i. That is an earlier
+// one if a policy has hidden the row meanwhile.
+func (o *oracle) stampedAt(i int, id rowID) int {
+	p := o.present().promise
+	cursor := p.cursorOf(o.timeline[i].row(id))
+	for i > 0 && o.timeline[i-1].row(id) != nil && p.cursorOf(o.timeline[i-1].row(id)) == cursor {
+		i--
+	}
+	return i
 }
 
 func (p promise) cursorOf(row harness.Fields) (cursor [2]string) {

@@ -32,12 +32,11 @@ type snapshot struct {
 	promise          promise
 	keyForm          string
 	// rows are those that the connector may see, and hidden the others.
-	rows   map[rowID]harness.Fields
-	hidden map[rowID]bool
+	rows, hidden map[rowID]harness.Fields
 }
 
 func readSnapshot(db *sql.DB, shape shape, policy policy) (snapshot, error) {
-	s := snapshot{shape: shape, policy: policy, rows: map[rowID]harness.Fields{}, hidden: map[rowID]bool{}}
+	s := snapshot{shape: shape, policy: policy, rows: map[rowID]harness.Fields{}, hidden: map[rowID]harness.Fields{}}
 	columns := shape.columns()
 	rows, err := db.Query("SELECT " + names(columns) + " FROM " + shape.name)
 	if err != nil {
@@ -62,7 +61,7 @@ func readSnapshot(db *sql.DB, shape shape, policy policy) (snapshot, error) {
 			}
 		}
 		if policy != noPolicy && number(row[idColumn])%2 == 1 {
-			s.hidden[shape.idOf(row)] = true
+			s.hidden[shape.idOf(row)] = row
 		} else {
 			s.rows[shape.idOf(row)] = row
 		}
@@ -84,9 +83,17 @@ func (s shape) idOf(row harness.Fields) rowID {
 	return rowID(strings.Join(values, "|"))
 }
 
+// row returns a row whether or not it is hidden.
+func (s snapshot) row(id rowID) harness.Fields {
+	if row := s.hidden[id]; row != nil {
+		return row
+	}
+	return s.rows[id]
+}
+
 // isLive reports whether it would be false to say that a row is deleted.
 func (s snapshot) isLive(id rowID) bool {
-	return s.rows[id] != nil || s.hidden[id] && s.policy == newPolicy
+	return s.rows[id] != nil || s.hidden[id] != nil && s.policy == newPolicy
 }
 
 // content returns the columns that a record must repeat. The secret one has checks of its own.
