@@ -305,7 +305,11 @@ func (l *layout) paged() bool {
 // keyed reports whether rows can be read in the order of their primary key, from a given one on.
 func (l *layout) keyed() bool {
 	return l.unique && !slices.ContainsFunc(l.identity, func(name string) bool {
-		_, ok := l.database.Literal(l.columns[columnIndex(l.columns, name)], dialect.Cell{B: []byte("0")})
+		column, example := l.columns[columnIndex(l.columns, name)], "0"
+		if column.Scale > 0 && (column.Kind == dialect.Decimal || column.Kind == dialect.Numeric) {
+			example = "0.5" // SQLite can search only for whole ones.
+		}
+		_, ok := l.database.Literal(column, dialect.Cell{B: []byte(example)})
 		return !ok
 	})
 }

@@ -39,6 +39,28 @@ func (r *reader) refreshVisibility(ctx context.Context, a *access) error {
 	return nil
 }
 
+// underFilter calls use. Under a standing policy it makes sure that the rows which that reads were seen
+// through the policy, or the ledger is told: one that is read while the policy is off for a moment would
+// later look deleted.
+func (r *reader) underFilter(ctx context.Context, a *access, use func(*access) error) error {
+	book := r.buffer.out.book
+	if !r.deletes || !book.Filter().IsPolicy() {
+		return use(a)
+	}
+	if err := r.refreshVisibility(ctx, a); err != nil {
+		return err
+	}
+	before, rows := r.layout.visibility, r.buffer.rows
+	if err := use(a); err != nil || r.buffer.rows == rows {
+		return err
+	}
+	err := r.refreshVisibility(ctx, a)
+	if err == nil && r.layout.visibility != before {
+		book.SeenThrough(ledger.Unfiltered)
+	}
+	return err
+}
+
 func (l *layout) filter() ledger.Filter { return ledger.FilterOf(l.visibility.Rules) }
 
 // visibilityWarning is empty if the reader sees every row.

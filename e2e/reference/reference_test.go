@@ -264,7 +264,9 @@ func (r *run) awaitStep(t *testing.T) (tasks []string, p progress.Connector) {
 		elapsed := time.Since(r.gate.began()).Milliseconds()
 		p = r.Progress(t, r.name)
 		shown := len(p.Tables)
-		p.Tables = slices.DeleteFunc(p.Tables, func(table progress.Table) bool { return table.Missing && slices.Contains(r.want.unmatched, table.Table) })
+		p.Tables = slices.DeleteFunc(p.Tables, func(table progress.Table) bool {
+			return table.Missing && slices.Contains(r.want.unmatched, table.Table)
+		})
 		return tables > 0 && shown == tables+len(r.want.unmatched) && len(p.Tables) == tables && !slices.ContainsFunc(p.Tables, func(table progress.Table) bool {
 			acknowledged := table.State == "RETRYING" || table.Lag != nil && *table.Lag <= elapsed
 			return table.State != "FAILED" && (!r.gate.hasPolled(table.Table) || !acknowledged)

@@ -94,6 +94,21 @@ func TestAStandingPolicyHoldsNothingUntilItsSettingChanges(t *testing.T) {
 	s.checkTombstones("in the end", 1)
 }
 
+func TestARowThatWasSentWhileAPolicyWasOffIsNotDeleted(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t))
+	s.createRows(e, 10)
+	s.exec("CREATE POLICY p ON t USING (id <= 8); ALTER TABLE t ENABLE ROW LEVEL SECURITY")
+	s.put(sweeping()...)
+	s.sweep()
+	s.exec("ALTER TABLE t DISABLE ROW LEVEL SECURITY")
+	s.topic("t").Await(t, 10)
+	s.exec("ALTER TABLE t ENABLE ROW LEVEL SECURITY")
+	s.held(2)
+	s.checkTombstones("in the end", 0)
+}
+
 func TestARewriteUnderRepeatableReadDeletesNothing(t *testing.T) {
 	t.Parallel()
 	e := engines()[2]

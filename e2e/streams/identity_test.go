@@ -244,3 +244,17 @@ func TestSumsOutliveAFinerTimestampInTheKey(t *testing.T) {
 	s.sweep()
 	equal(t, "records", len(s.records()), 5)
 }
+
+func TestAKeyWithAFractionIsSwept(t *testing.T) {
+	t.Parallel()
+	onEveryEngine(t, func(t *testing.T, e engine) {
+		s := newSite(t, e.open(t))
+		s.exec("CREATE TABLE t (k DECIMAL(10,2) NOT NULL PRIMARY KEY, at %s NULL)", e.timestamp)
+		s.fill(100, func(id int) string { return fmt.Sprintf("%d.25, %s", id, old(id)) })
+		s.put(sweeping()...)
+		s.sweep()
+		s.exec("DELETE FROM t WHERE k > 98")
+		s.sweep()
+		s.checkTombstones("of three rows", 3)
+	})
+}

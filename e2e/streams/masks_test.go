@@ -52,6 +52,28 @@ func TestAMaskUnderAPredicateCountsInSweepsAndAudits(t *testing.T) {
 	equal(t, "late records under a mask for both topics", len(s.topic("t.late").Records(t)), 0)
 }
 
+func TestAColumnThatIsLeftOutLaterLeavesTheTopic(t *testing.T) {
+	t.Parallel()
+	for name, worker := range map[string][]string{"Avro": nil, "JSON": plainJSON()} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := engines()[3]
+			s := newSite(t, e.open(t), worker...)
+			s.createRows(e, 10)
+			s.put("message.key", "primary", "late.lookback.ms", "1000")
+			s.topic("t").Await(t, 10)
+			s.connector = s.connector.With("transforms", "x", "transforms.x.type", transforms+"ReplaceField$Value", "transforms.x.exclude", "b")
+			equal(t, "the audit before", s.audit(), audited{Stale: 10})
+			s.put(sweeping()...)
+			s.sweep()
+			equal(t, "the audit after", s.audit(), audited{})
+			s.put("ledger.topic", harness.Unique("ledger"))
+			s.sweep()
+			equal(t, "records", len(s.records()), 20)
+		})
+	}
+}
+
 func TestRenamingAColumnThatIsKeptOutStopsATableWithALedger(t *testing.T) {
 	t.Parallel()
 	onEveryEngine(t, func(t *testing.T, e engine) {

@@ -43,7 +43,7 @@ type Plan struct {
 
 // Record digests a record as it is, or will be, in the topic. The identity is the text of the key
 // columns, parted by commas, and is valid until the next call. The fingerprint covers the leaves of
-// the value that are not null and that the present schema has. It is 0 only for a tombstone, whose
+// the value that are not null and that the present schema has, or that the transforms leave out. It is 0 only for a tombstone, whose
 // value is nil. An error wraps ErrUnreadable, unless the registry could not be asked.
 func (p *Plan) Record(ctx context.Context, key, value []byte) (identity []byte, fingerprint uint64, err error) {
 	if value != nil {

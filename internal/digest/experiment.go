@@ -286,6 +286,11 @@ func (s side) carriers(columns []int) (positions []int) {
 	return positions
 }
 
+// shows reports whether any leaf changes with a column.
+func (s side) shows(column int) bool {
+	return slices.ContainsFunc(s.leaves, func(o origin) bool { return slices.Contains(o.columns, column) })
+}
+
 func (s side) dependsBeyond(columns []int) bool {
 	return slices.ContainsFunc(s.leaves, func(o origin) bool { return o.dependsBeyond(columns) })
 }

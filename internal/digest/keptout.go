@@ -1,8 +1,6 @@
 package digest
 
 import (
-	"slices"
-
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/setup"
 )
@@ -28,12 +26,11 @@ func KeptOut(c *setup.Connector, sample connector.Batch) (h Hidden, err error) {
 		return h, err
 	}
 	for column, f := range sample.Value.Schema().Fields {
-		shows := func(o origin) bool { return slices.Contains(o.columns, column) }
-		if slices.ContainsFunc(t.value.leaves, shows) {
+		if t.value.shows(column) {
 			continue
 		}
 		h.FromValue = append(h.FromValue, f.Name)
-		if !slices.ContainsFunc(t.key.leaves, shows) {
+		if !t.key.shows(column) {
 			h.Wholly = append(h.Wholly, f.Name)
 		}
 	}

@@ -70,6 +70,22 @@ func (n *node) leaves() (leaves []*node) {
 	return leaves
 }
 
+// addToStructs adds a field to each struct that lacks its name, and returns the new paths.
+func (n *node) addToStructs(f connector.Field) (paths []uint64) {
+	if n.typ != connector.Struct {
+		return nil
+	}
+	for _, child := range n.fields {
+		paths = append(paths, child.addToStructs(f)...)
+	}
+	if n.field([]byte(f.Name), new(0)) != nil {
+		return paths
+	}
+	added := newNode(f.Schema, f.Name, n.path)
+	n.fields = append(n.fields, added)
+	return append(paths, added.path)
+}
+
 // field finds a field by name. It looks at the position next first, since order seldom changes.
 func (n *node) field(name []byte, next *int) *node {
 	for i := range n.fields {

@@ -70,8 +70,22 @@ func NewPlan(_ context.Context, c *setup.Connector, sample connector.Batch, keyC
 			p.Fields = append(p.Fields, n.path)
 		}
 	}
+	p.coverExcluded(t.value, sample.Value.Schema())
 	slices.Sort(p.Fields)
 	return p, nil
+}
+
+// coverExcluded has fingerprints cover the columns that the transforms leave out of the value. Unlike a
+// column that is dropped, such a one makes the records that still have it differ from their rows.
+func (p *Plan) coverExcluded(value side, rows *connector.Schema) {
+	if p.value.format == stringFormat {
+		return // There, a field that is not known becomes part of the one before it.
+	}
+	for column, f := range rows.Fields {
+		if !value.shows(column) {
+			p.Fields = append(p.Fields, p.value.root.addToStructs(f)...)
+		}
+	}
 }
 
 // capture makes some leaves, given by position, the identity.

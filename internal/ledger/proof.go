@@ -25,6 +25,9 @@ func FilterOf(rules string) Filter {
 	return max(Filter(xxh3.HashString(rules)), Unfiltered+1)
 }
 
+// IsPolicy reports whether the filter is one set of rules that may hide rows.
+func (f Filter) IsPolicy() bool { return f > Unfiltered }
+
 func (b *Book) openFilter() {
 	switch {
 	case b.New && b.Seeded > 0:
