@@ -117,12 +117,16 @@ func (d *drawer) named(name string) event {
 	return d.eventOf(all[slices.IndexFunc(all, func(k kind) bool { return k.name == name })])
 }
 
-// sweepEvery changes the pause between sweeps, and returns once no task has the former one.
+// sweepEvery changes the pause between sweeps, and returns once a task with the new one has polled.
 func sweepEvery(millis string) event {
 	return act("sweep every "+millis+" ms", func(s *site) {
 		s.stopConnector()
 		s.configure(s.settings.With("reconcile.interval.ms", millis))
 		s.request("PUT", "/resume")
+		testrig.Eventually(s.t, "the new task to catch up", func() bool {
+			table := s.status().table
+			return table != nil && table.Lag != nil
+		})
 	})
 }
 
