@@ -49,7 +49,8 @@ docs:
 	mv docs/configuration.md.new docs/configuration.md
 
 bench: build
-	scripts/fetch.sh kafka mysql postgres debezium
+	scripts/fetch.sh kafka mysql postgres debezium releases
+	GOFLAGS="$(GOFLAGS) -buildvcs=false" $(MAKE) -C "$(TIDEMARK_CACHE)/release-$$(tail -n 1 scripts/releases.txt)/source" build BINARY="$(CURDIR)/bin/tidemark-release"
 	go run ./bench $(BENCHFLAGS)
 
 fetch:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ type job struct {
 	rows        int
 	// worker and connector hold further settings, as key, value, key, value.
 	worker, connector []string
+	// binary, if set, is run in place of the one that is measured.
+	binary string
 	// meanwhile, if set, is called once the first record has arrived.
 	meanwhile func(context.Context) error
 }
@@ -38,7 +41,7 @@ func (j job) run(ctx context.Context, s *stand) (r loadRun, err error) {
 	if err := s.createTopics(ctx, topic); err != nil {
 		return r, err
 	}
-	w, err := s.startWorker(ctx, s.cluster().With(j.worker...))
+	w, err := s.startConnect(ctx, s.cluster().With(j.worker...), cmp.Or(j.binary, s.binary), "worker")
 	if err != nil {
 		return r, err
 	}

@@ -30,6 +30,7 @@ func workloads() []workload {
 		{"start", defineStart},
 		{"load", defineLoad},
 		{"bare", defineBare},
+		{"release", defineRelease},
 		{"java", defineJava},
 		{"shapes", defineShapes},
 		{"delay", defineDelay},

@@ -30,7 +30,7 @@ func TestWhatKeepsAStreamFromBeingCompleteIsShownEverywhereWithoutSecrets(t *tes
 			c.progress.LastPoll, c.progress.Position.CaughtUp = time.Now(), time.Now().Add(time.Hour)
 			task.Open("s", partition()).Report(c.progress)
 			<-ctx.Done()
-			return nil
+			return ctx.Err()
 		}
 	}
 	w := startScripts(t, source)

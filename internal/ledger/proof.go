@@ -77,7 +77,7 @@ func (b *Book) Hold(f Filter, gone, rows int64) (token string) {
 		b.head.held = uint64(gone)
 		b.noteHead()
 	}
-	return fmt.Sprintf("%08x", uint32(xxh3.HashString(fmt.Sprint(b.store.topicID, b.prefix, b.head.holds, f))))
+	return fmt.Sprintf("%08x", uint32(xxh3.HashString(fmt.Sprintf("%s %x %d %d", b.store.topicID, b.prefix, b.head.holds, f))))
 }
 
 // EndHold ends the hold, if there is one.
