@@ -30,6 +30,8 @@ type output struct {
 	stragglers connector.Lateness
 	keptOut    keptOut
 	leftOut    leftout.Rows
+	// vouched is set once a look at the visibility has followed the last rows read. At a start none has.
+	vouched bool
 	// bulkPass is set during one of plain bulk mode.
 	bulkPass *leftout.Pass
 	// droppedByPolls, if set, returns how many late rows the poller has dropped since it was last called.

@@ -43,22 +43,29 @@ func (r *reader) refreshVisibility(ctx context.Context, a *access) error {
 // through the policy, or the ledger is told: one that is read while the policy is off for a moment would
 // later look deleted.
 func (r *reader) underFilter(ctx context.Context, a *access, use func(*access) error) error {
-	book := r.buffer.out.book
-	if !r.deletes || !book.Filter().IsPolicy() {
+	out := r.buffer.out
+	if !r.deletes || !out.book.Filter().IsPolicy() {
 		return use(a)
 	}
 	if err := r.refreshVisibility(ctx, a); err != nil {
 		return err
 	}
-	before, rows := r.layout.visibility, r.buffer.rows
-	if err := use(a); err != nil || r.buffer.rows == rows {
+	if !out.vouched {
+		out.book.StillAt(r.layout.visibility.Version)
+	}
+	out.book.ReadAt(r.layout.visibility.Version)
+	rows := r.buffer.rows
+	err := use(a)
+	out.vouched = r.buffer.rows == rows
+	if err != nil || out.vouched {
 		return err
 	}
-	err := r.refreshVisibility(ctx, a)
-	if err == nil && r.layout.visibility != before {
-		book.SeenThrough(ledger.Unfiltered)
+	if err := r.refreshVisibility(ctx, a); err != nil {
+		return err
 	}
-	return err
+	out.book.StillAt(r.layout.visibility.Version)
+	out.vouched = true
+	return nil
 }
 
 func (l *layout) filter() ledger.Filter { return ledger.FilterOf(l.visibility.Rules) }

@@ -19,6 +19,8 @@ type head struct {
 	fields []uint64
 	// filter is what the rows of all entries were seen through. It is 0 in a head of version 1.
 	filter Filter
+	// steady is a hash of the table's version when rows were last read under that filter, or 0.
+	steady uint64
 	// holds counts the holds on deletions that have begun or ended, and so is odd during one.
 	holds uint64
 	// held is how many rows were gone when the last began.
@@ -32,6 +34,7 @@ func (h head) append(dst []byte) []byte {
 		dst = binary.BigEndian.AppendUint64(dst, f)
 	}
 	dst = binary.BigEndian.AppendUint64(dst, uint64(h.filter))
+	dst = binary.BigEndian.AppendUint64(dst, h.steady)
 	return binary.AppendUvarint(binary.AppendUvarint(dst, h.holds), h.held)
 }
 
@@ -46,7 +49,8 @@ func decodeHead(data []byte) (h head, err error) {
 		h.fields = append(h.fields, r.Fixed())
 	}
 	if v >= 2 {
-		h.filter, h.holds, h.held = Filter(r.Fixed()), r.Unsigned(), r.Unsigned()
+		h.filter, h.steady = Filter(r.Fixed()), r.Fixed()
+		h.holds, h.held = r.Unsigned(), r.Unsigned()
 	}
 	if !r.Done() {
 		return h, errDamaged

@@ -53,8 +53,24 @@ func (b *Book) AllSeenThrough(f Filter) { b.setFilter(f) }
 
 func (b *Book) setFilter(f Filter) {
 	if b.head.filter != f {
-		b.head.filter = f
+		b.head.filter, b.head.steady = f, 0
 		b.noteHead()
+	}
+}
+
+// ReadAt notes the version of the table that rows are about to be read at, under a policy.
+func (b *Book) ReadAt(version string) {
+	if steady := xxh3.HashString(version) | 1; steady != b.head.steady {
+		b.head.steady = steady
+		b.noteHead()
+	}
+}
+
+// StillAt notes the version of the table after rows may have been read. If it is not the one from before,
+// the policy may have been off meanwhile.
+func (b *Book) StillAt(version string) {
+	if b.head.steady != 0 && b.head.steady != xxh3.HashString(version)|1 {
+		b.setFilter(filterMixed)
 	}
 }
 
