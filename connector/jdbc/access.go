@@ -165,7 +165,9 @@ func (a *access) runWith(ctx context.Context, query func(context.Context, string
 	sql string, short bool, b *buffer, visit func(poll.Row) error,
 ) error {
 	read := func() error { return a.watched(ctx, query, sql, short, b, visit) }
-	if isWholePass := a.mode == modeBulk && !short && b != nil; isWholePass {
+	// A pass that sends only what differs from its ledger repeats nothing when it starts again.
+	repeats := !a.ledger || a.atomic || a.sendsAll()
+	if isWholePass := a.mode == modeBulk && !short && b != nil; isWholePass && repeats {
 		return a.braked(sql, read)
 	}
 	return read()

@@ -21,7 +21,9 @@ const clockSlack = time.Minute
 // zoneGuess is what a table's rows last showed of their writers' zone.
 type zoneGuess struct {
 	inZone bool
-	due    time.Time
+	// dated is the last stamp that was seen beyond both clocks. It proves nothing when its time comes.
+	dated int64
+	due   time.Time
 }
 
 func (a *access) Clock(ctx context.Context) (now int64, server uint32, err error) {
@@ -68,7 +70,7 @@ func (a *access) mayReadAhead() bool {
 	return a.Millis("late.lookback.ms") > 0 && a.String("late.policy") == "emit" && a.Int64("windows.ms") == 0
 }
 
-// guessLead returns lead if the newest rows lie in the session's future, but not in that of db.timezone.
+// guessLead returns lead if the newest row lies in the session's future, and is recent by db.timezone.
 func (a *access) guessLead(ctx context.Context, session int64, lead time.Duration) (time.Duration, error) {
 	guess := &zoneGuess{}
 	if a.recall != nil {
@@ -76,12 +78,15 @@ func (a *access) guessLead(ctx context.Context, session int64, lead time.Duratio
 	}
 	if began := time.Now(); !began.Before(guess.due) {
 		// Rows that are dated for later today show that the future has a meaning in this table.
-		const restOfDay, rest = 24 * time.Hour, 10
+		const restOfDay, recent, rest = 24 * time.Hour, 15 * time.Minute, 10
 		highest, err := a.Highest(ctx, poll.Span{Above: session + clockSlack.Microseconds(), Through: session + restOfDay.Microseconds()})
 		if err != nil {
 			return 0, err
 		}
-		guess.inZone = highest != poll.Lowest && highest <= session+(lead+clockSlack).Microseconds()
+		if highest > session+(lead+clockSlack).Microseconds() {
+			guess.dated = highest
+		}
+		guess.inZone = highest != guess.dated && highest > session+(lead-recent).Microseconds()
 		guess.due = began.Add(rest * time.Since(began))
 	}
 	if !guess.inZone {

@@ -235,6 +235,9 @@ func TestDeletesUpdatesAndRewritesDoNotPassForNewIDs(t *testing.T) {
 		if rewrite == "" {
 			rewrite = "ALTER TABLE %s FORCE"
 		}
+		if db.name == mySQL.name {
+			rewrite = "ALTER TABLE %s MODIFY id BIGINT NOT NULL, MODIFY note VARCHAR(30)" // It loses its counter too.
+		}
 		for _, statement := range []string{"UPDATE %s SET note = 'changed' WHERE id = 1", "DELETE FROM %s WHERE id = 6",
 			"ALTER TABLE %s ADD more INT DEFAULT 1", rewrite, "DELETE FROM %s"} {
 			x.Exec(t, fmt.Sprintf(statement, x.table))

@@ -51,6 +51,7 @@ func TestRowsStampedByTheSessionDoNotWaitForAnotherZone(t *testing.T) {
 		for _, z := range []zone{east, west} {
 			x := db.events(t, db.fine)
 			x.insert(t, "old", at(time.Now().Add(-10*time.Minute)))
+			x.insert(t, "dated ahead", at(time.Now().Add(2*time.Hour)))
 			all := w.read(t, x.settings("db.timezone", z.name).With(shortLookback...))
 			fromNow := w.read(t, x.settings("db.timezone", z.name, "timestamp.initial", "-1"))
 			fromNow.poll(t)

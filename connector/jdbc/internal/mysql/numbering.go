@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
@@ -26,7 +27,9 @@ func (c *conn) Numbering(ctx context.Context, id dialect.IDColumn) (dialect.Numb
 	if err != nil {
 		return n, err
 	}
-	if options := tableOptions.FindStringSubmatch(created[1]); options != nil { // Some SQL modes hide them.
+	// Some SQL modes hide the options, and the column may have lost its counter since it was described.
+	options := tableOptions.FindStringSubmatch(created[1])
+	if options != nil && strings.Contains(created[1], " AUTO_INCREMENT") {
 		next, _ := strconv.ParseInt(options[1], 10, 64)
 		n.Counter, n.Last = "AUTO_INCREMENT", max(next-1, 0)
 	}

@@ -61,13 +61,13 @@ func (c *conn) fetchRow(ctx context.Context, sql string) ([]string, error) {
 	return table[0], nil
 }
 
-// run sends statements at once, and returns the rows of one of them.
-func (c *conn) run(ctx context.Context, statements []string, wanted int) ([][]string, error) {
+// run sends statements at once, and returns the rows of the first.
+func (c *conn) run(ctx context.Context, statements []string) ([][]string, error) {
 	results, err := c.pg.ExecBatch(ctx, batchOf(statements...)).ReadAll()
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
-	return textOf(results, len(statements), wanted)
+	return textOf(results, len(statements), 0)
 }
 
 func textOf(results []*pgconn.Result, statements, wanted int) ([][]string, error) {

@@ -11,11 +11,8 @@ import (
 
 var _ dialect.Remote = (*conn)(nil)
 
-// serverStart tells servers apart: they do not start in the same microsecond.
-const serverStart = "pg_catalog.pg_postmaster_start_time()::text"
-
 func (c *conn) Session(ctx context.Context) (dialect.Session, error) {
-	r, err := c.fetchRow(ctx, "SELECT pg_catalog.pg_backend_pid(), "+serverStart)
+	r, err := c.fetchRow(ctx, "SELECT pg_catalog.pg_backend_pid(), "+serverIdentity)
 	if err != nil {
 		return dialect.Session{}, err
 	}
@@ -30,7 +27,7 @@ func (c *conn) Session(ctx context.Context) (dialect.Session, error) {
 func (c *conn) Inquire(ctx context.Context, other dialect.Session, _ time.Duration) (dialect.Inquiry, error) {
 	r, err := c.fetchRow(ctx, fmt.Sprintf(`SELECT %s, a.pid, a.state, a.wait_event_type, a.wait_event,
 	CASE WHEN a.wait_event_type = 'Lock' THEN array_to_string(pg_catalog.pg_blocking_pids(a.pid), ', ') END
-FROM (SELECT) one LEFT JOIN pg_catalog.pg_stat_activity a ON a.pid = %d`, serverStart, other.ID))
+FROM (SELECT) one LEFT JOIN pg_catalog.pg_stat_activity a ON a.pid = %d`, serverIdentity, other.ID))
 	if err != nil {
 		return dialect.Inquiry{}, err
 	}

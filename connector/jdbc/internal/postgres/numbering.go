@@ -59,7 +59,7 @@ func (c *conn) Numbering(ctx context.Context, id dialect.IDColumn) (dialect.Numb
 		return dialect.Numbering{}, err
 	}
 	origin := fields[0]
-	table, err := c.run(ctx, []string{fmt.Sprintf(listSequences, origin.TableOID, int16(origin.TableAttributeNumber)), "COMMIT"}, 0)
+	table, err := c.run(ctx, []string{fmt.Sprintf(listSequences, origin.TableOID, int16(origin.TableAttributeNumber)), "COMMIT"})
 	var n dialect.Numbering
 	if errors.Is(err, dialect.ErrDenied) {
 		return n, c.rollBack(ctx) // Some hosts hide parts of the catalog.

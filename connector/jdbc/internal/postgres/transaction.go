@@ -101,7 +101,7 @@ func (c *conn) rollBack(ctx context.Context) error {
 	if c.pg.TxStatus() == idle {
 		return nil
 	}
-	_, err := c.run(ctx, []string{"ROLLBACK"}, 0)
+	_, err := c.run(ctx, []string{"ROLLBACK"})
 	return err
 }
 

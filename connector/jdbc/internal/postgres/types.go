@@ -88,7 +88,7 @@ func (c *conn) learnTypes(ctx context.Context, fields []pgconn.FieldDescription)
 	for len(unknown) > 0 {
 		table, err := c.run(ctx, []string{`SELECT oid, typname, typtype = 'e', typbasetype, typtypmod, ascii(typdelim::text),
 	CASE WHEN typinput = 'pg_catalog.array_in'::regproc THEN typelem END
-FROM pg_catalog.pg_type WHERE oid IN (` + strings.Join(unknown, ", ") + ")"}, 0)
+FROM pg_catalog.pg_type WHERE oid IN (` + strings.Join(unknown, ", ") + ")"})
 		if err != nil {
 			return err
 		}
@@ -122,7 +122,7 @@ func (c *conn) findDeclarations(ctx context.Context, fields []pgconn.FieldDescri
 	}
 	table, err := c.run(ctx, []string{`SELECT f.i, a.attnotnull OR (SELECT typnotnull FROM pg_catalog.pg_type WHERE oid = a.atttypid), a.attndims
 FROM (VALUES ` + strings.Join(origins, ", ") + `) f (i, relation, number),
-LATERAL (SELECT * FROM pg_catalog.pg_attribute WHERE attrelid = f.relation AND attnum = f.number LIMIT 1) a`}, 0)
+LATERAL (SELECT * FROM pg_catalog.pg_attribute WHERE attrelid = f.relation AND attnum = f.number LIMIT 1) a`})
 	for _, r := range table {
 		into[number(r[0])] = declaration{notNull: r[1] == "t", dimensions: int(number(r[2]))}
 	}
