@@ -37,6 +37,14 @@ func (t swept) Allow(ctx context.Context, c sweep.Census) (bool, error) {
 		return true, nil
 	}
 	s, book := t.sweeper, t.buffer.out.book
+	// Rows that have come since the last sweep must not hide that the earlier ones have all gone.
+	before := s.Position.Rows
+	if book.Holding() {
+		before = book.HeldOf()
+	}
+	if before > largeTable {
+		c.Rows = min(c.Rows, max(before, c.Gone))
+	}
 	objections, err := t.objections(ctx, c)
 	if err != nil {
 		return false, err

@@ -1,6 +1,7 @@
 package jdbc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,7 +22,7 @@ type keptOut struct {
 	Columns []declared `json:"columns"`
 	// Hidden may also name columns that have gone, until one appears that could be their successor.
 	Hidden []string `json:"hidden"`
-	// warnings is what would have stopped the table if it had a ledger.
+	// warnings is where a column may show all the same. With a ledger, most of that stops the table.
 	warnings []string
 }
 
@@ -52,6 +53,11 @@ func (o *output) guardKeptOut(columns []dialect.Column, sample connector.Batch) 
 	if len(dangers) > 0 && o.l.ledger {
 		return errors.New(strings.Join(dangers, "; and "))
 	}
+	for _, name := range []string{o.l.grouped, o.l.summed} {
+		if slices.Contains(hidden.Wholly, name) {
+			dangers = append(dangers, fmt.Sprintf("column %s is kept out of the records, but the markers of windows show it, since transforms do not apply to them", name))
+		}
+	}
 	o.keptOut, o.keptOut.warnings = now, dangers
 	// Where Java's offsets are kept to the letter, there is no state to put it in.
 	hasState := o.l.ledger || o.l.mode != modeBulk && o.l.Int64("late.lookback.ms") > 0
@@ -61,9 +67,11 @@ func (o *output) guardKeptOut(columns []dialect.Column, sample connector.Batch) 
 	return nil
 }
 
-func (k keptOut) has(name string) bool {
-	return slices.ContainsFunc(k.Columns, func(c declared) bool { return c.Name == name })
+func (k keptOut) index(name string) int {
+	return slices.IndexFunc(k.Columns, func(c declared) bool { return c.Name == name })
 }
+
+func (k keptOut) has(name string) bool { return k.index(name) >= 0 }
 
 // stillHidden returns those of some former columns that the transforms would keep out if they came back.
 func (o *output) stillHidden(sample connector.Batch, names []string) []string {
@@ -83,32 +91,55 @@ func (o *output) stillHidden(sample connector.Batch, names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(hidden.FromValue, name) })
 }
 
-// renamingDanger describes the new columns that may hold what was kept out: any, if a hidden column has
-// vanished, and one that has the place and type of a hidden column whose name lives on.
+// renamingDanger describes the columns that may now hold what was kept out.
 func (o *output) renamingDanger(now keptOut, vanished []string) string {
-	was := o.keptOut
-	var exposed []string
-	former := slices.Clone(vanished)
-	for i, c := range now.Columns {
-		if was.has(c.Name) || slices.Contains(now.Hidden, c.Name) {
-			continue
+	var former, exposed []string
+	for _, name := range o.keptOut.Hidden {
+		gone := slices.Contains(vanished, name)
+		if !gone && !slices.Contains(now.Hidden, name) {
+			continue // The user has let it through.
 		}
-		displaces := i < len(was.Columns) && was.Columns[i].Type == c.Type &&
-			slices.Contains(was.Hidden, was.Columns[i].Name) && slices.Contains(now.Hidden, was.Columns[i].Name)
-		if displaces && !slices.Contains(former, was.Columns[i].Name) {
-			former = append(former, was.Columns[i].Name)
-		}
-		if displaces || len(vanished) > 0 {
-			exposed = append(exposed, c.Name)
+		listed := o.l.keyNaming(name) != ""
+		heirs := slices.DeleteFunc(o.keptOut.heirs(name, now, listed), func(heir string) bool { return slices.Contains(now.Hidden, heir) })
+		if len(heirs) > 0 {
+			former, exposed = append(former, name), append(exposed, heirs...)
 		}
 	}
+	exposed = slices.Compact(slices.Sorted(slices.Values(exposed)))
 	token := fmt.Sprintf("%08x", uint32(xxh3.HashString(fmt.Sprint(former, exposed))))
 	if len(exposed) == 0 || slices.Contains(o.l.List("schema.change.accept"), token) {
 		return ""
 	}
 	return fmt.Sprintf("column %s, which the transforms mask or leave out, may have been renamed to %s, which they let through; "+
 		"add the new name to %s or, if its values may be sent, add %s to schema.change.accept",
-		strings.Join(former, ", "), strings.Join(exposed, " or "), o.l.keyNaming(former[0]), token)
+		strings.Join(former, ", "), strings.Join(exposed, " or "), cmp.Or(o.l.keyNaming(former[0]), "the transform's fields"), token)
+}
+
+// heirs returns the present columns that a former one may have been renamed to. A renamed column keeps its
+// type and its place, but may take the name of another. With strict set, even a neighbour counts: dropping
+// that one and taking its name looks just like being dropped.
+func (k keptOut) heirs(name string, now keptOut, strict bool) (heirs []string) {
+	gone, place := !now.has(name), k.index(name)
+	// A new name in its very place is the plain explanation.
+	replaced := place >= 0 && place < len(now.Columns) && !k.has(now.Columns[place].Name) && now.Columns[place].Type == k.Columns[place].Type
+	survivors := slices.DeleteFunc(slices.Clone(k.Columns), func(c declared) bool { return !now.has(c.Name) })
+	for i, c := range now.Columns {
+		sameType := place >= 0 && k.Columns[place].Type == c.Type
+		was := k.index(c.Name)
+		if was < 0 {
+			if gone || sameType && i == place {
+				heirs = append(heirs, c.Name)
+			}
+			continue
+		}
+		moved := survivors[0].Name != c.Name
+		survivors = survivors[1:]
+		neighbour := gone && strict && !replaced && (was == place-1 || was == place+1)
+		if sameType && (moved || neighbour) {
+			heirs = append(heirs, c.Name)
+		}
+	}
+	return heirs
 }
 
 // routingDanger describes the columns that are kept out of the table's topic, and not of that of its late rows.
@@ -126,7 +157,7 @@ func (o *output) routingDanger(sample connector.Batch, hidden []string) string {
 		strings.Join(exposed, ", "), sample.Topic)
 }
 
-// keyNaming returns the setting of a transform that lists a column.
+// keyNaming returns the setting of a transform that lists a column, or "".
 func (c *settings) keyNaming(column string) string {
 	for _, key := range slices.Sorted(maps.Keys(c.transforms)) {
 		lists := slices.ContainsFunc(strings.Split(c.transforms[key], ","), func(item string) bool { return strings.TrimSpace(item) == column })
@@ -134,5 +165,5 @@ func (c *settings) keyNaming(column string) string {
 			return "transforms." + key
 		}
 	}
-	return "the transform's fields"
+	return ""
 }

@@ -14,7 +14,7 @@ func (r *reader) describeLedger(p *connector.Progress) {
 		p.Warnings = append(p.Warnings, warning)
 	}
 	if s := r.sweeper; s != nil {
-		p.LeftOut = append(p.LeftOut, s.versions.leftOut()...)
+		p.LeftOut = append(p.LeftOut, s.lineage.leftOut()...)
 		if p.Sweep = s.progress(max(r.report.loaded, r.buffer.out.book.Seeded)); s.keyless > 0 {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("%d deleted rows got no tombstone, because they were last sent without a key", s.keyless))
 		}

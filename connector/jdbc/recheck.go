@@ -21,7 +21,8 @@ type recheck struct {
 // mayVaryAs reports whether a statement's columns differ from the layout's in a way that need not mean a change.
 func (l *layout) mayVaryAs(columns []dialect.Column) bool {
 	sameName := func(a, b dialect.Column) bool {
-		return a.Name == b.Name && (a.Kind == dialect.Omitted) == (b.Kind == dialect.Omitted)
+		inWindows := a.Name == l.summed || a.Name == l.grouped
+		return a.Name == b.Name && (!inWindows || a.Kind == b.Kind)
 	}
 	return len(l.shape.Indexes) == 0 && !slices.Equal(columns, l.columns) && slices.EqualFunc(columns, l.columns, sameName)
 }

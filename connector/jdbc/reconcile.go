@@ -63,9 +63,9 @@ type reconciler struct {
 	before  connector.SweepCounts
 	keyless int64
 	route
-	hold     hold
-	versions versions
-	filling  bool
+	hold    hold
+	lineage lineage
+	filling bool
 	// mass is set from when a mass deletion is reported until it has been sent, or undone.
 	mass bool
 	// run is the sweep under way.
@@ -96,13 +96,13 @@ type storedSweep struct {
 	// Spelling is the layout's that the position was written for.
 	Spelling uint32 `json:"spelling,omitempty"`
 	// Filling is set until the first sweep into an empty topic has ended.
-	Filling  bool     `json:"filling,omitempty"`
-	Versions versions `json:"versions,omitzero"`
+	Filling bool    `json:"filling,omitempty"`
+	Lineage lineage `json:"lineage,omitzero"`
 }
 
 func (r *reader) storeSweep() {
 	s := r.sweeper
-	storePart(r.state, frameSweep, storedSweep{s.Position, s.route, r.layout.spelling(), s.filling, s.versions})
+	storePart(r.state, frameSweep, storedSweep{s.Position, s.route, r.layout.spelling(), s.filling, s.lineage})
 }
 
 func (r *reader) beginSweeping(resumed bool) error {
@@ -120,10 +120,10 @@ func (r *reader) beginSweeping(resumed bool) error {
 	config := sweep.Config{Ranged: r.layout.ranged(), Always: r.sendsAll(), Deletes: r.deletes, Began: func(stamp int64) { book.Stamp = stamp }}
 	r.sweeper = &reconciler{Sweeper: sweep.New(config, book, at.Position), route: at.route, report: connector.Sweep{Ended: at.Ended}}
 	r.sweeper.filling = at.Filling || book.Blank && resumed
-	if r.format == ledger.Versioned && r.deletes {
-		r.sweeper.versions = at.Versions.follow(book, r.List("deletes.accept"))
+	if r.deletes && r.format != ledger.Delta {
+		r.sweeper.lineage = at.Lineage.follow(book, r.format, r.List("deletes.accept"))
 	}
-	if r.sweeper.filling || r.sweeper.versions.TopicID != "" {
+	if r.sweeper.filling || r.sweeper.lineage.TopicID != "" {
 		r.storeSweep()
 	}
 	if !r.sweeper.Sweeping() {

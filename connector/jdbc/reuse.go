@@ -30,6 +30,8 @@ type reuse struct {
 type storedReuse struct {
 	Anchor  *anchor `json:"anchor,omitempty"`
 	Through *int64  `json:"through,omitempty"`
+	// Top is the row that was at the cursor, if there was one.
+	Top *endRow `json:"top,omitempty"`
 }
 
 // anchor is the part of a sample that seldom changes.
@@ -119,6 +121,9 @@ func (u *reuse) load(from *state, cursor int64) error {
 	u.loaded, u.through = true, stored.Through
 	if stored.Anchor != nil {
 		u.last = &sample{anchor: *stored.Anchor, cursor: cursor, top: endRow{ID: cursor}, level: true}
+		if stored.Top != nil {
+			u.last.cursor, u.last.top = stored.Top.ID, *stored.Top
+		}
 	}
 	return nil
 }
@@ -127,6 +132,9 @@ func (u *reuse) stored() storedReuse {
 	stored := storedReuse{Through: u.through}
 	if u.last.level {
 		stored.Anchor = &u.last.anchor
+		if u.last.top.ID == u.last.cursor {
+			stored.Top = &u.last.top
+		}
 	}
 	return stored
 }

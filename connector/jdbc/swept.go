@@ -104,6 +104,11 @@ func (t swept) reason(again bool) func(*row) ledger.Reason {
 
 func (t swept) begin(ctx context.Context) error {
 	out := t.buffer.out
+	// Under a key that no longer tells rows apart, one row would replace another.
+	t.drift.shaped = time.Time{}
+	if err := t.drift.checkShape(ctx, t.a); err != nil {
+		return err
+	}
 	t.sweeper.run = sweepRun{pass: out.leftOut.Begin()}
 	if !t.deletes || out.book.Filter() == t.a.filter() {
 		return nil

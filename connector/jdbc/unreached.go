@@ -63,7 +63,12 @@ func (a *access) blindSpots(soon int64) (spots []blindSpot) {
 	}
 	names := strings.Join(cursor, " and ")
 	// What a query says of its columns is lost in an outer join.
-	mayBeNull := len(a.shape.Indexes) == 0 || !slices.ContainsFunc(cursor, func(name string) bool { return !a.nullable(a.columns[columnIndex(a.columns, name)]) })
+	columns := a.columns
+	if a.buffer != nil && a.buffer.columns != nil {
+		columns = a.buffer.columns // NOT NULL may have been dropped since the table was described.
+	}
+	required := func(c dialect.Column) bool { return slices.Contains(cursor, c.Name) && !a.nullable(c) }
+	mayBeNull := len(a.shape.Indexes) == 0 || !slices.ContainsFunc(columns, required)
 	if mayBeNull && !a.sweeps {
 		spots = append(spots, blindSpot{a.order()[0] + " IS NULL",
 			fmt.Sprintf("rows whose %s is null are not sent; give them a value above the cursor, or set reconcile.interval.ms", names)})
@@ -74,9 +79,9 @@ func (a *access) blindSpots(soon int64) (spots []blindSpot) {
 	}
 	sweepsFuture := a.sweeps && a.String("late.policy") == "emit"
 	if a.usesTime() && !sweepsFuture {
-		remedy := "correct those rows or, if their writers are in another time zone, db.timezone"
+		remedy := "give those rows the present time or, if their writers are in another time zone, correct db.timezone"
 		if a.zoneLead() > 0 && a.axis.SessionZone != nil {
-			remedy = "correct those rows or, if they were stamped in db.timezone, " + a.zoneCure()
+			remedy = "give those rows the present time or, if they were stamped in db.timezone, " + a.zoneCure()
 		}
 		spots = append(spots, blindSpot{a.axis.Compare(dialect.Greater, soon),
 			fmt.Sprintf("rows whose %s lies in the future wait until the database's clock reaches it; %s", names, remedy)})

@@ -17,7 +17,8 @@ func (l *layout) lookAtVisibility(ctx context.Context, conn dialect.Conn) error 
 	}
 	ctx, cancel := context.WithTimeout(ctx, shortCall)
 	defer cancel()
-	rows, err := conn.Scan(ctx, database.SelectVisibility(l.from))
+	// As a page, or the server compiles it first: its planner takes the statement for a costly one.
+	rows, err := conn.Page(ctx, database.SelectVisibility(l.from))
 	if err == nil {
 		err = each(rows, func(cells []dialect.Cell) error {
 			l.visibility = dialect.Visibility{Tables: string(cells[0].B), Rules: string(cells[1].B), Version: string(cells[2].B)}

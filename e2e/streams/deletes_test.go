@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/tidemark/tidemark/internal/harness"
@@ -106,6 +107,52 @@ func TestARowThatWasSentWhileAPolicyWasOffIsNotDeleted(t *testing.T) {
 	s.topic("t").Await(t, 10)
 	s.exec("ALTER TABLE t ENABLE ROW LEVEL SECURITY")
 	s.held(2)
+	s.checkTombstones("in the end", 0)
+}
+
+func TestWhateverAPolicyDependsOnHoldsDeletes(t *testing.T) {
+	t.Parallel()
+	const enable = "ALTER TABLE t ENABLE ROW LEVEL SECURITY"
+	inner := func(most int) string {
+		return fmt.Sprintf("CREATE OR REPLACE FUNCTION most() RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN %d; END'", most)
+	}
+	for name, c := range map[string]struct{ before, query, change string }{
+		"a role": {"GRANT pg_signal_backend TO READER; CREATE POLICY p ON t USING (id <= 3 OR pg_has_role('pg_signal_backend', 'member'));" + enable,
+			"", "REVOKE pg_signal_backend FROM READER"},
+		"a function's function": {inner(9) + "; CREATE FUNCTION shown(n int) RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN n <= most(); END';" +
+			"CREATE POLICY p ON t USING (shown(id));" + enable, "", inner(3)},
+		"a view": {"CREATE VIEW v AS SELECT 9 AS n; CREATE POLICY p ON t USING (id <= (SELECT n FROM v));" + enable, "", "CREATE OR REPLACE VIEW v AS SELECT 3 AS n"},
+		"a table behind a function": {"CREATE FUNCTION all_rows() RETURNS SETOF t LANGUAGE plpgsql AS 'BEGIN RETURN QUERY SELECT * FROM t; END'",
+			"SELECT * FROM all_rows()", "CREATE POLICY p ON t USING (id <= 3);" + enable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := engines()[2]
+			s := newSite(t, e.open(t))
+			s.createRows(e, 5)
+			s.exec("%s", strings.ReplaceAll(c.before, "READER", s.db.User))
+			if c.query != "" {
+				s.connector = s.connector.With("table.whitelist", "", "query", c.query)
+			}
+			s.put(sweeping("message.key", "id")...)
+			s.sweep()
+			s.exec("%s", strings.ReplaceAll(c.change, "READER", s.db.User))
+			s.held(2)
+		})
+	}
+}
+
+func TestATableThatIsReplacedWholeIsAMassDeletion(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t))
+	s.createRows(e, 1100)
+	s.put(sweeping("deletes.max.percent", "50")...)
+	s.sweep()
+	s.exec("TRUNCATE t; INSERT INTO t (id, at) SELECT n, %s FROM generate_series(5001, 8000) n", old(5000))
+	s.held(1100)
+	s.put("batch.max.rows", "500")
+	equal(t, "held after a restart and further sweeps", s.sweep().Held, 1100)
 	s.checkTombstones("in the end", 0)
 }
 

@@ -258,3 +258,52 @@ func TestAKeyWithAFractionIsSwept(t *testing.T) {
 		s.checkTombstones("of three rows", 3)
 	})
 }
+
+func TestAKeyThatStopsBeingUniqueGivesNoWrongSum(t *testing.T) {
+	t.Parallel()
+	for want, change := range map[string]string{
+		"If the key, now (id, g), has changed": "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, g); INSERT INTO t VALUES (1, 'b', 5)",
+		"another row has the same id":          "CREATE TABLE kid () INHERITS (t); INSERT INTO kid VALUES (1, 'b', 5)",
+	} {
+		t.Run(want[:10], func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, testrig.Postgres(t), exactlyOnce(plainJSON()...)...)
+			s.exec("CREATE TABLE t (id INT PRIMARY KEY, g TEXT NOT NULL, n INT NOT NULL); INSERT INTO t VALUES (1, 'a', 10), (2, 'a', 10)")
+			s.put(summing("mode", "incrementing", "incrementing.column.name", "id")...)
+			s.sweep()
+			s.Call(t, http.StatusAccepted, "PUT", "/connectors/c/pause", nil)
+			s.AwaitTasks(t, "c", 1, "PAUSED")
+			s.exec("%s", change)
+			s.Call(t, http.StatusAccepted, "PUT", "/connectors/c/resume", nil)
+			contains(t, s.failure(), want)
+			equal(t, "rows and sum", s.sums(), [2]int{2, 20})
+		})
+	}
+}
+
+func TestRowsGoOutAgainUnderAWiderKey(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.createRows(e, 2)
+	s.put(sweeping()...)
+	s.sweep()
+	s.changeColumns(func() { s.exec("ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, a)") })
+	s.sweep()
+	equal(t, "live keys", slices.Sorted(maps.Keys(s.topic("t").Latest(t))), []string{`{"id":1,"a":"a1"}`, `{"id":2,"a":"a2"}`})
+
+	s.changeColumns(func() { s.exec("ALTER TABLE t RENAME id TO k") })
+	s.sweep()
+	contains(t, fmt.Sprint(s.AwaitPoll(t, "c").Tables[0].LeftOut), "its key has changed", "new topic")
+}
+
+func TestAQueryWithANullLiteralIsFollowed(t *testing.T) {
+	t.Parallel()
+	for _, e := range engines()[:2] {
+		s := newSite(t, e.open(t), plainJSON()...)
+		s.exec("CREATE TABLE base (id INT); INSERT INTO base VALUES (1), (2)")
+		s.put("mode", "bulk", "bulk.emit", "changes", "table.whitelist", "", "message.key", "id", "query", "SELECT id, NULL n FROM base GROUP BY id")
+		s.sweep()
+		equal(t, e.name+"'s records", len(s.topic("").Records(t)), 2)
+	}
+}

@@ -109,7 +109,7 @@ func TestOtherChangesOfColumnsPassAMask(t *testing.T) {
 	s.createRows(e, 3)
 	s.put(sweeping(masking(".*")...)...)
 	s.sweep()
-	for _, change := range []string{"RENAME a TO aa", "ADD note TEXT", "DROP b"} {
+	for _, change := range []string{"RENAME a TO aa", "ADD note TEXT", "DROP aa", "DROP b"} {
 		s.changeColumns(func() { s.exec("ALTER TABLE t %s", change) })
 		s.sweep()
 	}
@@ -117,6 +117,35 @@ func TestOtherChangesOfColumnsPassAMask(t *testing.T) {
 	s.exec("ALTER TABLE t ADD c TEXT DEFAULT 'b1'")
 	contains(t, s.failure(), "renamed to c")
 	equal(t, "plain records", plain(s.records()), 0)
+}
+
+func TestAMaskedColumnThatTakesAnothersNameStopsTheTable(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]string{
+		"in its place": "ALTER TABLE t DROP a; ALTER TABLE t RENAME b TO a",
+		"in a swap":    "ALTER TABLE t RENAME a TO x; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME x TO b",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := engines()[2]
+			s := newSite(t, e.open(t), plainJSON()...)
+			s.createRows(e, 3)
+			s.put(sweeping(masking(".*")...)...)
+			s.sweep()
+			s.exec("%s", change)
+			contains(t, s.failure(), "column b", "renamed to a")
+			equal(t, "plain records", plain(s.records()), 0)
+		})
+	}
+}
+
+func TestMarkersThatShowAMaskedColumnAreWarnedOf(t *testing.T) {
+	t.Parallel()
+	e := engines()[3]
+	s := newSite(t, e.open(t))
+	s.createRows(e, 3)
+	s.put(append(masking(".*"), "windows.ms", "86400000", "windows.group.by", "b")...)
+	contains(t, fmt.Sprint(s.AwaitPoll(t, "c").Tables[0].Warnings), "column b is kept out of the records, but the markers")
 }
 
 func TestWithoutALedgerRenamingAMaskedColumnWarns(t *testing.T) {

@@ -31,6 +31,9 @@ type Plan struct {
 	// Fields holds the sorted hashes of the paths of the leaves that fingerprints cover.
 	Fields []uint64
 
+	// IdentifiedByKey is set if the last record's identity came from its key.
+	IdentifiedByKey bool
+
 	// key is nil unless it gives the identity, and value is nil if records have none.
 	key, value *part
 	identity   []byte
@@ -55,8 +58,10 @@ func (p *Plan) Record(ctx context.Context, key, value []byte) (identity []byte, 
 		}
 		fingerprint = max(sum+1, 1)
 	}
+	p.IdentifiedByKey = false
 	if key != nil && p.key != nil {
 		if _, err = p.key.read(ctx, key); err == nil && p.identify(p.key) {
+			p.IdentifiedByKey = true
 			return p.identity, fingerprint, nil
 		}
 		// The key may date from another configuration, and the value can still tell.

@@ -96,6 +96,8 @@ type Book struct {
 	Stamp int64
 	// Seeded counts the records that were read from the table's topic when the book was opened.
 	Seeded int64
+	// Unreadable counts those records that are no rows of the table as it is now.
+	Unreadable int64
 	// New is set if the ledger had nothing of this table and topic, so that no earlier sweep counts.
 	New bool
 	// Blank is set if it is new, and its topic has no record to start from.
@@ -178,7 +180,8 @@ func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
 	case stored != nil:
 		err = b.checkCount()
 	case facts.Written():
-		err = fmt.Errorf("topic %s has records that the ledger does not account for, so deltas would not add up; send them to a new topic", b.topic)
+		err = fmt.Errorf("topic %s has records that the ledger does not account for, so deltas would not add up. "+
+			"If the key, now (%s), has changed, undo that; otherwise send them to a new topic, and reset the offsets", b.topic, strings.Join(b.options.Key, ", "))
 	case b.options.Resumed:
 		err = errors.New("deltas must begin with the table's first row; stop the connector and reset its offsets")
 	}

@@ -33,6 +33,10 @@ func (b *Book) checkDistinct(ctx context.Context, rows Rows, row int, old prior,
 	switch {
 	case clash, twice && b.options.Unique && !searchable:
 		return &connector.RowError{Row: row, Err: b.indistinct()}
+	case twice && b.options.Unique && rows.Stamp%2 == 0 && was == now.Source:
+		// An even stamp is that of one statement.
+		return &connector.RowError{Row: row, Err: fmt.Errorf("another row has the same %s, though that was the primary key; if the key has changed, restart the task. "+
+			"If a child table repeats it, read each table through a query of its own", strings.Join(b.options.Key, ", "))}
 	case twice && !b.options.Unique:
 		return &connector.RowError{Row: row, Err: fmt.Errorf("another row has the same %s; name columns that tell rows apart in late.key", strings.Join(b.options.Key, ", "))}
 	}

@@ -21,7 +21,8 @@ func (b *Book) fit(ctx context.Context, batch connector.Batch) error {
 	if was == now {
 		return nil
 	}
-	if !slices.EqualFunc(was.Fields, now.Fields, func(f, g connector.Field) bool { return f.Name == g.Name }) {
+	lacks := func(name string) bool { return now.FieldIndex(name) < 0 }
+	if slices.ContainsFunc(b.options.Key, lacks) || slices.ContainsFunc(b.options.Measures, lacks) {
 		return ErrReshaped
 	}
 	b.options.Sample.Value = connector.NewVector(now)

@@ -56,7 +56,7 @@ func TestEveryVersionIsStillRead(t *testing.T) {
 	}
 
 	entry.Spelling, entry.Residue, entry.Former = 0xabcdef01, 1<<63|1, [][]byte{{0, 2}, {3}}
-	h.filter, h.steady, h.holds, h.held = FilterOf("policy"), 7, 3, 5
+	h.filter, h.steady, h.holds, h.held, h.heldOf = FilterOf("policy"), 7, 3, 5, 9
 	lossy := Book{options: Options{Shape: Shape{Format: Delta, Lossless: "set something"}}}
 	stored := fixture.Pinned(t, "v2.txt", map[string][]byte{"entry": entry.append(nil), "head": h.append(nil), "key": key,
 		"lossy-key": s.keyOf(kindEntry, lossy.withResidue(c.identity, entry.Residue))})

@@ -23,8 +23,8 @@ type head struct {
 	steady uint64
 	// holds counts the holds on deletions that have begun or ended, and so is odd during one.
 	holds uint64
-	// held is how many rows were gone when the last began.
-	held uint64
+	// held is how many rows were gone when the last began, and heldOf how many the table had had.
+	held, heldOf uint64
 }
 
 func (h head) append(dst []byte) []byte {
@@ -35,7 +35,10 @@ func (h head) append(dst []byte) []byte {
 	}
 	dst = binary.BigEndian.AppendUint64(dst, uint64(h.filter))
 	dst = binary.BigEndian.AppendUint64(dst, h.steady)
-	return binary.AppendUvarint(binary.AppendUvarint(dst, h.holds), h.held)
+	for _, n := range []uint64{h.holds, h.held, h.heldOf} {
+		dst = binary.AppendUvarint(dst, n)
+	}
+	return dst
 }
 
 func decodeHead(data []byte) (h head, err error) {
@@ -50,7 +53,7 @@ func decodeHead(data []byte) (h head, err error) {
 	}
 	if v >= 2 {
 		h.filter, h.steady = Filter(r.Fixed()), r.Fixed()
-		h.holds, h.held = r.Unsigned(), r.Unsigned()
+		h.holds, h.held, h.heldOf = r.Unsigned(), r.Unsigned(), r.Unsigned()
 	}
 	if !r.Done() {
 		return h, errDamaged

@@ -80,6 +80,9 @@ func (b *Book) MayHide(f Filter) bool { return f != Unfiltered && f != b.head.fi
 // Holding reports whether a hold on deletions has begun, and not ended.
 func (b *Book) Holding() bool { return b.head.holds%2 == 1 }
 
+// HeldOf returns how many rows the table had before the deletions that are being held.
+func (b *Book) HeldOf() int64 { return int64(b.head.heldOf) }
+
 // Hold begins a hold or goes on with one, and returns the token by which the user accepts its deletions.
 // That is good for this hold under this filter alone, so a token that stays in the settings does no harm.
 // If many more of the table's rows are gone than the user was told of, it is another hold.
@@ -90,7 +93,7 @@ func (b *Book) Hold(f Filter, gone, rows int64) (token string) {
 	}
 	if !b.Holding() {
 		b.head.holds++
-		b.head.held = uint64(gone)
+		b.head.held, b.head.heldOf = uint64(gone), uint64(rows)
 		b.noteHead()
 	}
 	return fmt.Sprintf("%08x", uint32(xxh3.HashString(fmt.Sprintf("%s %x %d %d", b.store.topicID, b.prefix, b.head.holds, f))))

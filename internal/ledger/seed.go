@@ -65,6 +65,7 @@ func (b *Book) seedFrom(ctx context.Context, topic string, facts kafka.Facts, si
 	if err != nil {
 		return fmt.Errorf("cannot seed the ledger: %w", err)
 	}
+	b.Unreadable += unreadable
 	if unreadable > 0 {
 		b.store.config.Logger().Warn("the ledger leaves out records that are not rows of this table", "topic", topic, "records", unreadable)
 	}
@@ -102,6 +103,10 @@ func (b *Book) take(ctx context.Context, m *kafka.Message, late bool) error {
 	old, err := b.entry(identity)
 	if err != nil {
 		return err
+	}
+	if b.options.Deletes && len(m.Key) > 0 && m.Value != nil && !late && !b.plan.IdentifiedByKey {
+		// Its key is of other columns, and may be another row's too. So the row needs a record under its own.
+		fingerprint = 0
 	}
 	at := placeOf(m, late)
 	outdated := at.outdatedBy(place(-old.stamp))

@@ -29,8 +29,8 @@ type histories struct {
 type openHistory struct {
 	*history
 	key string
-	// storable is set if the stream has an offset, or has a record to correct. Without an offset it sends
-	// all of its rows at each start.
+	// storable is set if the stream has an offset, or has a record to correct. Without an offset or a
+	// ledger it sends all of its rows at each start.
 	storable bool
 	// stateLost is set if the offset names state that is not there.
 	stateLost bool
@@ -79,7 +79,7 @@ func (r *run) openHistory(s *stream, key string) {
 	_, namesState := members[journal.SequenceField]
 	delete(members, journal.SequenceField)
 
-	all, resumes := &r.histories, len(members) > 0
+	all, resumes := &r.histories, len(members) > 0 || r.keepsLedger
 	if all.byKey[key] == nil || !resumes {
 		all.byKey[key] = &history{}
 	}

@@ -58,8 +58,9 @@ type run struct {
 	// unstored is a commit whose writing failed. It must go out before any later one.
 	unstored *commit
 	// urgent asks for a commit before its time.
-	urgent chan struct{}
-	ledger *ledgerLink
+	urgent      chan struct{}
+	ledger      *ledgerLink
+	keepsLedger bool
 	// pass is held by the stream whose atomic pass is under way, and atomic is set meanwhile.
 	pass   chan struct{}
 	atomic atomic.Bool

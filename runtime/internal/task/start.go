@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/journal"
+	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/offsets"
 )
 
@@ -68,7 +69,12 @@ func (r *run) noteWait(what string, cause error) {
 	r.setFault(wait)
 }
 
-func (r *run) load(ctx context.Context) (err error) {
+func (r *run) load(ctx context.Context) error {
+	settings, err := r.Settings()
+	if err != nil {
+		return err
+	}
+	r.keepsLedger = ledger.Needed(settings)
 	if r.stored, err = r.read(ctx, "offsets", r.stores.Offsets); err != nil {
 		return err
 	}

@@ -1,0 +1,40 @@
+package jdbc
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/internal/ledger"
+)
+
+// lineage remembers that a ledger has accounted for the table's topic. Its successor, after a change of the
+// key or the loss of the ledger, may be unable to tell which of the topic's rows have been deleted: versions
+// cannot be read back, and nor can records that lack the key's columns. It is stored.
+type lineage struct {
+	TopicID string `json:"topic_id"`
+	// Loss is the token of such a break, until the user accepts it.
+	Loss string `json:"loss,omitempty"`
+}
+
+// follow returns what holds for a book that has just been opened.
+func (l lineage) follow(book *ledger.Book, format ledger.Format, accepted []string) lineage {
+	broken := book.New && (format == ledger.Versioned || book.Unreadable > 0)
+	topicID := fmt.Sprint(format, " ", book.TopicID) // Rows that were sent in another format never had versions.
+	switch {
+	case l.TopicID != topicID, slices.Contains(accepted, l.Loss) && !broken:
+		return lineage{TopicID: topicID}
+	case broken:
+		l.Loss = strings.ToLower(rand.Text()[:8])
+	}
+	return l
+}
+
+func (l lineage) leftOut() []string {
+	if l.Loss == "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("the table's ledger was lost or its key has changed, so the topic may keep earlier records of rows that are deleted; "+
+		"start again on a new topic or, if that does no harm, add %s to deletes.accept", l.Loss)}
+}
