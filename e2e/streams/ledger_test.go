@@ -88,3 +88,17 @@ func TestVersionsSayWhenTheirLedgerWasLost(t *testing.T) {
 	s.put("deletes.accept", found[1])
 	equal(t, "left out once accepted", s.AwaitPoll(t, "c").Tables[0].LeftOut, nil)
 }
+
+func TestABulkTableWithALedgerRemembersItsTopicsPartitions(t *testing.T) {
+	t.Parallel()
+	e := engines()[3]
+	s := newSite(t, e.open(t))
+	s.createRows(e, 3)
+	s.put("mode", "bulk", "bulk.emit", "changes", "message.key", "primary")
+	s.sweep()
+	s.Stop(t)
+	_, err := harness.Admin(t, testrig.Kafka(t)).UpdatePartitions(t.Context(), 7, s.connector["topic.prefix"]+"t")
+	check(t, err)
+	s.Start(t)
+	s.table("the warning", func(p progress.Table) bool { return strings.Contains(fmt.Sprint(p.Warnings), "has gained partitions") })
+}
