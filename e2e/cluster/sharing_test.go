@@ -160,9 +160,9 @@ func TestAnyWorkerRestartsAnyTask(t *testing.T) {
 	awaitEven(t, workers, 3)
 	workers[0].AwaitPoll(t, "c")
 
-	db.Exec(t, "RENAME TABLE t0 TO away0, t1 TO away1")
+	db.Exec(t, "ALTER TABLE t0 RENAME COLUMN id TO away; ALTER TABLE t1 RENAME COLUMN id TO away")
 	workers[0].AwaitTasks(t, "c", 2, "FAILED")
-	db.Exec(t, "RENAME TABLE away0 TO t0, away1 TO t1")
+	db.Exec(t, "ALTER TABLE t0 RENAME COLUMN away TO id; ALTER TABLE t1 RENAME COLUMN away TO id")
 	for task := range 2 {
 		workers[0].Call(t, http.StatusNoContent, "POST", fmt.Sprintf("/connectors/c/tasks/%d/restart", task), nil)
 	}

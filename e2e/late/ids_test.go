@@ -176,6 +176,7 @@ func TestIDsThatStartAgainAreReportedUntilTheRowsAreSent(t *testing.T) {
 		old := x.refill(t, "old", 5)
 		r := w.read(t, x.settings(byID...).With(more...))
 		r.want(t, old...)
+		r.AwaitPoll(t, r.name) // The first look at the ids ends the poll that sent them.
 		return x, r, old
 	}
 	onEach(t, engines, func(t *testing.T, db database) {

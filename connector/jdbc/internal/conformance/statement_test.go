@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -53,7 +54,8 @@ func TestPortionsGiveTheSameRowsAndDoNotCountTheReadersTime(t *testing.T) {
 			date '2020-01-01' + n AS day FROM generate_series(1, 1500) n`
 		limited := s.connect(dialect.Settings{URL: "options=-c+statement_timeout=2s"})
 		for _, query := range []string{sql, sql + " LIMIT 100", sql + " LIMIT 0", "(VALUES (1))", "WITH a AS (SELECT 1) TABLE a"} {
-			equal(t, "rows", limited.query(query).rows, s.connect(dialect.Settings{}).query(query).rows)
+			// A diff of ten megabytes takes minutes under the race detector.
+			equal(t, "the same rows from "+query, reflect.DeepEqual(limited.query(query).rows, s.connect(dialect.Settings{}).query(query).rows), true)
 		}
 
 		rows, err := limited.Query(t.Context(), "SELECT repeat('x', 1000) FROM generate_series(1, 30000)")
