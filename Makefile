@@ -38,6 +38,9 @@ soak-histories: fetch
 soak-cluster: fetch
 	go run ./internal/testrig/rig go test ./e2e/cluster -run TestFaults -v -count=1 -timeout 3h -faults 200 $(SOAKFLAGS)
 
+# Each checkout has its own lint cache. An entry holds its file's path, so one made in a checkout that
+# has since been removed is reported here without its exclusions.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.lint-cache
 lint:
 	scripts/fetch.sh lint
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "run gofmt -w on:" $$files; exit 1; }
