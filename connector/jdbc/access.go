@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
+	"github.com/tidemark/tidemark/internal/ledger"
 )
 
 // shortCall bounds a call that should take a moment.
@@ -165,6 +166,9 @@ func (a *access) runWith(ctx context.Context, query func(context.Context, string
 	sql string, short bool, b *buffer, visit func(poll.Row) error,
 ) error {
 	read := func() error { return a.watched(ctx, query, sql, short, b, visit) }
+	if buildsOnKey := a.format != ledger.Row && a.unique; buildsOnKey && b != nil && a.drift != nil {
+		return a.drift.underKey(ctx, a, short, read)
+	}
 	// A pass that sends only what differs from its ledger repeats nothing when it starts again.
 	repeats := !a.ledger || a.atomic || a.sendsAll()
 	if isWholePass := a.mode == modeBulk && !short && b != nil; isWholePass && repeats {

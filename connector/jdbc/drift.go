@@ -49,8 +49,35 @@ func (d *drift) hold(horizon poll.Horizon) poll.Horizon {
 	return horizon
 }
 
-func (d *drift) checkShape(ctx context.Context, a *access) (err error) {
-	if a.queryKey != "" || time.Since(d.shaped) < a.Millis("table.poll.interval.ms") {
+func (d *drift) checkShape(ctx context.Context, a *access) error {
+	if time.Since(d.shaped) < a.Millis("table.poll.interval.ms") {
+		return nil
+	}
+	return d.readShape(ctx, a)
+}
+
+// underKey runs a read whose rows become deltas or versions. Were the primary key no longer unique, one row
+// would be sent as another's update. A page's rows wait for the check, and so it follows them; those of a
+// longer statement are sent as they come.
+func (d *drift) underKey(ctx context.Context, a *access, page bool, read func() error) error {
+	if !page {
+		if err := d.readShape(ctx, a); err != nil {
+			return err
+		}
+	}
+	before := a.buffer.rows
+	if err := read(); err != nil {
+		return err
+	}
+	if a.buffer.Buffered() == 0 && a.buffer.rows == before {
+		return nil
+	}
+	return d.readShape(ctx, a)
+}
+
+// readShape returns errReshaped if the key, or an index that matters, has changed.
+func (d *drift) readShape(ctx context.Context, a *access) (err error) {
+	if a.queryKey != "" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, shortCall)

@@ -38,7 +38,7 @@ func (c *settings) parseFeatures(raw map[string]string, problems *config.Problem
 	c.transforms = config.Under(raw, "transforms.")
 	c.tolerant = strings.EqualFold(strings.TrimSpace(raw["errors.tolerance"]), "all")
 	for key, value := range raw {
-		if first, _, _ := strings.Cut(key, "."); !config.IsSecret(key) && !slices.Contains([]string{"reconcile", "poll", "batch", "tasks", "tables", "deletes"}, first) {
+		if mayShapeRecords(key) {
 			c.salt += xxh3.HashString(key + "=" + value)
 		}
 	}
@@ -61,6 +61,12 @@ func (c *settings) parseFeatures(raw map[string]string, problems *config.Problem
 	if c.Has("schema.change.accept") && c.String("schema.change.policy") != "halt" && !c.transformed {
 		problems.Warnf("schema.change.accept", "has no effect without schema.change.policy=halt or transforms")
 	}
+}
+
+func mayShapeRecords(key string) bool {
+	family, _, _ := strings.Cut(key, ".")
+	onlyPaces := slices.Contains([]string{"reconcile", "poll", "batch", "tasks", "tables", "deletes"}, family)
+	return !onlyPaces && !config.IsSecret(key)
 }
 
 func (c *settings) checkRepair(problems *config.Problems) {

@@ -2,6 +2,7 @@ package jdbc
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -64,7 +65,29 @@ func (o *output) guardKeptOut(columns []dialect.Column, sample connector.Batch) 
 	if hasState && (len(now.Hidden) > 0 || o.state.parts[frameKeptOut] != nil) {
 		storePart(o.state, frameKeptOut, now)
 	}
-	return nil
+	if o.book == nil {
+		return nil
+	}
+	return o.book.SetMemo(o.state.parts[frameKeptOut])
+}
+
+// guardByLedger asks again once the ledger is open. That remembers the columns even where the table's state
+// has gone, as after a reset of the offsets or a change of mode.
+func (o *output) guardByLedger(b *buffer) error {
+	if !o.l.transformed {
+		return o.book.SetMemo(nil)
+	}
+	memo, err := o.book.Memo()
+	if err != nil {
+		return err
+	}
+	if len(memo) > 0 {
+		o.keptOut = keptOut{}
+		if err := json.Unmarshal(memo, &o.keptOut); err != nil {
+			return fmt.Errorf("the ledger's note of the masked columns is damaged: %w", err)
+		}
+	}
+	return o.guardKeptOut(b.columns, b.sample())
 }
 
 func (k keptOut) index(name string) int {

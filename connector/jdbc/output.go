@@ -200,7 +200,14 @@ func (o *output) openBook(ctx context.Context, b *buffer, siblings []string, res
 	if o.l.String("late.policy") == "route" {
 		options.LateTopic = o.l.topic + lateSuffix
 	}
-	if o.book, err = o.stream.Ledger(ctx, options); err == nil && o.l.format == ledger.Delta {
+	o.book, err = o.stream.Ledger(ctx, options)
+	if err == nil {
+		err = o.guardByLedger(b)
+	}
+	if err == nil {
+		err = o.book.Send(ctx, nil)
+	}
+	if err == nil && o.l.format == ledger.Delta {
 		// Were the book's head aborted with the first deltas, the topic would look like someone else's.
 		err = o.stream.Stored(ctx)
 	}

@@ -50,22 +50,16 @@ func (l *layout) recheckColumns(ctx context.Context, conn dialect.Conn) error {
 	return nil
 }
 
-// explainByKey returns errReshaped in place of the database's refusal of a statement, if the key's types
-// have changed. A statement that holds literals of the old ones fails before any row could show that.
-func (l *layout) explainByKey(ctx context.Context, conn dialect.Conn, fault error) error {
+// explain returns errReshaped in place of the database's refusal of a statement, if the columns have changed.
+// A statement that names old ones, or holds literals of their old types, fails before any row could show that.
+func (l *layout) explain(ctx context.Context, conn dialect.Conn, fault error) error {
 	_, refused := errors.AsType[refusal](fault)
 	if !refused || connector.IsRetriable(mayPass(fault)) {
 		return fault
 	}
-	ctx, cancel := context.WithTimeout(ctx, shortCall)
-	defer cancel()
-	columns, err := l.readColumns(ctx, conn)
-	retyped := func(name string) bool {
-		i := columnIndex(columns, name)
-		return i >= 0 && columns[i].TypeName != l.columns[columnIndex(l.columns, name)].TypeName
-	}
-	if err == nil && slices.ContainsFunc(l.identity, retyped) {
-		return errReshaped
+	l.recheck.due = true
+	if err := l.recheckColumns(ctx, conn); errors.Is(err, errReshaped) {
+		return err
 	}
 	return fault
 }

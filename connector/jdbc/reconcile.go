@@ -70,8 +70,6 @@ type reconciler struct {
 	mass bool
 	// run is the sweep under way.
 	run sweepRun
-	// refused is set if the database refused the last step.
-	refused bool
 }
 
 // sweepRun is what is known of one sweep. Its zero value suits one that was begun before a restart.
@@ -182,7 +180,7 @@ func (r *reader) sweepStep(ctx context.Context, a *access) (ended bool, err erro
 		s.report.Completed++
 		err = t.end(ctx)
 	}
-	if err = r.recheckAfter(err); err != nil || r.mode == modeBulk {
+	if err != nil || r.mode == modeBulk {
 		return ended, err
 	}
 	if r.storeSweep(); r.buffer.out.windows != nil {
@@ -192,21 +190,6 @@ func (r *reader) sweepStep(ctx context.Context, a *access) (ended bool, err erro
 		err = r.checkpoint(ctx)
 	}
 	return ended, err
-}
-
-// recheckAfter has the table's columns checked after a step has failed, since its SQL names them and holds
-// literals of their types. That may be the whole fault, so the first of a run does not stop a bulk table.
-func (r *reader) recheckAfter(err error) error {
-	s, again := r.sweeper, r.sweeper.refused
-	s.refused = err != nil && !connector.IsRetriable(err) && !endsTable(err)
-	if !s.refused {
-		return err
-	}
-	r.layout.recheck.due = true
-	if r.mode == modeBulk && r.layout.ranged() && !again {
-		return connector.Retriable(err)
-	}
-	return err
 }
 
 func addCounts(a, b connector.SweepCounts) connector.SweepCounts {

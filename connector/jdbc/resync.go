@@ -224,7 +224,6 @@ func (r *reader) resyncStep(ctx context.Context, a *access, s *resync) (err erro
 	if s.Done {
 		r.buffer.out.endPass(s.pass, leftout.Resent)
 	}
-	r.layout.recheck.due = r.layout.recheck.due || err != nil
 	storePart(r.state, frameResyncs, r.resyncs)
 	if failure := r.checkpoint(ctx); failure != nil || !s.Done {
 		return cmp.Or(failure, err)

@@ -54,7 +54,7 @@ func (t swept) Checksum(ctx context.Context, after, through string, most int64) 
 			return err
 		})
 	}
-	return count, t.salted(count, sum), overdue(ctx, err)
+	return count, t.salted(count, sum), statementError(overdue(ctx, err))
 }
 
 func (t swept) Compare(ctx context.Context, selection sweep.Selection, stamp int64) (sweep.Page, error) {
@@ -105,8 +105,7 @@ func (t swept) reason(again bool) func(*row) ledger.Reason {
 func (t swept) begin(ctx context.Context) error {
 	out := t.buffer.out
 	// Under a key that no longer tells rows apart, one row would replace another.
-	t.drift.shaped = time.Time{}
-	if err := t.drift.checkShape(ctx, t.a); err != nil {
+	if err := t.drift.readShape(ctx, t.a); err != nil {
 		return err
 	}
 	t.sweeper.run = sweepRun{pass: out.leftOut.Begin()}

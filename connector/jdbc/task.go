@@ -248,7 +248,7 @@ func (r *reader) connected(ctx context.Context, use func(*access) error) (fresh 
 			return cmp.Or(r.findTopics(ctx, a.conn), errNoBook)
 		}
 		defer r.buffer.trim()
-		return r.layout.explainByKey(ctx, a.conn, r.underFilter(ctx, a, use))
+		return r.layout.explain(ctx, a.conn, r.underFilter(ctx, a, use))
 	})
 	if !errors.Is(err, errNoBook) {
 		return fresh, err

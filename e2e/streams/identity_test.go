@@ -281,6 +281,30 @@ func TestAKeyThatStopsBeingUniqueGivesNoWrongSum(t *testing.T) {
 	}
 }
 
+func TestAPollDoesNotSendOneRowAsAnothersUpdate(t *testing.T) {
+	t.Parallel()
+	for name, index := range map[string]string{"in pages": "(at)", "in one statement": "(n)"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			onEveryServer(t, func(t *testing.T, e engine) {
+				s := newSite(t, e.open(t), exactlyOnce(plainJSON()...)...)
+				s.exec("CREATE TABLE t (id INT PRIMARY KEY, at %s NOT NULL, n INT NOT NULL); CREATE INDEX i ON t %s", e.timestamp, index)
+				s.fill(2, func(id int) string { return fmt.Sprintf("%d, %s, 10", id, old(id)) })
+				s.put("changes.format", "delta", "changes.measures", "n", "table.poll.interval.ms", "3600000")
+				s.topic("t").Await(t, 2)
+				drop := "DROP PRIMARY KEY"
+				if e.name == "PostgreSQL" {
+					drop = "DROP CONSTRAINT t_pkey"
+				}
+				s.exec("ALTER TABLE t %s", drop)
+				s.exec("INSERT INTO t VALUES (1, %s, 5)", old(100))
+				contains(t, s.failure(), "no primary key")
+				equal(t, "rows and sum", s.sums(), [2]int{2, 20})
+			})
+		})
+	}
+}
+
 func TestRowsGoOutAgainUnderAWiderKey(t *testing.T) {
 	t.Parallel()
 	e := engines()[2]

@@ -2,6 +2,7 @@ package streams
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -100,6 +101,37 @@ func TestRenamingAColumnThatIsKeptOutStopsATableWithALedger(t *testing.T) {
 		s.sweep()
 		equal(t, "plain records once accepted", plain(s.records()), 10)
 	})
+}
+
+func TestAMaskedColumnIsRememberedBeyondTheTablesState(t *testing.T) {
+	t.Parallel()
+	for name, lose := range map[string]func(*site){
+		"a change of mode": func(s *site) { s.put("mode", "bulk", "bulk.emit", "changes") },
+		"a reset of the offsets": func(s *site) {
+			s.Call(s.t, http.StatusNoContent, "PUT", "/connectors/c/stop", nil)
+			s.Call(s.t, http.StatusOK, "DELETE", "/connectors/c/offsets", nil)
+			s.Call(s.t, http.StatusAccepted, "PUT", "/connectors/c/resume", nil)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := engines()[2]
+			s := newSite(t, e.open(t), plainJSON()...)
+			s.createRows(e, 3)
+			s.put(sweeping(masking(".*")...)...)
+			s.sweep()
+			s.exec("ALTER TABLE t RENAME b TO c")
+			contains(t, s.failure(), "renamed to c")
+			refusals := func() int { return strings.Count(s.Log(), "renamed to c") }
+			before := refusals()
+			lose(s)
+			testrig.Eventually(t, "a second refusal", func() bool { return refusals() > before || plain(s.records()) > 0 })
+			equal(t, "plain records", plain(s.records()), 0)
+			s.put("transforms.m.fields", "c")
+			s.sweep()
+			equal(t, "plain records under the new name", plain(s.records()), 0)
+		})
+	}
 }
 
 func TestOtherChangesOfColumnsPassAMask(t *testing.T) {

@@ -86,9 +86,9 @@ func (d *rowDigester) digest(ctx context.Context, batch connector.Batch, positio
 			d.unreadable.add(cmp.Or(errKey, errValue))
 			continue
 		}
-		identity, fingerprint, err := d.plan.Record(ctx, key, value)
+		record, err := d.plan.Record(ctx, key, value)
 		if err == nil {
-			err = d.into.add(entry{identity, fingerprint, positions[row].Time, positions[row].ID})
+			err = d.into.add(entry{record.Identity, record.Fingerprint, positions[row].Time, positions[row].ID})
 		} else if errors.Is(err, digest.ErrUnreadable) {
 			d.unreadable.add(errors.New("its key is null"))
 			continue

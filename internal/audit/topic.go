@@ -132,7 +132,7 @@ func (f *follower) take(ctx context.Context, p *partition, m *kafka.Message) err
 	if m.Key == nil || !f.plan.Keyed || len(f.topics) > 1 {
 		origin |= keyless
 	}
-	identity, fingerprint, err := f.plan.Record(ctx, m.Key, m.Value)
+	record, err := f.plan.Record(ctx, m.Key, m.Value)
 	if err != nil {
 		if !errors.Is(err, digest.ErrUnreadable) {
 			return err
@@ -144,9 +144,9 @@ func (f *follower) take(ctx context.Context, p *partition, m *kafka.Message) err
 		return nil
 	}
 	if f.arrived != nil {
-		f.arrived(identity)
+		f.arrived(record.Identity)
 	}
-	return f.into.add(entry{identity, fingerprint, at, origin})
+	return f.into.add(entry{record.Identity, record.Fingerprint, at, origin})
 }
 
 // horizon returns the time after which retention has removed no record, or scan.None if it has removed none.

@@ -31,9 +31,6 @@ type Plan struct {
 	// Fields holds the sorted hashes of the paths of the leaves that fingerprints cover.
 	Fields []uint64
 
-	// IdentifiedByKey is set if the last record's identity came from its key.
-	IdentifiedByKey bool
-
 	// key is nil unless it gives the identity, and value is nil if records have none.
 	key, value *part
 	identity   []byte
@@ -44,38 +41,46 @@ type Plan struct {
 	columns []int
 }
 
-// Record digests a record as it is, or will be, in the topic. The identity is the text of the key
-// columns, parted by commas, and is valid until the next call. The fingerprint covers the leaves of
-// the value that are not null and that the present schema has, or that the transforms leave out. It is 0 only for a tombstone, whose
-// value is nil. An error wraps ErrUnreadable, unless the registry could not be asked.
-func (p *Plan) Record(ctx context.Context, key, value []byte) (identity []byte, fingerprint uint64, err error) {
+// Record is the digest of one record.
+type Record struct {
+	// Identity is the text of the key columns, parted by commas. It is valid until the plan's next call.
+	Identity []byte
+	// ByKey is set if the identity came from the record's key.
+	ByKey bool
+	// Fingerprint covers the leaves of the value that are not null and that the present schema has, or that
+	// the transforms leave out. It is 0 only for a tombstone.
+	Fingerprint uint64
+}
+
+// Record digests a record as it is, or will be, in the topic. A tombstone's value is nil. An error wraps
+// ErrUnreadable, unless the registry could not be asked.
+func (p *Plan) Record(ctx context.Context, key, value []byte) (_ Record, err error) {
+	var fingerprint uint64
 	if value != nil {
 		var sum uint64
 		if p.value != nil {
 			if sum, err = p.value.read(ctx, value); err != nil {
-				return nil, 0, err
+				return Record{}, err
 			}
 		}
 		fingerprint = max(sum+1, 1)
 	}
-	p.IdentifiedByKey = false
 	if key != nil && p.key != nil {
 		if _, err = p.key.read(ctx, key); err == nil && p.identify(p.key) {
-			p.IdentifiedByKey = true
-			return p.identity, fingerprint, nil
+			return Record{Identity: p.identity, ByKey: true, Fingerprint: fingerprint}, nil
 		}
 		// The key may date from another configuration, and the value can still tell.
 		if err != nil && !errors.Is(err, ErrUnreadable) {
-			return nil, 0, err
+			return Record{}, err
 		}
 	}
 	switch {
 	case value != nil && p.value != nil && p.identify(p.value):
-		return p.identity, fingerprint, nil
+		return Record{Identity: p.identity, Fingerprint: fingerprint}, nil
 	case err != nil:
-		return nil, 0, err
+		return Record{}, err
 	}
-	return nil, 0, errNoIdentity
+	return Record{}, errNoIdentity
 }
 
 var errNoIdentity = fmt.Errorf("%w: it does not hold the key columns", ErrUnreadable)

@@ -150,11 +150,11 @@ func plan(t testing.TB, c *setup.Connector, sample connector.Batch, keyColumns .
 
 func record(t testing.TB, p *digest.Plan, key, value []byte) string {
 	t.Helper()
-	identity, fingerprint, err := p.Record(t.Context(), key, value)
+	digested, err := p.Record(t.Context(), key, value)
 	if err != nil {
 		t.Fatalf("%q, %q: %v", key, value, err)
 	}
-	return fmt.Sprintf("%s %016x", identity, fingerprint)
+	return fmt.Sprintf("%s %016x", digested.Identity, digested.Fingerprint)
 }
 
 func everyType() []cell {
@@ -281,7 +281,7 @@ func TestFollowsTheKeyThroughTransforms(t *testing.T) {
 			if got := record(t, p, key, value); !strings.HasPrefix(got, "5 ") || p.Keyed != c.keyed {
 				t.Errorf("got %s, keyed %v", got, p.Keyed)
 			}
-			if _, _, err := p.Record(t.Context(), nil, value); errors.Is(err, digest.ErrUnreadable) != c.needsKey {
+			if _, err := p.Record(t.Context(), nil, value); errors.Is(err, digest.ErrUnreadable) != c.needsKey {
 				t.Errorf("without its key: %v", err)
 			}
 		})
@@ -311,7 +311,7 @@ func TestDamagedRecordsAreUnreadable(t *testing.T) {
 		_, value := send(t, c, batch)
 		want := record(t, p, nil, value)
 		for size := range len(value) {
-			if _, _, err := p.Record(t.Context(), nil, value[:size]); !errors.Is(err, digest.ErrUnreadable) {
+			if _, err := p.Record(t.Context(), nil, value[:size]); !errors.Is(err, digest.ErrUnreadable) {
 				t.Fatalf("%s cut to %d bytes: %v", format, size, err)
 			}
 		}
@@ -320,7 +320,7 @@ func TestDamagedRecordsAreUnreadable(t *testing.T) {
 			for range rapid.IntRange(1, 4).Draw(r, "changes") {
 				damaged[len(value)-rapid.IntRange(1, len(value)).Draw(r, "at")] = rapid.Byte().Draw(r, "byte")
 			}
-			if _, _, err := p.Record(t.Context(), nil, damaged); err != nil && !errors.Is(err, digest.ErrUnreadable) {
+			if _, err := p.Record(t.Context(), nil, damaged); err != nil && !errors.Is(err, digest.ErrUnreadable) {
 				r.Fatal(err)
 			}
 			if got := record(t, p, nil, value); got != want {
@@ -335,7 +335,7 @@ func TestRecordDoesNotAllocate(t *testing.T) {
 		c, batch := configure(t, both(format)), row([]string{"id"}, everyType()...)
 		p := plan(t, c, batch, "id")
 		key, value := send(t, c, batch)
-		if n := testing.AllocsPerRun(100, func() { _, _, _ = p.Record(t.Context(), key, value) }); n > 0 {
+		if n := testing.AllocsPerRun(100, func() { _, _ = p.Record(t.Context(), key, value) }); n > 0 {
 			t.Errorf("%s: %v allocations", format, n)
 		}
 	}
@@ -348,7 +348,7 @@ func BenchmarkRecord(b *testing.B) {
 			p, ctx := plan(b, c, batch, "id"), b.Context()
 			key, value := send(b, c, batch)
 			for b.Loop() {
-				_, _, _ = p.Record(ctx, key, value)
+				_, _ = p.Record(ctx, key, value)
 			}
 		})
 	}

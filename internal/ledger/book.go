@@ -59,6 +59,8 @@ const (
 // Options describes a table to its book.
 type Options struct {
 	Shape
+	// Table is the name that the table's stream was opened with.
+	Table string
 	// Sample has the topic and the schemas of the table's rows.
 	Sample connector.Batch
 	// Deletes is set if a row that is gone is to be sent as such.
@@ -80,6 +82,7 @@ type Options struct {
 // Book is one table's part of the ledger. One goroutine uses it at a time.
 type Book struct {
 	shelf
+	memos   shelf
 	store   *Store
 	out     Outlet
 	options Options
@@ -121,6 +124,7 @@ func (s *Store) Book(ctx context.Context, stream uint64, out Outlet, topic strin
 	}
 	b.TopicID = facts.ID
 	b.shelf = shelf{cache: s.cache, prefix: prefixOf(stream, topic, facts.ID, o.Shape)}
+	b.memos = shelf{cache: s.cache, prefix: memoPrefix(o.Table)}
 	s.mu.Lock()
 	s.books = append(s.books, b)
 	s.mu.Unlock()
@@ -266,11 +270,11 @@ func (b *Book) drop(identity []byte) error {
 }
 
 // digest waits out an outage of the registry, which has to be asked for a schema that is new to us.
-func (b *Book) digest(ctx context.Context, key, value []byte) (identity []byte, fingerprint uint64, err error) {
+func (b *Book) digest(ctx context.Context, key, value []byte) (digest.Record, error) {
 	for attempt := 1; ; attempt++ {
-		identity, fingerprint, err = b.plan.Record(ctx, key, value)
+		record, err := b.plan.Record(ctx, key, value)
 		if !connector.IsRetriable(err) || backoff.Sleep(ctx, backoff.Delay(attempt, 100*time.Millisecond, 5*time.Second)) != nil {
-			return identity, fingerprint, err
+			return record, err
 		}
 		if attempt == 1 {
 			b.store.config.Logger().Warn("cannot read a schema for the ledger; retrying", "error", err)

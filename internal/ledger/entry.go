@@ -15,11 +15,12 @@ import (
 )
 
 // A key is a stream (8 bytes), a book (4), a kind (1), the name's length up to 255 (1), and
-// the name. The topic holds heads and entries.
+// the name. The topic holds heads, entries and memos.
 const (
 	streamBytes = 8
 	kindHead    = 'h'
 	kindEntry   = 'e'
+	kindMemo    = 'm'
 	kindFit     = 'k'
 	kindRange   = 'r'
 

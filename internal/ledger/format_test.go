@@ -59,7 +59,7 @@ func TestEveryVersionIsStillRead(t *testing.T) {
 	h.filter, h.steady, h.holds, h.held, h.heldOf = FilterOf("policy"), 7, 3, 5, 9
 	lossy := Book{options: Options{Shape: Shape{Format: Delta, Lossless: "set something"}}}
 	stored := fixture.Pinned(t, "v2.txt", map[string][]byte{"entry": entry.append(nil), "head": h.append(nil), "key": key,
-		"lossy-key": s.keyOf(kindEntry, lossy.withResidue(c.identity, entry.Residue))})
+		"memo-key": (&shelf{prefix: memoPrefix("public.orders")}).keyOf(kindMemo, nil), "lossy-key": s.keyOf(kindEntry, lossy.withResidue(c.identity, entry.Residue))})
 
 	if got, err := decodeEntry(stored["entry"]); err != nil || !reflect.DeepEqual(got, entry) {
 		t.Errorf("the entry reads as %+v, %v", got, err)

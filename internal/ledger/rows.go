@@ -81,17 +81,17 @@ func (b *Book) Stage(ctx context.Context, rows Rows) (Staged, error) {
 
 // enterRecord decides whether a row's record is to be sent, and makes its entry say so.
 func (b *Book) enterRecord(ctx context.Context, rows Rows, row int, key, value []byte) (bool, error) {
-	identity, fingerprint, err := b.digest(ctx, key, value)
+	record, err := b.digest(ctx, key, value)
 	if err != nil {
 		return false, &connector.RowError{Row: row, Err: err}
 	}
-	old, err := b.entry(identity)
+	old, err := b.entry(record.Identity)
 	if err != nil {
 		return false, err
 	}
-	now := b.newEntry(rows.Origins[row], fingerprint)
+	now := b.newEntry(rows.Origins[row], record.Fingerprint)
 	now.Key = b.keyToKeep(key)
-	send, err := b.enter(ctx, rows, row, identity, old, &now)
+	send, err := b.enter(ctx, rows, row, record.Identity, old, &now)
 	return send && !rows.Dropped, err
 }
 
@@ -125,15 +125,15 @@ func (b *Book) stampByKey(ctx context.Context, row connector.Batch, stamp int64)
 	if err != nil {
 		return false, err
 	}
-	identity, _, err := b.digest(ctx, key, nil)
+	record, err := b.digest(ctx, key, nil)
 	if err != nil {
 		return false, err
 	}
-	old, err := b.entry(identity)
+	old, err := b.entry(record.Identity)
 	if err != nil || !old.found {
 		return false, err
 	}
-	return true, b.put(identity, &old.Entry, stamp, false)
+	return true, b.put(record.Identity, &old.Entry, stamp, false)
 }
 
 // prior is a key's entry before a row is entered.

@@ -96,15 +96,16 @@ func (p place) outdatedBy(other place) bool {
 
 // take makes a record its row's entry, unless another partition has shown a later one.
 func (b *Book) take(ctx context.Context, m *kafka.Message, late bool) error {
-	identity, fingerprint, err := b.digest(ctx, m.Key, m.Value)
+	record, err := b.digest(ctx, m.Key, m.Value)
 	if err != nil {
 		return err
 	}
+	identity, fingerprint := record.Identity, record.Fingerprint
 	old, err := b.entry(identity)
 	if err != nil {
 		return err
 	}
-	if b.options.Deletes && len(m.Key) > 0 && m.Value != nil && !late && !b.plan.IdentifiedByKey {
+	if b.options.Deletes && len(m.Key) > 0 && m.Value != nil && !late && !record.ByKey {
 		// Its key is of other columns, and may be another row's too. So the row needs a record under its own.
 		fingerprint = 0
 	}

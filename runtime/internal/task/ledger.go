@@ -35,6 +35,7 @@ type ledgerLink struct {
 }
 
 func (s *stream) Ledger(ctx context.Context, options ledger.Options) (book *ledger.Book, err error) {
+	options.Table = s.name
 	sample, err := ledger.Preview(options.Shape, options.Sample)
 	if err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ func (l *ledgerLink) open(ctx context.Context) (_ *ledger.Store, err error) {
 	var ids []uint64
 	r.mu.Lock()
 	for _, s := range r.streams {
-		ids = append(ids, s.id)
+		ids = append(ids, s.id, ledger.MemoID(s.name))
 	}
 	r.mu.Unlock()
 	l.store, err = ledger.Open(ctx, r.Connector, r.producer, r.Worker.CacheFolder(r.connector(), r.options.ID), ids)
