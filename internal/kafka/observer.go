@@ -141,9 +141,8 @@ func (o *Observer) Group(ctx context.Context, id string) (f GroupFacts, err erro
 	f.Forbidden = group.AuthorizedOperations > 0 && group.AuthorizedOperations&(1<<kmsg.ACLOperationRead) == 0
 	f.Foreign = len(group.Members) > 0 && group.ProtocolType != "consumer"
 	for _, m := range group.Members {
-		var assignment kmsg.ConsumerMemberAssignment
 		f.Members = append(f.Members, m.ClientID)
-		if !f.Foreign && assignment.ReadFrom(m.MemberAssignment) == nil && len(assignment.Topics) > 0 && slices.Contains(assignment.Topics[0].Partitions, 0) {
+		if !f.Foreign && hasFirstPartition(m) {
 			f.Leader = m.ClientID
 		}
 	}
@@ -185,3 +184,11 @@ func (o *Observer) AwaitGroup(ctx context.Context, id string) (f GroupFacts, err
 
 // Close releases the connections.
 func (o *Observer) Close() { o.client.Close() }
+
+// hasFirstPartition reports whether a consumer has been given partition 0 of its one topic.
+func hasFirstPartition(member kmsg.DescribeGroupsResponseGroupMember) bool {
+	var assignment kmsg.ConsumerMemberAssignment
+	err := assignment.ReadFrom(member.MemberAssignment)
+	assigned := err == nil && len(assignment.Topics) > 0
+	return assigned && slices.Contains(assignment.Topics[0].Partitions, 0)
+}
