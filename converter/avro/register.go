@@ -39,12 +39,14 @@ func (c *avroConverter) mayTake(ctx context.Context, subject, text string) bool 
 }
 
 // markPassing marks as retriable the answers that are refusals in form, but that pass with no change on our side:
-// a registry that is read-only for maintenance, and a proxy that has no registry behind it for the moment.
+// a registry that is read-only for maintenance, a proxy that has no registry behind it for the moment, and a
+// login or a right that is refused, as while credentials are rotated.
 func markPassing(err error) error {
 	refusal, refused := errors.AsType[*registryclient.Refusal](err)
 	readOnly := refused && refusal.Code == codeNotPermitted
 	unrouted := refused && refusal.Status == http.StatusNotFound && !registryclient.IsMissing(err)
-	if readOnly || unrouted || errors.Is(err, registryclient.ErrStranger) {
+	denied := errors.Is(err, registryclient.ErrDenied)
+	if readOnly || unrouted || denied || errors.Is(err, registryclient.ErrStranger) {
 		return connector.Retriable(err)
 	}
 	return err

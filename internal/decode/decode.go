@@ -8,12 +8,14 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/avroschema"
 	"github.com/tidemark/tidemark/internal/registryclient"
 )
@@ -88,6 +90,8 @@ func (d *Decoder) Schema(ctx context.Context, id int) (*avroschema.Type, error) 
 	}
 	switch found, err := d.registry.ByID(ctx, "", id); {
 	case registryclient.IsMissing(err):
+	case errors.Is(err, registryclient.ErrDenied):
+		return nil, connector.Retriable(err) // Credentials may be in the middle of being rotated.
 	case err != nil:
 		return nil, err
 	case found.Format == "":

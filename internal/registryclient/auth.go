@@ -181,7 +181,11 @@ func (i *issuer) explain(err error) error {
 		if passing(status) {
 			return connector.Retriable(fmt.Errorf("the token endpoint at %s answered HTTP %d", i.host, status))
 		}
-		return fmt.Errorf("the token endpoint at %s answered HTTP %d; check its address, the client id, the secret and the scope", i.host, status)
+		const remedy = "check its address, the client id, the secret and the scope"
+		if denies(status) {
+			return fmt.Errorf("the token endpoint at %s answered HTTP %d, so %w; %s", i.host, status, ErrDenied, remedy)
+		}
+		return fmt.Errorf("the token endpoint at %s answered HTTP %d; %s", i.host, status, remedy)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return connectionError("the token endpoint at "+i.host, failed.Err)

@@ -156,6 +156,9 @@ func (c *Client) Associated(ctx context.Context, cluster, topic, part string) ([
 	return subjects, err
 }
 
+// ErrDenied matches the error for a login or a right that the registry, a proxy or the token endpoint refused.
+var ErrDenied = errors.New("access is denied")
+
 // IsMissing reports whether the registry said that it has no such subject, version or schema.
 func IsMissing(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)

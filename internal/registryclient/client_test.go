@@ -143,7 +143,11 @@ func TestOAuthKeepsATokenUntilItExpiresOrIsRevoked(t *testing.T) {
 		expect(3)
 	}
 	direct["bearer.auth.client.secret"] = secret + "-wrong"
-	check(t, register(t, client(t, url, direct)), "token endpoint")
+	denied := register(t, client(t, url, direct))
+	check(t, denied, "token endpoint")
+	if !errors.Is(denied, registryclient.ErrDenied) {
+		t.Errorf("a refused secret gives %v", denied)
+	}
 }
 
 func serveTLS(t *testing.T, config *tls.Config) string {

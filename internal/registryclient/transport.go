@@ -229,6 +229,13 @@ func (r *Refusal) Error() string {
 	return text
 }
 
+// Is makes a refusal of a login or a right match ErrDenied.
+func (r *Refusal) Is(target error) bool { return target == ErrDenied && denies(r.Status) }
+
+func denies(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
+}
+
 // passing reports whether a status tells of an outage.
 func passing(status int) bool {
 	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status/100 == 5
