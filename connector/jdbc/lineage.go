@@ -22,19 +22,26 @@ type lineage struct {
 func (l lineage) follow(book *ledger.Book, format ledger.Format, accepted []string) lineage {
 	broken := book.New && (format == ledger.Versioned || book.Unreadable > 0)
 	topicID := fmt.Sprint(format, " ", book.TopicID) // Rows that were sent in another format never had versions.
+	// Versions that were on their way as the topic was replaced, or were mirrored into it, are in no ledger.
+	hadVersions := strings.HasPrefix(l.TopicID, string(ledger.Versioned))
+	strayVersions := hadVersions && format == ledger.Versioned && book.New && !book.Blank
 	switch {
+	case strayVersions:
+		return lineage{TopicID: topicID, Loss: newLossToken()}
 	case l.TopicID != topicID, slices.Contains(accepted, l.Loss) && !broken:
 		return lineage{TopicID: topicID}
 	case broken:
-		l.Loss = strings.ToLower(rand.Text()[:8])
+		l.Loss = newLossToken()
 	}
 	return l
 }
+
+func newLossToken() string { return strings.ToLower(rand.Text()[:8]) }
 
 func (l lineage) leftOut() []string {
 	if l.Loss == "" {
 		return nil
 	}
-	return []string{fmt.Sprintf("the table's ledger was lost or its key has changed, so the topic may keep earlier records of rows that are deleted; "+
+	return []string{fmt.Sprintf("the table's ledger was lost, or its key or topic has changed, so the topic may keep earlier records of rows that are deleted; "+
 		"start again on a new topic or, if that does no harm, add %s to deletes.accept", l.Loss)}
 }
