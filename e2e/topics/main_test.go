@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tidemark/tidemark/internal/harness"
 	"github.com/tidemark/tidemark/internal/progress"
@@ -216,4 +217,21 @@ func check(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func (s *site) reconfigure(pairs ...string) {
+	s.t.Helper()
+	s.connector = s.connector.With(pairs...)
+	s.Call(s.t, 200, "PUT", "/connectors/c/config", s.connector)
+}
+
+// produce writes copies of records, each to the topic and partition that it came from.
+func produce(t *testing.T, bootstrap string, records ...*kgo.Record) {
+	t.Helper()
+	var copies []*kgo.Record
+	for _, r := range records {
+		copies = append(copies, &kgo.Record{Topic: r.Topic, Partition: r.Partition, Key: r.Key, Value: r.Value, Timestamp: r.Timestamp})
+	}
+	client := harness.Client(t, bootstrap, kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	check(t, client.ProduceSync(t.Context(), copies...).FirstErr())
 }

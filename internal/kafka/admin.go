@@ -42,7 +42,8 @@ func failure(err rd.Error) error {
 	return err
 }
 
-func (p *Producer) clusterID(ctx context.Context) (id string, err error) {
+// ClusterID tells the producer's cluster from any other.
+func (p *Producer) ClusterID(ctx context.Context) (id string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err = p.admin(ctx, func(ctx context.Context, client *rd.AdminClient) error {
@@ -154,7 +155,7 @@ func Await(ctx context.Context, properties Properties, patience time.Duration, w
 	defer p.Close()
 	deadline := time.Now().Add(patience)
 	for first := true; ; first = false {
-		id, err := p.clusterID(ctx)
+		id, err := p.ClusterID(ctx)
 		if err == nil || ctx.Err() != nil || errors.Is(err, ErrRefused) || time.Now().After(deadline) {
 			return id, err
 		}

@@ -86,6 +86,11 @@ func deliveryError(topic string, err error) error {
 	return classify(fmt.Errorf("topic %s did not take a record: %w%s", topic, err, remedy))
 }
 
+// IsTooLarge reports whether a broker refused records for their size.
+func IsTooLarge(err error) bool {
+	return code(err) == rd.ErrMsgSizeTooLarge || code(err) == rd.ErrRecordListTooLarge
+}
+
 // Produce copies records into the send queue, waiting while it is full. It calls done exactly once,
 // perhaps on another goroutine: with nil when all of them are acknowledged, or with the first error.
 func (p *Producer) Produce(ctx context.Context, records *Records, done func(error)) {

@@ -84,7 +84,7 @@ func (s *KafkaServer) launch(o options, listeners []listener) error {
 
 	classpath := filepath.Join(jars, "*")
 	err = s.seedData(jars, java(false, "-cp", classpath, "kafka.tools.StorageTool", "format",
-		"--cluster-id", "dGlkZW1hcmstdGVzdC1yaQ", "--config", "server.properties")...)
+		"--cluster-id", cmp.Or(o.clusterID, "dGlkZW1hcmstdGVzdC1yaQ"), "--config", "server.properties")...)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ type options struct {
 	clientCertificates bool
 	fullSize           bool
 	shared             bool
+	clusterID          string
 }
 
 func gather(opts []Option) options {
@@ -22,6 +23,11 @@ func gather(opts []Option) options {
 // Setting sets one of the server's own settings, over the rig's.
 func Setting(name, value string) Option {
 	return func(o *options) { o.settings[name] = value }
+}
+
+// OtherCluster gives a broker a cluster id that differs from the one that all others share.
+func OtherCluster() Option {
+	return func(o *options) { o.clusterID = "dGlkZW1hcmstb3RoZXItMQ" }
 }
 
 // FullSize gives a server the memory and the compiler that a benchmark needs, at the price of a

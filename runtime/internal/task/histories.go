@@ -34,10 +34,12 @@ type openHistory struct {
 	storable bool
 	// stateLost is set if the offset names state that is not there.
 	stateLost bool
+	// sendsDeltas is set for a stream that no sweep or resync can make good.
+	sendsDeltas bool
 }
 
-// loadHistories takes in those among the entries of the state store, and returns the topics of all.
-func (t *Task) loadHistories(entries map[string][]byte) (shapes map[string]kafka.Shape) {
+// loadHistories takes in those among the entries of the state store.
+func (t *Task) loadHistories(entries map[string][]byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	all := &t.histories
@@ -59,8 +61,14 @@ func (t *Task) loadHistories(entries map[string][]byte) (shapes map[string]kafka
 		}
 		all.byKey[key] = h
 	}
-	shapes = map[string]kafka.Shape{}
-	for _, h := range all.byKey {
+}
+
+// storedShapes returns the topics of all of the connector's histories.
+func (t *Task) storedShapes() map[string]kafka.Shape {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	shapes := map[string]kafka.Shape{}
+	for _, h := range t.histories.byKey {
 		h.addShapes(shapes)
 	}
 	return shapes
@@ -81,9 +89,9 @@ func (r *run) openHistory(s *stream, key string) {
 
 	all, resumes := &r.histories, len(members) > 0 || r.keepsLedger
 	if all.byKey[key] == nil || !resumes {
-		all.byKey[key] = &history{}
+		all.byKey[key] = &history{Cluster: r.cluster}
 	}
-	h := &openHistory{history: all.byKey[key], key: key, storable: resumes || all.stored[key] != nil}
+	h := &openHistory{history: all.byKey[key], key: key, storable: resumes || all.stored[key] != nil, sendsDeltas: r.sendsDeltas}
 	h.changed = !bytes.Equal(h.encode(), all.stored[key])
 	h.stateLost = namesState && s.resume.State == nil && s.resumeErr == nil && s.KeepsState()
 	if h.stateLost {

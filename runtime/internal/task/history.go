@@ -31,6 +31,8 @@ type history struct {
 	Topics []written `json:"topics"`
 	// Resync is the id of a resync of all rows that began after the last loss.
 	Resync string `json:"resync,omitempty"`
+	// Cluster is the id of the Kafka cluster that gave the topics their ids.
+	Cluster string `json:"cluster,omitempty"`
 
 	// changed is set while the history differs from what is stored.
 	changed bool
@@ -129,11 +131,16 @@ func (h *history) resyncing(request progress.ResyncRequest, accepted connector.R
 }
 
 // describe adds to a copy of a stream's progress. resync is the command that sends its rows again.
-func (h *history) describe(p *connector.Progress, resync string) {
+func (h *openHistory) describe(p *connector.Progress, resync string) {
 	for _, w := range h.Topics {
 		if w.Lost {
 			remedy := "send them again with `" + resync + "`, or stop the connector and reset its offsets"
-			if p.Sweep != nil && !h.isLate(w.Name) {
+			switch {
+			case h.sendsDeltas:
+				// Some may have reached the new topic before it was noticed, so not even that is fit for use.
+				remedy = "its sums are wrong. Stop the connector and reset its offsets; before it resumes, delete that topic again " +
+					"or send the deltas to a new topic, and empty any store that has summed them"
+			case p.Sweep != nil && !h.isLate(w.Name):
 				remedy = "the next sweep sends them again, and `" + resync + "` does so at once"
 			}
 			p.LeftOut = append(slices.Clip(p.LeftOut), fmt.Sprintf("topic %s was deleted, so the rows that were sent before that are gone; %s", w.Name, remedy))

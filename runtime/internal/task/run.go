@@ -38,6 +38,8 @@ type run struct {
 	topics   topics
 	stored   map[string][]byte
 	state    journal.Records
+	// cluster is the id of the producer's Kafka cluster.
+	cluster string
 	// awaited is the last step of starting that was slow.
 	awaited string
 	// abort ends the run with an error.
@@ -61,6 +63,7 @@ type run struct {
 	urgent      chan struct{}
 	ledger      *ledgerLink
 	keepsLedger bool
+	sendsDeltas bool
 	// pass is held by the stream whose atomic pass is under way, and atomic is set meanwhile.
 	pass   chan struct{}
 	atomic atomic.Bool
@@ -185,7 +188,14 @@ func (r *run) produce(ctx context.Context, c *chunk) {
 			c.stream.settle(c, ctx.Err())
 			continue
 		}
-		r.producer.Produce(ctx, records, func(err error) { c.stream.settle(c, err) })
+		areRows := records != c.ledger
+		r.producer.Produce(ctx, records, func(err error) {
+			if areRows && kafka.IsTooLarge(err) {
+				// A broker refuses a whole batch, so only the encoder can tell which row is at fault.
+				err = fmt.Errorf("%w. To have the row named, or skipped under errors.tolerance=all, set producer.override.max.request.size to the topic's limit", err)
+			}
+			c.stream.settle(c, err)
+		})
 		r.spare.Put(records)
 	}
 	r.room.Release(c.weight)

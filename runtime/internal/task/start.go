@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/journal"
@@ -75,6 +76,7 @@ func (r *run) load(ctx context.Context) error {
 		return err
 	}
 	r.keepsLedger = ledger.Needed(settings)
+	r.sendsDeltas = strings.EqualFold(strings.TrimSpace(settings["changes.format"]), string(ledger.Delta))
 	if r.stored, err = r.read(ctx, "offsets", r.stores.Offsets); err != nil {
 		return err
 	}
@@ -86,7 +88,11 @@ func (r *run) load(ctx context.Context) error {
 	}
 	r.state = journal.Index(entries)
 	return r.step("Kafka to describe its topics", func() error {
-		_, err := r.look(ctx, r.loadHistories(entries))
+		r.loadHistories(entries)
+		if err := r.followMove(ctx); err != nil {
+			return err
+		}
+		_, err := r.look(ctx, r.storedShapes())
 		return err
 	})
 }
