@@ -60,7 +60,11 @@ func (r *reader) sent() {
 
 // begin describes the table, and works out where to go on.
 func (r *reader) begin(ctx context.Context, a *access) (err error) {
-	if a.layout, err = r.describe(ctx, a.conn, r.target); err != nil {
+	a.layout, err = r.describe(ctx, a.conn, r.target)
+	if errors.Is(err, errUnready) && r.mayHaveBeenRead() {
+		return connector.Retriable(err)
+	}
+	if err != nil {
 		return err
 	}
 	stored, err := readState(r.resume.State)
@@ -92,6 +96,11 @@ func (r *reader) begin(ctx context.Context, a *access) (err error) {
 	config.Keyed = config.Keyed && !r.atomic
 	r.layout, r.buffer, r.state, r.bulk = a.layout, a.buffer, stored, poll.NewBulk(config, a.buffer)
 	return nil
+}
+
+// mayHaveBeenRead reports whether the settings may once have suited the table. Bulk mode stores nothing to tell by.
+func (r *reader) mayHaveBeenRead() bool {
+	return r.layout != nil || r.resume.Offset != nil || r.mode == modeBulk
 }
 
 func withRemedy(err error) error {

@@ -84,6 +84,10 @@ type layout struct {
 	summed, grouped string
 }
 
+// errUnready is wrapped by describe's error for a column that is absent or can be null, as it may be
+// between two steps of a migration.
+var errUnready = errors.New("a column is not ready")
+
 // describe asks the database about a target. It reports every setting that does not suit it.
 func (c *settings) describe(ctx context.Context, conn dialect.Conn, t target) (l *layout, err error) {
 	ctx, cancel := context.WithTimeout(ctx, shortCall)
@@ -154,7 +158,7 @@ func (l *layout) find(name string) (dialect.Column, error) {
 	if hint == "" {
 		hint = "; its columns are " + strings.Join(names[:min(len(names), 30)], ", ")
 	}
-	return dialect.Column{}, fmt.Errorf("%s has no column %s%s", l.name, name, hint)
+	return dialect.Column{}, dialect.Mark(fmt.Errorf("%s has no column %s%s", l.name, name, hint), errUnready)
 }
 
 func findColumn(columns []dialect.Column, name string) (dialect.Column, bool) {
@@ -193,7 +197,8 @@ func (l *layout) checkNullable(key string, columns []dialect.Column) error {
 	if l.queryKey != "" || !l.Bool("validate.non.null") || slices.ContainsFunc(columns, func(c dialect.Column) bool { return !l.nullable(c) }) {
 		return nil
 	}
-	return keyError{key, fmt.Errorf("column %s of %s can be null, and such rows would never be found; make it NOT NULL, or accept that with validate.non.null=false", columns[0].Name, l.name)}
+	err := fmt.Errorf("column %s of %s can be null, and such rows would never be found; make it NOT NULL, or accept that with validate.non.null=false", columns[0].Name, l.name)
+	return keyError{key, dialect.Mark(err, errUnready)}
 }
 
 func (l *layout) findID() error {
@@ -207,7 +212,7 @@ func (l *layout) findID() error {
 	case len(names) > 1:
 		names = []string{l.String(key)} // It is one name, with a comma in it.
 	case len(names) == 0 && l.shape.AutoIncrement == "":
-		return keyError{key, fmt.Errorf("is not set, and %s has no auto-increment column", l.name)}
+		return keyError{key, dialect.Mark(fmt.Errorf("is not set, and %s has no auto-increment column", l.name), errUnready)}
 	case len(names) == 0:
 		names = []string{l.shape.AutoIncrement}
 	}

@@ -173,10 +173,10 @@ func (c *settings) tablesOf(task map[string]string) ([]dialect.Table, error) {
 	return tables, nil
 }
 
-// mayPass marks a missing table or right as a fault to be retried. Both are everyday steps of a migration:
+// mayPass marks a missing table, column or right as a fault to be retried. All are everyday steps of a migration:
 // a table is swapped in by two renames, and granted a moment later.
 func mayPass(err error) error {
-	if errors.Is(err, dialect.ErrNoTable) || errors.Is(err, dialect.ErrDenied) {
+	if errors.Is(err, dialect.ErrNoTable) || errors.Is(err, dialect.ErrNoColumn) || errors.Is(err, dialect.ErrDenied) {
 		return connector.Retriable(err)
 	}
 	return err

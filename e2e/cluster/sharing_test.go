@@ -160,9 +160,9 @@ func TestAnyWorkerRestartsAnyTask(t *testing.T) {
 	awaitEven(t, workers, 3)
 	workers[0].AwaitPoll(t, "c")
 
-	db.Exec(t, "ALTER TABLE t0 RENAME COLUMN id TO away; ALTER TABLE t1 RENAME COLUMN id TO away")
+	db.Exec(t, "ALTER TABLE t0 MODIFY id VARCHAR(9); ALTER TABLE t1 MODIFY id VARCHAR(9)")
 	workers[0].AwaitTasks(t, "c", 2, "FAILED")
-	db.Exec(t, "ALTER TABLE t0 RENAME COLUMN away TO id; ALTER TABLE t1 RENAME COLUMN away TO id")
+	db.Exec(t, "ALTER TABLE t0 MODIFY id INT; ALTER TABLE t1 MODIFY id INT")
 	for task := range 2 {
 		workers[0].Call(t, http.StatusNoContent, "POST", fmt.Sprintf("/connectors/c/tasks/%d/restart", task), nil)
 	}

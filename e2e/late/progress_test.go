@@ -95,7 +95,7 @@ func TestProgressStatusAndMetricsTellHowFarATableHasCome(t *testing.T) {
 	}
 
 	check(t, tx.Rollback())
-	x.Exec(t, "ALTER TABLE "+x.table+" DROP COLUMN ts") // A table that is gone would be waited for.
+	x.Exec(t, "ALTER TABLE "+x.table+" ALTER ts TYPE TEXT") // A table or a column that is gone would be waited for.
 	proxy.Restore(t)
 	w.AwaitTasks(t, r.name, 1, "FAILED")
 	m = scrape(t, r)

@@ -14,6 +14,8 @@ var (
 	// That error is not retriable: only the caller can tell a misspelt name from a table that is
 	// between two renames.
 	ErrNoTable = errors.New("no such table")
+	// ErrNoColumn is wrapped by the error for a column that does not exist. It is not retriable, for the same reason.
+	ErrNoColumn = errors.New("no such column")
 	// ErrDenied is wrapped by the error for a right that the account lacks, which is not retriable
 	// either. MySQL gives it for a missing table too, unless the account has rights on that name.
 	ErrDenied = errors.New("access denied")
@@ -32,7 +34,7 @@ func (e marked) Is(target error) bool { return target == e.kind } //nolint:error
 // kinds as err, and retriable if err is, but does not wrap it.
 func Reword(err error, text string) error {
 	reworded := errors.New(text)
-	for _, kind := range []error{ErrLogin, ErrNoTable, ErrDenied} {
+	for _, kind := range []error{ErrLogin, ErrNoTable, ErrNoColumn, ErrDenied} {
 		if errors.Is(err, kind) {
 			reworded = Mark(reworded, kind)
 		}

@@ -81,6 +81,8 @@ func (c *conn) explain(ctx context.Context, err error) error {
 			return connector.Retriable(e)
 		case isServerError(e, errNoSuchTable, errUnknownDatabase, errNotInEngine, errInvalidView):
 			return dialect.Mark(e, dialect.ErrNoTable) // A view is invalid while one of its tables is missing.
+		case e.Number == errUnknownColumn:
+			return dialect.Mark(e, dialect.ErrNoColumn)
 		case isServerError(e, errDatabaseDenied, errTableDenied, errColumnDenied, errRoutineDenied, errRightNeeded, errNoDefiner):
 			return dialect.Mark(e, dialect.ErrDenied)
 		case e.Number == errReadOnly:

@@ -22,6 +22,7 @@ const (
 	unknownDatabase      = "3D000"
 	unknownSchema        = "3F000"
 	noPrivilege          = "42501"
+	undefinedColumn      = "42703"
 	queryCanceled        = "57014"
 	unknownTable         = "42P01"
 )
@@ -78,6 +79,8 @@ func explain(ctx context.Context, err error) error {
 		return connector.Retriable(err)
 	case lacksRelation(answer):
 		return dialect.Mark(err, dialect.ErrNoTable)
+	case answer.Code == undefinedColumn:
+		return dialect.Mark(err, dialect.ErrNoColumn)
 	case answer.Code == noPrivilege:
 		return dialect.Mark(err, dialect.ErrDenied)
 	case answer.Code == readOnlyTransaction:

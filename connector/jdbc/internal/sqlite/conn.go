@@ -177,6 +177,9 @@ func explain(ctx context.Context, err error) error {
 		if strings.HasPrefix(err.Error(), "no such table") { // SQLite has no code for it.
 			return dialect.Mark(err, dialect.ErrNoTable)
 		}
+		if strings.HasPrefix(err.Error(), "no such column") {
+			return dialect.Mark(err, dialect.ErrNoColumn)
+		}
 	case sqlite3.ErrReadonly:
 		// A crashed writer's journal can be rolled back only by the next writer.
 		return connector.Retriable(fmt.Errorf("the file needs recovery, or its -shm file cannot be made; open it with a writer: %w", err))
