@@ -14,7 +14,8 @@ import (
 // sequence that may number the column, and always at least one. pg_sequence needs no rights.
 //
 // A partition is numbered by its parent's sequence, and a view by any of its tables'. Where none is
-// linked to the column, the application may call one that is linked to nothing, as Hibernate does.
+// linked to the column, the application may call one that is linked to nothing, as Hibernate does. A
+// default or a trigger that fires before each INSERT (type 7) may call any sequence at all.
 const listSequences = `WITH RECURSIVE origin AS (
 	SELECT c.oid, c.relkind, c.relnamespace, c.relfilenode, a.attname
 	FROM pg_catalog.pg_class c JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid WHERE c.oid = %d AND a.attnum = %d),
@@ -25,7 +26,7 @@ relations (oid) AS (
 		UNION SELECT d.refobjid FROM pg_catalog.pg_rewrite w JOIN pg_catalog.pg_depend d ON d.objid = w.oid
 		WHERE w.ev_class = r.oid AND d.classid = w.tableoid AND d.refclassid = 'pg_catalog.pg_class'::regclass) next (oid)),
 columns AS (
-	SELECT a.attrelid, a.attnum FROM origin o, relations r JOIN pg_catalog.pg_attribute a ON a.attrelid = r.oid
+	SELECT a.attrelid, a.attnum, a.atthasdef FROM origin o, relations r JOIN pg_catalog.pg_attribute a ON a.attrelid = r.oid
 	WHERE a.attname = o.attname OR o.relkind IN ('v', 'm')),
 linked AS (
 	SELECT s.seqrelid FROM columns c, LATERAL (
@@ -34,10 +35,14 @@ linked AS (
 		UNION SELECT d.objid FROM pg_catalog.pg_depend d WHERE d.refclassid = 'pg_catalog.pg_class'::regclass
 			AND d.refobjid = c.attrelid AND d.refobjsubid = c.attnum AND d.classid = d.refclassid) link (oid)
 	JOIN pg_catalog.pg_sequence s ON s.seqrelid = link.oid GROUP BY 1),
+computed AS (
+	SELECT FROM columns c WHERE c.atthasdef OR EXISTS (
+		SELECT FROM pg_catalog.pg_trigger g WHERE g.tgrelid = c.attrelid AND g.tgtype & 7 = 7)),
 loose AS (
 	SELECT s.seqrelid FROM pg_catalog.pg_sequence s JOIN pg_catalog.pg_class c ON c.oid = s.seqrelid LEFT JOIN origin o ON true
 	WHERE NOT EXISTS (SELECT FROM linked) AND (s.seqcache > 1 OR s.seqincrement > 1)
-		AND CASE WHEN o.oid IS NULL THEN pg_table_is_visible(c.oid) ELSE c.relnamespace = o.relnamespace AND NOT EXISTS (
+		AND CASE WHEN EXISTS (SELECT FROM computed) THEN true
+			WHEN o.oid IS NULL THEN pg_table_is_visible(c.oid) ELSE c.relnamespace = o.relnamespace AND NOT EXISTS (
 			SELECT FROM pg_catalog.pg_depend d WHERE d.classid = c.tableoid AND d.objid = c.oid AND d.deptype IN ('a', 'i')) END),
 sequences AS (
 	SELECT seqrelid, (SELECT count(*) = 1 FROM linked) AND (SELECT relkind NOT IN ('v', 'm') FROM origin) AS own FROM linked
