@@ -37,19 +37,18 @@ func (r *reader) survey(ctx context.Context, a *access) error {
 	if a.clock != nil {
 		r.report.zoneAdvice = a.zoneAdvice()
 	}
-	status := r.poller.Status()
+	r.watchPolicy()
 	if r.mode == modeID {
-		if err := r.sampleIfDue(ctx, a, status.Cursor.Major); err != nil {
+		if err := r.sampleIfDue(ctx, a, r.poller.Status().Cursor.Major); err != nil {
 			return err
 		}
 	}
 	if began := time.Now(); !r.poller.Backlog() && began.After(r.report.searchDue) {
-		found, err := a.unreached(ctx, status)
+		err := r.search(ctx, a)
 		r.report.searchDue = a.nextLook(began)
 		if err != nil {
 			return err
 		}
-		r.report.unreached = found
 	}
 	return r.surveyHighest(ctx, a)
 }
@@ -57,7 +56,8 @@ func (r *reader) survey(ctx context.Context, a *access) error {
 func (r *reader) sampleIfDue(ctx context.Context, a *access, cursor int64) error {
 	// The first rows are sampled at once, or their truncation could pass unseen.
 	last, began := r.recall.reuse.last, time.Now()
-	firstRows := a.paged() && cursor > a.start(a.initialOffset()).Cursor.Major && (last == nil || last.Low.ID == poll.Lowest && last.cursor != cursor)
+	unsampled := last == nil || last.early || last.Low.ID == poll.Lowest && last.cursor != cursor
+	firstRows := a.paged() && cursor > a.start(a.initialOffset()).Cursor.Major && unsampled
 	if !firstRows && began.Before(r.report.sampleDue) {
 		return nil
 	}

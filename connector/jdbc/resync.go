@@ -212,8 +212,10 @@ func (r *reader) resyncStep(ctx context.Context, a *access, s *resync) (err erro
 	if s.After != nil && s.Spelling != 0 && s.Spelling != a.spelling() {
 		s.After = nil
 	}
-	if s.pass == nil && s.After == nil && s.whole() {
-		s.pass = r.buffer.out.leftOut.Begin()
+	if err == nil && s.pass == nil && s.After == nil && s.whole() {
+		if err = r.lookBeforeResync(ctx, a); err == nil {
+			s.pass = r.buffer.out.leftOut.Begin()
+		}
 	}
 	for began := time.Now(); err == nil && !s.Done && time.Since(began) < choreTurn; {
 		err = r.resyncPage(ctx, a, s)
@@ -223,6 +225,7 @@ func (r *reader) resyncStep(ctx context.Context, a *access, s *resync) (err erro
 	}
 	if s.Done {
 		r.buffer.out.endPass(s.pass, leftout.Resent)
+		r.report.searchDue = time.Time{}
 	}
 	storePart(r.state, frameResyncs, r.resyncs)
 	if failure := r.checkpoint(ctx); failure != nil || !s.Done {

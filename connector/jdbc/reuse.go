@@ -63,6 +63,8 @@ type sample struct {
 	// level is set if the server has had every row that was sent. A replica that is catching up shows rows
 	// coming below the cursor too. rewritten is set if the generation is new.
 	level, rewritten bool
+	// early is set if no row had been read, so that the table's highest id stood in for the cursor.
+	early bool
 }
 
 // watchIDs takes a sample, and notes whether ids have been used again.
@@ -75,11 +77,12 @@ func (r *reader) watchIDs(ctx context.Context, a *access) error {
 		u.sweeps = r.nextWholeSweep()
 	}
 	start := a.start(a.initialOffset()).Cursor.Major
+	wanted := func(id int64) bool { return id <= start || r.poller.Expects(id) }
 	if status.Cursor.Major <= start {
-		_, err := a.readNumbering(ctx) // For the guarantee.
+		var err error
+		u.last, err = a.sampleEarly(ctx, status, wanted)
 		return err
 	}
-	wanted := func(id int64) bool { return id <= start || r.poller.Expects(id) }
 	c, err := a.sampleIDs(ctx, u.last, status, wanted)
 	if err != nil {
 		return err
@@ -100,6 +103,27 @@ func (r *reader) watchIDs(ctx context.Context, a *access) error {
 		storePart(r.state, frameIDs, u.stored())
 	}
 	return nil
+}
+
+// sampleEarly samples the rows that the first poll is about to read, or returns nil if there are none.
+func (a *access) sampleEarly(ctx context.Context, status poll.Status, wanted func(id int64) bool) (_ *sample, err error) {
+	highest := int64(poll.Lowest)
+	if a.paged() {
+		if highest, err = a.Highest(ctx, poll.Span{Above: status.Cursor.Major, Through: poll.Highest}); err != nil {
+			return nil, err
+		}
+	}
+	if highest == poll.Lowest {
+		_, err := a.readNumbering(ctx) // For the guarantee.
+		return nil, err
+	}
+	status.Cursor.Major = highest
+	c, err := a.sampleIDs(ctx, nil, status, wanted)
+	if err != nil {
+		return nil, err
+	}
+	c.now.early = true
+	return &c.now, nil
 }
 
 // nextWholeSweep returns the number, since the task started, of the first sweep that has yet to begin.

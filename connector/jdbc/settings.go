@@ -40,6 +40,8 @@ type settings struct {
 	// that remain do.
 	unlimited bool
 	cut       sqltext.Cut
+	// unchosen is the query without the clauses that choose among its rows, or "" if it has none.
+	unchosen string
 
 	include, exclude       []*javaregex.Regexp
 	idColumns, timeColumns []mapping
@@ -119,6 +121,9 @@ func (c *settings) parseLimits() {
 	if len(cursor) > 0 {
 		c.query, c.unlimited = c.query.Unlimit(cursor)
 		c.cut = c.query.Cut(cursor)
+	}
+	if c.cut == sqltext.Chooses {
+		c.unchosen = c.query.WithoutLimits()
 	}
 }
 

@@ -14,8 +14,10 @@ import (
 	"github.com/tidemark/tidemark/internal/ledger"
 )
 
-// tracksSkips reports whether a row may be skipped, or be one that was.
-func (o *output) tracksSkips() bool { return o.l.tolerant || len(o.leftOut.Skipped) > 0 }
+// tracksSkips reports whether a row may be skipped, or be one that was left out.
+func (o *output) tracksSkips() bool { return o.l.tolerant || o.remembersRows() }
+
+func (o *output) remembersRows() bool { return len(o.leftOut.Skipped)+len(o.leftOut.Waiting) > 0 }
 
 // account notes which of some staged rows were skipped, and that the others no longer are. A row is
 // reported once for each content, however often sweeps try it.
@@ -24,8 +26,10 @@ func (o *output) account(ctx context.Context, b *buffer, d delivery, skipped []l
 		row := d.from + i
 		isSkipped := len(skipped) > 0 && skipped[0].Row == i
 		isSent := !isSkipped && !dropped && n.reason != ledger.Seen
-		if isSent && len(o.leftOut.Skipped) > 0 {
-			o.leftOut.Sent(b.identityOf(row))
+		if isSent && o.remembersRows() {
+			identity := b.identityOf(row)
+			o.leftOut.Sent(identity)
+			o.leftOut.StopWaiting(identity)
 		}
 		if !isSkipped {
 			continue
@@ -105,6 +109,9 @@ func (o *output) describeLeftOut(p *connector.Progress) {
 			remedy = "they are sent by themselves"
 		}
 		p.LeftOut = append(p.LeftOut, fmt.Sprintf("%d rows were skipped under errors.tolerance=all; mend the cause, which the log has, and then %s", skipped, remedy))
+	}
+	if o.l.mode != modeBulk {
+		p.LeftOut = append(p.LeftOut, o.describePassed()...)
 	}
 	if o.leftOut.Dropped > 0 {
 		p.LeftOut = append(p.LeftOut, fmt.Sprintf("late rows were dropped under late.policy=drop, %d time(s); tidemark resync of the whole table sends them", o.leftOut.Dropped))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
@@ -86,5 +87,30 @@ func TestEveryVersionIsStillRead(t *testing.T) {
 				t.Errorf("%x reads as a state", damaged)
 			}
 		}
+	}
+}
+
+func TestTheAccountOfRowsLeftOutIsStillRead(t *testing.T) {
+	var account leftout.Rows
+	account.Skip(leftout.Mark{Identity: 1, Content: 2})
+	account.Drop(3)
+	account.SpellKeys(5)
+	account.Wait(4, []byte("'k'"))
+	account.Watch(leftout.Policy, 6)
+	account.Watch(leftout.Policy, 7)
+	s, _ := readState(nil)
+	storePart(s, frameLeftOut, &account)
+	written, _ := s.save(&poll.Checkpoint{Replace: true})
+
+	read, err := readState(fixture.Pinned(t, "state-v2-leftout.txt", map[string][]byte{"state": written})["state"])
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got leftout.Rows
+	err = loadPart(read, frameLeftOut, &got)
+	want := leftout.Rows{Skipped: map[uint64]uint64{1: 2}, Dropped: 3, Waiting: map[uint64][]byte{4: []byte("'k'")}, Spelling: 5,
+		Hiding: map[leftout.Cause]uint64{leftout.Policy: 7}, Passed: map[leftout.Cause]bool{leftout.Policy: true}}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("the account reads as %+v, %v", got, err)
 	}
 }

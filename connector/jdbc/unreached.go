@@ -16,36 +16,41 @@ type blindSpot struct {
 	condition, sentence string
 }
 
-// unreached returns a sentence for each kind of row that the table has, and that reading on will not bring soon.
-func (a *access) unreached(ctx context.Context, s poll.Status) (sentences []string, err error) {
+// unreached returns the blind spots that have rows, and a sentence if the position is beyond the present.
+func (a *access) unreached(ctx context.Context, s poll.Status) (found []blindSpot, sentences []string, err error) {
 	var now int64
 	if a.usesTime() {
 		if now, _, err = a.Clock(ctx); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		now += (clockSlack - min(a.Millis("timestamp.delay.interval.ms"), 0)).Microseconds()
 		sentences = a.overshoot(s, now)
 	}
 	spots := a.blindSpots(max(now, s.Cursor.Major))
 	if len(spots) == 0 {
-		return sentences, nil
+		return nil, sentences, nil
 	}
 	err = a.probe(ctx, a.selectSpots(spots), func(cells []dialect.Cell) {
 		for i, spot := range spots {
 			if cells[i].State != dialect.Null {
-				sentences = append(sentences, spot.sentence)
+				found = append(found, spot)
 			}
 		}
 	})
-	return sentences, err
+	return found, sentences, err
+}
+
+// closed returns the value at or below which polls no longer look.
+func (l *layout) closed(s poll.Status) int64 {
+	if l.Millis("late.lookback.ms") == 0 {
+		return s.Cursor.Major
+	}
+	return s.Tidemark
 }
 
 // overshoot reports a position that is beyond the present, below which new rows are passed over.
 func (a *access) overshoot(s poll.Status, soon int64) []string {
-	closed := s.Tidemark
-	if a.Millis("late.lookback.ms") == 0 {
-		closed = s.Cursor.Major
-	}
+	closed := a.closed(s)
 	asked := a.start(a.initialOffset()).Cursor.Major
 	// An hour of autumn is repeated, and the cursor is then rightly ahead.
 	if a.sweeps || closed <= max(soon, asked) || a.zone.Earlier(closed, 0) <= soon {

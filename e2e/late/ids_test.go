@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/testrig"
 )
 
 var byID = []string{"mode", "incrementing"}
@@ -109,6 +110,26 @@ func TestIDsFromAnApplicationsPoolAreDelivered(t *testing.T) {
 	})
 }
 
+func TestIDsThatAFunctionDrawsFromCachedBlocksAreDelivered(t *testing.T) {
+	t.Parallel()
+	db := postgres.database(t)
+	db.Exec(t, `CREATE SCHEMA other; CREATE SEQUENCE other.ids CACHE 20;
+		CREATE FUNCTION next_id() RETURNS bigint LANGUAGE plpgsql AS $$BEGIN RETURN nextval('other.ids'); END$$`)
+	x := db.create(t, "id BIGINT PRIMARY KEY DEFAULT next_id(), ts TIMESTAMP, note TEXT", "")
+	low, err := db.Admin.Conn(t.Context())
+	check(t, err)
+	defer low.Close()
+	_, err = low.ExecContext(t.Context(), x.insertion("1", x.now))
+	check(t, err)
+	x.add(t, "21")
+	r := startStandalone(t).read(t, x.settings(byID...).With(shortLookback...))
+	r.await(t, "21")
+	wantText(t, "the guarantee", r.outlast(t, several).Guarantee, "gaps stay open", "other.ids has CACHE 20")
+	_, err = low.ExecContext(t.Context(), x.insertion("2", x.now))
+	check(t, err)
+	r.want(t, "1", "21", "2")
+}
+
 func TestIDsBelowAStrayAreDelivered(t *testing.T) {
 	t.Parallel()
 	w := startStandalone(t)
@@ -176,7 +197,6 @@ func TestIDsThatStartAgainAreReportedUntilTheRowsAreSent(t *testing.T) {
 		old := x.refill(t, "old", 5)
 		r := w.read(t, x.settings(byID...).With(more...))
 		r.want(t, old...)
-		r.AwaitPoll(t, r.name) // The first look at the ids ends the poll that sent them.
 		return x, r, old
 	}
 	onEach(t, engines, func(t *testing.T, db database) {
@@ -218,6 +238,35 @@ func TestIDsThatStartAgainAreReportedUntilTheRowsAreSent(t *testing.T) {
 			r.want(t, append(old, fresh...)...)
 		})
 	})
+}
+
+func TestIDsThatStartAgainDuringTheFirstPollAreReported(t *testing.T) {
+	t.Parallel()
+	x := postgres.database(t).events(t, postgres.fine)
+	x.refill(t, "old", 1000)
+	// The first page stops at a row for as long as the test holds a lock, and the TRUNCATE queues behind it.
+	x.Exec(t, fmt.Sprintf(`ANALYZE %[1]s; CREATE FUNCTION gate(id bigint) RETURNS bool LANGUAGE plpgsql AS
+			'BEGIN IF id = 5 THEN PERFORM pg_advisory_xact_lock_shared(1); END IF; RETURN true; END';
+		ALTER TABLE %[1]s ENABLE ROW LEVEL SECURITY; CREATE POLICY gated ON %[1]s USING (gate(id))`, x.table))
+	awaitWaiters := func(want int) {
+		testrig.Eventually(t, "statements to wait for locks", func() bool {
+			var waiters int
+			check(t, x.Admin.QueryRow("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'").Scan(&waiters))
+			return waiters == want
+		})
+	}
+	open := x.delay(t, "SELECT pg_advisory_xact_lock(1)")
+	r := startStandalone(t).read(t, x.settings(byID...))
+	awaitWaiters(1)
+	refilled := make(chan error, 1)
+	go func() {
+		_, err := x.Admin.ExecContext(t.Context(), "TRUNCATE "+x.table+" RESTART IDENTITY; "+x.insertion("new", x.now))
+		refilled <- err
+	}()
+	awaitWaiters(2)
+	open()
+	check(t, <-refilled)
+	r.awaitLeftOut(t, "ids have started again")
 }
 
 func TestDeletesUpdatesAndRewritesDoNotPassForNewIDs(t *testing.T) {

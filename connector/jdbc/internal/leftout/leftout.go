@@ -15,7 +15,17 @@ type Rows struct {
 	More    int64             `json:"more,omitempty"`
 	// Dropped counts late rows.
 	Dropped int64 `json:"dropped,omitempty"`
+	// Waiting holds, by its identity, the key of each row that the cursor did not reach. Spelling stands
+	// for how those keys are written.
+	Waiting  map[uint64][]byte `json:"waiting,omitempty"`
+	Spelling uint32            `json:"spelling,omitempty"`
+	// Hiding holds the causes that hide rows at present, and Passed those whose rows may lie behind the cursor.
+	Hiding map[Cause]uint64 `json:"hiding,omitempty"`
+	Passed map[Cause]bool   `json:"passed,omitempty"`
 
+	// passings counts the additions to Passed since the start, and passedAt holds the last of each cause.
+	passings int64
+	passedAt map[Cause]int64
 	// clock counts the skips since the start, and met holds the last of each remembered row.
 	clock int64
 	met   map[uint64]int64
@@ -78,10 +88,10 @@ func (r *Rows) Changed() bool {
 }
 
 // Pass is the beginning of a way through the whole table.
-type Pass struct{ clock, overflowed, dropped int64 }
+type Pass struct{ clock, overflowed, dropped, passings int64 }
 
 // Begin begins a pass.
-func (r *Rows) Begin() *Pass { return &Pass{r.clock, r.overflowed, r.dropped} }
+func (r *Rows) Begin() *Pass { return &Pass{r.clock, r.overflowed, r.dropped, r.passings} }
 
 // Reach says how much a pass has done.
 type Reach uint8
@@ -111,6 +121,7 @@ func (r *Rows) End(p *Pass, reach Reach) {
 	}
 	if reach >= Resent {
 		r.Dropped = r.dropped - p.dropped
+		r.forgetPassed(p)
 	}
 	r.changed = r.changed || r.More != more || r.Dropped != dropped
 }

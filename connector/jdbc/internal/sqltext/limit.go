@@ -39,14 +39,32 @@ func (t Text) Unlimit(cursor []string) (Text, bool) {
 		if !b.outermost || !b.limited || b.skips || b.order != nil && !t.ascendsBy(b.order, cursor) {
 			continue
 		}
-		start, end := t.tokens[b.from-1].end, t.tokens[b.to-1].end
-		rest := slices.Clone(t.tokens[b.to:])
-		for i := range rest {
-			rest[i].end -= end - start
-		}
-		return Text{t.SQL[:start] + t.SQL[end:], slices.Concat(t.tokens[:b.from], rest)}, true
+		return t.without(b), true
 	}
 	return t, false
+}
+
+// WithoutLimits returns the SQL without its limiting clauses, or "" if it has none. A subquery that is
+// limited to one row looks a value up, and keeps its clause.
+func (t Text) WithoutLimits() (sql string) {
+	// From the last clause to the first, so that the positions of those to come stay true.
+	for _, b := range slices.Backward(t.blocks()) {
+		if looksUp := b.single && !b.outermost; !looksUp && (b.limited || b.skips) {
+			t = t.without(b)
+			sql = t.SQL
+		}
+	}
+	return sql
+}
+
+// without returns the text without a block's limiting clause.
+func (t Text) without(b block) Text {
+	start, end := t.tokens[b.from-1].end, t.tokens[b.to-1].end
+	rest := slices.Clone(t.tokens[b.to:])
+	for i := range rest {
+		rest[i].end -= end - start
+	}
+	return Text{t.SQL[:start] + t.SQL[end:], slices.Concat(t.tokens[:b.from], rest)}
 }
 
 // Cut returns the worst that the query's limiting clauses do.

@@ -50,6 +50,19 @@ func TestOnlyALimitThatSizesABatchIsDropped(t *testing.T) {
 	}
 }
 
+func TestAQueryWithoutLimitsKeepsItsLookups(t *testing.T) {
+	_, postgres, _ := syntaxes()
+	for query, want := range map[string]string{
+		"SELECT * FROM (SELECT * FROM t ORDER BY a LIMIT 5) x ORDER BY b LIMIT 1 OFFSET 2": "SELECT * FROM (SELECT * FROM t ORDER BY a) x ORDER BY b",
+		"SELECT * FROM t, (SELECT rate FROM rates ORDER BY day DESC LIMIT 1) r":            "",
+	} {
+		text, err := Query(query, postgres)
+		if got := text.WithoutLimits(); err != nil || got != want {
+			t.Errorf("%s: got %q and %v, want %q", query, got, err, want)
+		}
+	}
+}
+
 func FuzzLimitsAreFoundInAnyText(f *testing.F) {
 	_, postgres, _ := syntaxes()
 	for _, seed := range []string{"ORDER LIMIT 1", "ORDER BY , LIMIT ()", "() LIMIT", "(LIMIT 1)", "ORDER BY 1 OFFSET 1 FETCH NEXT", "SELECT * FROM (a LIMIT 1 , ) x"} {
@@ -62,6 +75,7 @@ func FuzzLimitsAreFoundInAnyText(f *testing.F) {
 		}
 		text, _ = text.Unlimit([]string{"id"})
 		text.Cut([]string{"id"})
+		text.WithoutLimits()
 		if _, err := Fragment(text.SQL, postgres); err != nil {
 			t.Errorf("%q became %q: %v", sql, text.SQL, err)
 		}
