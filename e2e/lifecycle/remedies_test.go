@@ -44,6 +44,7 @@ func remedies() []remedy {
 	reshaping := []string{"add a column", "drop a column", "rename a column", "rename the kept-out column", "widen the measure", "change the key's type", "swap"}
 	unproved := []string{"delete most", "truncate", "truncate and restart ids", "row-level security", seededUnderPolicy}
 	lostTopics := []string{"delete the data topic", "repartition the data topic", "delete the ledger topic", "repartition the ledger topic"}
+	passedBy := []string{"null timestamps", "future timestamps", "row-level security", "truncate and restart ids"}
 	return []remedy{
 		{"accepted a schema change", regexp.MustCompile(`or add (\w+) to (schema\.change\.accept) to go on`), reshaping, (*site).addToken},
 		{"accepted deletes", regexp.MustCompile(`to go from the topic, add (\w+) to (deletes\.accept)`), unproved, (*site).acceptDeletes},
@@ -52,12 +53,12 @@ func remedies() []remedy {
 		{"relaxed the subject's compatibility", regexp.MustCompile(`(?i)relax.* compatibility|compatibility.* NONE`), []string{"enforce compatibility"}, (*site).relaxCompatibility},
 		{"raised the size limits", regexp.MustCompile(`max\.request\.size`), []string{"oversized row"}, (*site).raiseLimits},
 		{"raised a topic's limit", regexp.MustCompile(`topic (\S+) did not take a record: .*max\.message\.bytes`), []string{"oversized row"}, (*site).raiseTopicLimit},
-		{"turned on sweeps", regexp.MustCompile(`[Ss]et reconcile\.interval\.ms`), []string{"null timestamps", "truncate and restart ids"}, (*site).beginSweeps},
+		{"turned on sweeps", regexp.MustCompile(`[Ss]et reconcile\.interval\.ms`), passedBy, (*site).beginSweeps},
 		{"deleted the ledger topic", regexp.MustCompile(`delete (its|the) ledger('s)? topic`), []string{"repartition the ledger topic"}, (*site).deleteLedger},
 		{"made the topic again", regexp.MustCompile(`delete the topic, create it`), []string{"repartition the data topic"}, (*site).remakeTopic},
 		{newTopic, regexp.MustCompile(`(on|to) a new topic`), append(lostTopics, "widen the measure", "change the key's type", keysCollide), (*site).moveToNewTopic},
 		{offsetsReset, regexp.MustCompile(`reset its offsets|remove the offset`), append(lostTopics, newTopic, "truncate and restart ids"), (*site).resetOffsets},
-		{resynced, regexp.MustCompile(`tidemark resync`), []string{"oversized row", "delete the data topic", "repartition the data topic", "truncate and restart ids"}, (*site).resync},
+		{resynced, regexp.MustCompile(`tidemark resync`), append(passedBy, "oversized row", "delete the data topic", "repartition the data topic"), (*site).resync},
 	}
 }
 
