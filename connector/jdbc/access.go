@@ -170,7 +170,7 @@ func (a *access) runWith(ctx context.Context, query func(context.Context, string
 		return a.drift.underKey(ctx, a, short, read)
 	}
 	// A pass that sends only what differs from its ledger repeats nothing when it starts again.
-	repeats := !a.ledger || a.atomic || a.sendsAll()
+	repeats := !a.ledger || a.sendsAll()
 	if isWholePass := a.mode == modeBulk && !short && b != nil; isWholePass && repeats {
 		return a.braked(sql, read)
 	}

@@ -134,7 +134,7 @@ func (o *output) renamingDanger(now keptOut, vanished []string) string {
 		return ""
 	}
 	return fmt.Sprintf("column %s, which the transforms mask or leave out, may have been renamed to %s, which they let through; "+
-		"add the new name to %s or, if its values may be sent, add %s to schema.change.accept",
+		"add the new name to %s or, if it was only dropped or its values may be sent, add %s to schema.change.accept",
 		strings.Join(former, ", "), strings.Join(exposed, " or "), cmp.Or(o.l.keyNaming(former[0]), "the transform's fields"), token)
 }
 

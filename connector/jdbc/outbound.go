@@ -83,6 +83,11 @@ func (o *outbound) KeyOf(ctx context.Context, batch connector.Batch) ([]byte, er
 	return o.Stream.KeyOf(ctx, batch)
 }
 
+func (o *outbound) Persist(ctx context.Context, try func() error) error {
+	defer o.pause("the registry to give a schema")()
+	return o.Stream.Persist(ctx, try)
+}
+
 func (o *outbound) Skip(ctx context.Context, key string, skipped ledger.Skip) error {
 	defer o.pause("Kafka to describe or create the dead-letter topic")()
 	return o.Stream.Skip(ctx, key, skipped)

@@ -36,7 +36,6 @@ func (r *reader) search(ctx context.Context, a *access) error {
 			"remove it and run tidemark resync; to limit each poll, use query.suffix")
 	}
 	if r.sweeps {
-		account.LeaveToSweeps()
 		r.report.unreached = sentences
 		return nil
 	}
@@ -171,7 +170,7 @@ func (a *access) limitReached(ctx context.Context) (reached bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	// This reads one row more than the query gives, however many it holds back.
+	// Only one row is fetched, though a query that sorts or groups reads all of its input for that.
 	beyond := fmt.Sprintf("SELECT 1 FROM (%s) q LIMIT 1 OFFSET %d", a.unchosen, before)
 	err = a.probe(ctx, beyond, func([]dialect.Cell) { reached = true })
 	if _, refused := errors.AsType[refusal](err); refused {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
@@ -54,7 +53,8 @@ func (l *layout) recheckColumns(ctx context.Context, conn dialect.Conn) error {
 // A statement that names old ones, or holds literals of their old types, fails before any row could show that.
 func (l *layout) explain(ctx context.Context, conn dialect.Conn, fault error) error {
 	_, refused := errors.AsType[refusal](fault)
-	if !refused || connector.IsRetriable(mayPass(fault)) {
+	unreadable := errors.Is(fault, dialect.ErrNoTable) || errors.Is(fault, dialect.ErrDenied)
+	if !refused || unreadable {
 		return fault
 	}
 	l.recheck.due = true

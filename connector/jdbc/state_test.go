@@ -114,3 +114,18 @@ func TestTheAccountOfRowsLeftOutIsStillRead(t *testing.T) {
 		t.Errorf("the account reads as %+v, %v", got, err)
 	}
 }
+
+func TestThePartsOfVersionTwoAreStillRead(t *testing.T) {
+	at := time.Unix(1_700_000_000, 0).UTC()
+	ids := storedReuse{Anchor: &anchor{Server: "s", Generation: "g", Columns: 1, Low: endRow{2, 3}, Behind: true}, Through: new(int64(4)), Top: &endRow{5, 6}}
+	hidden := keptOut{Columns: []declared{{"a", "TEXT"}}, Hidden: []string{"a"}}
+	swept := storedSweep{Position: sweep.Position{After: []byte("7"), Ended: at, Rows: 8}, route: route{"s", at}, Spelling: 9, Filling: true, Lineage: lineage{"row x", "token"}}
+	resyncs := []*resync{{ID: "r", After: []byte("1"), Spelling: 9, Rows: 2, Done: true}}
+	texts := map[string][]byte{}
+	for tag, part := range map[byte]any{frameIDs: ids, frameKeptOut: hidden, frameSweep: swept, frameResyncs: resyncs} {
+		s, _ := readState(nil)
+		storePart(s, tag, part)
+		texts[string(tag)] = s.parts[tag]
+	}
+	fixture.Pinned(t, "parts-v2.txt", texts)
+}

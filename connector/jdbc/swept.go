@@ -126,6 +126,10 @@ func (t swept) end(ctx context.Context) error {
 		reach = leftout.Tried
 	}
 	out.endPass(s.run.pass, reach)
+	if s.run.pass != nil {
+		out.leftOut.LeaveToSweeps()
+		out.storeLeftOut()
+	}
 	s.filling = false
 	if !s.run.held {
 		if err := t.release(ctx); err != nil {

@@ -214,6 +214,21 @@ func TestABulkTableOutlivesItsKeysType(t *testing.T) {
 	equal(t, "live records", len(s.topic("t").Latest(t)), 100)
 }
 
+func TestABulkTableOutlivesAColumn(t *testing.T) {
+	t.Parallel()
+	onEveryEngine(t, func(t *testing.T, e engine) {
+		s := newSite(t, e.open(t), plainJSON()...)
+		s.createRows(e, 3)
+		s.put("mode", "bulk", "bulk.emit", "changes")
+		s.sweep()
+		s.changeColumns(func() { s.exec("ALTER TABLE t DROP COLUMN f") })
+		s.exec("UPDATE t SET a = 'later' WHERE id = 2")
+		s.sweep()
+		records := s.records()
+		contains(t, string(records[len(records)-1].Value), "later")
+	})
+}
+
 func TestAQueryWhoseTypesDependOnItsPlanIsFollowed(t *testing.T) {
 	t.Parallel()
 	for _, e := range engines()[:2] {

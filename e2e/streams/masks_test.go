@@ -151,6 +151,21 @@ func TestOtherChangesOfColumnsPassAMask(t *testing.T) {
 	equal(t, "plain records", plain(s.records()), 0)
 }
 
+func TestDroppingAMaskedColumnBesideOneOfItsTypeNeedsAWord(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.createRows(e, 3)
+	s.put(sweeping(masking(".*")...)...)
+	s.sweep()
+	s.exec("ALTER TABLE t DROP b")
+	failure := s.failure()
+	contains(t, failure, "if it was only dropped")
+	s.put("schema.change.accept", regexp.MustCompile(`add (\w+) to schema`).FindStringSubmatch(failure)[1])
+	s.sweep()
+	equal(t, "the audit", s.audit(), audited{})
+}
+
 func TestAMaskedColumnThatTakesAnothersNameStopsTheTable(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]string{

@@ -36,6 +36,9 @@ func TestAfterAMoveToAnotherClusterOnlyATopicThatWasNotMirroredIsLost(t *testing
 		if says(table.LeftOut, "was deleted") != (table.Table == "u") {
 			t.Errorf("of %s, this is left out: %s", table.Table, table.LeftOut)
 		}
+		if says(table.Warnings, "taken for a mirror") != (table.Table == "t") {
+			t.Errorf("%s warns of this: %s", table.Table, table.Warnings)
+		}
 	}
 	if got := len(harness.OpenTopic(t, other, s.dataTopic()).Records(t)); got != len(s.ids) {
 		t.Errorf("the mirror has %d records for %d rows", got, len(s.ids))

@@ -9,7 +9,7 @@ import (
 
 func TestAPatternThatWouldTakeMuchMemoryIsRefused(t *testing.T) {
 	for _, pattern := range []string{
-		`(|x){2000000000}y`, `(|x){2000000000,}?y`, `(?=x){2000000000}`, `(((|x){2000}){2000}){2000}y`, strings.Repeat(`(|x){50000}`, 100),
+		`(|x){2000000000}y`, `(|x){2000000000,}?y`, `(?=x){2000000000}`, `(?:(|x){90000}.)*y`, `(((|x){2000}){2000}){2000}y`, strings.Repeat(`(|x){50000}`, 100),
 		strings.Repeat("(", 90) + "x" + strings.Repeat("){2000000000}", 90),
 		strings.Repeat(`\p{L}`, 100_000), "(?iu)[" + strings.Repeat(`\p{L}`, 100_000) + "]", "[" + strings.Repeat(`\p{L}`, 100_000) + "]",
 	} {

@@ -18,6 +18,8 @@ const (
 	// maxSteps bounds a pattern's length with each repetition written out its least number of times. A match
 	// keeps a note of every such step, even of one that takes no character.
 	maxSteps = 200_000
+	// maxNested bounds the steps that counts add within another repetition, which may take them for each character.
+	maxNested = 2000
 	// maxWork bounds the rewriting, in which one escape can stand for thousands of characters.
 	maxWork = 8 << 20
 	// plainAtom is the rewritten length of a single character, or more, which does not count as work.
@@ -36,6 +38,8 @@ type parser struct {
 	referenced int
 	// steps and work count towards maxSteps and maxWork.
 	steps, work int64
+	// counted is the part of steps that counts in braces have added.
+	counted int64
 }
 
 // unquote replaces each \Q...\E with escaped characters.
@@ -148,13 +152,18 @@ func (p *parser) alternatives() string {
 			out.WriteByte('|')
 			continue
 		}
-		before := p.steps
+		before, countedBefore := p.steps, p.counted
 		p.steps++
 		if atom := p.atom(); atom != "" {
 			p.spend(max(len(atom)-plainAtom, 0))
 			repeated, least := p.quantified(atom)
 			out.WriteString(repeated)
-			p.steps = before + (p.steps-before)*max(least, 1)
+			if repeated != atom && p.counted-countedBefore > maxNested {
+				p.fail("it repeats a part that, with its own repetitions written out, is longer than the limit of %d; lower the counts in braces, or use * or +", maxNested)
+			}
+			added := (p.steps - before) * (max(least, 1) - 1)
+			p.steps += added
+			p.counted += added
 		}
 		if p.steps > maxSteps {
 			p.steps = 0 // The groups around it would multiply it further.

@@ -13,7 +13,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/backoff"
 	"github.com/tidemark/tidemark/internal/digest"
 	"github.com/tidemark/tidemark/internal/kafka"
 )
@@ -33,6 +32,8 @@ type Outlet interface {
 	// Ensure makes sure that a topic exists.
 	Ensure(ctx context.Context, topic string) error
 	Send(ctx context.Context, batch connector.Batch, checkpoint *connector.Checkpoint) error
+	// Persist calls try until it gets past any outage, which the table's status shows meanwhile.
+	Persist(ctx context.Context, try func() error) error
 	// Claim tells the cluster that the connector writes to a topic, and Writers lists the others that do.
 	Claim(topic string)
 	Writers(ctx context.Context, topic string) ([]Writer, error)
@@ -271,15 +272,15 @@ func (b *Book) drop(identity []byte) error {
 
 // digest waits out an outage of the registry, which has to be asked for a schema that is new to us.
 func (b *Book) digest(ctx context.Context, key, value []byte) (digest.Record, error) {
-	for attempt := 1; ; attempt++ {
-		record, err := b.plan.Record(ctx, key, value)
-		if !connector.IsRetriable(err) || backoff.Sleep(ctx, backoff.Delay(attempt, 100*time.Millisecond, 5*time.Second)) != nil {
-			return record, err
-		}
-		if attempt == 1 {
-			b.store.config.Logger().Warn("cannot read a schema for the ledger; retrying", "error", err)
-		}
+	record, err := b.plan.Record(ctx, key, value)
+	if !connector.IsRetriable(err) {
+		return record, err
 	}
+	err = b.out.Persist(ctx, func() error {
+		record, err = b.plan.Record(ctx, key, value)
+		return err
+	})
+	return record, err
 }
 
 // Needed reports whether a connector's settings call for a ledger.

@@ -134,7 +134,7 @@ func (r *run) isDue(h *openHistory) bool { return h.changed && h.storable && r.s
 // describeTopics adds what has become of a stream's topics to a copy of its progress. The caller holds the mutex.
 func (t *Task) describeTopics(s *stream, p *connector.Progress) {
 	h := t.histories.open[s]
-	if slices.ContainsFunc(h.Topics, func(w written) bool { return w.Lost || w.Moved }) {
+	if slices.ContainsFunc(h.Topics, func(w written) bool { return w.Lost || w.Mirrored || w.Moved }) {
 		h.describe(p, "tidemark resync "+t.connector()+" --table "+s.name)
 	}
 	if h.stateLost {

@@ -46,6 +46,8 @@ type written struct {
 	Keyed      bool   `json:"keyed,omitempty"`
 	// Lost is set while the topic lacks rows that an earlier one of its name had.
 	Lost bool `json:"lost,omitempty"`
+	// Mirrored is set while nothing shows that a topic in another cluster has all the rows of its original.
+	Mirrored bool `json:"mirrored,omitempty"`
 	// Moved is set once keys have moved to other partitions.
 	Moved bool `json:"moved,omitempty"`
 }
@@ -97,15 +99,16 @@ func (h *history) observe(shapes map[string]kafka.Shape) {
 		case now.Continues(w.shape()):
 			w.Moved = w.Keyed
 		default:
-			w.Lost, w.Moved = true, false
+			w.Lost, w.Mirrored, w.Moved = true, false, false
 			h.Resync = ""
 		}
 		w.ID, w.Partitions = now.ID, now.Partitions
 	}
 }
 
+// hasLoss reports whether a topic lacks rows, or may.
 func (h *history) hasLoss() bool {
-	return slices.ContainsFunc(h.Topics, func(w written) bool { return w.Lost })
+	return slices.ContainsFunc(h.Topics, func(w written) bool { return w.Lost || w.Mirrored })
 }
 
 // mend forgets the losses that a stream's progress shows to have been made good. The stream must not
@@ -115,8 +118,10 @@ func (h *history) mend(p *connector.Progress) {
 	// A ledger begins anew with its table's topic, so its first sweep sends every row.
 	swept := p.Sweep != nil && p.Sweep.Completed > 0
 	for i, w := range h.Topics {
-		if w.Lost && (resynced || swept && !h.isLate(w.Name)) {
-			h.Topics[i].Lost, h.changed = false, true
+		refilled := resynced || swept && !h.isLate(w.Name)
+		if refilled && (w.Lost || w.Mirrored) {
+			h.Topics[i].Lost, h.Topics[i].Mirrored = false, false
+			h.changed = true
 		}
 	}
 }
@@ -144,6 +149,10 @@ func (h *openHistory) describe(p *connector.Progress, resync string) {
 				remedy = "the next sweep sends them again, and `" + resync + "` does so at once"
 			}
 			p.LeftOut = append(slices.Clip(p.LeftOut), fmt.Sprintf("topic %s was deleted, so the rows that were sent before that are gone; %s", w.Name, remedy))
+		}
+		if w.Mirrored {
+			p.Warnings = append(slices.Clip(p.Warnings), fmt.Sprintf("topic %s is now in another Kafka cluster, and is taken for a mirror; "+
+				"`tidemark audit` shows whether it has every row, and `%s` sends them again", w.Name, resync))
 		}
 		if w.Moved {
 			p.Warnings = append(slices.Clip(p.Warnings), fmt.Sprintf("topic %s has gained partitions, so a key's newer records and its tombstone may lie in another "+

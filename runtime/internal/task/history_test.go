@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/fixture"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/progress"
 )
@@ -27,6 +28,16 @@ func TestAStoredHistoryOpensWholeUnlessItIsDamagedOrTooNew(t *testing.T) {
 		if _, cut := decodeHistory(stored[:i]); changed == nil || cut == nil {
 			t.Fatalf("damage at byte %d goes unnoticed", i)
 		}
+	}
+}
+
+func TestAMovedHistoryIsStillRead(t *testing.T) {
+	h := historyOf("orders")
+	h.Cluster = "here"
+	h.moveTo("there", map[string]kafka.Shape{"orders": {ID: "second", Partitions: 1}})
+	read, err := decodeHistory(fixture.Pinned(t, "history-v1-moved.txt", map[string][]byte{"history": h.encode()})["history"])
+	if err != nil || read.Cluster != "there" || !read.Topics[0].Mirrored {
+		t.Errorf("got %+v, %v", read, err)
 	}
 }
 

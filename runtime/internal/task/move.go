@@ -52,6 +52,7 @@ func (h *history) moveTo(cluster string, mirrors map[string]kafka.Shape) {
 		if mirror, found := mirrors[w.Name]; found && h.isElsewhere(cluster) {
 			// Partitions that it has gained are left for the next look to find.
 			w.ID, w.Partitions = mirror.ID, min(w.Partitions, mirror.Partitions)
+			w.Mirrored = !w.Lost
 		}
 	}
 	h.Cluster = cluster

@@ -71,6 +71,8 @@ func (s *stream) KeyOf(ctx context.Context, batch connector.Batch) (key []byte, 
 	return key, err
 }
 
+func (s *stream) Persist(ctx context.Context, try func() error) error { return s.persist(ctx, try) }
+
 func (s *stream) Ensure(ctx context.Context, topic string) error {
 	return s.persist(ctx, func() error { return s.run.topics.ensure(ctx, topic) })
 }

@@ -68,7 +68,7 @@ func (r *Rows) SpellKeys(spelling uint32) {
 	r.Spelling = spelling
 }
 
-// LeaveToSweeps forgets all that polls may have passed.
+// LeaveToSweeps forgets all that polls may have passed, once a whole sweep has been through the table.
 func (r *Rows) LeaveToSweeps() {
 	r.changed = r.changed || len(r.Waiting)+len(r.Hiding)+len(r.Passed) > 0
 	r.Waiting, r.Hiding, r.Passed = nil, nil, nil

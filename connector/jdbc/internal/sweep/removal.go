@@ -71,6 +71,9 @@ func (s *Sweeper) remove(ctx context.Context, t Table) (ended bool, err error) {
 	if r.from != nil {
 		return false, nil
 	}
+	if !r.allowed {
+		s.remaining = r.census.Rows - r.census.Gone
+	}
 	if r.allowed || r.census.Gone == 0 {
 		return s.end(), nil
 	}
@@ -160,6 +163,6 @@ func (s *Sweeper) lookUp(ctx context.Context, t Table, keys []string) error {
 }
 
 func (s *Sweeper) end() (ended bool) {
-	s.id, s.Position = 0, Position{Ended: time.Now(), Rows: s.Counts.Checked}
+	s.id, s.Position = 0, Position{Ended: time.Now(), Rows: s.remaining}
 	return true
 }

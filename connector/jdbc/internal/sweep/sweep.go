@@ -103,6 +103,9 @@ type Sweeper struct {
 	reading   time.Duration
 	// rows is how many a new range is to have.
 	rows int64
+	// remaining is how many of the ledger's rows the table had at the last count. Counts.Checked would do
+	// only for a sweep that no restart has come into.
+	remaining int64
 	// second is set once the sweep goes through the table a second time.
 	second *secondPass
 	// removal is set once every range has been checked.

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -209,6 +210,19 @@ func filled(t *testing.T, ranged bool) (w *world, s *Sweeper, finish func()) {
 	}
 	finish()
 	return w, s, finish
+}
+
+func TestASweepThatIsResumedKnowsTheSizeOfTheWholeTable(t *testing.T) {
+	w, s, _ := filled(t, true)
+	for s.Counts.Checked < 120 || !s.Sweeping() {
+		if _, err := s.Step(t.Context(), w, 0); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s = New(s.config, w, s.Position)
+	if ended, err := s.Step(t.Context(), w, time.Hour); !ended || err != nil || s.Position.Rows != 200 {
+		t.Errorf("ended %t with %v, and %d rows", ended, err, s.Position.Rows)
+	}
 }
 
 func TestATruncationInMidSweepIsJudgedWhole(t *testing.T) {
