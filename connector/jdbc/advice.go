@@ -144,7 +144,11 @@ func (a *access) survey(ctx context.Context, cursor int64) (highest int64, warni
 	now, _, err := a.Clock(ctx)
 	ahead := time.Duration(min(highest-now, 1<<52))*time.Microsecond + min(a.Millis("timestamp.delay.interval.ms"), 0)
 	if err == nil && ahead > clockSlack {
-		warnings = append(warnings, fmt.Sprintf("the newest row, %s, lies in the future, and is sent only when the database's clock reaches it%s", a.show(highest), a.likelyZone(highest)))
+		warning := fmt.Sprintf("the newest row, %s, lies in the future, and is sent only when the database's clock reaches it", a.show(highest))
+		if ahead > leastZoneGap {
+			warning += a.likelyZone(highest)
+		}
+		warnings = append(warnings, warning)
 	}
 	return min(highest, now), warnings, err
 }

@@ -18,6 +18,9 @@ import (
 // clockSlack is how far a writer's clock may be ahead without that meaning anything.
 const clockSlack = time.Minute
 
+// leastZoneGap is the least by which two time zones differ.
+const leastZoneGap = 15 * time.Minute
+
 // zoneGuess is what a table's rows last showed of their writers' zone.
 type zoneGuess struct {
 	inZone bool

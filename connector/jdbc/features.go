@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/internal/ledger"
 )
 
@@ -157,7 +158,8 @@ func (l *layout) findFeatures() (err error) {
 	}
 	// A guess at the key will do for finding late rows, but a wrong one would corrupt sums.
 	if named := l.unique || l.Has("late.key"); len(l.identity) == 0 || !named && l.format != ledger.Row {
-		return keyError{"late.key", fmt.Errorf("%s has no primary key, and its rows cannot be followed without one; name the columns that tell them apart in late.key", l.name)}
+		err := fmt.Errorf("%s has no primary key, and its rows cannot be followed without one; name the columns that tell them apart in late.key", l.name)
+		return keyError{"late.key", dialect.Mark(err, errUnready)}
 	}
 	if _, err := l.findFields("late.key", l.identity...); err != nil {
 		return err

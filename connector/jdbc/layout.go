@@ -84,8 +84,8 @@ type layout struct {
 	summed, grouped string
 }
 
-// errUnready is wrapped by describe's error for a column that is absent or can be null, as it may be
-// between two steps of a migration.
+// errUnready is wrapped by describe's error for an absent key, or a column that is absent or can be null, as
+// may be so between two steps of a migration.
 var errUnready = errors.New("a column is not ready")
 
 // describe asks the database about a target. It reports every setting that does not suit it.
@@ -258,7 +258,8 @@ func (l *layout) findKeys() (err error) {
 			return err
 		}
 	case len(l.shape.PrimaryKey) == 0:
-		return keyError{"message.key", fmt.Errorf("%s has no primary key; list the key's columns in place of primary", l.name)}
+		err := fmt.Errorf("%s has no primary key; list the key's columns in place of primary", l.name)
+		return keyError{"message.key", dialect.Mark(err, errUnready)}
 	default:
 		l.messageKey = l.shape.PrimaryKey
 	}

@@ -13,7 +13,17 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 )
 
-const resyncRemedy = "run tidemark resync of the whole table, or set reconcile.interval.ms"
+// sweepRemedy says how to turn sweeps on, which need a key.
+func (l *layout) sweepRemedy() string {
+	if len(l.identity) == 0 {
+		return "name a key in late.key and set reconcile.interval.ms"
+	}
+	return "set reconcile.interval.ms"
+}
+
+func (l *layout) resyncRemedy() string {
+	return "run tidemark resync of the whole table, or " + l.sweepRemedy()
+}
 
 // search looks for the rows that polls miss, and follows those that it found before: a row that stops
 // being out of reach may do so behind the cursor.
@@ -49,7 +59,7 @@ func (r *reader) search(ctx context.Context, a *access) error {
 		return err
 	}
 	if stranded > 0 {
-		sentences = append(sentences, fmt.Sprintf("%d rows that were left out now lie behind the cursor, and have not been sent; %s", stranded, resyncRemedy))
+		sentences = append(sentences, fmt.Sprintf("%d rows that were left out now lie behind the cursor, and have not been sent; %s", stranded, a.resyncRemedy()))
 	}
 	r.report.unreached = sentences
 	return nil
@@ -191,7 +201,7 @@ func (o *output) describePassed() (sentences []string) {
 		leftout.Unlisted: "rows that were left out, and were too many or had no key to be followed by, may now lie behind the cursor",
 	}
 	for _, cause := range slices.Sorted(maps.Keys(o.leftOut.Passed)) {
-		sentences = append(sentences, texts[cause]+"; "+resyncRemedy)
+		sentences = append(sentences, texts[cause]+"; "+o.l.resyncRemedy())
 	}
 	return sentences
 }

@@ -28,8 +28,8 @@ type report struct {
 	logged   map[string]bool
 	// unreached is what the last search for rows that polls miss found, and zoneAdvice what the clock showed.
 	unreached, zoneAdvice []string
-	// searchDue and sampleDue are when that search, and a sample of the ids, may next be made.
-	searchDue, sampleDue time.Time
+	// searchDue, sampleDue and surveyDue are when that search, a sample of the ids and a survey may next be made.
+	searchDue, sampleDue, surveyDue time.Time
 }
 
 // survey looks now and then for what polls cannot see.
@@ -79,21 +79,24 @@ func (l *layout) nextLook(began time.Time) time.Time {
 
 // surveyHighest looks at the table's highest value, which shows a wrong zone or a stale offset.
 func (r *reader) surveyHighest(ctx context.Context, a *access) (err error) {
-	every := 10 * time.Minute
-	switch {
-	case !a.paged():
-		every = 24 * time.Hour
-	case len(r.report.oddities) > 0:
-		every = 10 * time.Second
-	}
-	if time.Since(r.report.surveyed) < every {
+	began := time.Now()
+	if !r.report.surveyed.IsZero() && began.Before(r.report.surveyDue) {
 		return nil
 	}
 	cursor := r.poller.Status().Cursor.Major
-	if r.report.high, r.report.oddities, err = a.survey(ctx, cursor); err == nil {
-		r.report.surveyed = time.Now()
+	if r.report.high, r.report.oddities, err = a.survey(ctx, cursor); err != nil {
+		return err
 	}
-	return err
+	r.report.surveyed = time.Now()
+	switch {
+	case len(r.report.oddities) > 0:
+		r.report.surveyDue = a.nextLook(began) // A warning must not outlive its cause.
+	case a.paged():
+		r.report.surveyDue = began.Add(10 * time.Minute)
+	default:
+		r.report.surveyDue = began.Add(24 * time.Hour)
+	}
+	return nil
 }
 
 // publish reports on a turn that began at the given time.

@@ -76,7 +76,7 @@ func (a *access) blindSpots(soon int64) (spots []blindSpot) {
 	mayBeNull := len(a.shape.Indexes) == 0 || !slices.ContainsFunc(columns, required)
 	if mayBeNull && !a.sweeps {
 		spots = append(spots, blindSpot{a.order()[0] + " IS NULL",
-			fmt.Sprintf("rows whose %s is null are not sent; give them a value above the cursor, or set reconcile.interval.ms", names)})
+			fmt.Sprintf("rows whose %s is null are not sent; give them a value above the cursor, or %s", names, a.sweepRemedy())})
 	}
 	if a.usesTime() && !a.sweeps {
 		spots = append(spots, blindSpot{a.axis.Compare(dialect.AtMost, beforeYearOne),

@@ -112,22 +112,53 @@ func TestIDsFromAnApplicationsPoolAreDelivered(t *testing.T) {
 
 func TestIDsThatAFunctionDrawsFromCachedBlocksAreDelivered(t *testing.T) {
 	t.Parallel()
+	w := startStandalone(t)
+	for name, c := range map[string]struct{ id, change string }{
+		"as a default":             {id: "BIGINT DEFAULT next_id()"},
+		"as a domain's default":    {id: "numbered"},
+		"in place of a serial":     {"BIGSERIAL", "ALTER TABLE %s ALTER id SET DEFAULT next_id()"},
+		"in a trigger on a serial": {"BIGSERIAL", "CREATE TRIGGER n BEFORE INSERT ON %s FOR EACH ROW EXECUTE FUNCTION number()"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			db := postgres.database(t)
+			db.Exec(t, `CREATE SCHEMA other; CREATE SEQUENCE other.ids CACHE 20;
+				CREATE FUNCTION next_id() RETURNS bigint LANGUAGE plpgsql AS $$BEGIN RETURN nextval('other.ids'); END$$;
+				CREATE FUNCTION number() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.id := next_id(); RETURN NEW; END$$;
+				CREATE DOMAIN numbered bigint DEFAULT next_id()`)
+			x := db.create(t, "id "+c.id+" PRIMARY KEY, ts TIMESTAMP, note TEXT", "")
+			if c.change != "" {
+				db.Exec(t, fmt.Sprintf(c.change, x.table))
+			}
+			low, err := db.Admin.Conn(t.Context())
+			check(t, err)
+			defer low.Close()
+			_, err = low.ExecContext(t.Context(), x.insertion("1", x.now))
+			check(t, err)
+			x.add(t, "21")
+			r := w.read(t, x.settings(byID...).With(shortLookback...))
+			r.await(t, "21")
+			wantText(t, "the guarantee", r.outlast(t, several).Guarantee, "gaps stay open", "other.ids has CACHE 20")
+			_, err = low.ExecContext(t.Context(), x.insertion("2", x.now))
+			check(t, err)
+			r.want(t, "1", "21", "2")
+		})
+	}
+}
+
+func TestAnotherTablesCachedSequenceHoldsNoGapsOfASerialWithATrigger(t *testing.T) {
+	t.Parallel()
 	db := postgres.database(t)
-	db.Exec(t, `CREATE SCHEMA other; CREATE SEQUENCE other.ids CACHE 20;
-		CREATE FUNCTION next_id() RETURNS bigint LANGUAGE plpgsql AS $$BEGIN RETURN nextval('other.ids'); END$$`)
-	x := db.create(t, "id BIGINT PRIMARY KEY DEFAULT next_id(), ts TIMESTAMP, note TEXT", "")
-	low, err := db.Admin.Conn(t.Context())
-	check(t, err)
-	defer low.Close()
-	_, err = low.ExecContext(t.Context(), x.insertion("1", x.now))
-	check(t, err)
-	x.add(t, "21")
-	r := startStandalone(t).read(t, x.settings(byID...).With(shortLookback...))
-	r.await(t, "21")
-	wantText(t, "the guarantee", r.outlast(t, several).Guarantee, "gaps stay open", "other.ids has CACHE 20")
-	_, err = low.ExecContext(t.Context(), x.insertion("2", x.now))
-	check(t, err)
-	r.want(t, "1", "21", "2")
+	x := db.create(t, "id BIGSERIAL PRIMARY KEY, ts TIMESTAMP, note TEXT", "")
+	db.Exec(t, `CREATE TABLE other (id BIGINT GENERATED ALWAYS AS IDENTITY (CACHE 20));
+		CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.ts := now(); RETURN NEW; END$$;
+		CREATE TRIGGER s BEFORE INSERT ON `+x.table+` FOR EACH ROW EXECUTE FUNCTION stamp()`)
+	x.add(t, "1")
+	r := startStandalone(t).read(t, x.settings(byID...))
+	r.want(t, "1")
+	if guarantee := r.poll(t).Guarantee; strings.Contains(guarantee, "gaps stay open") {
+		t.Errorf("the guarantee is %q", guarantee)
+	}
 }
 
 func TestIDsBelowAStrayAreDelivered(t *testing.T) {

@@ -32,6 +32,7 @@ func TestALeftOutRowThatMovesBehindTheCursorIsReportedUntilItIsSent(t *testing.T
 		x.Exec(t, fmt.Sprintf("UPDATE %s SET ts = %s WHERE note <> 'first'", x.table, at(time.Now().Add(-time.Hour))))
 		keyed.Call(t, http.StatusAccepted, "PUT", keyed.path("resume"), nil)
 
+		keyless.awaitLeftOut(t, "name a key in late.key")
 		for r, report := range map[*reader]string{keyed: "2 rows that were left out now lie behind", keyless: "may now lie behind"} {
 			r.awaitLeftOut(t, report)
 			r.restart(t)

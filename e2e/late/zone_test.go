@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidemark/tidemark/internal/progress"
 )
 
 // The servers' sessions are in UTC. Neither zone has daylight saving.
@@ -95,5 +97,21 @@ func TestTheURLPropertyThatIsNamedForAZoneCuresIt(t *testing.T) {
 		if p := cured.poll(t); p.Troubled() || strings.Contains(warnings(p), "time zone") {
 			t.Errorf("with %s, progress is %+v", named[1], p)
 		}
+	})
+}
+
+func TestARowMinutesAheadBlamesNoZoneAndItsWarningEndsWithIt(t *testing.T) {
+	t.Parallel()
+	w := startStandalone(t)
+	onEach(t, engines, func(t *testing.T, db database) {
+		x := db.events(t, db.fine)
+		x.insert(t, "ahead", at(time.Now().Add(10*time.Minute)))
+		r := w.read(t, x.settings("table.whitelist", "", "query", "SELECT * FROM "+x.table))
+		warned := func(p progress.Table) bool { return strings.Contains(warnings(p), "lies in the future") }
+		if text := warnings(r.awaitTable(t, "a warning", warned)); strings.Contains(text, "time zone is likely") {
+			t.Errorf("the warnings are %q", text)
+		}
+		x.Exec(t, "UPDATE "+x.table+" SET ts = "+x.now)
+		r.awaitTable(t, "the warning to end", func(p progress.Table) bool { return !warned(p) })
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/progress"
 	"github.com/tidemark/tidemark/internal/testrig"
 )
 
@@ -313,8 +314,13 @@ func TestAPollDoesNotSendOneRowAsAnothersUpdate(t *testing.T) {
 				}
 				s.exec("ALTER TABLE t %s", drop)
 				s.exec("INSERT INTO t VALUES (1, %s, 5)", old(100))
-				contains(t, s.failure(), "no primary key")
+				s.table("the missing key", func(p progress.Table) bool { return strings.Contains(p.Fault, "no primary key") })
 				equal(t, "rows and sum", s.sums(), [2]int{2, 20})
+
+				s.exec("UPDATE t SET id = 3 WHERE n = 5")
+				s.exec("ALTER TABLE t ADD PRIMARY KEY (id)")
+				s.topic("t").Await(t, 3)
+				equal(t, "rows and sum once the key is back", s.sums(), [2]int{3, 25})
 			})
 		})
 	}

@@ -38,9 +38,18 @@ func (b *Book) checkDistinct(ctx context.Context, rows Rows, row int, old prior,
 		return &connector.RowError{Row: row, Err: fmt.Errorf("another row has the same %s, though that was the primary key; if the key has changed, restart the task. "+
 			"If a child table repeats it, read each table through a query of its own", strings.Join(b.options.Key, ", "))}
 	case twice && !b.options.Unique:
-		return &connector.RowError{Row: row, Err: fmt.Errorf("another row has the same %s; name columns that tell rows apart in late.key", strings.Join(b.options.Key, ", "))}
+		return &connector.RowError{Row: row, Err: b.repeatedKey()}
 	}
 	return nil
+}
+
+// repeatedKey is the error for a late.key that two rows share. Only a sweep or a pass can see that.
+func (b *Book) repeatedKey() error {
+	remedy := "name columns that tell rows apart in late.key"
+	if b.options.Format != Row {
+		remedy = "a poll may have sent one as the other's update, so " + remedy + ", and start again on a new topic"
+	}
+	return fmt.Errorf("another row has the same %s; %s", strings.Join(b.options.Key, ", "), remedy)
 }
 
 func (b *Book) indistinct() error {

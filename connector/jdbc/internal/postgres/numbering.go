@@ -15,7 +15,8 @@ import (
 //
 // A partition is numbered by its parent's sequence, and a view by any of its tables'. Where none is
 // linked to the column, the application may call one that is linked to nothing, as Hibernate does. A
-// default or a trigger that fires before each INSERT (type 7) may call any sequence at all.
+// function, a domain's default or a trigger that fires before each INSERT (type 7) may call any sequence at
+// all. Beside a plain counter a trigger mostly does something else, so only unowned sequences count then.
 const listSequences = `WITH RECURSIVE origin AS (
 	SELECT c.oid, c.relkind, c.relnamespace, c.relfilenode, a.attname
 	FROM pg_catalog.pg_class c JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid WHERE c.oid = %d AND a.attnum = %d),
@@ -26,24 +27,33 @@ relations (oid) AS (
 		UNION SELECT d.refobjid FROM pg_catalog.pg_rewrite w JOIN pg_catalog.pg_depend d ON d.objid = w.oid
 		WHERE w.ev_class = r.oid AND d.classid = w.tableoid AND d.refclassid = 'pg_catalog.pg_class'::regclass) next (oid)),
 columns AS (
-	SELECT a.attrelid, a.attnum, a.atthasdef FROM origin o, relations r JOIN pg_catalog.pg_attribute a ON a.attrelid = r.oid
+	SELECT a.attrelid, a.attnum, a.atthasdef, a.attidentity, a.atttypid FROM origin o, relations r JOIN pg_catalog.pg_attribute a ON a.attrelid = r.oid
 	WHERE a.attname = o.attname OR o.relkind IN ('v', 'm')),
+called AS (
+	SELECT d.refclassid, d.refobjid FROM columns c JOIN pg_catalog.pg_attrdef f ON f.adrelid = c.attrelid AND f.adnum = c.attnum
+	JOIN pg_catalog.pg_depend d ON d.classid = f.tableoid AND d.objid = f.oid),
 linked AS (
-	SELECT s.seqrelid FROM columns c, LATERAL (
-		SELECT d.refobjid FROM pg_catalog.pg_attrdef f JOIN pg_catalog.pg_depend d ON d.classid = f.tableoid AND d.objid = f.oid
-		WHERE f.adrelid = c.attrelid AND f.adnum = c.attnum
-		UNION SELECT d.objid FROM pg_catalog.pg_depend d WHERE d.refclassid = 'pg_catalog.pg_class'::regclass
+	SELECT s.seqrelid FROM (
+		SELECT refobjid FROM called
+		UNION SELECT d.objid FROM columns c JOIN pg_catalog.pg_depend d ON d.refclassid = 'pg_catalog.pg_class'::regclass
 			AND d.refobjid = c.attrelid AND d.refobjsubid = c.attnum AND d.classid = d.refclassid) link (oid)
-	JOIN pg_catalog.pg_sequence s ON s.seqrelid = link.oid GROUP BY 1),
-computed AS (
-	SELECT FROM columns c WHERE c.atthasdef OR EXISTS (
-		SELECT FROM pg_catalog.pg_trigger g WHERE g.tgrelid = c.attrelid AND g.tgtype & 7 = 7)),
+	JOIN pg_catalog.pg_sequence s ON s.seqrelid = link.oid),
+traits AS (SELECT
+	EXISTS (SELECT FROM columns WHERE attidentity <> '')
+		OR EXISTS (SELECT FROM called JOIN pg_catalog.pg_sequence ON seqrelid = refobjid) AS counted,
+	EXISTS (SELECT FROM called WHERE refclassid = 'pg_catalog.pg_proc'::regclass) AS computed,
+	EXISTS (SELECT FROM columns c JOIN pg_catalog.pg_type t ON t.oid = c.atttypid WHERE c.atthasdef OR t.typdefault IS NOT NULL) AS defaulted,
+	EXISTS (SELECT FROM columns c JOIN pg_catalog.pg_trigger g ON g.tgrelid = c.attrelid AND g.tgtype & 7 = 7) AS triggered),
 loose AS (
-	SELECT s.seqrelid FROM pg_catalog.pg_sequence s JOIN pg_catalog.pg_class c ON c.oid = s.seqrelid LEFT JOIN origin o ON true
-	WHERE NOT EXISTS (SELECT FROM linked) AND (s.seqcache > 1 OR s.seqincrement > 1)
-		AND CASE WHEN EXISTS (SELECT FROM computed) THEN true
-			WHEN o.oid IS NULL THEN pg_table_is_visible(c.oid) ELSE c.relnamespace = o.relnamespace AND NOT EXISTS (
-			SELECT FROM pg_catalog.pg_depend d WHERE d.classid = c.tableoid AND d.objid = c.oid AND d.deptype IN ('a', 'i')) END),
+	SELECT s.seqrelid FROM traits t, pg_catalog.pg_sequence s JOIN pg_catalog.pg_class c ON c.oid = s.seqrelid LEFT JOIN origin o ON true,
+		LATERAL (SELECT NOT EXISTS (
+			SELECT FROM pg_catalog.pg_depend d WHERE d.classid = c.tableoid AND d.objid = c.oid AND d.deptype IN ('a', 'i'))) q (unowned)
+	WHERE (s.seqcache > 1 OR s.seqincrement > 1) AND s.seqrelid NOT IN (SELECT seqrelid FROM linked) AND CASE
+		WHEN t.computed OR NOT t.counted AND (t.defaulted OR t.triggered) THEN true
+		WHEN t.triggered THEN q.unowned
+		WHEN EXISTS (SELECT FROM linked) THEN false
+		WHEN o.oid IS NULL THEN pg_table_is_visible(c.oid)
+		ELSE c.relnamespace = o.relnamespace AND q.unowned END),
 sequences AS (
 	SELECT seqrelid, (SELECT count(*) = 1 FROM linked) AND (SELECT relkind NOT IN ('v', 'm') FROM origin) AS own FROM linked
 	UNION ALL SELECT seqrelid, false FROM loose)
