@@ -314,7 +314,7 @@ func TestAPollDoesNotSendOneRowAsAnothersUpdate(t *testing.T) {
 				}
 				s.exec("ALTER TABLE t %s", drop)
 				s.exec("INSERT INTO t VALUES (1, %s, 5)", old(100))
-				s.table("the missing key", func(p progress.Table) bool { return strings.Contains(p.Fault, "no primary key") })
+				s.table("the missing key", func(p progress.Table) bool { return strings.Contains(p.Error, "no primary key") })
 				equal(t, "rows and sum", s.sums(), [2]int{2, 20})
 
 				s.exec("UPDATE t SET id = 3 WHERE n = 5")
