@@ -19,24 +19,24 @@ build:
 	CGO_ENABLED=1 go build -tags netgo,osusergo -ldflags '-s -w -linkmode external -extldflags -static' -o "$(BINARY)" ./cmd/tidemark
 
 image: build
-	go run ./internal/image -binary "$(BINARY)" -o "$(IMAGE)" $(IMAGEFLAGS)
+	go run ./internal/tool/image -binary "$(BINARY)" -o "$(IMAGE)" $(IMAGEFLAGS)
 
 dist: build
 	scripts/dist.sh "$(BINARY)" "$(DIST)"
 
 # One package at a time, since each starts enough servers and workers to fill two cores.
 test: fetch
-	go run ./internal/testrig/rig go test $(TESTFLAGS) $(PKGS)
+	go run ./internal/test/testrig/rig go test $(TESTFLAGS) $(PKGS)
 
 soak: soak-histories soak-cluster
 
 # SOAKFLAGS='-seed N -histories 1' repeats one history.
 soak-histories: fetch
-	go run ./internal/testrig/rig go test ./e2e/lifecycle -run TestHistories -v -count=1 -timeout 3h -histories 500 -lanes 8 $(SOAKFLAGS)
+	go run ./internal/test/testrig/rig go test ./e2e/lifecycle -run TestHistories -v -count=1 -timeout 3h -histories 500 -lanes 8 $(SOAKFLAGS)
 
 # SOAKFLAGS='-seed N' repeats a run's faults.
 soak-cluster: fetch
-	go run ./internal/testrig/rig go test ./e2e/cluster -run TestFaults -v -count=1 -timeout 3h -faults 200 $(SOAKFLAGS)
+	go run ./internal/test/testrig/rig go test ./e2e/cluster -run TestFaults -v -count=1 -timeout 3h -faults 200 $(SOAKFLAGS)
 
 # Each checkout has its own lint cache. An entry holds its file's path, so one made in a checkout that
 # has since been removed is reported here without its exclusions.
@@ -48,7 +48,7 @@ lint:
 	"$(TIDEMARK_CACHE)/lint/bin/golangci-lint" run --allow-parallel-runners $(PKGS)
 
 docs:
-	go run ./internal/refdoc > docs/configuration.md.new || { rm docs/configuration.md.new; exit 1; }
+	go run ./internal/tool/refdoc > docs/configuration.md.new || { rm docs/configuration.md.new; exit 1; }
 	mv docs/configuration.md.new docs/configuration.md
 
 bench: build

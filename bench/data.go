@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // createOrders returns the definition of the benchmark's table: ten mixed columns, with an index for

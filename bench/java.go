@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/javaworker"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/javaworker"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // plainJSON chooses the converter that both sides have. Confluent's Avro converter is not on Maven Central.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // job is a first load of one table, whose ids run from 1 to rows.

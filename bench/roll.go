@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // rollLimit bounds the writing, which goes on for as long as the restarts do.

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 const (

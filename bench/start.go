@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/test/harness"
 )
 
 func defineStart(*flag.FlagSet) experiment {

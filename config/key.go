@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidemark/tidemark/internal/nearest"
+	"github.com/tidemark/tidemark/internal/base/nearest"
 )
 
 // Type is the type of a key's value, spelled as Connect's REST API spells it.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/smallfile"
+	"github.com/tidemark/tidemark/internal/base/smallfile"
 )
 
 // A provider's file may take fileMebibytes. All the references of one configuration may read

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tidemark/tidemark/internal/javatest"
+	"github.com/tidemark/tidemark/internal/test/javatest"
 )
 
 func openTestFile(t *testing.T, path string) *File {

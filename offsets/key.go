@@ -8,7 +8,7 @@ import (
 	"slices"
 	"unicode/utf16"
 
-	"github.com/tidemark/tidemark/internal/javatext"
+	"github.com/tidemark/tidemark/internal/java/javatext"
 )
 
 // Prefix returns what the keys of all of a connector's offsets start with.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestWhatKeepsAStreamFromBeingCompleteIsShownEverywhereWithoutSecrets(t *testing.T) {

@@ -12,7 +12,7 @@ mkdir -p "$2"
 out=$(realpath "$2")
 cd "$(dirname "$0")/.."
 
-release=$(sed -n 's/^const Release = "\(.*\)"$/\1/p' internal/version/version.go)
+release=$(sed -n 's/^const Release = "\(.*\)"$/\1/p' internal/base/version/version.go)
 name=tidemark-$release-$(go env GOOS)-$(go env GOARCH)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/decimal"
-	"github.com/tidemark/tidemark/internal/javatext"
+	"github.com/tidemark/tidemark/internal/java/javatext"
+	"github.com/tidemark/tidemark/internal/record/decimal"
 )
 
 func castPlugin(s side) Plugin {

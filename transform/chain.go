@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/nearest"
+	"github.com/tidemark/tidemark/internal/base/nearest"
 )
 
 // Chain is a connector's transforms, in order. One goroutine uses it at a time.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/decimal"
-	"github.com/tidemark/tidemark/internal/javatext"
+	"github.com/tidemark/tidemark/internal/java/javatext"
+	"github.com/tidemark/tidemark/internal/record/decimal"
 	"github.com/tidemark/tidemark/transform"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/tidemark/tidemark/converter"
 	jsonconverter "github.com/tidemark/tidemark/converter/json"
 	"github.com/tidemark/tidemark/converter/primitive"
-	"github.com/tidemark/tidemark/internal/javatest"
+	"github.com/tidemark/tidemark/internal/test/javatest"
 )
 
 // conversions returns chains that change the field f of samples in every way.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/decimal"
+	"github.com/tidemark/tidemark/internal/record/decimal"
 )
 
 // number is a decimal from a setting, with the scale that Java's BigDecimal would give it.

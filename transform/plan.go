@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/nearest"
+	"github.com/tidemark/tidemark/internal/base/nearest"
 )
 
 // side is the part of a record that a transform works on.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/javaregex"
+	"github.com/tidemark/tidemark/internal/java/javaregex"
 )
 
 type condition func(*connector.Batch) (bool, error)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/datepattern"
-	"github.com/tidemark/tidemark/internal/javaregex"
+	"github.com/tidemark/tidemark/internal/java/datepattern"
+	"github.com/tidemark/tidemark/internal/java/javaregex"
 )
 
 func filterPlugin() Plugin {

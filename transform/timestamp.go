@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/datepattern"
+	"github.com/tidemark/tidemark/internal/java/datepattern"
 )
 
 const dayMillis = 24 * 60 * 60 * 1000

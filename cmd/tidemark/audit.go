@@ -14,8 +14,8 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
-	"github.com/tidemark/tidemark/internal/audit"
-	"github.com/tidemark/tidemark/internal/plugins"
+	"github.com/tidemark/tidemark/internal/command/audit"
+	"github.com/tidemark/tidemark/internal/command/plugins"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 

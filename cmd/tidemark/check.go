@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/check"
-	"github.com/tidemark/tidemark/internal/plugins"
+	"github.com/tidemark/tidemark/internal/command/check"
+	"github.com/tidemark/tidemark/internal/command/plugins"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 

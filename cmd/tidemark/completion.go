@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tidemark/tidemark/internal/connectapi"
-	"github.com/tidemark/tidemark/internal/logging"
+	"github.com/tidemark/tidemark/internal/api/connectapi"
+	"github.com/tidemark/tidemark/internal/base/logging"
 )
 
 // addCompletion adds the completion command, and teaches the others what their arguments are.

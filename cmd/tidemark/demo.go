@@ -18,11 +18,11 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/backoff"
-	"github.com/tidemark/tidemark/internal/decode"
-	"github.com/tidemark/tidemark/internal/embedded"
+	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/base/logging"
+	"github.com/tidemark/tidemark/internal/command/embedded"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/logging"
+	"github.com/tidemark/tidemark/internal/record/decode"
 	"github.com/tidemark/tidemark/runtime"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/embedded"
+	"github.com/tidemark/tidemark/internal/command/embedded"
 	"github.com/tidemark/tidemark/runtime"
 )
 

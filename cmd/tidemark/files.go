@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/restauth"
+	"github.com/tidemark/tidemark/internal/api/restauth"
 )
 
 // readWorker returns a worker's settings: those of a file, if there is one, and over them the

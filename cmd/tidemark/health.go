@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/restauth"
+	"github.com/tidemark/tidemark/internal/api/restauth"
 	"github.com/tidemark/tidemark/runtime"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidemark/tidemark/internal/logging"
+	"github.com/tidemark/tidemark/internal/base/logging"
 )
 
 const logFormatFlag = "log-format"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidemark/tidemark/internal/connectapi"
-	"github.com/tidemark/tidemark/internal/migrate"
+	"github.com/tidemark/tidemark/internal/api/connectapi"
+	"github.com/tidemark/tidemark/internal/command/migrate"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/backoff"
-	"github.com/tidemark/tidemark/internal/connectapi"
-	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/api/connectapi"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
 func resyncCommand() *cobra.Command {

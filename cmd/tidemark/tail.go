@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/clientprops"
-	"github.com/tidemark/tidemark/internal/decode"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
+	"github.com/tidemark/tidemark/internal/record/decode"
 )
 
 type tail struct {

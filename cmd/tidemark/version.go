@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidemark/tidemark/internal/version"
+	"github.com/tidemark/tidemark/internal/base/version"
 )
 
 type build struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidemark/tidemark/internal/plugins"
+	"github.com/tidemark/tidemark/internal/command/plugins"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime"
 )

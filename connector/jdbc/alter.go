@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tidemark/tidemark/internal/jdbcoffset"
+	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
 )
 
 // CheckOffset implements connector.OffsetChecker. A misspelt field would otherwise read as no lower

@@ -9,7 +9,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/internal/ledger"
-	"github.com/tidemark/tidemark/internal/scan"
+	"github.com/tidemark/tidemark/internal/outlet/scan"
 )
 
 const (

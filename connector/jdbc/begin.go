@@ -9,8 +9,8 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/civil"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
-	"github.com/tidemark/tidemark/internal/jdbcoffset"
-	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
 )
 
 // prepare makes sure that the layout suits the table.

@@ -12,12 +12,12 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/mysql"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/postgres"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/sqlite"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/mysql"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/postgres"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/sqlite"
 	"github.com/tidemark/tidemark/internal/ledger"
 )
 

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/internal/javaregex"
-	"github.com/tidemark/tidemark/internal/nearest"
+	"github.com/tidemark/tidemark/internal/base/nearest"
+	"github.com/tidemark/tidemark/internal/java/javaregex"
 )
 
 func (c *settings) scope() dialect.Scope {

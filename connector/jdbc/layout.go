@@ -15,7 +15,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/zone"
-	"github.com/tidemark/tidemark/internal/nearest"
+	"github.com/tidemark/tidemark/internal/base/nearest"
 )
 
 // target is a table, a view or the query, and the names that follow from it.

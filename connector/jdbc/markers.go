@@ -14,9 +14,9 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
-	"github.com/tidemark/tidemark/internal/decimal"
-	"github.com/tidemark/tidemark/internal/javatext"
+	"github.com/tidemark/tidemark/internal/java/javatext"
 	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/record/decimal"
 )
 
 const (

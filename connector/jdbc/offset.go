@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
-	"github.com/tidemark/tidemark/internal/jdbcoffset"
+	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
 )
 
 // instant returns the instant of a value on the timestamp axis, and onAxis the reverse.

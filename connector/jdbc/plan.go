@@ -12,7 +12,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
-	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 

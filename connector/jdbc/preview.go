@@ -11,7 +11,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
-	"github.com/tidemark/tidemark/internal/jdbcoffset"
+	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
 	"github.com/tidemark/tidemark/internal/ledger"
 )
 

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/internal/javaregex"
+	"github.com/tidemark/tidemark/internal/java/javaregex"
 )
 
 // absenceGrace is how long a table that only a wildcard selects must be absent before it counts as dropped.

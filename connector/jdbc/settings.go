@@ -13,7 +13,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/zone"
-	"github.com/tidemark/tidemark/internal/javaregex"
+	"github.com/tidemark/tidemark/internal/java/javaregex"
 )
 
 const (

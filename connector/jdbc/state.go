@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
-	"github.com/tidemark/tidemark/internal/wire"
+	"github.com/tidemark/tidemark/internal/base/wire"
 )
 
 // A table's state is a version byte and then frames, each a tag, a length and a payload. A later frame

@@ -16,9 +16,9 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/zone"
-	"github.com/tidemark/tidemark/internal/fixture"
-	"github.com/tidemark/tidemark/internal/jdbcoffset"
-	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
+	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
 // What the poller's own fixtures cannot pin: the hashes and the offset that real rows and settings give.

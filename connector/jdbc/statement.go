@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
-	"github.com/tidemark/tidemark/internal/jdbcoffset"
+	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
 )
 
 // beforeYearOne is the lower bound of a first poll. It leaves out only what is no time at all:

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/plugins"
-	"github.com/tidemark/tidemark/internal/progress"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/command/plugins"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 	"github.com/tidemark/tidemark/runtime"
 )
 

@@ -19,9 +19,9 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
-	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/base/panics"
 	"github.com/tidemark/tidemark/internal/outlet"
-	"github.com/tidemark/tidemark/internal/panics"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/avroschema"
-	"github.com/tidemark/tidemark/internal/decimal"
+	"github.com/tidemark/tidemark/internal/record/decimal"
+	"github.com/tidemark/tidemark/internal/registry/avroschema"
 )
 
 // maxRescale is beyond the scale of any database's decimals.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
-	"github.com/tidemark/tidemark/internal/avroschema"
-	"github.com/tidemark/tidemark/internal/registryclient"
+	"github.com/tidemark/tidemark/internal/registry/avroschema"
+	"github.com/tidemark/tidemark/internal/registry/registryclient"
 )
 
 // registry is what the converter needs of a Schema Registry.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/tidemark/tidemark/internal/avroschema"
+	"github.com/tidemark/tidemark/internal/registry/avroschema"
 )
 
 // maxDefaultDepth ends a default that expands to itself.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
-	"github.com/tidemark/tidemark/internal/registryclient"
+	"github.com/tidemark/tidemark/internal/registry/registryclient"
 )
 
 // Describe implements converter.Describer.

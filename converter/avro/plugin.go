@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/converter"
-	"github.com/tidemark/tidemark/internal/registryclient"
+	"github.com/tidemark/tidemark/internal/registry/registryclient"
 )
 
 // Plugin returns the converter class io.confluent.connect.avro.AvroConverter.

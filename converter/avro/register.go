@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/registryclient"
+	"github.com/tidemark/tidemark/internal/registry/registryclient"
 )
 
 // register returns a schema as the subject has it, adding it if need be. A registry answers 409 for a schema

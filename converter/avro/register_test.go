@@ -13,7 +13,7 @@ import (
 	"github.com/tidemark/tidemark/converter"
 	vt "github.com/tidemark/tidemark/converter/internal/vectortest"
 	"github.com/tidemark/tidemark/internal/registry"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestTasksThatRegisterAtTheSameTimeAllGoOn(t *testing.T) {

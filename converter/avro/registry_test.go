@@ -14,7 +14,7 @@ import (
 	"github.com/tidemark/tidemark/converter/avro"
 	vt "github.com/tidemark/tidemark/converter/internal/vectortest"
 	"github.com/tidemark/tidemark/internal/registry"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestEvolvesASubject(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/avroschema"
-	"github.com/tidemark/tidemark/internal/nearest"
+	"github.com/tidemark/tidemark/internal/base/nearest"
+	"github.com/tidemark/tidemark/internal/registry/avroschema"
 )
 
 // resolver plans the writing of values with a schema that the user chose. The names of records do

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/avroschema"
-	"github.com/tidemark/tidemark/internal/javatext"
+	"github.com/tidemark/tidemark/internal/java/javatext"
+	"github.com/tidemark/tidemark/internal/registry/avroschema"
 )
 
 const (

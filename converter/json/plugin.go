@@ -8,7 +8,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
-	"github.com/tidemark/tidemark/internal/javatext"
+	"github.com/tidemark/tidemark/internal/java/javatext"
 )
 
 // Plugin returns the converter class org.apache.kafka.connect.json.JsonConverter.

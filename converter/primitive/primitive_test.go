@@ -14,7 +14,7 @@ import (
 	vt "github.com/tidemark/tidemark/converter/internal/vectortest"
 	"github.com/tidemark/tidemark/converter/json"
 	"github.com/tidemark/tidemark/converter/primitive"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func plugin(t *testing.T, name string) converter.Plugin {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestKafkaConnectPyManagesAConnectorThroughItsLife(t *testing.T) {

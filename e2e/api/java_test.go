@@ -9,9 +9,9 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/javaworker"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/javaworker"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestAFollowerAnswersAsTheJavaWorkerDoes(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // sendRaw sends the start of a request, and returns a function that reads until the worker hangs up.

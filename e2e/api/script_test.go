@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/test/harness"
 )
 
 // step is one request of the script that both kinds of worker are given.

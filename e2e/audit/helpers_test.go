@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/backoff"
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 var (

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestJoinsAndLeavesMoveOnlyWhatTheyMust(t *testing.T) {

@@ -3,8 +3,8 @@ package core
 import (
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/test/harness"
 )
 
 func TestADeleteThatIsRolledBackGetsNoTombstone(t *testing.T) {

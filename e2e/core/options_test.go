@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 const avroConverter = "io.confluent.connect.avro.AvroConverter"

@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 const rootsPath = "/etc/ssl/certs/ca-certificates.crt"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/api/progress"
 )
 
 func TestAColumnThatIsAbsentForAWhileIsWaitedFor(t *testing.T) {

@@ -3,7 +3,7 @@ package lifecycle
 import (
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // engine is a kind of database.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/test/harness"
 )
 
 // promise is what docs/guarantees.md says of a connector's settings.

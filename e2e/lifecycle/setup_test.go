@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/test/harness"
 )
 
 type (

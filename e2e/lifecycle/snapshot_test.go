@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/harness"
+	"github.com/tidemark/tidemark/internal/test/harness"
 )
 
 // policy is the state of PostgreSQL's row-level security on the table.

@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/backoff"
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/javaworker"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/javaworker"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }

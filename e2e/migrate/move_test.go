@@ -18,9 +18,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/javaworker"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/javaworker"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestMigration(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/javaworker"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/javaworker"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestAWholeClusterIsTakenOverAndHandedBack(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
-	"github.com/tidemark/tidemark/internal/version"
+	"github.com/tidemark/tidemark/internal/base/version"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // shop is the MySQL example, in a folder outside the checkout and on the test's servers.

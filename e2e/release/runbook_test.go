@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // follow runs the commands of a section of the runbook, and waits where it says to.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/harness"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestTheExamplesGiveTheirResults(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/progress"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // sum returns the total of the amounts in the data topic. Each row of the table has the amount 1.

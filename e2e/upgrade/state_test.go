@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/progress"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // story is one kind of state, and what is done with it before, during and after an upgrade.

@@ -8,7 +8,7 @@ import (
 
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
 // adminTimeout bounds one administrative request.

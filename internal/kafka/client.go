@@ -13,7 +13,7 @@ import (
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/clientprops"
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
 )
 
 // callTimeout bounds a call that the client cannot cancel, and so how long a stop may wait for it.

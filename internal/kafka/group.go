@@ -9,7 +9,7 @@ import (
 
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/tidemark/tidemark/internal/clientprops"
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
 )
 
 // Group is membership of a consumer group over a topic. Kafka keeps the list of members, and

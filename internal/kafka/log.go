@@ -12,7 +12,7 @@ import (
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
 // Log is a compacted topic that is followed from its beginning for as long as it is open. If the topic

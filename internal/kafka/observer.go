@@ -24,8 +24,8 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/clientprops"
-	"github.com/tidemark/tidemark/internal/keystore"
+	"github.com/tidemark/tidemark/internal/java/keystore"
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
 )
 
 // Observer describes groups. It uses a second client: librdkafka aborts the process when such a

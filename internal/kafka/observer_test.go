@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestTheObserverLogsInEveryWayAndTellsOurRights(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/tidemark/tidemark/internal/backoff"
-	"github.com/tidemark/tidemark/internal/clientprops"
+	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
 )
 
 // Producer sends records, and tells when the brokers have them. It is safe for concurrent use.

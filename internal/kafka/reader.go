@@ -8,7 +8,7 @@ import (
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/clientprops"
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
 )
 
 // Message is a record that was read.

@@ -10,7 +10,7 @@ import (
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
 // Since returns, for each of a topic's partitions, the offset of the first record stamped at or after a

@@ -11,7 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/wire"
+	"github.com/tidemark/tidemark/internal/base/wire"
 )
 
 // Shape says what the records of a table are made of.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tidemark/tidemark/internal/connectapi"
+	"github.com/tidemark/tidemark/internal/api/connectapi"
 )
 
 // Writer is another connector of the cluster that writes to a topic.

@@ -12,7 +12,7 @@ import (
 	"strconv"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/decimal"
+	"github.com/tidemark/tidemark/internal/record/decimal"
 )
 
 // planDeltas gives each column its role, and each field a type that holds its deltas.

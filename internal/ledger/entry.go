@@ -11,7 +11,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tidemark/tidemark/internal/wire"
+	"github.com/tidemark/tidemark/internal/base/wire"
 )
 
 // A key is a stream (8 bytes), a book (4), a kind (1), the name's length up to 255 (1), and

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/fixture"
-	"github.com/tidemark/tidemark/internal/javatext"
+	"github.com/tidemark/tidemark/internal/java/javatext"
+	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
 func sampleRow() connector.Batch {

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/tidemark/tidemark/internal/wire"
+	"github.com/tidemark/tidemark/internal/base/wire"
 )
 
 // Range is a run of a table's keys as a sweep last found it, when its entries were right. Ranges are

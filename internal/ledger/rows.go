@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/digest"
+	"github.com/tidemark/tidemark/internal/record/digest"
 )
 
 // Reason says why rows were read, and so which of them are to be sent.

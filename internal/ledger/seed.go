@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/digest"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/record/digest"
 )
 
 // skew allows for the clocks of two workers.

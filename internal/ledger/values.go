@@ -10,8 +10,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/decimal"
-	"github.com/tidemark/tidemark/internal/wire"
+	"github.com/tidemark/tidemark/internal/base/wire"
+	"github.com/tidemark/tidemark/internal/record/decimal"
 )
 
 // A stored row is its fields that are not null, each as four bytes of its name's hash and a value. A

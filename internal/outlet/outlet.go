@@ -7,9 +7,9 @@ import (
 	"errors"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/digest"
+	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/ledger"
-	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/record/digest"
 )
 
 // Stream is implemented by every connector.Stream that the worker opens.

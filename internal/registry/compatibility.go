@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/tidemark/tidemark/internal/avroschema"
+	"github.com/tidemark/tidemark/internal/registry/avroschema"
 )
 
 // level is a compatibility level.

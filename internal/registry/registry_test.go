@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/internal/registry"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // exchange is a request and what its answer must be, or else its error code.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidemark/tidemark/internal/avroschema"
+	"github.com/tidemark/tidemark/internal/registry/avroschema"
 )
 
 // schema is what an id stands for. Metadata and rules are kept for clients, and not acted on.

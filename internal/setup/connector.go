@@ -13,10 +13,10 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
-	"github.com/tidemark/tidemark/internal/clientprops"
+	"github.com/tidemark/tidemark/internal/base/logging"
+	"github.com/tidemark/tidemark/internal/base/panics"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/logging"
-	"github.com/tidemark/tidemark/internal/panics"
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
 	"github.com/tidemark/tidemark/offsets"
 	"github.com/tidemark/tidemark/transform"
 )

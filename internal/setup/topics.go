@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/javaregex"
+	"github.com/tidemark/tidemark/internal/java/javaregex"
 	"github.com/tidemark/tidemark/internal/kafka"
 )
 

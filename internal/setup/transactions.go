@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/clientprops"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
 )
 
 // ExactlyOnce reports whether tasks write in transactions.

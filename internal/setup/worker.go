@@ -9,8 +9,8 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
-	"github.com/tidemark/tidemark/internal/clientprops"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
 	"github.com/tidemark/tidemark/transform"
 )
 

@@ -2,8 +2,8 @@ package setup
 
 import (
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/logging"
-	"github.com/tidemark/tidemark/internal/restauth"
+	"github.com/tidemark/tidemark/internal/api/restauth"
+	"github.com/tidemark/tidemark/internal/base/logging"
 )
 
 // UnknownKey says what a worker does about stored connectors that it cannot run.

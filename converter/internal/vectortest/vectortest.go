@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
-	"github.com/tidemark/tidemark/internal/decimal"
+	"github.com/tidemark/tidemark/internal/record/decimal"
 )
 
 // Required returns the schema of a plain type.

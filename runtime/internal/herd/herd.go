@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/base/logging"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/logging"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/store"

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/outlet"
-	"github.com/tidemark/tidemark/internal/progress"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/logging"
+	"github.com/tidemark/tidemark/internal/base/logging"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"

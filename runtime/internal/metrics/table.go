@@ -4,7 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/runtime/internal/task"
 	"github.com/tidemark/tidemark/runtime/internal/terms"
 )

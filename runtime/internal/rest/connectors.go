@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/version"
+	"github.com/tidemark/tidemark/internal/base/version"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidemark/tidemark/internal/restauth"
+	"github.com/tidemark/tidemark/internal/api/restauth"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/restauth"
+	"github.com/tidemark/tidemark/internal/api/restauth"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 )

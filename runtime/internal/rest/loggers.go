@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/tidemark/tidemark/internal/logging"
+	"github.com/tidemark/tidemark/internal/base/logging"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 )
 

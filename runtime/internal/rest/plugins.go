@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/converter"
+	"github.com/tidemark/tidemark/internal/base/version"
 	"github.com/tidemark/tidemark/internal/setup"
-	"github.com/tidemark/tidemark/internal/version"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 )
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/backoff"
-	"github.com/tidemark/tidemark/internal/journal"
+	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/offsets"
+	"github.com/tidemark/tidemark/runtime/internal/journal"
 )
 
 // commit is what is to be stored for the records acknowledged so far. The ledger goes first.

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/journal"
+	"github.com/tidemark/tidemark/runtime/internal/journal"
 )
 
 // This file holds a source to the contract of connector.Stream.

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/backoff"
-	"github.com/tidemark/tidemark/internal/journal"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/progress"
 	"github.com/tidemark/tidemark/offsets"
+	"github.com/tidemark/tidemark/runtime/internal/journal"
 )
 
 // histories ties the history of each stream to the state store. It outlives a run, since there may be no

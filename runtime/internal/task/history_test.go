@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/fixture"
+	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
 func TestAStoredHistoryOpensWholeUnlessItIsDamagedOrTooNew(t *testing.T) {

@@ -13,13 +13,13 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
-	"github.com/tidemark/tidemark/internal/journal"
+	"github.com/tidemark/tidemark/internal/base/panics"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/outlet"
-	"github.com/tidemark/tidemark/internal/panics"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/offsets"
+	"github.com/tidemark/tidemark/runtime/internal/journal"
 )
 
 // The queue between the streams and the producer lets reading overlap producing. It holds at most

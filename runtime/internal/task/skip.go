@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/javatext"
+	"github.com/tidemark/tidemark/internal/java/javatext"
 	"github.com/tidemark/tidemark/internal/ledger"
 )
 

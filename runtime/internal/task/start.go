@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/journal"
 	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/offsets"
+	"github.com/tidemark/tidemark/runtime/internal/journal"
 )
 
 // slowStep is how long a step of starting takes before status names it.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/api/progress"
 )
 
 // stallAfter is how long a passing fault lasts before the task's status shows it.

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/tidemark/tidemark/internal/leaktest"
+	"github.com/tidemark/tidemark/internal/test/leaktest"
 )
 
 func TestMain(m *testing.M) { os.Exit(leaktest.Main(m)) }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidemark/tidemark/internal/progress"
+	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/runtime/internal/terms"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // try runs a query on a connection of its own.

@@ -16,11 +16,11 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/mysql"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/postgres"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/sqlite"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/mysql"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/postgres"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/sqlite"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 const (

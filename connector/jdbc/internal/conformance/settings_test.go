@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/mysql"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/postgres"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/sqlite"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/mysql"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/postgres"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/sqlite"
 )
 
 func TestPropertiesAreHonouredRefusedOrWarnedOf(t *testing.T) {

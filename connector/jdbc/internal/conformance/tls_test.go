@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func readFile(t *testing.T, path string) []byte {

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tidemark/tidemark/internal/keystore"
-	"github.com/tidemark/tidemark/internal/smallfile"
+	"github.com/tidemark/tidemark/internal/base/smallfile"
+	"github.com/tidemark/tidemark/internal/java/keystore"
 )
 
 // Verify says how much of a server's certificate is checked.

@@ -10,7 +10,7 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/civil"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/internal/decimal"
+	"github.com/tidemark/tidemark/internal/record/decimal"
 )
 
 const microsPerDay = 86400_000_000

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/internal/nearest"
+	"github.com/tidemark/tidemark/internal/base/nearest"
 )
 
 // Key is the connector setting that holds the URL.

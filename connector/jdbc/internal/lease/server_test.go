@@ -6,11 +6,11 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/mysql"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db/postgres"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/mysql"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/postgres"
-	"github.com/tidemark/tidemark/internal/testrig"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 // readAll returns the error that ends a statement, if any.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tidemark/tidemark/internal/wire"
+	"github.com/tidemark/tidemark/internal/base/wire"
 )
 
 // State is a sequence of operations, each a tag and its fields. Numbers are varints and hashes take

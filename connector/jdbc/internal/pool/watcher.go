@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
-	"github.com/tidemark/tidemark/internal/backoff"
+	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
 // Watcher follows the open transactions of one server, for all the tables on it.

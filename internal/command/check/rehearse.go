@@ -1,0 +1,109 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/converter"
+	"github.com/tidemark/tidemark/internal/record/placeholder"
+	"github.com/tidemark/tidemark/internal/setup"
+)
+
+// rehearse takes a sample through the transforms and converters, and returns it as it would be sent.
+// It is nil if the topic or the schemas could not be found out.
+func (t *Table) rehearse(ctx context.Context, c *setup.Connector, sample connector.Batch) (*connector.Batch, *config.Problem) {
+	t.Topic, t.Value = sample.Topic, outline(sample.Value)
+	chain, _ := c.NewChain()
+	if chain == nil || sample.Value == nil {
+		return nil, nil // What kept them from being made has been reported.
+	}
+	invented := sample.Len == 0
+	if invented {
+		sample.Len, sample.Key, sample.Value = 1, placeholder.Row(sample.Key), placeholder.Row(sample.Value)
+	}
+	if err := chain.Apply(&sample); err != nil {
+		if invented {
+			return nil, &config.Problem{Key: "transforms", Message: fmt.Sprintf("it is empty, and a made-up row fails: %v", err), Warning: true}
+		}
+		return nil, &config.Problem{Key: "transforms", Message: err.Error()}
+	}
+	if sample.Len == 0 {
+		t.Warnings = append(t.Warnings, "the transforms drop the row that was tried")
+		return nil, nil
+	}
+	t.Topic, t.Key, t.Value = sample.Topic, outline(sample.Key), outline(sample.Value)
+	if err := setup.CheckTopic(t.Topic); err != nil {
+		return nil, &config.Problem{Key: "topic.prefix", Message: err.Error()}
+	}
+	var err error
+	if t.KeySchema, err = schemaText(ctx, c.Key, t.Topic, sample.Key); err != nil {
+		return nil, &config.Problem{Key: "key.converter", Message: err.Error()}
+	}
+	if t.ValueSchema, err = schemaText(ctx, c.Value, t.Topic, sample.Value); err != nil {
+		return nil, &config.Problem{Key: "value.converter", Message: err.Error()}
+	}
+	return &sample, nil
+}
+
+func schemaText(ctx context.Context, c converter.Converter, topic string, values *connector.Vector) (string, error) {
+	if c == nil || values == nil {
+		return "", nil
+	}
+	if describer, ok := c.(converter.Describer); ok {
+		return describer.Describe(values.Schema())
+	}
+	_, err := c.Plan(ctx, topic, values.Schema())
+	return "", err
+}
+
+// outline describes the schema of values in a line.
+func outline(values *connector.Vector) string {
+	if values == nil {
+		return ""
+	}
+	var describe func(s *connector.Schema) string
+	describe = func(s *connector.Schema) string {
+		text := s.Type.String()
+		switch {
+		case s.Type == connector.Struct:
+			fields := make([]string, len(s.Fields))
+			for i, f := range s.Fields {
+				fields[i] = f.Name + " " + describe(f.Schema)
+			}
+			text = s.Name + "{" + strings.Join(fields, ", ") + "}"
+		case s.Type == connector.Array:
+			text = "[" + describe(s.Items) + "]"
+		case s.Name == connector.DecimalName:
+			text = fmt.Sprintf("Decimal(scale %d)", s.Scale())
+		case s.Name != "":
+			text = s.Name[strings.LastIndexByte(s.Name, '.')+1:]
+		}
+		if s.Optional {
+			text += "?"
+		}
+		return text
+	}
+	return describe(values.Schema())
+}
+
+// sideTopics returns where a table's markers and routed late rows would go.
+func sideTopics(c *setup.Connector, settings map[string]string, sample connector.Batch, topic string) (names []string) {
+	value := func(key string) string {
+		return strings.ToLower(strings.TrimSpace(cmp.Or(settings[key], c.Worker.Settings[key])))
+	}
+	bulk := value("mode") == "bulk"
+	if bulk && value("transaction.boundary") == "connector" || strings.Trim(value("windows.ms"), "0") != "" {
+		names = append(names, topic+".windows")
+	}
+	if chain, _ := c.NewChain(); !bulk && value("late.policy") == "route" {
+		late := connector.Batch{Topic: sample.Topic + ".late", Len: 1, Key: placeholder.Row(sample.Key), Value: placeholder.Row(sample.Value)}
+		if chain.Apply(&late) == nil && late.Len > 0 {
+			names = append(names, late.Topic)
+		}
+	}
+	return names
+}
