@@ -29,3 +29,15 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		return ctx.Err()
 	}
 }
+
+// Until waits for a cheap condition, and reports whether it held within the limit.
+func Until(ctx context.Context, limit time.Duration, done func() bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for !done() {
+		if Sleep(ctx, 5*time.Millisecond) != nil {
+			return false
+		}
+	}
+	return true
+}

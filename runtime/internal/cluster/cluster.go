@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/base/wake"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
@@ -38,7 +39,7 @@ type Cluster struct {
 	worker  *setup.Worker
 	log     *slog.Logger
 	changed func()
-	wake    chan struct{}
+	wake    wake.Signal
 
 	mu         sync.Mutex
 	assignment Assignment
@@ -53,7 +54,7 @@ type Cluster struct {
 
 // New returns the view of a worker that has not yet joined. changed must not block.
 func New(worker *setup.Worker, url string, log *slog.Logger, changed func()) *Cluster {
-	return &Cluster{self: Member(url + "#" + rand.Text()[:8]), worker: worker, log: log, changed: changed, wake: make(chan struct{}, 1)}
+	return &Cluster{self: Member(url + "#" + rand.Text()[:8]), worker: worker, log: log, changed: changed, wake: wake.New()}
 }
 
 // View is a snapshot of the cluster.
@@ -117,12 +118,7 @@ func (c *Cluster) Read(value []byte) {
 }
 
 // Poke tells a leader that the units may have changed.
-func (c *Cluster) Poke() {
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-}
+func (c *Cluster) Poke() { c.wake.Send() }
 
 // Run is a member of the group until ctx ends or Kafka refuses it. While it leads, it assigns the
 // units that units returns.

@@ -222,80 +222,61 @@ func (entry Connector) view() Connector {
 // Sync waits until everything written so far, by any worker, has been read.
 func (c *Configs) Sync(ctx context.Context) error { return c.log.Sync(ctx) }
 
-func (c *Configs) write(ctx context.Context, records *kafka.Records) error {
-	if err := c.log.Append(ctx, records); err != nil {
-		return err
+func encodeTarget(name string, target Target) record {
+	value := targetRecord{target, target}
+	if target == Stopped {
+		value.State = Paused
 	}
-	return c.log.Sync(ctx)
+	return encode("target-state-"+name, value)
 }
 
-func addTarget(records *kafka.Records, name string, target Target) {
-	record := targetRecord{target, target}
-	if target == Stopped {
-		record.State = Paused
-	}
-	add(records, "target-state-"+name, record)
-}
+func encodeCommit(name string, tasks int) record { return encode("commit-"+name, commitRecord{tasks}) }
 
 // Put stores a connector's settings and, unless it is empty, its target.
 func (c *Configs) Put(ctx context.Context, name string, settings map[string]string, target Target) error {
-	var records kafka.Records
-	if target != "" {
-		addTarget(&records, name, target)
+	connector := encode("connector-"+name, properties{settings})
+	if target == "" {
+		return write(ctx, c.log, connector)
 	}
-	add(&records, "connector-"+name, properties{settings})
-	return c.write(ctx, &records)
+	return write(ctx, c.log, encodeTarget(name, target), connector)
 }
 
 // SetTarget stores a connector's target.
 func (c *Configs) SetTarget(ctx context.Context, name string, target Target) error {
-	var records kafka.Records
 	if target == Stopped {
-		add(&records, "commit-"+name, commitRecord{})
+		return write(ctx, c.log, encodeCommit(name, 0), encodeTarget(name, target))
 	}
-	addTarget(&records, name, target)
-	return c.write(ctx, &records)
+	return write(ctx, c.log, encodeTarget(name, target))
 }
 
 // PutTasks stores the settings of all of a connector's tasks.
 func (c *Configs) PutTasks(ctx context.Context, name string, tasks []map[string]string) error {
-	var records kafka.Records
+	var records []record
 	for i, settings := range tasks {
-		add(&records, "task-"+Unit{name, i}.taskName(), properties{settings})
+		records = append(records, encode("task-"+Unit{name, i}.taskName(), properties{settings}))
 	}
-	add(&records, "commit-"+name, commitRecord{len(tasks)})
-	return c.write(ctx, &records)
+	return write(ctx, c.log, append(records, encodeCommit(name, len(tasks)))...)
 }
 
 // PutFenced records that the producers of a connector's earlier plans have been fenced.
 func (c *Configs) PutFenced(ctx context.Context, name string, tasks int) error {
-	var records kafka.Records
-	add(&records, "tasks-fencing-"+name, fencingRecord{tasks})
-	return c.write(ctx, &records)
+	return write(ctx, c.log, encode("tasks-fencing-"+name, fencingRecord{tasks}))
 }
 
 // RequestLevel asks every worker to set the level of a logger.
 func (c *Configs) RequestLevel(ctx context.Context, logger, level string) error {
-	var records kafka.Records
-	add(&records, "logger-cluster-"+logger, levelRecord{level})
-	return c.write(ctx, &records)
+	return write(ctx, c.log, encode("logger-cluster-"+logger, levelRecord{level}))
 }
 
 // Delete removes a connector. Its offsets stay.
 func (c *Configs) Delete(ctx context.Context, name string) error {
-	var records kafka.Records
-	// Otherwise its tasks would come back with the name, once compaction has removed the tombstone.
-	add(&records, "commit-"+name, commitRecord{})
-	records.Add([]byte("connector-"+name), nil)
-	records.Add([]byte("target-state-"+name), nil)
-	return c.write(ctx, &records)
+	// Without the commit its tasks would come back with the name, once compaction has removed the tombstone.
+	return write(ctx, c.log, encodeCommit(name, 0), record{key: "connector-" + name}, record{key: "target-state-" + name})
 }
 
 // RequestRestart asks every worker to restart what it runs of a connector.
 func (c *Configs) RequestRestart(ctx context.Context, name string, request Restart) error {
-	var records kafka.Records
-	add(&records, "restart-connector-"+name, request)
-	return c.write(ctx, &records)
+	return write(ctx, c.log, encode("restart-connector-"+name, request))
 }
 
 // Close releases the log.

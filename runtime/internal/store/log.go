@@ -47,13 +47,31 @@ func (m *memory) Append(_ context.Context, records *kafka.Records) error {
 func (*memory) Sync(context.Context) error { return nil }
 func (*memory) Close()                     {}
 
-// add appends a record whose value is compact JSON.
-func add[T any](records *kafka.Records, key string, value T) {
+// record is one for a Log. A nil value is a tombstone.
+type record struct {
+	key   string
+	value []byte
+}
+
+// encode returns a record whose value is compact JSON.
+func encode[T any](key string, value T) record {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // The stores' values are strings, numbers and booleans.
-	records.Add([]byte(key), bytes.TrimSpace(text.Bytes()))
+	return record{key, bytes.TrimSpace(text.Bytes())}
+}
+
+// write appends records, and waits until they have been read back.
+func write(ctx context.Context, log Log, records ...record) error {
+	var batch kafka.Records
+	for _, r := range records {
+		batch.Add([]byte(r.key), r.value)
+	}
+	if err := log.Append(ctx, &batch); err != nil {
+		return err
+	}
+	return log.Sync(ctx)
 }
 
 // Unit is something that runs on one worker: a connector itself, or one of its tasks.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/base/wake"
 	"github.com/tidemark/tidemark/internal/kafka"
 )
 
@@ -67,7 +68,7 @@ type Statuses struct {
 	log     Log
 	logger  *slog.Logger
 	changed func()
-	wake    chan struct{}
+	wake    wake.Signal
 
 	mu     sync.Mutex
 	units  map[Unit]Status
@@ -81,7 +82,7 @@ type Statuses struct {
 // OpenStatuses reads the store. changed is called when a status has been read, and assigned with each
 // assignment. Neither may block.
 func OpenStatuses(open Opener, logger *slog.Logger, changed func(), assigned func([]byte)) (*Statuses, error) {
-	s := &Statuses{logger: logger, changed: changed, wake: make(chan struct{}, 1),
+	s := &Statuses{logger: logger, changed: changed, wake: wake.New(),
 		units: map[Unit]Status{}, topics: map[string]map[string]bool{}, unsent: map[string][]byte{}, unread: map[string]int{}}
 	var err error
 	s.log, err = open(func(m kafka.Message) {
@@ -134,16 +135,10 @@ func (s *Statuses) apply(key string, value []byte) {
 	}
 }
 
-func (s *Statuses) change(records *kafka.Records) {
-	for i := range records.Len() {
-		key, value := string(records.Part(i, 0)), records.Part(i, 1)
-		s.apply(key, value)
-		s.unsent[key] = value
-	}
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+func (s *Statuses) change(r record) {
+	s.apply(r.key, r.value)
+	s.unsent[r.key] = r.value
+	s.wake.Send()
 }
 
 func (u Unit) statusKey() string {
@@ -162,17 +157,15 @@ func (s *Statuses) Put(unit Unit, status Status) {
 	if s.units[unit] == status {
 		return
 	}
-	var records kafka.Records
-	record := statusRecord{State: status.State, Worker: status.Worker}
-	if status.Trace != "" {
-		record.Trace = &status.Trace
-	}
 	if status.State == "" {
-		records.Add([]byte(unit.statusKey()), nil)
-	} else {
-		add(&records, unit.statusKey(), record)
+		s.change(record{key: unit.statusKey()})
+		return
 	}
-	s.change(&records)
+	value := statusRecord{State: status.State, Worker: status.Worker}
+	if status.Trace != "" {
+		value.Trace = &status.Trace
+	}
+	s.change(encode(unit.statusKey(), value))
 }
 
 // Assume sets a unit's status as this worker shows it, without telling the others.
@@ -184,12 +177,7 @@ func (s *Statuses) Assume(unit Unit, status Status) {
 
 // PutAssignment publishes which worker runs what, and waits until it has been read back.
 func (s *Statuses) PutAssignment(ctx context.Context, value []byte) error {
-	var records kafka.Records
-	records.Add([]byte(assignmentKey), value)
-	if err := s.log.Append(ctx, &records); err != nil {
-		return err
-	}
-	return s.log.Sync(ctx)
+	return write(ctx, s.log, record{assignmentKey, value})
 }
 
 // Sync waits until everything written so far, by any worker, has been read.
@@ -216,12 +204,10 @@ func (s *Statuses) AddTopic(unit Unit, topic string) {
 	if s.topics[unit.Connector][topic] {
 		return
 	}
-	var record topicRecord
-	record.Topic.Name, record.Topic.Connector, record.Topic.Task = topic, unit.Connector, unit.Task
-	record.Topic.Discovered = time.Now().UnixMilli()
-	var records kafka.Records
-	add(&records, topicPrefix+topic+topicInfix+unit.Connector, record)
-	s.change(&records)
+	var value topicRecord
+	value.Topic.Name, value.Topic.Connector, value.Topic.Task = topic, unit.Connector, unit.Task
+	value.Topic.Discovered = time.Now().UnixMilli()
+	s.change(encode(topicPrefix+topic+topicInfix+unit.Connector, value))
 }
 
 // Topics returns the topics that a connector has written to, sorted.
@@ -235,11 +221,9 @@ func (s *Statuses) Topics(connector string) []string {
 func (s *Statuses) ResetTopics(connector string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var records kafka.Records
 	for topic := range s.topics[connector] {
-		records.Add([]byte(topicPrefix+topic+topicInfix+connector), nil)
+		s.change(record{key: topicPrefix + topic + topicInfix + connector})
 	}
-	s.change(&records)
 }
 
 // Run writes changes until ctx ends.
