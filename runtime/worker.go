@@ -1,5 +1,3 @@
-// Package runtime is a Kafka Connect worker for source connectors. It knows no SQL: the connector,
-// converter and transform classes are handed to it.
 package runtime
 
 import (
@@ -7,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,7 +14,9 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/base/logging"
+	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/setup"
+	"github.com/tidemark/tidemark/runtime/internal/control"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 	"github.com/tidemark/tidemark/runtime/internal/rest"
 	"github.com/tidemark/tidemark/transform"
@@ -84,25 +84,33 @@ func serve(ctx context.Context, worker *setup.Worker, log *slog.Logger, levels *
 	if err != nil {
 		return err
 	}
-	h, err := herd.Open(ctx, worker, server.URL.String(), log, levels)
+	var h *herd.Herd
+	clusterID, err := awaitKafka(ctx, worker, log)
+	if err == nil {
+		h, err = herd.Open(ctx, worker, server.URL.String(), log, levels)
+	}
 	if err != nil {
 		server.Close()
 		return err
 	}
-	defer h.Close()
-	defer server.Close()
+	defer h.Stores.Close()
+	defer server.Close() // First, since requests use the stores.
 
-	changed, err := checkAll(ctx, h, o.Connectors)
+	connectors := control.NewConnectors(worker, h.Stores, h.Cluster, log)
+	if err := connectors.CheckClasses(); err != nil {
+		return err
+	}
+	changed, err := connectors.Changed(ctx, o.Connectors)
 	if err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return h.Run(ctx) })
 	group.Go(func() error {
-		if err := h.Admit(ctx, changed); err != nil {
+		if err := connectors.Admit(ctx, changed); err != nil {
 			return err
 		}
-		server.Serve(h)
+		server.Serve(&rest.Worker{Settings: worker, Levels: levels, Stores: h.Stores, Herd: h, Connectors: connectors, ClusterID: clusterID})
 		log.Info("worker ready", "url", server.URL.String())
 		if o.Ready != nil {
 			o.Ready(server.URL.String())
@@ -114,25 +122,14 @@ func serve(ctx context.Context, worker *setup.Worker, log *slog.Logger, levels *
 	return group.Wait()
 }
 
-// checkAll validates and returns the connectors that differ from what is stored. The others need no
-// check, so a worker can restart while their database is away.
-func checkAll(ctx context.Context, h *herd.Herd, connectors []config.Connector) (changed []config.Connector, err error) {
-	seen := map[string]bool{}
-	for _, c := range connectors {
-		if seen[c.Name] {
-			return nil, fmt.Errorf("two connectors are named %s", c.Name)
-		}
-		seen[c.Name] = true
-		named := map[string]string{}
-		maps.Copy(named, c.Settings)
-		named["name"] = c.Name
-		if stored, _ := h.Connector(c.Name); maps.Equal(stored.Settings, named) {
-			continue
-		}
-		if c.Settings, err = h.Check(ctx, c.Name, named); err != nil {
-			return nil, fmt.Errorf("connector %s: %w", c.Name, err)
-		}
-		changed = append(changed, c)
+// awaitKafka returns the id of the Kafka cluster, once that answers.
+func awaitKafka(ctx context.Context, worker *setup.Worker, log *slog.Logger) (string, error) {
+	servers, patience := worker.String("bootstrap.servers"), time.Duration(worker.Int("cub.kafka.timeout"))*time.Second
+	id, err := kafka.Await(ctx, worker.Client(), patience, func(err error) {
+		log.Warn("waiting for Kafka", "bootstrap.servers", servers, "error", err)
+	})
+	if err != nil {
+		return "", fmt.Errorf("bootstrap.servers %s: %w", servers, err)
 	}
-	return changed, nil
+	return id, nil
 }

@@ -128,7 +128,7 @@ func (f checkFlags) readCluster(ctx context.Context, checker *check.Checker) (co
 			return nil, err
 		}
 		connectors = append(connectors, config.Connector{Name: name, Settings: c.Config})
-		if _, ours := checker.Worker.Source(c.Config["connector.class"]); ours {
+		if checker.Worker.Runs(c.Config) {
 			stored, err := from.Offsets(ctx, c.Config)
 			if maps.Copy(checker.Offsets, stored); err != nil {
 				return nil, err

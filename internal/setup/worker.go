@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
@@ -190,4 +191,16 @@ func (w *Worker) Source(class string) (connector.Plugin, bool) {
 		return connector.Plugin{}, false
 	}
 	return w.Plugins.Connectors[i], true
+}
+
+// Runs reports whether a connector is of a class that the worker has. Others, such as a Java
+// cluster's sinks, are left alone.
+func (w *Worker) Runs(settings map[string]string) bool {
+	_, ok := w.Source(settings["connector.class"])
+	return ok
+}
+
+// StopTime is the longest that a task takes to stop.
+func (w *Worker) StopTime() time.Duration {
+	return w.Millis("task.shutdown.graceful.timeout.ms") + w.Millis("offset.flush.timeout.ms") + 5*time.Second
 }

@@ -1,102 +1,65 @@
-// Package herd keeps the connectors and tasks that run on this worker in line with the stored
-// configurations, and carries out what the REST API asks.
 package herd
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/internal/base/logging"
-	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/base/wake"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"
 )
 
-// Herd is a running worker, less its REST server.
+// Herd is this worker's share of the connectors and tasks.
 type Herd struct {
-	// Worker is the configuration, ID the advertised "host:port", and ClusterID Kafka's.
-	Worker        *setup.Worker
-	ID, ClusterID string
-	Levels        *logging.Levels
+	Worker *setup.Worker
+	// Stores is for the caller to close, once Run has returned.
+	Stores *store.Stores
 
 	log      *slog.Logger
-	configs  *store.Configs
-	statuses *store.Statuses
-	stores   task.Stores
 	cluster  *cluster.Cluster
-	closers  closers
-	wake     chan struct{}
-	// writing makes the check and the write of a change of configuration one step.
-	writing chan struct{}
+	launcher launcher
+	// wake asks for a reconciliation.
+	wake wake.Signal
 
 	mu    sync.Mutex
 	units map[store.Unit]*unit
 	// arriving holds since when a task has waited for another worker to hand it over.
 	arriving map[store.Unit]time.Time
-	// starts counts by kind of unit.
-	starts map[string]Starts
 }
 
-// Starts counts how often units were started, and how often one ended in failure.
-type Starts struct{ Attempts, Failures int64 }
-
-// Starts returns the counts for "connector" and "task".
-func (h *Herd) Starts() map[string]Starts {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return maps.Clone(h.starts)
-}
-
-func (h *Herd) count(id store.Unit, more Starts) {
-	kind := "task"
-	if id.Task == store.Itself {
-		kind = "connector"
+// Open reads the stores, unless Java workers are using them. url is where the other workers reach this one.
+func Open(ctx context.Context, worker *setup.Worker, url string, log *slog.Logger, levels *logging.Levels) (_ *Herd, err error) {
+	h := &Herd{Worker: worker, log: log, wake: wake.New(), units: map[store.Unit]*unit{}, arriving: map[store.Unit]time.Time{}}
+	h.cluster = cluster.New(worker, url, log, h.wake.Send)
+	if worker.Distributed() {
+		if err := h.cluster.AwaitSuccession(ctx); err != nil {
+			return nil, err
+		}
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.starts[kind] = Starts{h.starts[kind].Attempts + more.Attempts, h.starts[kind].Failures + more.Failures}
-}
-
-// Open waits for Kafka and reads the stores. url is where the other workers reach this one.
-func Open(ctx context.Context, worker *setup.Worker, url string, log *slog.Logger, levels *logging.Levels) (*Herd, error) {
-	h := &Herd{Worker: worker, Levels: levels, log: log, arriving: map[store.Unit]time.Time{}, units: map[store.Unit]*unit{}, starts: map[string]Starts{"connector": {}, "task": {}},
-		wake: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
-	h.cluster = cluster.New(worker, url, log, h.poke)
-	h.ID = h.cluster.View().Self.ID()
-	err := h.awaitKafka(ctx)
-	if err == nil && worker.Distributed() {
-		err = h.takeOver(ctx)
-	} else if err == nil {
-		err = h.openFiles()
-	}
-	if err != nil {
-		h.Close()
-		return nil, err
-	}
-	return h, nil
-}
-
-func (h *Herd) awaitKafka(ctx context.Context) error {
-	patience := time.Duration(h.Worker.Int("cub.kafka.timeout")) * time.Second
-	var err error
-	h.ClusterID, err = kafka.Await(ctx, h.Worker.Client(), patience, func(err error) {
-		h.log.Warn("waiting for Kafka", "bootstrap.servers", h.Worker.String("bootstrap.servers"), "error", err)
+	h.Stores, err = store.Open(ctx, worker, log, store.Events{
+		Changed: func() {
+			h.cluster.Poke()
+			h.wake.Send()
+		},
+		StatusChanged: h.wake.Send,
+		Assigned:      h.cluster.Read,
+		Restart:       h.restartRequested,
+		Level:         func(name, level string) { levels.Set(name, level) },
 	})
 	if err != nil {
-		return fmt.Errorf("bootstrap.servers %s: %w", h.Worker.String("bootstrap.servers"), err)
+		return nil, err
 	}
-	return nil
+	h.launcher = launcher{worker: worker, stores: h.Stores, cluster: h.cluster, log: log, changed: h.wake.Send}
+	return h, nil
 }
-
-// Close releases the stores. Run must have returned, and no request may be under way.
-func (h *Herd) Close() { h.closers.close() }
 
 // Run keeps the units running until ctx ends or Kafka refuses this worker, and returns when they have
 // stopped cleanly.
@@ -106,10 +69,12 @@ func (h *Herd) Run(ctx context.Context) (err error) {
 	writing, stopWriting := context.WithCancel(member)
 	ctx, stop := context.WithCancel(ctx)
 	var writer, membership sync.WaitGroup
-	writer.Go(func() { h.statuses.Run(writing) })
+	writer.Go(func() { h.Stores.Statuses.Run(writing) })
 	membership.Go(func() {
 		defer stop()
-		err = h.cluster.Run(member, h.statuses, h.allUnits)
+		err = h.cluster.Run(member, h.Stores.Statuses, func() []store.Unit {
+			return slices.SortedFunc(maps.Keys(ordersOf(h.Worker, h.Stores.Configs.All())), store.Unit.Compare)
+		})
 	})
 
 	ticker := time.NewTicker(500 * time.Millisecond)
@@ -129,7 +94,7 @@ func (h *Herd) Run(ctx context.Context) (err error) {
 	writer.Wait()
 	last, cancel := context.WithTimeout(member, 2*time.Second)
 	defer cancel()
-	if err := h.statuses.Flush(last); err != nil {
+	if err := h.Stores.Statuses.Flush(last); err != nil {
 		h.log.Warn("cannot store the last statuses", "error", err)
 	}
 	leave()
@@ -140,31 +105,73 @@ func (h *Herd) Run(ctx context.Context) (err error) {
 // Cluster returns what this worker knows of the others.
 func (h *Herd) Cluster() cluster.View { return h.cluster.View() }
 
-// poke asks for a reconciliation.
-func (h *Herd) poke() {
-	select {
-	case h.wake <- struct{}{}:
-	default:
+// Starts returns the counts for "connector" and "task".
+func (h *Herd) Starts() map[string]*Starts {
+	return map[string]*Starts{"connector": &h.launcher.connectors, "task": &h.launcher.tasks}
+}
+
+// Task returns a task that has been started here, or nil.
+func (h *Herd) Task(id store.Unit) *task.Task {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if u := h.units[id]; u != nil {
+		return u.task.Load()
+	}
+	return nil
+}
+
+// RestartTask restarts a task, and waits for it to stop. It returns false if the task is not placed here.
+func (h *Herd) RestartTask(ctx context.Context, id store.Unit) bool {
+	h.mu.Lock()
+	u := h.units[id]
+	if u == nil {
+		h.mu.Unlock()
+		return false
+	}
+	u.restart = true
+	h.mu.Unlock()
+	h.wake.Send()
+	backoff.Until(ctx, time.Minute, func() bool {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		return h.units[id] != u
+	})
+	return true
+}
+
+// restartRequested marks the units here that a request covers.
+func (h *Herd) restartRequested(name string, request store.Restart) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for id, u := range h.units {
+		if id.Connector == name && request.Covers(id, u.status().State) {
+			u.restart = true
+		}
 	}
 }
 
-// Healthy reports whether the worker is a member of its cluster, and can read its configurations and statuses.
-func (h *Herd) Healthy(ctx context.Context) error {
-	if !h.cluster.View().Joined {
-		return errors.New("the worker is out of touch with Kafka, and runs no tasks")
-	}
-	if err := h.configs.Sync(ctx); err != nil {
-		return err
-	}
-	return h.statuses.Sync(ctx)
+// Placed is a unit that is placed on this worker.
+type Placed struct {
+	store.Unit
+	Class string
+	State store.State
+	// Work is zero for a connector itself, and for a task that has not run.
+	Work task.Status
 }
 
-// Freshen reads what other workers have just stored, so that an answer reflects a change that one of
-// them has confirmed. If Kafka is slow to answer, what is known must do.
-func (h *Herd) Freshen(ctx context.Context) {
-	if len(h.cluster.View().Members) > 1 {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		_ = errors.Join(h.configs.Sync(ctx), h.statuses.Sync(ctx))
+// Placed returns the units that are placed here, in order.
+func (h *Herd) Placed() []Placed {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	placed := make([]Placed, 0, len(h.units))
+	for id, u := range h.units {
+		plugin, _ := h.Worker.Source(u.order.settings["connector.class"])
+		p := Placed{Unit: id, Class: plugin.Class, State: u.status().State}
+		if t := u.task.Load(); t != nil {
+			p.Work = t.Status()
+		}
+		placed = append(placed, p)
 	}
+	slices.SortFunc(placed, func(a, b Placed) int { return a.Compare(b.Unit) })
+	return placed
 }

@@ -2,15 +2,48 @@ package herd
 
 import (
 	"context"
-	"errors"
+	"maps"
 	"sync/atomic"
 
-	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/base/logging"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/task"
 )
+
+// order is what a unit is to be doing.
+type order struct {
+	settings map[string]string
+	target   store.Target
+	// generation is set for a task that writes in transactions, which a new plan's fencing would break.
+	generation int64
+}
+
+func (o order) equal(other order) bool {
+	return o.target == other.target && o.generation == other.generation && maps.Equal(o.settings, other.settings)
+}
+
+// orders returns every unit that the stored configurations call for.
+func ordersOf(worker *setup.Worker, stored map[string]store.Connector) map[store.Unit]order {
+	orders := map[store.Unit]order{}
+	for name, c := range stored {
+		if !worker.Runs(c.Settings) {
+			continue
+		}
+		o := order{settings: c.Settings, target: c.Target}
+		orders[store.Unit{Connector: name, Task: store.Itself}] = o
+		if worker.ExactlyOnce() {
+			if !c.Fenced && c.Target == store.Started {
+				continue // The tasks of the last plan may still be writing.
+			}
+			o.generation = c.Generation
+		}
+		for i, settings := range c.Tasks {
+			o.settings = settings
+			orders[store.Unit{Connector: name, Task: i}] = o
+		}
+	}
+	return orders
+}
 
 // unit is a connector or task that is placed on this worker. A paused or failed one stays, idle,
 // until its order changes or it is restarted.
@@ -26,72 +59,6 @@ type unit struct {
 
 	// These are guarded by the herd's mutex.
 	stopping, restart bool
-}
-
-func (h *Herd) start(ctx context.Context, id store.Unit, o order) *unit {
-	u := &unit{order: o, done: make(chan struct{})}
-	ctx, u.cancel = context.WithCancelCause(ctx)
-	if o.target != store.Started {
-		close(u.done)
-		return u
-	}
-	plugin, _ := h.Worker.Source(o.settings["connector.class"])
-	log := h.log.With(logging.NameKey, plugin.Class, "connector", id.Connector)
-	if id.Task != store.Itself {
-		log = log.With("task", id.Task)
-	}
-	go func() {
-		defer h.poke()
-		defer close(u.done)
-		h.count(id, Starts{Attempts: 1})
-		config, problems := h.Worker.Connector(o.settings, log)
-		err := problems.Err()
-		if err == nil {
-			err = h.run(ctx, id, u, config)
-		}
-		if err != nil && ctx.Err() == nil {
-			h.count(id, Starts{Failures: 1})
-			u.failure = config.Redact(err.Error())
-			config.Logger().Error("failed", "error", err)
-		}
-	}()
-	return u
-}
-
-func (h *Herd) run(ctx context.Context, id store.Unit, u *unit, config *setup.Connector) error {
-	if id.Task == store.Itself {
-		return h.plan(ctx, u, config)
-	}
-	t := task.New(config, task.Options{
-		ID:      id.Task,
-		Stores:  func(ctx context.Context) (task.Stores, func(), error) { return h.storesFor(ctx, config) },
-		Confirm: func(ctx context.Context) error { return h.confirm(ctx, id, u.order) },
-		Changed: h.poke,
-		Claim:   func(topic string) { h.statuses.AddTopic(id, topic) },
-		Writers: func(ctx context.Context, topic string) (map[string]map[string]string, error) {
-			return h.writers(ctx, id.Connector, topic)
-		},
-		Wrote: func(topic string) {
-			if h.Worker.Bool("topic.tracking.enable") {
-				h.statuses.AddTopic(id, topic)
-			}
-		},
-	})
-	u.task.Store(t)
-	config.Logger().Info("task started")
-	defer config.Logger().Info("task stopped")
-	return t.Run(ctx)
-}
-
-// confirm fails unless a task is still this worker's, with the same order, by all that is stored.
-func (h *Herd) confirm(ctx context.Context, id store.Unit, o order) error {
-	if err := errors.Join(h.configs.Sync(ctx), h.statuses.Sync(ctx)); err != nil {
-		return err
-	}
-	if view := h.cluster.View(); view.Owner(id) != view.Self || !h.orders()[id].equal(o) {
-		return connector.Retriable(task.ErrDeposed) // The next reconciliation stops it.
-	}
-	return nil
 }
 
 func (u *unit) stop(cause error) {

@@ -25,7 +25,7 @@ func (s series) cluster(view cluster.View) {
 // vanish rather than rise, and only the leader can speak for it.
 func (s series) unassigned(worker *setup.Worker, view cluster.View, stored map[string]store.Connector) {
 	for name, c := range stored {
-		if _, ours := worker.Source(c.Settings["connector.class"]); !ours || c.Target != store.Started {
+		if !worker.Runs(c.Settings) || c.Target != store.Started {
 			continue
 		}
 		waiting := flag(view.Owner(store.Unit{Connector: name, Task: store.Itself}) == "")

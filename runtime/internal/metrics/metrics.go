@@ -35,7 +35,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	if h == nil {
 		return
 	}
-	all, stored, view := series{out: out}, h.Connectors(), h.Cluster()
+	all, stored, view := series{out: out}, h.Stores.Configs.All(), h.Cluster()
 	states := map[string]map[store.State]int{}
 	var connectors, tasks int
 	for _, p := range h.Placed() {
@@ -71,9 +71,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	all.with("version", version.Release).with("commit", version.Commit()).gauge("tidemark_build_info", "This worker's version.", 1)
 	for kind, starts := range h.Starts() {
 		prefix := "kafka_connect_worker_" + kind + "_startup_"
-		all.counter(prefix+"attempts_total", "Starts.", starts.Attempts)
-		all.gauge(prefix+"success_total", "Starts that have not failed.", float64(starts.Attempts-starts.Failures))
-		all.counter(prefix+"failure_total", "Starts that ended in failure.", starts.Failures)
+		failures, attempts := starts.Failures.Load(), starts.Attempts.Load() // In this order, no failure lacks its attempt.
+		all.counter(prefix+"attempts_total", "Starts.", attempts)
+		all.gauge(prefix+"success_total", "Starts that have not failed.", float64(attempts-failures))
+		all.counter(prefix+"failure_total", "Starts that ended in failure.", failures)
 	}
 }
 

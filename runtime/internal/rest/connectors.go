@@ -2,7 +2,6 @@ package rest
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -12,7 +11,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/base/version"
-	"github.com/tidemark/tidemark/runtime/internal/herd"
+	"github.com/tidemark/tidemark/runtime/internal/control"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 )
 
@@ -47,7 +46,7 @@ type status struct {
 }
 
 func (c call) typeOf(stored store.Connector) string {
-	if _, ok := c.herd.Worker.Source(stored.Settings["connector.class"]); ok {
+	if c.Settings.Runs(stored.Settings) {
 		return "source"
 	}
 	return "unknown"
@@ -83,11 +82,11 @@ func (c call) status(name string, stored store.Connector, all map[store.Unit]sto
 }
 
 func root(c call) (int, any, error) {
-	return http.StatusOK, map[string]string{"version": version.Connect, "commit": version.Commit(), "kafka_cluster_id": c.herd.ClusterID}, nil
+	return http.StatusOK, map[string]string{"version": version.Connect, "commit": version.Commit(), "kafka_cluster_id": c.ClusterID}, nil
 }
 
 func list(c call) (int, any, error) {
-	all, expand := c.herd.Connectors(), c.URL.Query()["expand"]
+	all, expand := c.Stores.Configs.All(), c.URL.Query()["expand"]
 	if len(expand) == 0 {
 		return http.StatusOK, orEmpty(slices.Sorted(maps.Keys(all))), nil
 	}
@@ -95,7 +94,7 @@ func list(c call) (int, any, error) {
 		Status *status `json:"status,omitempty"`
 		Info   *info   `json:"info,omitempty"`
 	}
-	expanded, statuses := map[string]expansion{}, c.herd.Statuses().All()
+	expanded, statuses := map[string]expansion{}, c.Stores.Statuses.All()
 	for name, stored := range all {
 		var e expansion
 		if slices.Contains(expand, "info") {
@@ -116,7 +115,7 @@ func list(c call) (int, any, error) {
 func (c call) connectorBody() (config.Connector, error) {
 	parsed, err := config.ParseConnectorJSON(c.body)
 	if err != nil {
-		return parsed, herd.Invalid("%v", err)
+		return parsed, control.Invalid("%v", err)
 	}
 	return parsed, nil
 }
@@ -128,7 +127,7 @@ func create(c call) (int, any, error) {
 	}
 	var outer struct{ Name json.RawMessage }
 	if json.Unmarshal(c.body, &outer) == nil && outer.Name == nil {
-		return 0, nil, herd.Invalid(`"name" is required, beside "config"`)
+		return 0, nil, control.Invalid(`"name" is required, beside "config"`)
 	}
 	return c.put(submitted, false)
 }
@@ -140,7 +139,7 @@ func putConfig(c call) (int, any, error) {
 	}
 	name := strings.TrimSpace(c.name())
 	if submitted.Name != "" && submitted.Name != name {
-		return 0, nil, herd.Invalid("the connector is named %q in the path, but %q in the body", name, submitted.Name)
+		return 0, nil, control.Invalid("the connector is named %q in the path, but %q in the body", name, submitted.Name)
 	}
 	submitted.Name = name
 	return c.put(submitted, true)
@@ -149,9 +148,9 @@ func putConfig(c call) (int, any, error) {
 func patchConfig(c call) (int, any, error) {
 	set, remove, err := config.ParsePatch(c.body)
 	if err != nil {
-		return 0, nil, herd.Invalid("%v", err)
+		return 0, nil, control.Invalid("%v", err)
 	}
-	stored, err := c.herd.Connector(c.name())
+	stored, err := c.Connectors.Get(c.name())
 	if err != nil {
 		return 0, nil, err
 	}
@@ -164,14 +163,7 @@ func patchConfig(c call) (int, any, error) {
 }
 
 func (c call) put(submitted config.Connector, replace bool) (int, any, error) {
-	settings, err := c.herd.Check(c.Context(), submitted.Name, submitted.Settings)
-	if err != nil {
-		return 0, nil, err
-	}
-	// As in Java, the answer lists the tasks from before the change: the new ones are planned later.
-	stored, _ := c.herd.Connector(submitted.Name)
-	stored.Settings = settings
-	created, err := c.herd.Put(c.Context(), settings, submitted.InitialState, replace)
+	stored, created, err := c.Connectors.Put(c.Context(), submitted, replace)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -183,20 +175,20 @@ func (c call) put(submitted config.Connector, replace bool) (int, any, error) {
 }
 
 func getInfo(c call) (int, any, error) {
-	stored, err := c.herd.Connector(c.name())
+	stored, err := c.Connectors.Get(c.name())
 	return http.StatusOK, c.info(c.name(), stored), err
 }
 
 func getConfig(c call) (int, any, error) {
-	stored, err := c.herd.Connector(c.name())
+	stored, err := c.Connectors.Get(c.name())
 	return http.StatusOK, stored.Settings, err
 }
 
 func (c call) currentStatus() (status, error) {
-	stored, err := c.herd.Connector(c.name())
-	s, ok := c.status(c.name(), stored, c.herd.Statuses().All())
+	stored, err := c.Connectors.Get(c.name())
+	s, ok := c.status(c.name(), stored, c.Stores.Statuses.All())
 	if err == nil && !ok {
-		err = fmt.Errorf("status of connector %s %w", c.name(), herd.ErrNotFound)
+		err = control.NotFound("status of connector %s", c.name())
 	}
 	return s, err
 }
@@ -207,19 +199,14 @@ func getStatus(c call) (int, any, error) {
 }
 
 func remove(c call) (int, any, error) {
-	return http.StatusNoContent, nil, c.herd.Delete(c.Context(), c.name())
+	return http.StatusNoContent, nil, c.Connectors.Delete(c.Context(), c.name())
 }
 
-func pause(c call) (int, any, error) {
-	return http.StatusAccepted, nil, c.herd.SetTarget(c.Context(), c.name(), store.Paused)
-}
-
-func resume(c call) (int, any, error) {
-	return http.StatusAccepted, nil, c.herd.SetTarget(c.Context(), c.name(), store.Started)
-}
-
-func stop(c call) (int, any, error) {
-	return http.StatusNoContent, nil, c.herd.SetTarget(c.Context(), c.name(), store.Stopped)
+// setTarget returns the handler that pauses, resumes or stops a connector, and answers with a code.
+func setTarget(target store.Target, code int) handler {
+	return func(c call) (int, any, error) {
+		return code, nil, c.Connectors.SetTarget(c.Context(), c.name(), target)
+	}
 }
 
 func (c call) flag(name string) bool { return strings.EqualFold(c.URL.Query().Get(name), "true") }
@@ -227,12 +214,12 @@ func (c call) flag(name string) bool { return strings.EqualFold(c.URL.Query().Ge
 func restart(c call) (int, any, error) {
 	request := store.Restart{IncludeTasks: c.flag("includeTasks"), OnlyFailed: c.flag("onlyFailed")}
 	s, _ := c.currentStatus() // Restart reports an unknown connector.
-	covered, err := c.herd.Restart(c.Context(), c.name(), request)
+	err := c.Connectors.Restart(c.Context(), c.name(), request)
 	if request == (store.Restart{}) {
 		return http.StatusNoContent, nil, err
 	}
 	mark := func(task int, st *store.Status) {
-		if slices.Contains(covered, store.Unit{Connector: c.name(), Task: task}) {
+		if st.State != "" && request.Covers(store.Unit{Connector: c.name(), Task: task}, st.State) {
 			st.State = store.Restarting
 		}
 	}
@@ -248,7 +235,7 @@ func getTasks(c call) (int, any, error) {
 		ID     taskID            `json:"id"`
 		Config map[string]string `json:"config"`
 	}
-	stored, err := c.herd.Connector(c.name())
+	stored, err := c.Connectors.Get(c.name())
 	tasks := []task{}
 	for n, settings := range stored.Tasks {
 		tasks = append(tasks, task{taskID{c.name(), n}, settings})
@@ -257,7 +244,7 @@ func getTasks(c call) (int, any, error) {
 }
 
 func getTasksConfig(c call) (int, any, error) {
-	stored, err := c.herd.Connector(c.name())
+	stored, err := c.Connectors.Get(c.name())
 	tasks := map[string]map[string]string{}
 	for n, settings := range stored.Tasks {
 		tasks[c.name()+"-"+strconv.Itoa(n)] = settings
@@ -267,28 +254,28 @@ func getTasksConfig(c call) (int, any, error) {
 
 // task returns the task in the path, which must exist.
 func (c call) task() (store.Unit, error) {
-	stored, err := c.herd.Connector(c.name())
+	stored, err := c.Connectors.Get(c.name())
 	n, bad := strconv.Atoi(c.PathValue("task"))
 	if err == nil && (bad != nil || n < 0 || n >= len(stored.Tasks)) {
-		err = fmt.Errorf("task %s of connector %s %w", c.PathValue("task"), c.name(), herd.ErrNotFound)
+		err = control.NotFound("task %s of connector %s", c.PathValue("task"), c.name())
 	}
 	return store.Unit{Connector: c.name(), Task: n}, err
 }
 
 func getTaskStatus(c call) (int, any, error) {
 	id, err := c.task()
-	found := c.herd.Statuses().Get(id)
+	found := c.Stores.Statuses.Get(id)
 	if err == nil && found.State == "" {
-		err = fmt.Errorf("status of task %d of connector %s %w", id.Task, id.Connector, herd.ErrNotFound)
+		err = control.NotFound("status of task %d of connector %s", id.Task, id.Connector)
 	}
-	stored, _ := c.herd.Connector(id.Connector)
+	stored, _ := c.Connectors.Get(id.Connector)
 	return http.StatusOK, taskStatus{id.Task, c.unitStatus(stored, found)}, err
 }
 
 func restartTask(c call) (int, any, error) {
 	id, err := c.task()
-	if err != nil {
-		return 0, nil, err
+	if err == nil && !c.Herd.RestartTask(c.Context(), id) {
+		err = control.ErrElsewhere
 	}
-	return http.StatusNoContent, nil, c.herd.RestartTask(c.Context(), id)
+	return http.StatusNoContent, nil, err
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/runtime/internal/cluster"
-	"github.com/tidemark/tidemark/runtime/internal/herd"
+	"github.com/tidemark/tidemark/runtime/internal/control"
 )
 
 const (
@@ -51,20 +51,20 @@ func onOwner(h handler) handler {
 // for as long as it takes to notice a dead worker and replace it.
 func elsewhere(h handler, where func(call, cluster.View) (cluster.Member, error)) handler {
 	return func(c call) (int, any, error) {
-		patience := time.Now().Add(c.herd.Worker.Millis("session.timeout.ms") + 10*time.Second)
+		patience := time.Now().Add(c.Settings.Millis("session.timeout.ms") + 10*time.Second)
 		for {
-			view := c.herd.Cluster()
+			view := c.Herd.Cluster()
 			member, err := where(c, view)
 			if err != nil {
 				return 0, nil, err
 			}
-			status, body, err := 0, any(nil), herd.ErrElsewhere
+			status, body, err := 0, any(nil), control.ErrElsewhere
 			if member == view.Self {
 				status, body, err = h(c)
 			} else if member != "" && !c.forwarded() {
 				status, body, err = c.forward(member)
 			}
-			if !errors.Is(err, herd.ErrElsewhere) {
+			if !errors.Is(err, control.ErrElsewhere) {
 				return status, body, err
 			}
 			if c.forwarded() || time.Now().After(patience) || backoff.Sleep(c.Context(), 100*time.Millisecond) != nil {
@@ -84,13 +84,13 @@ func (c call) forward(to cluster.Member) (int, any, error) {
 	request.Header = http.Header{forwardedHeader: {"true"}, "Content-Type": {"application/json"}, "Authorization": c.Header["Authorization"]}
 	response, err := c.peers.Do(request)
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
-		return 0, nil, fmt.Errorf("%w: worker %s cannot be reached (%w); if it is running, check its rest.advertised.host.name", herd.ErrElsewhere, to.ID(), dial)
+		return 0, nil, fmt.Errorf("%w: worker %s cannot be reached (%w); if it is running, check its rest.advertised.host.name", control.ErrElsewhere, to.ID(), dial)
 	} else if err != nil {
 		return 0, nil, fmt.Errorf("worker %s did not answer: %w", to.ID(), err)
 	}
 	defer response.Body.Close()
 	if response.Header.Get(notHereHeader) != "" {
-		return 0, nil, herd.ErrElsewhere
+		return 0, nil, control.ErrElsewhere
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, 256<<20))
 	if err != nil || len(body) == 0 {

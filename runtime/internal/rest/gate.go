@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/api/restauth"
 	"github.com/tidemark/tidemark/internal/setup"
+	"github.com/tidemark/tidemark/runtime/internal/control"
 )
 
 // gate is what every request passes first: authentication, and the headers of its response.
@@ -64,9 +65,9 @@ func (g gate) guard(next http.Handler, serves func(path string) bool) http.Handl
 		switch {
 		case g.users != nil && !g.users.Allow(r):
 			w.Header().Set("WWW-Authenticate", `Basic realm="Kafka Connect"`)
-			writeError(w, statusError{http.StatusUnauthorized, "a user name and password are required"})
+			writeError(w, control.Refuse(http.StatusUnauthorized, "a user name and password are required"))
 		case !serves(r.URL.Path):
-			writeError(w, statusError{http.StatusNotFound, "this listener does not serve " + r.URL.Path})
+			writeError(w, control.Refuse(http.StatusNotFound, "this listener does not serve %s", r.URL.Path))
 		default:
 			next.ServeHTTP(w, r)
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/api/restauth"
 	"github.com/tidemark/tidemark/internal/setup"
-	"github.com/tidemark/tidemark/runtime/internal/herd"
 )
 
 // Server is the API on the worker's listeners.
@@ -27,7 +26,7 @@ type Server struct {
 	// URL is where others reach this worker.
 	URL *url.URL
 
-	worker   *setup.Worker
+	settings *setup.Worker
 	log      *slog.Logger
 	gate     gate
 	requests context.Context
@@ -38,7 +37,7 @@ type Server struct {
 
 // Listen starts serving. Until Serve is called, it answers that the worker is starting.
 func Listen(worker *setup.Worker, log *slog.Logger) (*Server, error) {
-	s := &Server{worker: worker, log: log}
+	s := &Server{settings: worker, log: log}
 	var err error
 	if s.gate, err = newGate(worker); err != nil {
 		return nil, err
@@ -73,7 +72,7 @@ func Listen(worker *setup.Worker, log *slog.Logger) (*Server, error) {
 }
 
 func (s *Server) listenAll(key string, secure *tls.Config, serves func(path string) bool) error {
-	for _, address := range s.worker.List(key) {
+	for _, address := range s.settings.List(key) {
 		u, err := url.Parse(address)
 		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Port() == "" {
 			return fmt.Errorf("%s: %s is not of the form http://host:port or https://host:port", key, address)
@@ -89,7 +88,7 @@ func (s *Server) listenAll(key string, secure *tls.Config, serves func(path stri
 		if mutual := u.Scheme == "https" && secure.ClientAuth == tls.RequireAndVerifyClientCert; !bound.IP.IsLoopback() && s.gate.users == nil && !mutual {
 			s.log.Warn("the REST API listens beyond loopback without authentication, so whoever reaches it can read the connectors' passwords", "listener", address)
 		}
-		if wanted := s.worker.String("rest.advertised.listener"); s.URL == nil && key == "listeners" && (wanted == "" || wanted == u.Scheme) {
+		if wanted := s.settings.String("rest.advertised.listener"); s.URL == nil && key == "listeners" && (wanted == "" || wanted == u.Scheme) {
 			s.URL = s.advertised(u, bound)
 		}
 		if u.Scheme == "https" {
@@ -118,13 +117,13 @@ func (s *Server) advertised(listener *url.URL, bound *net.TCPAddr) *url.URL {
 		host = cmp.Or(name, "localhost")
 	}
 	return &url.URL{Scheme: listener.Scheme, Host: net.JoinHostPort(
-		cmp.Or(s.worker.String("rest.advertised.host.name"), host), cmp.Or(s.worker.String("rest.advertised.port"), fmt.Sprint(bound.Port)))}
+		cmp.Or(s.settings.String("rest.advertised.host.name"), host), cmp.Or(s.settings.String("rest.advertised.port"), fmt.Sprint(bound.Port)))}
 }
 
 // Serve starts answering for a worker.
-func (s *Server) Serve(h *herd.Herd) {
-	s.herd.Store(h)
-	s.serving.Go(func() { s.history.Follow(s.requests, h.Placed) })
+func (s *Server) Serve(w *Worker) {
+	s.worker.Store(w)
+	s.serving.Go(func() { s.history.Follow(s.requests, w.Herd.Placed) })
 }
 
 // Close cancels the requests under way, and waits for them.

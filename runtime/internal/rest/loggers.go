@@ -2,12 +2,11 @@ package rest
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/tidemark/tidemark/internal/base/logging"
-	"github.com/tidemark/tidemark/runtime/internal/herd"
+	"github.com/tidemark/tidemark/runtime/internal/control"
 )
 
 func (c call) logger() string {
@@ -17,12 +16,12 @@ func (c call) logger() string {
 	return c.PathValue("logger")
 }
 
-func getLoggers(c call) (int, any, error) { return http.StatusOK, c.herd.Levels.All(), nil }
+func getLoggers(c call) (int, any, error) { return http.StatusOK, c.Levels.All(), nil }
 
 func getLogger(c call) (int, any, error) {
-	level, ok := c.herd.Levels.All()[c.logger()]
+	level, ok := c.Levels.All()[c.logger()]
 	if !ok {
-		return 0, nil, fmt.Errorf("logger %s %w", c.logger(), herd.ErrNotFound)
+		return 0, nil, control.NotFound("logger %s", c.logger())
 	}
 	return http.StatusOK, level, nil
 }
@@ -30,14 +29,14 @@ func getLogger(c call) (int, any, error) {
 func putLogger(c call) (int, any, error) {
 	var body struct{ Level string }
 	if json.Unmarshal(c.body, &body) != nil || body.Level == "" {
-		return 0, nil, herd.Invalid(`the body must be like {"level":"DEBUG"}`)
+		return 0, nil, control.Invalid(`the body must be like {"level":"DEBUG"}`)
 	}
 	level := strings.ToUpper(body.Level)
 	if !logging.IsLevel(level) {
-		return 0, nil, fmt.Errorf("log level %s %w", body.Level, herd.ErrNotFound) // Java's code.
+		return 0, nil, control.NotFound("log level %s", body.Level) // Java's code.
 	}
 	if strings.EqualFold(c.URL.Query().Get("scope"), "cluster") {
-		return http.StatusNoContent, nil, c.herd.SetLevel(c.Context(), c.logger(), level)
+		return http.StatusNoContent, nil, c.Stores.Configs.RequestLevel(c.Context(), c.logger(), level)
 	}
-	return http.StatusOK, c.herd.Levels.Set(c.logger(), level), nil
+	return http.StatusOK, c.Levels.Set(c.logger(), level), nil
 }

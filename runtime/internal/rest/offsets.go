@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/tidemark/tidemark/runtime/internal/herd"
+	"github.com/tidemark/tidemark/runtime/internal/control"
 )
 
 type offsetList struct {
-	Offsets []herd.Offset `json:"offsets"`
+	Offsets []control.Offset `json:"offsets"`
 }
 
 type message struct {
@@ -17,7 +17,7 @@ type message struct {
 }
 
 func getOffsets(c call) (int, any, error) {
-	found, err := c.herd.Offsets(c.Context(), c.name())
+	found, err := c.Connectors.Offsets().List(c.Context(), c.name())
 	return http.StatusOK, offsetList{orEmpty(found)}, err
 }
 
@@ -26,13 +26,13 @@ func alterOffsets(c call) (int, any, error) {
 	// A missing offset would delete, so it must be spelled out as null.
 	var spelled struct{ Offsets []map[string]json.RawMessage }
 	if json.Unmarshal(c.body, &changes) != nil || json.Unmarshal(c.body, &spelled) != nil || len(changes.Offsets) == 0 ||
-		slices.ContainsFunc(changes.Offsets, func(o herd.Offset) bool { return o.Partition == nil }) ||
+		slices.ContainsFunc(changes.Offsets, func(o control.Offset) bool { return o.Partition == nil }) ||
 		slices.ContainsFunc(spelled.Offsets, func(o map[string]json.RawMessage) bool { return o["offset"] == nil }) {
-		return 0, nil, herd.Invalid(`the body must be {"offsets":[{"partition":{...},"offset":{...}}]}, with at least one item; an offset of null deletes`)
+		return 0, nil, control.Invalid(`the body must be {"offsets":[{"partition":{...},"offset":{...}}]}, with at least one item; an offset of null deletes`)
 	}
-	return http.StatusOK, message{"The connector's offsets have been altered."}, c.herd.AlterOffsets(c.Context(), c.name(), changes.Offsets)
+	return http.StatusOK, message{"The connector's offsets have been altered."}, c.Connectors.Offsets().Alter(c.Context(), c.name(), changes.Offsets)
 }
 
 func resetOffsets(c call) (int, any, error) {
-	return http.StatusOK, message{"The connector's offsets have been reset."}, c.herd.AlterOffsets(c.Context(), c.name(), nil)
+	return http.StatusOK, message{"The connector's offsets have been reset."}, c.Connectors.Offsets().Alter(c.Context(), c.name(), nil)
 }

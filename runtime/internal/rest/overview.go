@@ -28,7 +28,7 @@ func (a *API) overview(c call) (int, any, error) {
 	if c.forwarded() {
 		return http.StatusOK, own, nil
 	}
-	view := c.herd.Cluster()
+	view := c.Herd.Cluster()
 	o := ui.Overview{Version: version.Release, Errors: []string{}, Workers: []ui.Worker{}, Connectors: []ui.Connector{}, History: []ui.Sample{}}
 	if !view.Joined {
 		o.Errors = append(o.Errors, "This worker is out of touch with Kafka. It runs no tasks, and knows nothing of the other workers.")
@@ -48,12 +48,12 @@ func (a *API) overview(c call) (int, any, error) {
 		o.Workers, o.History = append(o.Workers, worker), ui.Merge(o.History, s.History)
 	}
 	slices.SortFunc(o.Workers, func(a, b ui.Worker) int { return strings.Compare(a.ID, b.ID) })
-	statuses := c.herd.Statuses().All()
-	for name, stored := range c.herd.Connectors() {
+	statuses := c.Stores.Statuses.All()
+	for name, stored := range c.Stores.Configs.All() {
 		s, _ := c.status(name, stored, statuses)
 		o.Add(ui.Facts{
 			Connector:      progressOf(s, tables[name], nil),
-			Terms:          terms.Of(c.herd.Worker, stored.Settings),
+			Terms:          terms.Of(c.Settings, stored.Settings),
 			Tasks:          len(stored.Tasks),
 			TaskUnassigned: s.Type == "source" && slices.ContainsFunc(s.Tasks, func(t taskStatus) bool { return t.State == store.Unassigned }),
 			TaskFailed: slices.ContainsFunc(s.Tasks, func(t taskStatus) bool {

@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,7 +9,7 @@ import (
 	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/base/version"
 	"github.com/tidemark/tidemark/internal/setup"
-	"github.com/tidemark/tidemark/runtime/internal/herd"
+	"github.com/tidemark/tidemark/runtime/internal/control"
 )
 
 type plugin struct {
@@ -25,7 +24,7 @@ type plugin struct {
 
 // plugins returns every class, the connectors first.
 func (c call) plugins() (all []plugin) {
-	classes := c.herd.Worker.Plugins
+	classes := c.Settings.Plugins
 	for _, p := range classes.Connectors {
 		all = append(all, plugin{p.Class, "source", version.Release, "Connector", p.Keys})
 	}
@@ -98,7 +97,7 @@ func define(keys config.Keys, prefix, group string) (definitions []definition) {
 func getPluginConfig(c call) (int, any, error) {
 	p, ok := c.plugin(c.PathValue("plugin"))
 	if !ok {
-		return 0, nil, fmt.Errorf("plugin %s %w", c.PathValue("plugin"), herd.ErrNotFound)
+		return 0, nil, control.NotFound("plugin %s", c.PathValue("plugin"))
 	}
 	definitions := define(p.keys, "", p.group())
 	if p.Type == "source" {
@@ -139,14 +138,14 @@ func validate(c call) (int, any, error) {
 	}
 	class := strings.TrimSpace(settings["connector.class"])
 	if class == "" || !strings.HasSuffix(strings.TrimSuffix(class, "Connector"), strings.TrimSuffix(c.PathValue("plugin"), "Connector")) {
-		return 0, nil, herd.Invalid("connector.class must be given, and agree with %s in the path", c.PathValue("plugin"))
+		return 0, nil, control.Invalid("connector.class must be given, and agree with %s in the path", c.PathValue("plugin"))
 	}
 	p, ok := c.plugin(class)
 	if !ok || p.Type != "source" {
-		return 0, nil, herd.Invalid("connector.class: %s", c.herd.Worker.UnknownSource(class))
+		return 0, nil, control.Invalid("connector.class: %s", c.Settings.UnknownSource(class))
 	}
 	if err := setup.CheckSize(settings).Err(); err != nil {
-		return 0, nil, herd.Invalid("%v", err)
+		return 0, nil, control.Invalid("%v", err)
 	}
 	result := validation{Name: class}
 	for _, d := range slices.Concat(define(setup.ConnectorKeys(), "", "Common"), c.stageDefinitions(settings), define(p.keys, "", p.group())) {
@@ -155,7 +154,7 @@ func validate(c call) (int, any, error) {
 		}
 		result.Configs = append(result.Configs, newVerdict(d.Name, &d, settings))
 	}
-	for _, problem := range c.herd.Worker.Validate(c.Context(), settings) {
+	for _, problem := range c.Settings.Validate(c.Context(), settings) {
 		if problem.Warning {
 			continue
 		}

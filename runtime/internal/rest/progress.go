@@ -71,7 +71,7 @@ func remarks(tables []progress.Table, task int) bool {
 
 // remoteTables asks the other workers that run the connector's tasks.
 func (c call) remoteTables(s status) (tables []progress.Table, errs []string) {
-	view := c.herd.Cluster()
+	view := c.Herd.Cluster()
 	others := slices.DeleteFunc(slices.Clone(view.Members), func(member cluster.Member) bool {
 		return member == view.Self || !slices.ContainsFunc(s.Tasks, func(t taskStatus) bool { return view.Owner(store.Unit{Connector: s.Name, Task: t.ID}) == member })
 	})
@@ -108,14 +108,14 @@ func (c call) localTables() []progress.Table { return orEmpty(c.tablesHere()[c.n
 
 // tablesHere returns the tables that this worker reads, by connector: the one in the path, or all.
 func (c call) tablesHere() map[string][]progress.Table {
-	tables := map[string][]progress.Table{}
-	for _, placed := range c.herd.Placed() {
+	tables, self := map[string][]progress.Table{}, c.Herd.Cluster().Self.ID()
+	for _, placed := range c.Herd.Placed() {
 		if c.name() != "" && placed.Connector != c.name() {
 			continue
 		}
 		for _, stream := range placed.Work.Streams {
 			table := tableOf(stream)
-			table.Task, table.Worker = placed.Task, c.herd.ID
+			table.Task, table.Worker = placed.Task, self
 			tables[placed.Connector] = append(tables[placed.Connector], table)
 		}
 	}

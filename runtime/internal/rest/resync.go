@@ -3,6 +3,7 @@ package rest
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,7 +13,8 @@ import (
 	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/base/nearest"
-	"github.com/tidemark/tidemark/runtime/internal/herd"
+	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/runtime/internal/control"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 )
 
@@ -22,7 +24,7 @@ func resync(c call) (int, any, error) {
 	decoder := json.NewDecoder(bytes.NewReader(c.body))
 	decoder.DisallowUnknownFields() // A misspelt bound would send the whole table.
 	if err := decoder.Decode(&request); err != nil && len(bytes.TrimSpace(c.body)) > 0 {
-		return 0, nil, herd.Invalid("the body is not a resync request, which has table, from, to, since, until (RFC 3339) or cancel: %v", err)
+		return 0, nil, control.Invalid("the body is not a resync request, which has table, from, to, since, until (RFC 3339) or cancel: %v", err)
 	}
 	tables, err := c.tablesFor(request)
 	if err != nil {
@@ -59,13 +61,13 @@ func (c call) tablesFor(request progress.ResyncRequest) ([]progress.Table, error
 	})
 	switch {
 	case len(p.Errors) > 0 && (request.Table == "" || len(tables) == 0):
-		return nil, statusError{http.StatusConflict, "not all of the connector is running: " + p.Errors[0]}
+		return nil, control.Refuse(http.StatusConflict, "not all of the connector is running: %s", p.Errors[0])
 	case len(names) == 0:
-		return nil, herd.Invalid("connector %s is reading no table; it must be running", c.name())
+		return nil, control.Invalid("connector %s is reading no table; it must be running", c.name())
 	case len(tables) == 0:
-		return nil, herd.Invalid("connector %s reads no table %s%s", c.name(), request.Table, nearest.Hint(request.Table, names))
+		return nil, control.Invalid("connector %s reads no table %s%s", c.name(), request.Table, nearest.Hint(request.Table, names))
 	case len(tables) > 1 && len(request.From)+len(request.To) > 0:
-		return nil, herd.Invalid("a range of keys belongs to one table, so name it")
+		return nil, control.Invalid("a range of keys belongs to one table, so name it")
 	}
 	return tables, nil
 }
@@ -80,10 +82,17 @@ func (c call) derived(method, route string, body []byte) call {
 }
 
 func (c call) resyncTable(t progress.Table, request progress.ResyncRequest) (progress.TableResync, error) {
-	id, view := store.Unit{Connector: c.name(), Task: t.Task}, c.herd.Cluster()
+	id, view := store.Unit{Connector: c.name(), Task: t.Task}, c.Herd.Cluster()
 	owner := view.Owner(id)
 	if owner == view.Self || owner == "" || c.forwarded() {
-		accepted, err := c.herd.Resync(c.Context(), id, t.Table, request)
+		running := c.Herd.Task(id)
+		if running == nil {
+			return progress.TableResync{}, control.ErrElsewhere
+		}
+		accepted, err := running.Resend(c.Context(), t.Table, request)
+		if errors.Is(err, outlet.ErrRefused) {
+			err = control.Invalid("%v", err)
+		}
 		return progress.TableResync{Table: t.Table, Resync: accepted}, err
 	}
 	request.Table = t.Table
@@ -95,7 +104,7 @@ func (c call) resyncTable(t progress.Table, request progress.ResyncRequest) (pro
 		Message string
 	}
 	if err == nil && (json.Unmarshal(text, &answer) != nil || len(answer.Tables) != 1) {
-		err = statusError{code, answer.Message}
+		err = control.Refusal{Code: code, Message: answer.Message}
 	}
 	if err != nil {
 		return progress.TableResync{}, err

@@ -3,11 +3,11 @@ package rest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -15,8 +15,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/base/logging"
+	"github.com/tidemark/tidemark/internal/setup"
+	"github.com/tidemark/tidemark/runtime/internal/control"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 	"github.com/tidemark/tidemark/runtime/internal/metrics"
+	"github.com/tidemark/tidemark/runtime/internal/store"
 	"github.com/tidemark/tidemark/runtime/internal/ui"
 )
 
@@ -30,11 +34,33 @@ const (
 	requestTimeout = 90 * time.Second
 )
 
+// Worker is what the API answers for.
+type Worker struct {
+	Settings   *setup.Worker
+	Levels     *logging.Levels
+	Stores     *store.Stores
+	Herd       *herd.Herd
+	Connectors *control.Connectors
+	// ClusterID is Kafka's.
+	ClusterID string
+}
+
+// freshen reads what other workers have just stored, so that an answer reflects a change that one of
+// them has confirmed.
+func (w *Worker) freshen(ctx context.Context) {
+	if len(w.Herd.Cluster().Members) > 1 {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_ = w.Stores.Sync(ctx) // If Kafka is slow to answer, what is known must do.
+	}
+}
+
 // API is the handler of all routes. Until Serve is called it answers that the worker is starting.
 type API struct {
-	mux   *http.ServeMux
-	herd  atomic.Pointer[herd.Herd]
-	peers *http.Client
+	mux *http.ServeMux
+	// worker has no Herd until Serve is called.
+	worker atomic.Pointer[Worker]
+	peers  *http.Client
 	// history is this worker's part of the status page's charts.
 	history ui.History
 }
@@ -45,7 +71,7 @@ type handler func(call) (status int, body any, err error)
 // call is one request, with the worker that it is for.
 type call struct {
 	*http.Request
-	herd  *herd.Herd
+	*Worker
 	peers *http.Client
 	// body has been read in full, and header is that of the response.
 	body   []byte
@@ -56,8 +82,9 @@ func (c call) name() string { return c.PathValue("name") }
 
 func newAPI(peers *tls.Config) *API {
 	a := &API{mux: http.NewServeMux(), peers: newPeerClient(peers)}
+	a.worker.Store(&Worker{})
 	a.mux.HandleFunc("GET /health", a.health)
-	a.mux.Handle("GET /metrics", metrics.Handler(a.herd.Load))
+	a.mux.Handle("GET /metrics", metrics.Handler(func() *herd.Herd { return a.worker.Load().Herd }))
 	a.mux.Handle("GET /ui", ui.Page())
 	a.mux.Handle("GET /ui/overview", compressed(a.adapt(a.overview)))
 	for pattern, h := range map[string]handler{
@@ -71,9 +98,9 @@ func newAPI(peers *tls.Config) *API {
 		"PATCH /connectors/{name}/config":                 onLeader(patchConfig),
 		"GET /connectors/{name}/status":                   getStatus,
 		"POST /connectors/{name}/restart":                 onLeader(restart),
-		"PUT /connectors/{name}/pause":                    onLeader(pause),
-		"PUT /connectors/{name}/resume":                   onLeader(resume),
-		"PUT /connectors/{name}/stop":                     onLeader(stop),
+		"PUT /connectors/{name}/pause":                    onLeader(setTarget(store.Paused, http.StatusAccepted)),
+		"PUT /connectors/{name}/resume":                   onLeader(setTarget(store.Started, http.StatusAccepted)),
+		"PUT /connectors/{name}/stop":                     onLeader(setTarget(store.Stopped, http.StatusNoContent)),
 		"GET /connectors/{name}/tasks":                    getTasks,
 		"GET /connectors/{name}/tasks-config":             getTasksConfig,
 		"GET /connectors/{name}/tasks/{task}/status":      getTaskStatus,
@@ -105,7 +132,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// The multiplexer knows whether it is the path or the method, but answers in plain text.
 		probe := statusProbe{header: w.Header()}
 		fallback.ServeHTTP(&probe, r)
-		writeError(w, statusError{probe.status, fmt.Sprintf("%s: %s %s", http.StatusText(probe.status), r.Method, r.URL.Path)})
+		writeError(w, control.Refuse(probe.status, "%s: %s %s", http.StatusText(probe.status), r.Method, r.URL.Path))
 		return
 	}
 	a.mux.ServeHTTP(w, r)
@@ -122,9 +149,9 @@ func (p *statusProbe) Write(b []byte) (int, error) { return len(b), nil }
 
 func (a *API) adapt(h handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		worker := a.herd.Load()
-		if worker == nil {
-			writeError(w, statusError{http.StatusServiceUnavailable, "the worker is starting"})
+		worker := a.worker.Load()
+		if worker.Herd == nil {
+			writeError(w, control.Refuse(http.StatusServiceUnavailable, "the worker is starting"))
 			return
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
@@ -135,7 +162,7 @@ func (a *API) adapt(h handler) http.HandlerFunc {
 			return
 		}
 		if strings.HasPrefix(r.URL.Path, "/connectors") {
-			worker.Freshen(ctx)
+			worker.freshen(ctx)
 		}
 		status, body, err := h(call{r.WithContext(ctx), worker, a.peers, data, w.Header()})
 		if err != nil {
@@ -153,9 +180,11 @@ func (a *API) health(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), 10*time.Second)
 	defer cancel()
-	if worker := a.herd.Load(); worker == nil {
+	if worker := a.worker.Load(); worker.Herd == nil {
 		writeJSON(w, http.StatusServiceUnavailable, health{"starting", "The worker is starting."})
-	} else if err := worker.Healthy(ctx); err != nil {
+	} else if !worker.Herd.Cluster().Joined {
+		writeJSON(w, http.StatusInternalServerError, health{"unhealthy", "the worker is out of touch with Kafka, and runs no tasks"})
+	} else if err := worker.Stores.Sync(ctx); err != nil {
 		writeJSON(w, http.StatusInternalServerError, health{"unhealthy", err.Error()})
 	} else {
 		writeJSON(w, http.StatusOK, health{"healthy", "The worker is ready for requests."})
@@ -164,7 +193,7 @@ func (a *API) health(w http.ResponseWriter, r *http.Request) {
 
 // readBody reads a request's JSON, if it has any, within the limits.
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	tooLarge := statusError{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than %d bytes", maxBody)}
+	tooLarge := control.Refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes", maxBody)
 	if r.ContentLength > maxBody {
 		w.Header().Set("Connection", "close") // Or the server would read on, to reuse the connection.
 		return nil, tooLarge
@@ -173,12 +202,12 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, tooLarge
 	} else if err != nil {
-		return nil, statusError{http.StatusRequestTimeout, "the body did not arrive in full"}
+		return nil, control.Refuse(http.StatusRequestTimeout, "the body did not arrive in full")
 	}
 	// This also keeps a web page from posting a form to a worker on its visitor's network.
 	header := r.Header.Get("Content-Type")
 	if kind, _, _ := mime.ParseMediaType(header); len(data) > 0 && kind != "application/json" && (header != "" || r.Header.Get("Origin") != "") {
-		return nil, statusError{http.StatusUnsupportedMediaType, "send the body with Content-Type: application/json"}
+		return nil, control.Refuse(http.StatusUnsupportedMediaType, "send the body with Content-Type: application/json")
 	}
 	// The tokens stop at the first syntax error, which the route then reports.
 	tokens := json.NewDecoder(bytes.NewReader(data))
@@ -193,31 +222,13 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 			depth--
 		}
 	}
-	return nil, herd.Invalid("the body is nested more than %d levels deep", maxNesting)
+	return nil, control.Invalid("the body is nested more than %d levels deep", maxNesting)
 }
-
-// statusError is an error with an HTTP status of its own.
-type statusError struct {
-	Code    int    `json:"error_code"`
-	Message string `json:"message"`
-}
-
-func (e statusError) Error() string { return e.Message }
 
 func writeError(w http.ResponseWriter, err error) {
-	answer, ok := errors.AsType[statusError](err)
-	if !ok {
-		answer = statusError{http.StatusInternalServerError, err.Error()}
-	}
-	switch {
-	case errors.Is(err, herd.ErrNotFound):
-		answer.Code = http.StatusNotFound
-	case errors.Is(err, herd.ErrExists), errors.Is(err, herd.ErrElsewhere):
-		answer.Code = http.StatusConflict
-	case errors.Is(err, herd.ErrInvalid):
-		answer.Code = http.StatusBadRequest
-	}
-	writeJSON(w, answer.Code, answer)
+	refusal, _ := errors.AsType[control.Refusal](err)
+	code := cmp.Or(refusal.Code, http.StatusInternalServerError)
+	writeJSON(w, code, control.Refusal{Code: code, Message: err.Error()})
 }
 
 func writeJSON(w http.ResponseWriter, status int, body any) {

@@ -1,23 +1,27 @@
 package rest
 
-import "net/http"
+import (
+	"net/http"
 
-var errNoTracking = statusError{http.StatusForbidden, "the worker has topic.tracking.enable=false"}
+	"github.com/tidemark/tidemark/runtime/internal/control"
+)
+
+var errNoTracking = control.Refuse(http.StatusForbidden, "the worker has topic.tracking.enable=false")
 
 func getTopics(c call) (int, any, error) {
-	if !c.herd.Worker.Bool("topic.tracking.enable") {
+	if !c.Settings.Bool("topic.tracking.enable") {
 		return 0, nil, errNoTracking
 	}
-	return http.StatusOK, map[string]map[string][]string{c.name(): {"topics": orEmpty(c.herd.Statuses().Topics(c.name()))}}, nil
+	return http.StatusOK, map[string]map[string][]string{c.name(): {"topics": orEmpty(c.Stores.Statuses.Topics(c.name()))}}, nil
 }
 
 func resetTopics(c call) (int, any, error) {
 	switch {
-	case !c.herd.Worker.Bool("topic.tracking.enable"):
+	case !c.Settings.Bool("topic.tracking.enable"):
 		return 0, nil, errNoTracking
-	case !c.herd.Worker.Bool("topic.tracking.allow.reset"):
-		return 0, nil, statusError{http.StatusForbidden, "the worker has topic.tracking.allow.reset=false"}
+	case !c.Settings.Bool("topic.tracking.allow.reset"):
+		return 0, nil, control.Refuse(http.StatusForbidden, "the worker has topic.tracking.allow.reset=false")
 	}
-	c.herd.Statuses().ResetTopics(c.name())
+	c.Stores.Statuses.ResetTopics(c.name())
 	return http.StatusAccepted, nil, nil
 }

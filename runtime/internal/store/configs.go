@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"maps"
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/setup"
 )
 
 // Target is the state that a connector has been told to be in.
@@ -41,9 +46,17 @@ type Restart struct {
 	OnlyFailed   bool `json:"only-failed"`
 }
 
+// Covers reports whether the request restarts a unit that is in the given state.
+func (r Restart) Covers(id Unit, state State) bool {
+	return (id.Task == Itself || r.IncludeTasks) && (!r.OnlyFailed || state == Failed)
+}
+
 // Events is told of records as they are read. Its functions must not block.
 type Events struct {
-	Changed func()
+	// Changed is called for each record of the config topic, StatusChanged for each status, and
+	// Assigned with each assignment.
+	Changed, StatusChanged func()
+	Assigned               func([]byte)
 	// These are not called for requests that were made before the store was opened.
 	Restart func(connector string, request Restart)
 	Level   func(logger, level string)
@@ -234,11 +247,11 @@ func encodeCommit(name string, tasks int) record { return encode("commit-"+name,
 
 // Put stores a connector's settings and, unless it is empty, its target.
 func (c *Configs) Put(ctx context.Context, name string, settings map[string]string, target Target) error {
-	connector := encode("connector-"+name, properties{settings})
+	r := encode("connector-"+name, properties{settings})
 	if target == "" {
-		return write(ctx, c.log, connector)
+		return write(ctx, c.log, r)
 	}
-	return write(ctx, c.log, encodeTarget(name, target), connector)
+	return write(ctx, c.log, encodeTarget(name, target), r)
 }
 
 // SetTarget stores a connector's target.
@@ -258,9 +271,31 @@ func (c *Configs) PutTasks(ctx context.Context, name string, tasks []map[string]
 	return write(ctx, c.log, append(records, encodeCommit(name, len(tasks)))...)
 }
 
-// PutFenced records that the producers of a connector's earlier plans have been fenced.
-func (c *Configs) PutFenced(ctx context.Context, name string, tasks int) error {
-	return write(ctx, c.log, encode("tasks-fencing-"+name, fencingRecord{tasks}))
+// Fence ends the producers of a connector's earlier tasks, wherever they may still be, and records
+// that. It has nothing to do without exactly-once, or if stored is already fenced.
+func (c *Configs) Fence(ctx context.Context, config *setup.Connector, stored Connector) error {
+	if !config.Worker.ExactlyOnce() || stored.Fenced {
+		return nil
+	}
+	// A lone task that follows a lone task fences it by starting.
+	if stored.Producers != 1 || len(stored.Tasks) != 1 {
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(8)
+		for task := range stored.Producers {
+			group.Go(func() error { return kafka.Fence(ctx, config.TaskProducer(task)) })
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	name := config.String("name")
+	if err := c.Sync(ctx); err != nil {
+		return err
+	}
+	if now, _ := c.Get(name); now.Generation != stored.Generation {
+		return connector.Retriable(errors.New("the connector's tasks changed while they were being fenced"))
+	}
+	return write(ctx, c.log, encode("tasks-fencing-"+name, fencingRecord{len(stored.Tasks)}))
 }
 
 // RequestLevel asks every worker to set the level of a logger.
@@ -278,6 +313,3 @@ func (c *Configs) Delete(ctx context.Context, name string) error {
 func (c *Configs) RequestRestart(ctx context.Context, name string, request Restart) error {
 	return write(ctx, c.log, encode("restart-connector-"+name, request))
 }
-
-// Close releases the log.
-func (c *Configs) Close() { c.log.Close() }

@@ -1,5 +1,5 @@
 // Package store keeps connector configurations and statuses as Java workers do: as records in a
-// compacted topic, or for a standalone worker in memory.
+// compacted topic, or for a standalone worker in memory. It also opens the stores of offsets.
 package store
 
 import (
@@ -19,7 +19,6 @@ type Log interface {
 	Append(ctx context.Context, records *kafka.Records) error
 	// Sync waits until all that was appended before the call has been applied.
 	Sync(ctx context.Context) error
-	Close()
 }
 
 // Opener opens a Log that passes its records to apply, the present ones before it returns.
@@ -45,7 +44,6 @@ func (m *memory) Append(_ context.Context, records *kafka.Records) error {
 }
 
 func (*memory) Sync(context.Context) error { return nil }
-func (*memory) Close()                     {}
 
 // record is one for a Log. A nil value is a tombstone.
 type record struct {

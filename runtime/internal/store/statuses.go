@@ -65,10 +65,9 @@ const (
 // Statuses is the store of statuses and active topics. A change shows at once on this worker, and
 // is written in the background, so an outage of Kafka neither blocks a task nor hides its failure.
 type Statuses struct {
-	log     Log
-	logger  *slog.Logger
-	changed func()
-	wake    wake.Signal
+	log    Log
+	logger *slog.Logger
+	wake   wake.Signal
 
 	mu     sync.Mutex
 	units  map[Unit]Status
@@ -79,16 +78,15 @@ type Statuses struct {
 	unread map[string]int
 }
 
-// OpenStatuses reads the store. changed is called when a status has been read, and assigned with each
-// assignment. Neither may block.
-func OpenStatuses(open Opener, logger *slog.Logger, changed func(), assigned func([]byte)) (*Statuses, error) {
-	s := &Statuses{logger: logger, changed: changed, wake: wake.New(),
+// OpenStatuses reads the store.
+func OpenStatuses(open Opener, logger *slog.Logger, events Events) (*Statuses, error) {
+	s := &Statuses{logger: logger, wake: wake.New(),
 		units: map[Unit]Status{}, topics: map[string]map[string]bool{}, unsent: map[string][]byte{}, unread: map[string]int{}}
 	var err error
 	s.log, err = open(func(m kafka.Message) {
 		key := string(m.Key)
 		if key == assignmentKey {
-			assigned(m.Value)
+			events.Assigned(m.Value)
 			return
 		}
 		s.mu.Lock()
@@ -100,7 +98,7 @@ func OpenStatuses(open Opener, logger *slog.Logger, changed func(), assigned fun
 		delete(s.unread, key)
 		if _, newer := s.unsent[key]; !newer {
 			s.apply(key, m.Value)
-			s.changed()
+			events.StatusChanged()
 		}
 	})
 	if err != nil {
@@ -265,6 +263,3 @@ func (s *Statuses) Flush(ctx context.Context) error {
 	}
 	return err
 }
-
-// Close releases the log.
-func (s *Statuses) Close() { s.log.Close() }

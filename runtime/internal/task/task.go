@@ -11,26 +11,18 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/internal/setup"
-	"github.com/tidemark/tidemark/offsets"
+	"github.com/tidemark/tidemark/runtime/internal/store"
 )
 
 // ErrDeposed is the cause of a task's context ending when another worker may have the task by
 // now. The task then sends and stores nothing more.
 var ErrDeposed = errors.New("the task may have been given to another worker")
 
-// Stores is where a task keeps its checkpoints. State is nil if there is no place for state.
-type Stores struct {
-	Offsets, State offsets.Store
-	// A transaction writes to their topics directly, and then calls Mirror if that is set.
-	OffsetsTopic, StateTopic string
-	Mirror                   func(context.Context, []offsets.Entry)
-}
-
 // Options is what a task needs beside its configuration.
 type Options struct {
 	ID int
 	// Stores opens the stores.
-	Stores func(context.Context) (stores Stores, release func(), err error)
+	Stores func(context.Context) (stores store.Checkpoints, release func(), err error)
 	// Confirm fails unless, by the latest configuration and assignment, the task is still this worker's.
 	Confirm func(context.Context) error
 	// Changed is called when a stream fails, and Wrote with the topic of each acknowledged batch. They
@@ -51,7 +43,7 @@ type Task struct {
 
 	// The stores stay open from one run to the next, so that they can restore a topic that was deleted.
 	// release is nil until they have been opened.
-	stores  Stores
+	stores  store.Checkpoints
 	release func()
 	// doubt asks for a look at the topics before its time.
 	doubt chan struct{}
