@@ -9,6 +9,11 @@ import (
 	"github.com/tidemark/tidemark/transform"
 )
 
+// Converter returns the converter of a part, which is nil if its settings are not valid.
+func (c *Connector) Converter(part converter.Part) converter.Converter {
+	return map[converter.Part]converter.Converter{converter.Key: c.Key, converter.Value: c.Value, converter.Header: c.Header}[part]
+}
+
 // ConverterSettings returns the full class name and the settings of the converter of a part, whether
 // the connector or the worker names it.
 func (c *Connector) ConverterSettings(part converter.Part) (class string, settings map[string]string) {

@@ -9,7 +9,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
-	"github.com/tidemark/tidemark/internal/record/placeholder"
+	"github.com/tidemark/tidemark/internal/record"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
@@ -17,15 +17,16 @@ import (
 // It is nil if the topic or the schemas could not be found out.
 func (t *Table) rehearse(ctx context.Context, c *setup.Connector, sample connector.Batch) (*connector.Batch, *config.Problem) {
 	t.Topic, t.Value = sample.Topic, outline(sample.Value)
-	chain, _ := c.NewChain()
-	if chain == nil || sample.Value == nil {
+	pipeline, _ := record.NewRehearsal(c)
+	if pipeline == nil || sample.Value == nil {
 		return nil, nil // What kept them from being made has been reported.
 	}
 	invented := sample.Len == 0
 	if invented {
-		sample.Len, sample.Key, sample.Value = 1, placeholder.Row(sample.Key), placeholder.Row(sample.Value)
+		sample = record.Placeholder(sample)
 	}
-	if err := chain.Apply(&sample); err != nil {
+	sample, err := pipeline.Apply(sample)
+	if err != nil {
 		if invented {
 			return nil, &config.Problem{Key: "transforms", Message: fmt.Sprintf("it is empty, and a made-up row fails: %v", err), Warning: true}
 		}
@@ -39,25 +40,13 @@ func (t *Table) rehearse(ctx context.Context, c *setup.Connector, sample connect
 	if err := setup.CheckTopic(t.Topic); err != nil {
 		return nil, &config.Problem{Key: "topic.prefix", Message: err.Error()}
 	}
-	var err error
-	if t.KeySchema, err = schemaText(ctx, c.Key, t.Topic, sample.Key); err != nil {
+	if t.KeySchema, err = pipeline.Describe(ctx, converter.Key, t.Topic, sample.Key); err != nil {
 		return nil, &config.Problem{Key: "key.converter", Message: err.Error()}
 	}
-	if t.ValueSchema, err = schemaText(ctx, c.Value, t.Topic, sample.Value); err != nil {
+	if t.ValueSchema, err = pipeline.Describe(ctx, converter.Value, t.Topic, sample.Value); err != nil {
 		return nil, &config.Problem{Key: "value.converter", Message: err.Error()}
 	}
 	return &sample, nil
-}
-
-func schemaText(ctx context.Context, c converter.Converter, topic string, values *connector.Vector) (string, error) {
-	if c == nil || values == nil {
-		return "", nil
-	}
-	if describer, ok := c.(converter.Describer); ok {
-		return describer.Describe(values.Schema())
-	}
-	_, err := c.Plan(ctx, topic, values.Schema())
-	return "", err
 }
 
 // outline describes the schema of values in a line.
@@ -99,9 +88,10 @@ func sideTopics(c *setup.Connector, settings map[string]string, sample connector
 	if bulk && value("transaction.boundary") == "connector" || strings.Trim(value("windows.ms"), "0") != "" {
 		names = append(names, topic+".windows")
 	}
-	if chain, _ := c.NewChain(); !bulk && value("late.policy") == "route" {
-		late := connector.Batch{Topic: sample.Topic + ".late", Len: 1, Key: placeholder.Row(sample.Key), Value: placeholder.Row(sample.Value)}
-		if chain.Apply(&late) == nil && late.Len > 0 {
+	if pipeline, _ := record.NewRehearsal(c); !bulk && value("late.policy") == "route" {
+		late := connector.Batch{Topic: sample.Topic + ".late", Key: sample.Key, Value: sample.Value}
+		late, err := pipeline.Apply(record.Placeholder(late))
+		if err == nil && late.Len > 0 {
 			names = append(names, late.Topic)
 		}
 	}

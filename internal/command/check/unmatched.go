@@ -8,7 +8,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/nearest"
-	"github.com/tidemark/tidemark/internal/record/placeholder"
+	"github.com/tidemark/tidemark/internal/record"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/transform"
 )
@@ -52,7 +52,7 @@ func transformed(c *setup.Connector, aliases []string, previews []connector.Prev
 		chain, _ := c.NewPartialChain(aliases)
 		batch := p.Sample
 		if batch.Len == 0 {
-			batch.Len, batch.Key, batch.Value = 1, placeholder.Row(batch.Key), placeholder.Row(batch.Value)
+			batch = record.Placeholder(batch)
 		}
 		if chain == nil || batch.Value == nil || chain.Apply(&batch) != nil {
 			return nil

@@ -149,7 +149,7 @@ func newPart(c *setup.Connector, name converter.Part, schema *connector.Schema) 
 	switch class[strings.LastIndexByte(class, '.')+1:] {
 	case "AvroConverter":
 		p.schemas.registry, err = decode.New(settings)
-		describer, _ := map[converter.Part]converter.Converter{converter.Key: c.Key, converter.Value: c.Value}[name].(converter.Describer)
+		describer, _ := c.Converter(name).(converter.Describer)
 		// A schema that cannot be derived can still be written with a chosen one, under the names as they are.
 		if p.schemas.derived = derive(describer, schema); p.schemas.derived != nil {
 			p.root.spellAs(p.schemas.derived)

@@ -7,71 +7,58 @@ import (
 	"slices"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/java/javatext"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/ledger"
-	"github.com/tidemark/tidemark/transform"
+	"github.com/tidemark/tidemark/internal/record"
 )
 
 // encoder takes one stream's batches through the transforms and converters.
 type encoder struct {
-	run   *run
-	chain *transform.Chain
-	// plans holds the planned key, value and header encoders.
-	plans map[planKey]converter.Encoder
+	run      *run
+	pipeline *record.Pipeline
 }
 
-type planKey struct {
-	part   converter.Part
-	topic  string
-	schema *connector.Schema
-}
-
-// maxPlans bounds the cache against a router that keeps inventing topics.
-const maxPlans = 64
-
-// encode adds the records of a batch to c. The batch's first row is row number first of its source.
-func (e *encoder) encode(ctx context.Context, batch connector.Batch, first int, c *chunk) error {
-	out := batch
-	if err := e.chain.Apply(&out); err != nil {
-		if batch.Len == 1 {
-			return e.refuse(c, first, err)
+// encode adds the records of a batch to c.
+func (e *encoder) encode(ctx context.Context, batch connector.Batch, c *chunk) error {
+	for rows, err := range e.pipeline.Transform(batch) {
+		if err != nil {
+			err = e.refuse(c, rows.First, err)
+		} else {
+			err = e.encodeRun(ctx, rows, c)
 		}
-		// Halving finds the rows at fault, or those that need other treatment, in few passes.
-		half := batch.Len / 2
-		if err := e.encode(ctx, batch.Slice(0, half), first, c); err != nil {
+		if err != nil {
 			return err
 		}
-		return e.encode(ctx, batch.Slice(half, batch.Len), first+half, c)
 	}
-	if out.Len == 0 {
-		return nil
-	}
-	parts, err := e.plan(ctx, out)
+	return nil
+}
+
+func (e *encoder) encodeRun(ctx context.Context, rows record.Run, c *chunk) error {
+	planned, err := e.plan(ctx, rows.Batch)
 	if err != nil {
 		return err
 	}
-	records := e.recordsFor(c, out)
+	records := e.recordsFor(c, rows.Batch)
 	limit := e.run.producer.MaxRecord()
-	for row := range out.Len {
+	for row := range rows.Len {
 		n := records.Len()
-		err := appendRecord(records, parts, row)
+		err := planned.Append(records, row)
 		if err == nil && records.Size(n) > limit {
 			err = fmt.Errorf("the record takes %d bytes, more than the producer's max.request.size allows; raise that and the topic's max.message.bytes", records.Size(n))
 		}
 		if err != nil {
 			records.Truncate(n)
-			if err := e.refuse(c, first+row, err); err != nil {
+			if err := e.refuse(c, rows.First+row, err); err != nil {
 				return err
 			}
 			continue
 		}
-		if out.Timestamps != nil {
-			records.Timestamps = append(records.Timestamps, out.Timestamps[row])
+		if rows.Timestamps != nil {
+			records.Timestamps = append(records.Timestamps, rows.Timestamps[row])
 		}
 		if c.staging {
-			c.origins = append(c.origins, first+row)
+			c.origins = append(c.origins, rows.First+row)
 		}
 	}
 	return nil
@@ -79,21 +66,22 @@ func (e *encoder) encode(ctx context.Context, batch connector.Batch, first int, 
 
 // key returns that of the record of a batch's one row, or nil.
 func (e *encoder) key(ctx context.Context, batch connector.Batch) ([]byte, error) {
-	if err := e.chain.Apply(&batch); err != nil {
+	batch, err := e.pipeline.Apply(batch)
+	if err != nil {
 		return nil, &connector.RowError{Err: err}
 	}
 	if batch.Len == 0 {
 		return nil, nil
 	}
-	parts, err := e.plan(ctx, connector.Batch{Topic: batch.Topic, Len: 1, Key: batch.Key})
+	planned, err := e.plan(ctx, connector.Batch{Topic: batch.Topic, Len: 1, Key: batch.Key})
 	if err != nil {
 		return nil, err
 	}
-	var record kafka.Records
-	if err := appendRecord(&record, parts, 0); err != nil {
+	var records kafka.Records
+	if err := planned.Append(&records, 0); err != nil {
 		return nil, &connector.RowError{Err: err}
 	}
-	return record.Part(0, 0), nil
+	return records.Part(0, 0), nil
 }
 
 func (e *encoder) refuse(c *chunk, row int, err error) error {
@@ -104,57 +92,11 @@ func (e *encoder) refuse(c *chunk, row int, err error) error {
 	return nil
 }
 
-// part is one part of every record of a batch. Without values, it is null.
-type part struct {
-	name    converter.Part
-	values  *connector.Vector
-	encoder converter.Encoder
-}
-
-func appendRecord(records *kafka.Records, parts []part, row int) error {
-	for i := range parts {
-		p, null := &parts[i], true
-		if p.values != nil {
-			data, isNull, err := p.encoder.Append(records.Data, p.values, row)
-			if err != nil {
-				return fmt.Errorf("%s.converter: %w", p.name, err)
-			}
-			records.Data, null = data, isNull
-		}
-		records.EndPart(null)
-	}
-	return nil
-}
-
-func (e *encoder) plan(ctx context.Context, batch connector.Batch) ([]part, error) {
+func (e *encoder) plan(ctx context.Context, batch connector.Batch) (record.Encoder, error) {
 	if err := e.run.topics.ensure(ctx, batch.Topic); err != nil {
-		return nil, err
+		return record.Encoder{}, err
 	}
-	c := e.run.config
-	converters := map[converter.Part]converter.Converter{converter.Key: c.Key, converter.Value: c.Value, converter.Header: c.Header}
-	parts := []part{{name: converter.Key, values: batch.Key}, {name: converter.Value, values: batch.Value}}
-	for _, h := range batch.Headers {
-		parts = append(parts, part{name: converter.Header, values: h.Values})
-	}
-	for i, p := range parts {
-		if p.values == nil {
-			continue
-		}
-		key := planKey{p.name, batch.Topic, p.values.Schema()}
-		planned := e.plans[key]
-		if expiring, ok := planned.(converter.Expiring); planned == nil || ok && expiring.Expired() {
-			var err error
-			if planned, err = converters[p.name].Plan(ctx, key.topic, key.schema); err != nil {
-				return nil, fmt.Errorf("%s.converter: %w", p.name, err)
-			}
-			if len(e.plans) >= maxPlans {
-				clear(e.plans)
-			}
-			e.plans[key] = planned
-		}
-		parts[i].encoder = planned
-	}
-	return parts, nil
+	return e.pipeline.Plan(ctx, batch)
 }
 
 // recordsFor returns where in c the records of a batch go.

@@ -12,8 +12,8 @@ import (
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/record"
 	"github.com/tidemark/tidemark/internal/record/digest"
-	"github.com/tidemark/tidemark/internal/record/placeholder"
 )
 
 var _ outlet.Stream = (*stream)(nil)
@@ -87,8 +87,8 @@ func (s *stream) StageRecord(ctx context.Context, topic string, key, value []byt
 }
 
 func (s *stream) Route(sample connector.Batch) (string, error) {
-	sample.Len, sample.Key, sample.Value = 1, placeholder.Row(sample.Key), placeholder.Row(sample.Value)
-	if err := s.encoder.chain.Apply(&sample); err != nil {
+	sample, err := s.encoder.pipeline.Apply(record.Placeholder(sample))
+	if err != nil {
 		return "", fmt.Errorf("cannot tell the topic, because a made-up row fails: %w", err)
 	}
 	return sample.Topic, nil

@@ -12,11 +12,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/base/panics"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/record"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/offsets"
 	"github.com/tidemark/tidemark/runtime/internal/journal"
@@ -148,9 +148,9 @@ func (r *run) Offset(partition connector.Partition) json.RawMessage {
 }
 
 func (r *run) Open(name string, partition connector.Partition) connector.Stream {
-	s := &stream{run: r, name: name, encoder: encoder{run: r, plans: map[planKey]converter.Encoder{}}}
+	s := &stream{run: r, name: name, encoder: encoder{run: r}}
 	s.status.Name = name
-	s.encoder.chain, _ = r.NewChain() // The configuration has been checked.
+	s.encoder.pipeline, _ = record.New(r.Connector) // The configuration has been checked.
 	key := offsets.Key(r.connector(), partition)
 	s.id, s.resyncs = ledger.StreamID(key), make(chan outlet.Request)
 	r.mu.Lock()

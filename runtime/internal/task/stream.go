@@ -155,7 +155,7 @@ func (s *stream) encode(ctx context.Context, batch connector.Batch, staging bool
 		if c = (&chunk{stream: s, rows: batch.Len, staging: staging}); batch.Len == 0 {
 			return nil
 		}
-		return panics.Catch(func() error { return s.encoder.encode(ctx, batch, 0, c) })
+		return panics.Catch(func() error { return s.encoder.encode(ctx, batch, c) })
 	})
 	if _, panicked := errors.AsType[*panics.Error](err); panicked {
 		s.Fail(err)

@@ -1,10 +1,14 @@
-// Package placeholder makes up a row, to try transforms on a table that has none.
-package placeholder
+package record
 
 import "github.com/tidemark/tidemark/connector"
 
-// Row returns one row of the same schema as like, or nil if like is.
-func Row(like *connector.Vector) *connector.Vector {
+// Placeholder returns a batch with the topic and schemas of a sample, and one made-up row.
+func Placeholder(sample connector.Batch) connector.Batch {
+	sample.Len, sample.Key, sample.Value = 1, madeUp(sample.Key), madeUp(sample.Value)
+	return sample
+}
+
+func madeUp(like *connector.Vector) *connector.Vector {
 	if like == nil {
 		return nil
 	}
