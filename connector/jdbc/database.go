@@ -1,7 +1,6 @@
 package jdbc
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,38 +11,18 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/db/mysql"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/db/postgres"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/db/sqlite"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
 	"github.com/tidemark/tidemark/internal/ledger"
 )
 
-// driver is a database that we support.
-type driver struct {
-	name, javaDialect string
-	subprotocols      []string
-	open              dialect.Open
-	keys              func() config.Keys
-	// readsDirty is set if READ UNCOMMITTED shows what has not been committed.
-	readsDirty bool
-}
-
-func drivers() []driver {
-	return []driver{
-		{"MySQL and MariaDB", "MySqlDatabaseDialect", []string{"mysql", "mysql+srv", "mariadb"}, mysql.Open, mysql.Keys, true},
-		{"PostgreSQL", "PostgreSqlDatabaseDialect", []string{"postgresql"}, postgres.Open, postgres.Keys, false},
-		{"SQLite", "SqliteDatabaseDialect", []string{"sqlite"}, sqlite.Open, sqlite.Keys, false},
-	}
-}
-
 // URLKeys defines the properties of JDBC URLs, by the name of the database.
 func URLKeys() map[string]config.Keys {
 	keys := map[string]config.Keys{}
-	for _, d := range drivers() {
-		keys[d.name] = d.keys()
+	for _, d := range db.Drivers() {
+		keys[d.Name] = d.Keys()
 	}
 	return keys
 }
@@ -53,7 +32,7 @@ const blockedVariable = "JDBC_CONNECTION_URL_BLOCKED_PARAMS"
 
 // allows reports whether a connector sets no blocked property, in its URL or apart from it.
 func (s *source) allows(url string, raw map[string]string, problems *config.Problems) bool {
-	parsed, _ := jdbcurl.Parse(url) // Opening the database reports that.
+	parsed, _ := jdbcurl.Parse(url, db.Schemes()) // Opening the database reports that.
 	before := len(*problems)
 	for _, name := range s.blocked {
 		if parsed.Sets(name) {
@@ -72,21 +51,13 @@ func (c *settings) openDatabase(raw map[string]string, problems *config.Problems
 	if !c.Has("connection.url") {
 		return
 	}
-	subprotocol, err := jdbcurl.Subprotocol(c.String("connection.url"))
+	d, err := db.For(c.String("connection.url"))
 	if err != nil {
 		problems.Errorf("connection.url", "%v", err)
 		return
 	}
-	i := slices.IndexFunc(drivers(), func(d driver) bool { return slices.Contains(d.subprotocols, subprotocol) })
-	if i < 0 {
-		name := map[string]string{"oracle": "Oracle", "sqlserver": "SQL Server", "jtds": "SQL Server", "microsoft": "SQL Server",
-			"db2": "Db2", "as400": "Db2", "sap": "SAP HANA", "sybase": "Sybase", "vertica": "Vertica", "derby": "Derby"}[subprotocol]
-		problems.Errorf("connection.url", "%s is not supported; Tidemark reads jdbc:mysql:, jdbc:mariadb:, jdbc:postgresql: and jdbc:sqlite: URLs", cmp.Or(name, "jdbc:"+subprotocol+":"))
-		return
-	}
-	d := drivers()[i]
-	if name := c.String("dialect.name"); name != "" && name != d.javaDialect {
-		problems.Errorf("dialect.name", "%s does not suit a URL of %s, and would give other types; remove the key, or use %s", name, d.name, d.javaDialect)
+	if name := c.String("dialect.name"); name != "" && name != d.JavaDialect {
+		problems.Errorf("dialect.name", "%s does not suit a URL of %s, and would give other types; remove the key, or use %s", name, d.Name, d.JavaDialect)
 	}
 	s := dialect.Settings{
 		URL: c.String("connection.url"), Properties: config.Under(raw, "connection."), Zone: c.location, Complete: c.fields.Complete,
@@ -102,7 +73,7 @@ func (c *settings) openDatabase(raw map[string]string, problems *config.Problems
 	}
 	// A ledger would take a DELETE that is later rolled back for real, and what it then sends cannot be
 	// taken back. The server's default may be that level too. For one statement, the others do not differ.
-	if d.readsDirty && ledger.Needed(raw) {
+	if d.ReadsDirty && ledger.Needed(raw) {
 		if s.Isolation == "READ UNCOMMITTED" {
 			problems.Warnf("transaction.isolation.mode", "READ_COMMITTED is used instead, because this connector has a ledger, "+
 				"and a row whose DELETE is later rolled back would count as deleted")
@@ -112,7 +83,7 @@ func (c *settings) openDatabase(raw map[string]string, problems *config.Problems
 		}
 	}
 	var found config.Problems
-	c.database, found = d.open(s)
+	c.database, found = d.Open(s)
 	c.account = fmt.Sprintf("%q %q %q %v %v %v %v", s.URL, s.Properties, s.Isolation, s.Zone, s.Complete, s.ComplexTypes, s.HstoreAsJSON)
 	problems.Add("", found)
 }

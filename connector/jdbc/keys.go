@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/zone"
 )
 
@@ -20,7 +21,7 @@ func keys() config.Keys {
 
 func connectionKeys() config.Keys {
 	return config.Keys{
-		{Name: "connection.url", Type: config.String, Required: true, Doc: "The JDBC URL: `jdbc:mysql:`, `jdbc:mariadb:`, `jdbc:postgresql:` or `jdbc:sqlite:`."},
+		{Name: "connection.url", Type: config.String, Required: true, Doc: "The JDBC URL: " + db.List("`jdbc:%s:`", "or") + "."},
 		{Name: "connection.user", Type: config.String, Doc: "The account. It needs only SELECT."},
 		{Name: "connection.password", Type: config.Password, Doc: "Its password."},
 		{Name: "connection.attempts", Type: config.Int, Default: "3", Check: config.AtLeast(1), Doc: "Accepted. An outage of the database is waited out however long it lasts."},

@@ -65,14 +65,14 @@ func all() []string      { return []string{mySQL, mariaDB, postgreSQL, sqLite} }
 func servers() []string  { return []string{mySQL, mariaDB, postgreSQL} }
 func mySQLish() []string { return []string{mySQL, mariaDB} }
 
-func opener(kind string) dialect.Open {
+func driver(kind string) dialect.Driver {
 	switch kind {
 	case postgreSQL:
-		return postgres.Open
+		return postgres.Driver()
 	case sqLite:
-		return sqlite.Open
+		return sqlite.Driver()
 	}
-	return mysql.Open
+	return mysql.Driver()
 }
 
 // pick chooses by the kind of database: MySQL and MariaDB, PostgreSQL, SQLite.
@@ -101,7 +101,7 @@ func (s subject) open(settings dialect.Settings) dialect.Database {
 	properties := map[string]string{"user": s.User, "password": s.Password}
 	maps.Copy(properties, settings.Properties)
 	settings.Properties = properties
-	db, problems := opener(s.kind)(settings)
+	db, problems := driver(s.kind).Open(settings)
 	if err := problems.Err(); err != nil {
 		s.t.Fatal(err)
 	}

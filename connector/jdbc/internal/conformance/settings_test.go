@@ -5,10 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/db/mysql"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/db/postgres"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/db/sqlite"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
@@ -47,23 +44,23 @@ func TestPropertiesAreHonouredRefusedOrWarnedOf(t *testing.T) {
 		{"jdbc:sqlite::memory:", refusal, "memory"},
 	} {
 		kind := strings.Split(tc[0], ":")[1]
-		db, problems := opener(kind)(dialect.Settings{URL: tc[0]})
+		database, problems := driver(kind).Open(dialect.Settings{URL: tc[0]})
 		got := fine
 		if problems.Err() != nil {
 			got = refusal
 		} else if len(problems) > 0 {
 			got = warning
 		}
-		if got != tc[1] || (db == nil) != (got == refusal) || !strings.Contains(fmt.Sprint(problems), tc[2]) {
+		if got != tc[1] || (database == nil) != (got == refusal) || !strings.Contains(fmt.Sprint(problems), tc[2]) {
 			t.Errorf("%s: %s %v; want %s %q", tc[0], got, problems, tc[1], tc[2])
 		}
 	}
 }
 
 func TestEveryPropertyIsDefinedOnceAndDocumented(t *testing.T) {
-	for _, keys := range []config.Keys{mysql.Keys(), postgres.Keys(), sqlite.Keys()} {
+	for _, d := range db.Drivers() {
 		seen := map[string]bool{}
-		for _, key := range keys {
+		for _, key := range d.Keys() {
 			name := strings.ToLower(key.Name)
 			if seen[name] || key.Doc == "" {
 				t.Errorf("%s is repeated or has no Doc", key.Name)

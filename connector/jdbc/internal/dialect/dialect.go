@@ -10,8 +10,6 @@ package dialect
 import (
 	"context"
 	"time"
-
-	"github.com/tidemark/tidemark/config"
 )
 
 // HashModulus bounds row hashes, and their sums are taken modulo it.
@@ -34,10 +32,6 @@ type Settings struct {
 	// mixes instants with wall times.
 	Zone *time.Location
 }
-
-// Open checks settings without touching the network. Problems are keyed "connection.url" or
-// "connection.<property>"; with an error among them, the Database is nil.
-type Open func(Settings) (Database, config.Problems)
 
 // Database is a database that can be connected to. It is safe for concurrent use.
 type Database interface {

@@ -27,7 +27,7 @@ var (
 		"write , / and ? as %2C, %2F and %3F")
 )
 
-func (u *URL) readHosts(authority string, defaultPort int) error {
+func (u *URL) readHosts(authority string) error {
 	for _, entry := range splitOutside(authority, ',') {
 		entry = strings.TrimSpace(entry)
 		if parts := splitOutside(entry, '@'); len(parts) > 1 {
@@ -41,7 +41,7 @@ func (u *URL) readHosts(authority string, defaultPort int) error {
 		if err != nil {
 			return err
 		}
-		host := Host{Name: cmp.Or(name, "localhost"), Port: defaultPort}
+		host := Host{Name: cmp.Or(name, "localhost"), Port: u.Port}
 		if port != "" {
 			if host.Port, err = strconv.Atoi(port); err != nil || host.Port < 1 || host.Port > 65535 {
 				return errPort

@@ -33,14 +33,13 @@ func (u URL) Properties(keys config.Keys, given map[string]string) *Properties {
 			p.add(keys, prop, Key)
 		}
 	}
-	// PostgreSQL's driver lets the URL win; the others, the settings.
-	if u.Subprotocol != "postgresql" {
+	if !u.URLWins {
 		fromURL()
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		p.add(keys, property{name: name, value: given[name]}, "connection."+name)
 	}
-	if u.Subprotocol == "postgresql" {
+	if u.URLWins {
 		fromURL()
 	}
 	var found config.Problems

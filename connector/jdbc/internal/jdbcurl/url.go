@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,15 +15,30 @@ import (
 	"github.com/tidemark/tidemark/config"
 )
 
+// Scheme says how the Java driver of one subprotocol reads its URLs.
+type Scheme struct {
+	// Subprotocol is in lower case: "postgresql". Misspelling is how other tools' URLs write it: "postgres".
+	Subprotocol, Misspelling string
+	// Port is the default one. It is 0 where a URL names a file instead of servers.
+	Port int
+	// HasModes is set if a word may follow the subprotocol, as in jdbc:mysql:loadbalance://.
+	HasModes bool
+	// HostOptional is set if the servers may be left out, as in jdbc:postgresql:shop.
+	HostOptional bool
+	// Verbatim is set if escapes are not decoded.
+	Verbatim bool
+	// URLWins is set if a property in the URL overrides the same one in the settings.
+	URLWins bool
+}
+
 // URL is a parsed JDBC URL.
 type URL struct {
-	// Subprotocol is in lower case: "mysql".
-	Subprotocol string
+	Scheme
 	// Mode is what follows the subprotocol, in lower case: "loadbalance", "srv".
 	Mode string
-	// Hosts holds at least one server, except for SQLite.
+	// Hosts holds at least one server, unless the URL names a file.
 	Hosts []Host
-	// Database is the database's name, or SQLite's file.
+	// Database is the database's name, or the file.
 	Database string
 
 	properties []property
@@ -35,8 +51,7 @@ type property struct {
 }
 
 var (
-	scheme       = regexp.MustCompile(`^(?i:jdbc):([A-Za-z][A-Za-z0-9-]{0,30})(\+srv)?:`)
-	bareScheme   = regexp.MustCompile(`^(?i)(mysql|mariadb|postgres(?:ql)?|sqlite3?):`)
+	prefix       = regexp.MustCompile(`^(?i:jdbc):([A-Za-z][A-Za-z0-9-]{0,30})(\+srv)?:`)
 	mode         = regexp.MustCompile(`^([A-Za-z]{1,20}):/`)
 	propertyName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
 	swallowed    = regexp.MustCompile(`(?i)[;?,\s]\w*password\d?=`)
@@ -48,16 +63,18 @@ var (
 )
 
 // Subprotocol returns the name of a URL's database in lower case, such as "mysql" or "oracle".
-func Subprotocol(url string) (string, error) {
-	u, _, err := cutScheme(url)
+func Subprotocol(url string, known []Scheme) (string, error) {
+	u, _, err := cutScheme(url, known)
 	return u.Subprotocol, err
 }
 
-func cutScheme(text string) (u URL, rest string, err error) {
+func cutScheme(text string, known []Scheme) (u URL, rest string, err error) {
 	text = strings.TrimSpace(text)
 	first, _ := utf8.DecodeRuneInString(text)
 	last, _ := utf8.DecodeLastRuneInString(text)
-	m := scheme.FindStringSubmatch(text)
+	m := prefix.FindStringSubmatch(text)
+	start, _, hasColon := strings.Cut(text, ":")
+	bare, isBare := find(known, start)
 	switch {
 	case text == "":
 		return u, "", errors.New("is empty; it should look like jdbc:mysql://host:3306/database")
@@ -68,35 +85,35 @@ func cutScheme(text string) (u URL, rest string, err error) {
 		return u, "", errors.New("ends in a quotation mark, which has become part of the value; remove it")
 	case strings.HasPrefix(text, "${"):
 		return u, "", errors.New("is a ${...} reference that no config provider resolved")
-	case m == nil && bareScheme.MatchString(text):
-		name := canonical(bareScheme.FindStringSubmatch(text)[1])
-		return u, "", fmt.Errorf("lacks the jdbc: prefix; it must begin with jdbc:%s", name)
+	case m == nil && hasColon && isBare:
+		return u, "", fmt.Errorf("lacks the jdbc: prefix; it must begin with jdbc:%s", bare.Subprotocol)
 	case m == nil:
 		return u, "", errors.New("is not a JDBC URL; it should look like jdbc:mysql://host:3306/database")
 	}
-	u = URL{Subprotocol: strings.ToLower(m[1]), Mode: strings.TrimPrefix(m[2], "+")}
-	if name := canonical(m[1]); name != u.Subprotocol {
-		return URL{}, "", fmt.Errorf("must begin with jdbc:%s, not jdbc:%s", name, u.Subprotocol)
+	written := strings.ToLower(m[1])
+	scheme, _ := find(known, written)
+	if scheme.Subprotocol != written {
+		return u, "", fmt.Errorf("must begin with jdbc:%s, not jdbc:%s", scheme.Subprotocol, written)
 	}
-	return u, text[len(m[0]):], nil
+	return URL{Scheme: scheme, Mode: strings.TrimPrefix(m[2], "+")}, text[len(m[0]):], nil
 }
 
 func isQuote(r rune) bool { return r == '`' || unicode.Is(unicode.Quotation_Mark, r) }
 
-// canonical corrects the spellings that other tools' URLs use.
-func canonical(name string) string {
-	switch name = strings.ToLower(name); name {
-	case "postgres":
-		return "postgresql"
-	case "sqlite3":
-		return "sqlite"
+// find returns the scheme of a subprotocol, however that is spelt. An unknown one has only its name.
+func find(known []Scheme, name string) (Scheme, bool) {
+	name = strings.ToLower(name)
+	for _, s := range known {
+		if name != "" && (name == s.Subprotocol || name == s.Misspelling) {
+			return s, true
+		}
 	}
-	return name
+	return Scheme{Subprotocol: name}, false
 }
 
-// Parse reads a MySQL, MariaDB, PostgreSQL or SQLite URL.
-func Parse(text string) (URL, error) {
-	u, rest, err := cutScheme(text)
+// Parse reads a URL of one of the known schemes.
+func Parse(text string, known []Scheme) (URL, error) {
+	u, rest, err := cutScheme(text, known)
 	if err != nil {
 		return URL{}, err
 	}
@@ -104,18 +121,16 @@ func Parse(text string) (URL, error) {
 		return URL{}, errors.New("holds a NUL character")
 	}
 	location, query, _ := strings.Cut(rest, "?")
-	switch u.Subprotocol {
-	case "sqlite":
-		err = u.readFile(location)
-	case "postgresql":
-		err = u.readServers(location, 5432)
-	case "mysql", "mariadb":
-		if m := mode.FindStringSubmatch(location); m != nil && u.Mode == "" {
-			u.Mode, location = strings.ToLower(m[1]), location[len(m[1])+1:]
-		}
-		err = u.readServers(location, 3306)
-	default:
+	if m := mode.FindStringSubmatch(location); m != nil && u.HasModes && u.Mode == "" {
+		u.Mode, location = strings.ToLower(m[1]), location[len(m[1])+1:]
+	}
+	switch {
+	case !slices.Contains(known, u.Scheme):
 		err = fmt.Errorf("jdbc:%s is not supported", u.Subprotocol)
+	case u.Port == 0:
+		err = u.readFile(location)
+	default:
+		err = u.readServers(location)
 	}
 	if err == nil {
 		err = u.readQuery(query)
@@ -140,18 +155,18 @@ func (u *URL) readFile(location string) (err error) {
 	return nil
 }
 
-func (u *URL) readServers(location string, defaultPort int) (err error) {
+func (u *URL) readServers(location string) (err error) {
 	authority, path := "", location
 	rest, hasAuthority := strings.CutPrefix(location, "//")
 	switch {
 	case hasAuthority:
 		parts := splitOutside(rest, '/')
 		authority, path = parts[0], strings.TrimSuffix(strings.Join(parts[1:], "/"), "/")
-	case u.Subprotocol == "postgresql" && location == "/":
+	case u.HostOptional && location == "/":
 		path = ""
 	case strings.HasPrefix(location, "/"):
 		return fmt.Errorf("has a single slash before the host; write jdbc:%s://host", u.Subprotocol)
-	case u.Subprotocol != "postgresql" || strings.ContainsAny(location, ":/"):
+	case !u.HostOptional || strings.ContainsAny(location, ":/"):
 		return fmt.Errorf("lacks the two slashes before the host; write jdbc:%s://host", u.Subprotocol)
 	}
 	switch {
@@ -165,7 +180,7 @@ func (u *URL) readServers(location string, defaultPort int) (err error) {
 	if u.Database, err = u.decode(path); err != nil {
 		return err
 	}
-	return u.readHosts(authority, defaultPort)
+	return u.readHosts(authority)
 }
 
 func (u *URL) readQuery(query string) error {
@@ -196,9 +211,9 @@ func (u *URL) readQuery(query string) error {
 	return nil
 }
 
-// decode undoes escapes as the Java driver does: "+" is a space, and two of the drivers decode nothing.
+// decode undoes escapes as the Java driver does: "+" is a space.
 func (u *URL) decode(text string) (string, error) {
-	if u.Subprotocol == "mariadb" || u.Subprotocol == "sqlite" {
+	if u.Verbatim {
 		return text, nil
 	}
 	decoded, err := url.QueryUnescape(text)

@@ -1,4 +1,4 @@
-package jdbcurl
+package jdbcurl_test
 
 import (
 	"fmt"
@@ -8,9 +8,13 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
 )
 
 const secret = "hunter2"
+
+func parse(text string) (jdbcurl.URL, error) { return jdbcurl.Parse(text, db.Schemes()) }
 
 func wellFormed() map[string]string {
 	return map[string]string{
@@ -68,12 +72,8 @@ func malformed() map[string]string {
 
 func TestParseReadsEveryForm(t *testing.T) {
 	for text, want := range wellFormed() {
-		u, err := Parse(text)
-		var properties []string
-		for _, p := range u.properties {
-			properties = append(properties, p.name+"="+p.value)
-		}
-		if got := fmt.Sprintf("%s %s %v %s %v", u.Subprotocol, u.Mode, u.Hosts, u.Database, properties); err != nil || got != want {
+		u, err := parse(text)
+		if got := fmt.Sprintf("%s %s %v %s %v", u.Subprotocol, u.Mode, u.Hosts, u.Database, u.Pairs()); err != nil || got != want {
 			t.Errorf("%s\n got %s, %v\nwant %s", text, got, err, want)
 		}
 	}
@@ -81,7 +81,7 @@ func TestParseReadsEveryForm(t *testing.T) {
 
 func TestParseNamesTheMistakeAndNoPassword(t *testing.T) {
 	for text, want := range malformed() {
-		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
+		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("%s: %v; want %q", text, err, want)
 		}
 	}
@@ -89,7 +89,7 @@ func TestParseNamesTheMistakeAndNoPassword(t *testing.T) {
 
 func TestSubprotocolNamesUnsupportedDatabasesToo(t *testing.T) {
 	for text, want := range map[string]string{"jdbc:sqlserver://db;a=b": "sqlserver", "jdbc:Oracle:thin:@db:1:x": "oracle", "jdbc:mysql+srv://a": "mysql"} {
-		if got, err := Subprotocol(text); got != want || err != nil {
+		if got, err := jdbcurl.Subprotocol(text, db.Schemes()); got != want || err != nil {
 			t.Errorf("%s: %q, %v", text, got, err)
 		}
 	}
@@ -98,7 +98,7 @@ func TestSubprotocolNamesUnsupportedDatabasesToo(t *testing.T) {
 func TestPropertiesMergeAsEachDriverDoes(t *testing.T) {
 	keys := config.Keys{{Name: "user", Type: config.String}, {Name: "useSSL", Type: config.Boolean}}
 	for subprotocol, want := range map[string]string{"mysql": "setting", "mariadb": "setting", "postgresql": "url"} {
-		u, err := Parse("jdbc:" + subprotocol + "://db/x?user=url&usessl=yes")
+		u, err := parse("jdbc:" + subprotocol + "://db/x?user=url&usessl=yes")
 		p := u.Properties(keys, map[string]string{"user": "setting"})
 		if err != nil || p.String("user") != want || !p.Bool("useSSL") || len(p.Problems) > 0 {
 			t.Errorf("%s: %+v, %v", subprotocol, p, err)
@@ -108,7 +108,7 @@ func TestPropertiesMergeAsEachDriverDoes(t *testing.T) {
 
 func TestProblemsNameTheSettingThatGaveTheProperty(t *testing.T) {
 	keys := config.Keys{{Name: "password", Type: config.Password}, {Name: "timeout", Type: config.Int}, {Name: "useSSL", Type: config.Boolean}}
-	u, err := Parse("jdbc:mysql://db/x?timeot=1&timeout=soon&password=ab&hunter2=c")
+	u, err := parse("jdbc:mysql://db/x?timeot=1&timeout=soon&password=ab&hunter2=c")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -129,10 +129,10 @@ func FuzzParse(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		u, err := Parse(text)
+		u, err := parse(text)
 		if err != nil {
 			// Only the subprotocol is ever quoted.
-			if name, _ := Subprotocol(text); strings.Contains(strings.ReplaceAll(err.Error(), "jdbc:"+name, ""), secret) {
+			if name, _ := jdbcurl.Subprotocol(text, db.Schemes()); strings.Contains(strings.ReplaceAll(err.Error(), "jdbc:"+name, ""), secret) {
 				t.Fatalf("%q holds the password", err)
 			}
 			return
@@ -156,7 +156,7 @@ func FuzzAnEscapedPasswordArrivesWhole(f *testing.F) {
 	f.Fuzz(func(t *testing.T, password string) {
 		password = strings.ReplaceAll(password, "\x00", "")
 		for _, format := range []string{"jdbc:mysql://app:%s@db/x", "jdbc:postgresql://db/x?password=%s&user=app"} {
-			u, err := Parse(fmt.Sprintf(format, url.QueryEscape(password)))
+			u, err := parse(fmt.Sprintf(format, url.QueryEscape(password)))
 			if p := u.Properties(keys, nil); err != nil || p.Secret("password") != password || p.String("user") != "app" {
 				t.Fatalf("%s: %+v, %v", format, u, err)
 			}

@@ -28,19 +28,19 @@ func (s *stand) readAll(t *testing.T, sql string) error {
 func TestOnlyALostConnectionClosesTheIdleOnes(t *testing.T) {
 	for name, server := range map[string]struct {
 		create func(testing.TB, ...testrig.DatabaseOption) *testrig.Database
-		open   dialect.Open
+		driver dialect.Driver
 		// timeout is a URL's query that sets a time-out, which slow then meets. kill ends a session.
 		timeout, slow, kill string
 	}{
-		"MySQL":      {testrig.MySQL, mysql.Open, "sessionVariables=max_execution_time=1000", "SELECT 1 FROM t WHERE SLEEP(5) = 0", "KILL %d"},
-		"MariaDB":    {testrig.MariaDB, mysql.Open, "sessionVariables=max_statement_time=1", "SELECT 1 FROM t WHERE SLEEP(5) = 0", "KILL %d"},
-		"PostgreSQL": {testrig.Postgres, postgres.Open, "options=-c%20statement_timeout=1000", "SELECT pg_sleep(5)", "SELECT pg_terminate_backend(%d, 60000)"},
+		"MySQL":      {testrig.MySQL, mysql.Driver(), "sessionVariables=max_execution_time=1000", "SELECT 1 FROM t WHERE SLEEP(5) = 0", "KILL %d"},
+		"MariaDB":    {testrig.MariaDB, mysql.Driver(), "sessionVariables=max_statement_time=1", "SELECT 1 FROM t WHERE SLEEP(5) = 0", "KILL %d"},
+		"PostgreSQL": {testrig.Postgres, postgres.Driver(), "options=-c%20statement_timeout=1000", "SELECT pg_sleep(5)", "SELECT pg_terminate_backend(%d, 60000)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			db := server.create(t)
 			db.Exec(t, "CREATE TABLE t (id INT); INSERT INTO t VALUES (1), (2), (3)")
-			database, problems := server.open(dialect.Settings{URL: db.URL() + "?" + server.timeout, Properties: map[string]string{"user": db.User, "password": db.Password}})
+			database, problems := server.driver.Open(dialect.Settings{URL: db.URL() + "?" + server.timeout, Properties: map[string]string{"user": db.User, "password": db.Password}})
 			check(t, problems.Err())
 			s := newStand(database, 16, 0)
 			defer s.account.Leave()
@@ -82,7 +82,7 @@ func TestAPoolersConnectionHasNoSessionToBeTakenForDead(t *testing.T) {
 	t.Parallel()
 	db := testrig.Postgres(t)
 	for url, direct := range map[string]bool{db.URL(): true, db.StartPooler(t, db.Address()).URL(): false} {
-		database, problems := postgres.Open(dialect.Settings{URL: url, Properties: map[string]string{"user": db.User, "password": db.Password}})
+		database, problems := postgres.Driver().Open(dialect.Settings{URL: url, Properties: map[string]string{"user": db.User, "password": db.Password}})
 		check(t, problems.Err())
 		s := newStand(database, 1, 0)
 		s.begin(t)

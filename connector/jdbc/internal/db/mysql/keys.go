@@ -7,8 +7,8 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
 )
 
-// Keys defines the properties of jdbc:mysql: and jdbc:mariadb: URLs.
-func Keys() config.Keys {
+// keys defines the properties of jdbc:mysql: and jdbc:mariadb: URLs.
+func keys() config.Keys {
 	return slices.Concat(sessionKeys(), typeKeys(), securityKeys(),
 		jdbcurl.Fixed("true", "jdbcCompliantTruncation", "sendFractionalSeconds"),
 		jdbcurl.Fixed("false", "blobsAreStrings", "functionsNeverReturnBlobs", "padCharsWithSpace", "useOldAliasMetadataBehavior",

@@ -7,7 +7,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
@@ -29,13 +28,22 @@ type database struct {
 	trxCache    trxCache
 }
 
-// Open checks the settings of a jdbc:mysql: or jdbc:mariadb: URL.
-func Open(s dialect.Settings) (dialect.Database, config.Problems) {
-	u, err := jdbcurl.Parse(s.URL)
-	if err != nil {
-		return nil, config.Problems{{Key: jdbcurl.Key, Message: err.Error()}}
+// Driver serves jdbc:mysql: and jdbc:mariadb: URLs.
+func Driver() dialect.Driver {
+	return dialect.Driver{
+		Name:        "MySQL and MariaDB",
+		JavaDialect: "MySqlDatabaseDialect",
+		Schemes: []jdbcurl.Scheme{
+			{Subprotocol: "mysql", Port: 3306, HasModes: true},
+			{Subprotocol: "mariadb", Port: 3306, HasModes: true, Verbatim: true},
+		},
+		Keys:       keys,
+		ReadsDirty: true,
+		New:        newDatabase,
 	}
-	p := u.Properties(Keys(), s.Properties)
+}
+
+func newDatabase(u jdbcurl.URL, p *jdbcurl.Properties, s dialect.Settings) dialect.Database {
 	switch u.Mode {
 	case "", "loadbalance", "replication", "sequential", "failover", "aurora":
 	default:
@@ -48,7 +56,7 @@ func Open(s dialect.Settings) (dialect.Database, config.Problems) {
 	}
 	mariaDB := u.Subprotocol == "mariadb" || p.Bool("permitMysqlScheme")
 	narrow := p.First("nullDatabaseMeansCurrent", "nullCatalogMeansCurrent")
-	db := &database{
+	return &database{
 		hosts:       dial.Hosts{List: u.Hosts, Shuffle: u.Mode == "loadbalance", Timeout: p.Millis("connectTimeout")},
 		name:        u.Database,
 		user:        p.String("user"),
@@ -62,10 +70,6 @@ func Open(s dialect.Settings) (dialect.Database, config.Problems) {
 		types:       readTypes(p, mariaDB, s.Complete),
 		trxCache:    trxCache{turn: make(chan struct{}, 1)},
 	}
-	if p.Problems.Err() != nil {
-		return nil, p.Problems
-	}
-	return db, p.Problems
 }
 
 func (db *database) Address() string { return db.hosts.String() }

@@ -14,8 +14,8 @@ const (
 	systemFactory        = "org.postgresql.ssl.DefaultJavaSSLFactory"
 )
 
-// Keys defines the properties of jdbc:postgresql: URLs.
-func Keys() config.Keys {
+// keys defines the properties of jdbc:postgresql: URLs.
+func keys() config.Keys {
 	return slices.Concat(config.Keys{
 		{Name: "user", Type: config.String, Doc: "The account. The URL wins over `connection.user`."},
 		{Name: "password", Type: config.Password, Doc: "Its password. The URL wins over `connection.password`."},

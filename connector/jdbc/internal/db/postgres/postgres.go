@@ -17,7 +17,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
@@ -45,17 +44,22 @@ const (
 	secondary role = "secondary"
 )
 
-// Open checks the settings of a jdbc:postgresql: URL.
-func Open(s dialect.Settings) (dialect.Database, config.Problems) {
-	u, err := jdbcurl.Parse(s.URL)
-	if err != nil {
-		return nil, config.Problems{{Key: jdbcurl.Key, Message: err.Error()}}
+// Driver serves jdbc:postgresql: URLs.
+func Driver() dialect.Driver {
+	return dialect.Driver{
+		Name:        "PostgreSQL",
+		JavaDialect: "PostgreSqlDatabaseDialect",
+		Schemes:     []jdbcurl.Scheme{{Subprotocol: "postgresql", Misspelling: "postgres", Port: 5432, HostOptional: true, URLWins: true}},
+		Keys:        keys,
+		New:         newDatabase,
 	}
-	p := u.Properties(Keys(), s.Properties)
+}
+
+func newDatabase(u jdbcurl.URL, p *jdbcurl.Properties, s dialect.Settings) dialect.Database {
 	if !p.Has("user") {
 		p.Problems.Errorf("connection.user", "is required for PostgreSQL, unless the URL has a user property")
 	}
-	db := &database{
+	return &database{
 		hosts:    dial.Hosts{List: u.Hosts, Shuffle: p.Bool("loadBalanceHosts"), Timeout: time.Duration(p.Int("connectTimeout")) * time.Second},
 		base:     readConfig(p, cmp.Or(u.Database, p.String("user"))),
 		security: readSecurity(p),
@@ -64,10 +68,6 @@ func Open(s dialect.Settings) (dialect.Database, config.Problems) {
 		zone:     cmp.Or(s.Zone, time.UTC),
 		types:    types{complete: s.Complete, complex: s.ComplexTypes, hstoreAsJSON: s.ComplexTypes && s.HstoreAsJSON},
 	}
-	if p.Problems.Err() != nil {
-		return nil, p.Problems
-	}
-	return db, p.Problems
 }
 
 var (

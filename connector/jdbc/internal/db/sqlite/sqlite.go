@@ -27,8 +27,8 @@ import (
 // isoPattern matches the Java date patterns whose output is one of SQLite's own formats.
 var isoPattern = regexp.MustCompile(`^yyyy-MM-dd(?:(?: |'T')HH:mm(?::ss(?:\.S{3,9})?)?(?:'Z'|Z|X{1,3})?)?$`)
 
-// Keys defines the properties of jdbc:sqlite: URLs.
-func Keys() config.Keys {
+// keys defines the properties of jdbc:sqlite: URLs.
+func keys() config.Keys {
 	return slices.Concat(config.Keys{
 		{Name: "date_precision", Type: config.String, Default: "MILLISECONDS", Choices: []string{"MILLISECONDS", "SECONDS"},
 			Doc: "The unit of times that are stored as numbers since 1970."},
@@ -60,13 +60,18 @@ type database struct {
 	seen        seen
 }
 
-// Open checks the settings of a jdbc:sqlite: URL.
-func Open(s dialect.Settings) (dialect.Database, config.Problems) {
-	u, err := jdbcurl.Parse(s.URL)
-	if err != nil {
-		return nil, config.Problems{{Key: jdbcurl.Key, Message: err.Error()}}
+// Driver serves jdbc:sqlite: URLs.
+func Driver() dialect.Driver {
+	return dialect.Driver{
+		Name:        "SQLite",
+		JavaDialect: "SqliteDatabaseDialect",
+		Schemes:     []jdbcurl.Scheme{{Subprotocol: "sqlite", Misspelling: "sqlite3", Verbatim: true}},
+		Keys:        keys,
+		New:         newDatabase,
 	}
-	p := u.Properties(Keys(), s.Properties)
+}
+
+func newDatabase(u jdbcurl.URL, p *jdbcurl.Properties, s dialect.Settings) dialect.Database {
 	path, err := filepath.Abs(u.Database)
 	switch {
 	case u.Database == "" || u.Database == ":memory:" || p.String("mode") == "memory":
@@ -76,15 +81,12 @@ func Open(s dialect.Settings) (dialect.Database, config.Problems) {
 	case err != nil:
 		p.Problems.Errorf(jdbcurl.Key, "%v", err)
 	}
-	if p.Problems.Err() != nil {
-		return nil, p.Problems
-	}
 	db := &database{path: path, busyTimeout: p.Millis("busy_timeout"), complete: s.Complete,
 		times: times{unit: 1000, zone: cmp.Or(s.Zone, time.UTC)}}
 	if p.String("date_precision") == "SECONDS" {
 		db.times.unit = 1_000_000
 	}
-	return db, p.Problems
+	return db
 }
 
 func (db *database) Address() string { return db.path }
