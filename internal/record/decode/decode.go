@@ -1,12 +1,11 @@
-// Package decode renders the keys and values of Kafka records as JSON, for people to read. It
-// trusts nothing in a record.
+// Package decode reads the keys and values of Kafka records, and trusts nothing in them. A Decoder
+// renders them as JSON, for people to read. A Reader is the one parser of Avro data.
 package decode
 
 import (
 	"bytes"
 	"context"
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,11 +19,7 @@ import (
 	"github.com/tidemark/tidemark/internal/registry/registryclient"
 )
 
-const (
-	// frameBytes is the length of the zero byte and the schema id that start a framed record.
-	frameBytes = 5
-	maxCached  = 1024
-)
+const maxCached = 1024
 
 // Decoder is safe for concurrent use.
 type Decoder struct {
@@ -56,14 +51,13 @@ func (d *Decoder) JSON(ctx context.Context, data []byte) (json.RawMessage, error
 	if data == nil {
 		return json.RawMessage("null"), nil
 	}
-	if d.registry != nil && len(data) >= frameBytes && data[0] == 0 {
-		id := int(int32(binary.BigEndian.Uint32(data[1:])))
+	if id, body, framed := Unframe(data); framed {
 		schema, err := d.Schema(ctx, id)
 		if err != nil {
 			return nil, fmt.Errorf("cannot get schema %d: %w", id, err)
 		}
 		if schema != nil {
-			out, err := render(schema, data[frameBytes:])
+			out, err := render(schema, body)
 			if err != nil {
 				return nil, fmt.Errorf("the record is not valid Avro of schema %d: %w", id, err)
 			}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/go-faster/jx"
+
 	"github.com/tidemark/tidemark/connector"
 )
 
@@ -19,56 +21,50 @@ type envelopes struct {
 	last   *node
 }
 
-func (p *part) jsonRecord() (sum uint64) {
-	e, data := &p.envelopes, p.in
-	if e.last != nil && bytes.HasPrefix(data, e.prefix) {
-		p.in = data[len(e.prefix):]
-		sum = p.json(e.last, 0)
-		if !p.accept('}') {
-			p.fail(notJSON)
+// unwrap returns a record's payload and the root to read it by. What is no envelope is its own payload.
+func (e *envelopes) unwrap(data []byte, present *node) (root *node, payload []byte) {
+	if rest, ok := bytes.CutPrefix(data, e.prefix); ok && e.last != nil {
+		if payload, ok := bytes.CutSuffix(bytes.TrimRight(rest, " \t\r\n"), []byte("}")); ok {
+			return e.last, payload
 		}
-	} else if schema, payload, ok := p.unwrap(); ok {
-		root := e.root(schema, p.root)
-		if len(payload) < len(schema.rest) {
-			e.prefix, e.last = append(e.prefix[:0], data[:len(data)-len(payload)]...), root
-		}
-		p.in = payload
-		if sum = p.json(root, 0); p.err == nil {
-			p.in = nil // unwrap has been through the rest.
-		}
-	} else {
-		p.in, p.err = data, nil
-		sum = p.json(p.root, 0)
 	}
-	p.peek()
-	return sum
+	if !e.expected && present.field([]byte("schema"), new(0)) != nil {
+		return present, data
+	}
+	schema, payload := members(data)
+	if schema == nil || payload == nil {
+		return present, data
+	}
+	root = e.root(schema, present)
+	// Both are slices of data, so their capacities tell where they start.
+	if cap(payload) < cap(schema) {
+		e.prefix = append(e.prefix[:0], data[:cap(data)-cap(payload)]...)
+		e.last = root
+	}
+	return root, payload
 }
 
-// span is a JSON value at the start of rest.
-type span struct {
-	rest []byte
-	size int
-}
-
-// unwrap finds the two members of an envelope. payload runs to the end of the record.
-func (p *part) unwrap() (schema span, payload []byte, ok bool) {
-	if p.peek() != '{' || !p.envelopes.expected && p.root.field([]byte("schema"), new(0)) != nil {
-		return schema, nil, false
+// members returns the two members of an envelope, or nils if data is anything but an object of those.
+func members(data []byte) (schema, payload []byte) {
+	d := jx.DecodeBytes(data)
+	if d.Next() != jx.Object {
+		return nil, nil
 	}
-	for more := p.open('}'); more; more = p.more('}') {
-		name := p.member()
-		if string(name) != "schema" && string(name) != "payload" {
-			return schema, nil, false
-		}
-		rest := p.in
-		if p.json(nil, 0); string(name) == "schema" {
-			schema = span{rest, len(rest) - len(p.in)}
-		} else {
-			payload = rest
+	object, err := d.ObjIter()
+	for err == nil && object.Next() {
+		switch string(object.Key()) {
+		case "schema":
+			schema, err = d.Raw()
+		case "payload":
+			payload, err = d.Raw()
+		default:
+			return nil, nil
 		}
 	}
-	p.peek()
-	return schema, payload, p.err == nil && len(p.in) == 0 && schema.rest != nil && payload != nil
+	if err != nil || object.Err() != nil || !atEnd(d) {
+		return nil, nil
+	}
+	return schema, payload
 }
 
 // written is the schema in an envelope.
@@ -79,8 +75,7 @@ type written struct {
 	Items             *written
 }
 
-func (e *envelopes) root(schema span, present *node) *node {
-	text := schema.rest[:schema.size]
+func (e *envelopes) root(text []byte, present *node) *node {
 	if root := e.roots[string(text)]; root != nil {
 		return root
 	}

@@ -3,53 +3,92 @@ package digest
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/hex"
-	"unicode/utf16"
+	"errors"
+	"io"
+	"regexp"
 	"unicode/utf8"
+
+	"github.com/go-faster/jx"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/record/decimal"
 )
 
-const notJSON = "it is not JSON"
+var errNotJSON = errors.New("it is not JSON")
+
+func (p *part) jsonRecord(data []byte) uint64 {
+	root, payload := p.envelopes.unwrap(data, p.root)
+	p.decoder.ResetBytes(payload)
+	sum, err := p.json(root)
+	if err != nil || !atEnd(&p.decoder) {
+		p.err = errNotJSON
+	}
+	return sum
+}
+
+func atEnd(d *jx.Decoder) bool { return errors.Is(d.Skip(), io.EOF) }
 
 // json reads a value, and only skips it if n is nil.
-func (p *part) json(n *node, depth int) (sum uint64) {
-	if depth > maxDepth {
-		p.fail("it nests too deep")
-	}
-	var v value
-	switch p.peek() {
-	case '{':
-		next := 0
-		for more := p.open('}'); more; more = p.more('}') {
-			var field *node
-			if name := p.member(); n != nil {
-				field = n.field(name, &next)
-			}
-			sum += p.json(field, depth+1)
-		}
-		return sum
-	case '[':
-		var items *node
-		if n != nil {
-			items = n.items
-		}
-		for more := p.open(']'); more; more = p.more(']') {
-			sum = mix(sum, p.json(items, depth+1))
-		}
-		v = value{kind: list, n: int64(sum)}
-	case '"':
-		if s := p.quoted(); n != nil {
-			v = p.jsonString(n, s)
-		}
-	default:
-		v = p.jsonWord(n)
-	}
+func (p *part) json(n *node) (sum uint64, err error) {
 	if n == nil {
-		return 0
+		return 0, p.decoder.Skip()
 	}
-	return p.leaf(n, v)
+	switch p.decoder.Next() {
+	case jx.Object:
+		next := 0
+		err = p.decoder.ObjBytes(func(_ *jx.Decoder, name []byte) error {
+			field, err := p.json(n.field(name, &next))
+			sum += field
+			return err
+		})
+		return sum, err
+	case jx.Array:
+		err = p.decoder.Arr(func(*jx.Decoder) error {
+			item, err := p.json(n.items)
+			sum = mix(sum, item)
+			return err
+		})
+		return p.leaf(n, value{kind: list, n: int64(sum)}), err
+	}
+	raw, err := p.decoder.Raw()
+	if err != nil {
+		return 0, err
+	}
+	switch raw[0] {
+	case '"':
+		return p.leaf(n, p.jsonString(n, p.unquote(raw))), nil
+	case 't', 'f':
+		return p.leaf(n, ofBool(raw[0] == 't')), nil
+	case 'n':
+		return p.leaf(n, value{kind: null}), nil
+	}
+	v, ok := p.number(n, raw)
+	if !ok {
+		return 0, errNotJSON
+	}
+	return p.leaf(n, v), nil
+}
+
+// escapes matches two escaped surrogates as one, whether or not they make a pair.
+var escapes = regexp.MustCompile(`(?:\\u[dD][89a-fA-F]..){2}|\\u....|\\.`)
+
+// unquote returns the content of a valid string, which it copies only if that has escapes.
+func (p *part) unquote(quoted []byte) []byte {
+	content := quoted[1 : len(quoted)-1]
+	if bytes.IndexByte(content, '\\') < 0 {
+		return content
+	}
+	start := len(p.scratch)
+	p.scratch, _ = jx.DecodeBytes(quoted).StrAppend(p.scratch)
+	if !bytes.Contains(p.scratch[start:], []byte("\uFFFD\uFFFD")) {
+		return p.scratch[start:]
+	}
+	// Of two surrogates that are no pair, the library makes two U+FFFD, but stored digests have one.
+	return escapes.ReplaceAllFunc(content, func(escape []byte) []byte {
+		text, _ := jx.DecodeStr(`"` + string(escape) + `"`).StrBytes()
+		_, size := utf8.DecodeRune(text)
+		return text[:size]
+	})
 }
 
 func (p *part) jsonString(n *node, s []byte) value {
@@ -72,28 +111,6 @@ func (p *part) jsonString(n *node, s []byte) value {
 	return value{kind: text, b: s}
 }
 
-func (p *part) jsonWord(n *node) value {
-	end := 0
-	for end < len(p.in) && p.in[end] > ' ' && p.in[end] != ',' && p.in[end]|0x20 != '}' { // Nor ']'.
-		end++
-	}
-	word := p.take(int64(end))
-	switch string(word) {
-	case "null":
-		return value{kind: null}
-	case "true", "false":
-		return ofBool(word[0] == 't')
-	}
-	if n == nil {
-		n = &node{}
-	}
-	v, ok := p.number(n, word)
-	if !ok {
-		p.fail(notJSON)
-	}
-	return v
-}
-
 // number reads the text of a number as the leaf's type.
 func (p *part) number(n *node, word []byte) (value, bool) {
 	if n.typ == connector.Float32 || n.typ == connector.Float64 {
@@ -109,100 +126,4 @@ func (p *part) number(n *node, word []byte) (value, bool) {
 		v = n.unit.of(v.n)
 	}
 	return v, ok
-}
-
-// peek skips space, and returns the next byte, or 0 at the end.
-func (p *part) peek() byte {
-	for ; len(p.in) > 0; p.in = p.in[1:] {
-		if c := p.in[0]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
-			return c
-		}
-	}
-	return 0
-}
-
-func (p *part) accept(c byte) bool {
-	if p.peek() != c {
-		return false
-	}
-	p.in = p.in[1:]
-	return true
-}
-
-// open enters an object or array, and reports whether anything is in it.
-func (p *part) open(closing byte) bool {
-	p.in = p.in[1:]
-	return !p.accept(closing)
-}
-
-func (p *part) more(closing byte) bool {
-	if p.accept(',') {
-		return true
-	}
-	if !p.accept(closing) {
-		p.fail(notJSON)
-	}
-	return false
-}
-
-func (p *part) member() (name []byte) {
-	if p.peek() == '"' {
-		if name = p.quoted(); p.accept(':') {
-			return name
-		}
-	}
-	p.fail(notJSON)
-	return nil
-}
-
-// quoted reads a string, from its opening quote on.
-func (p *part) quoted() []byte {
-	in, start := p.in[1:], -1
-	for {
-		end := 0
-		for end < len(in) && in[end] != '"' && in[end] != '\\' {
-			end++
-		}
-		switch {
-		case end == len(in):
-			p.fail(notJSON)
-			return nil
-		case in[end] == '"' && start < 0:
-			p.in = in[end+1:]
-			return in[:end]
-		case start < 0:
-			start = len(p.scratch)
-		}
-		if p.scratch = append(p.scratch, in[:end]...); in[end] == '"' {
-			p.in = in[end+1:]
-			return p.scratch[start:]
-		}
-		r, size := unescape(in[end:])
-		if size == 0 {
-			p.fail(notJSON)
-			return nil
-		}
-		if low, more := unescape(in[end+size:]); utf16.IsSurrogate(r) && utf16.IsSurrogate(low) {
-			r, size = utf16.DecodeRune(r, low), size+more
-		}
-		p.scratch, in = utf8.AppendRune(p.scratch, r), in[end+size:]
-	}
-}
-
-// unescape returns a size of 0 unless s starts with an escape.
-func unescape(s []byte) (r rune, size int) {
-	if len(s) < 2 || s[0] != '\\' {
-		return 0, 0
-	}
-	if at := bytes.IndexByte([]byte(`"\/bfnrt`), s[1]); at >= 0 {
-		return rune("\"\\/\b\f\n\r\t"[at]), 2
-	}
-	var code [2]byte
-	if s[1] != 'u' || len(s) < 6 {
-		return 0, 0
-	}
-	if _, err := hex.Decode(code[:], s[2:6]); err != nil {
-		return 0, 0
-	}
-	return rune(code[0])<<8 | rune(code[1]), 6
 }

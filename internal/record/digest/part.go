@@ -8,6 +8,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/go-faster/jx"
 	"github.com/zeebo/xxh3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -19,9 +20,6 @@ import (
 	"github.com/tidemark/tidemark/internal/registry/avroschema"
 	"github.com/tidemark/tidemark/internal/setup"
 )
-
-// maxDepth bounds the nesting of what is skipped.
-const maxDepth = 200
 
 // node is a place in the present schema. All but a Struct are leaves.
 type node struct {
@@ -129,15 +127,14 @@ type part struct {
 	// captured holds the leaves of the identity from the last record read.
 	captured []value
 
-	// in is what remains to be read. After the first error, in err, it is empty.
-	in      []byte
+	// err is the first fault in the record being read.
 	err     error
 	scratch scratch
-	// budget counts down the items of arrays, some of which take no input.
-	budget int
 
 	schemas   avroSchemas
+	reader    decode.Reader
 	envelopes envelopes
+	decoder   jx.Decoder
 	// charset is nil for UTF-8.
 	charset *encoding.Decoder
 }
@@ -175,25 +172,23 @@ func newPart(c *setup.Connector, name converter.Part, schema *connector.Schema) 
 // read returns the sum of the hashes of a record's leaves.
 func (p *part) read(ctx context.Context, data []byte) (sum uint64, err error) {
 	clear(p.captured)
-	p.in, p.err, p.scratch, p.budget = data, nil, p.scratch[:0], 4*len(data)+1<<16
+	p.err, p.scratch = nil, p.scratch[:0]
+	id, body, framed := decode.Unframe(data)
 	switch {
-	case p.format == avroFormat && len(data) >= frameBytes && data[0] == 0:
-		schema, err := p.schemas.compiled(ctx, int32(binary.BigEndian.Uint32(data[1:])), p.root)
+	case p.format == avroFormat && framed:
+		schema, err := p.schemas.compiled(ctx, id, p.root)
 		if err != nil {
 			return 0, fmt.Errorf("the %s: %w", p.name, err)
 		}
-		sum = p.avroRecord(schema)
+		sum = p.avroRecord(schema, body)
 	case p.format == avroFormat && (len(data) == 0 || data[0] != '{'):
 		p.fail("it is not Avro")
 	case p.format <= jsonFormat: // A topic of Avro may have begun as one of JSON.
-		sum = p.jsonRecord()
+		sum = p.jsonRecord(data)
 	case p.format == stringFormat:
-		sum = p.stringRecord()
+		sum = p.stringRecord(data)
 	default:
-		sum = p.primitive()
-	}
-	if p.err == nil && len(p.in) > 0 {
-		p.fail("bytes are left over")
+		sum = p.primitive(data)
 	}
 	if p.err != nil {
 		return 0, fmt.Errorf("%w: the %s: %w", ErrUnreadable, p.name, p.err)
@@ -202,7 +197,7 @@ func (p *part) read(ctx context.Context, data []byte) (sum uint64, err error) {
 }
 
 func (p *part) fail(reason string) {
-	if p.in = nil; p.err == nil {
+	if p.err == nil {
 		p.err = errors.New(reason)
 	}
 }
@@ -218,9 +213,8 @@ func (p *part) leaf(n *node, v value) uint64 {
 	return v.hash(n.path)
 }
 
-func (p *part) primitive() uint64 {
-	data, v := p.in, value{}
-	p.in = nil
+func (p *part) primitive(data []byte) uint64 {
+	var v value
 	switch typ, size := p.root.typ, len(data); {
 	case typ == connector.Bytes || typ == connector.String:
 		v = value{kind: blob, b: data}

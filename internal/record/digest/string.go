@@ -9,9 +9,8 @@ import (
 )
 
 // stringRecord reads what StringConverter writes: Java's toString, such as Struct{id=5,name=x}.
-func (p *part) stringRecord() uint64 {
-	data := p.in
-	if p.in = nil; p.charset != nil {
+func (p *part) stringRecord(data []byte) uint64 {
+	if p.charset != nil {
 		var err error
 		if data, err = p.charset.Bytes(data); err != nil {
 			p.fail("it is not in the converter's character set")
