@@ -36,6 +36,9 @@ func TestPropertiesAreReadAsJavaReadsThem(t *testing.T) {
 		"a=${b}\nb=${file:/x:y}":                   {"a": "${b}", "b": "${file:/x:y}"},
 		"\ufeffa=é":                                {"a": "é"},
 		"a=\xe9\x80":                               {"a": "é€"},
+		"\ufeffa=\xe9":                             {"a": "é"},
+		"\xff\xfea\x00=\x00\x00\x00":               {"a": "\x00"},
+		`a=\\ud83d\\\uD83D\uDE00`:                  {"a": "\\ud83d\\😀"},
 		"\xff\xfea\x00=\x00\xe9\x00\r\x00\n\x00":   {"a": "é"},
 		"\xfe\xff\x00a\x00=\x00\xe9\x00\r\x00\x0a": {"a": "é"},
 	} {
@@ -79,6 +82,8 @@ func TestMalformedConnectorsAreExplained(t *testing.T) {
 		`[{"a":1}]`:                          "one JSON object",
 		`{"config":"x"}`:                     `"config" must be a JSON object`,
 		`{"config":{},"tasks.max":1}`:        "move it inside",
+		`{"config":{},"query":"select 1"}`:   "move it inside",
+		`{"config":{},"mode":"bulk"}`:        "move it inside",
 		`{"name":"a","config":{"name":"b"}}`: `named "a", but "b"`,
 		`{"config":{},"initial_state":"on"}`: "initial_state",
 		`{"table.whitelist":["a"]}`:          "table.whitelist: must be a string",

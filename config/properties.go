@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -11,6 +12,7 @@ import (
 	"github.com/magiconair/properties"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ParseProperties reads a Java properties file. Java assumes Latin-1, but editors save UTF-8 or
@@ -30,42 +32,31 @@ func ParseProperties(data []byte) (map[string]string, error) {
 	return p.Map(), nil
 }
 
+// escapedPair also matches an escaped backslash, so that what follows one is not taken for an escape.
+var escapedPair = regexp.MustCompile(`\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\\\`)
+
 // joinSurrogates rewrites escaped UTF-16 pairs as the characters they stand for, which the library
 // would read as two invalid ones.
 func joinSurrogates(text []byte) []byte {
-	out := make([]byte, 0, len(text))
-	for i := 0; i < len(text); i++ {
-		if text[i] != '\\' || i+1 == len(text) {
-			out = append(out, text[i])
-			continue
-		}
+	return escapedPair.ReplaceAllFunc(text, func(match []byte) []byte {
 		var high, low rune
-		if n, _ := fmt.Sscanf(string(text[i:min(i+12, len(text))]), `\u%4x\u%4x`, &high, &low); n == 2 {
-			if r := utf16.DecodeRune(high, low); r != utf8.RuneError {
-				out = utf8.AppendRune(out, r)
-				i += 11
-				continue
-			}
+		if _, err := fmt.Sscanf(string(match), `\u%4x\u%4x`, &high, &low); err != nil {
+			return match
 		}
-		out = append(out, text[i], text[i+1])
-		i++
-	}
-	return out
+		return utf8.AppendRune(nil, utf16.DecodeRune(high, low))
+	})
 }
 
 // decodeText returns a file's text as UTF-8 without a byte-order mark.
 func decodeText(data []byte) ([]byte, error) {
-	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
-		return unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
-	}
-	if bytes.IndexByte(data, 0) >= 0 {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	switch wasUTF16 := !bytes.HasSuffix(data, text); {
+	case bytes.IndexByte(text, 0) >= 0 && !wasUTF16:
 		return nil, errors.New("not a text file, or UTF-16 without a byte-order mark; save it as UTF-8")
+	case !utf8.Valid(text): // Java reads properties as Latin-1, so files that come from it may be in that.
+		return charmap.Windows1252.NewDecoder().Bytes(text)
 	}
-	data = bytes.TrimPrefix(data, []byte("\xEF\xBB\xBF"))
-	if utf8.Valid(data) {
-		return data, nil
-	}
-	return charmap.Windows1252.NewDecoder().Bytes(data)
+	return text, err
 }
 
 // FromEnvironment returns the worker settings in CONNECT_* variables, given as "NAME=value". As in
