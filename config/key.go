@@ -1,6 +1,3 @@
-// Package config reads Kafka Connect's configuration formats and checks settings against typed key
-// definitions. The same definitions drive parsing, validation, the REST plugin routes and the
-// reference documentation.
 package config
 
 import (

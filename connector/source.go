@@ -1,9 +1,3 @@
-// Package connector is the API between a source connector and the worker that runs it. It knows
-// neither Kafka nor SQL.
-//
-// A Source splits its work into tasks. A running task opens a Stream for each thing that it reads,
-// such as a table, and sends batches with checkpoints. The worker stores a checkpoint only after
-// Kafka has acknowledged every record sent up to it, and hands it back at the next start.
 package connector
 
 import (

@@ -1,4 +1,3 @@
-// Package converter turns the values of a batch into the bytes of Kafka records.
 package converter
 
 import (

@@ -1,5 +1,3 @@
-// Package offsets keeps source offsets, in the form that a Java worker reads, and the task state
-// that belongs to them.
 package offsets
 
 import "context"

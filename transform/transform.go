@@ -1,9 +1,3 @@
-// Package transform holds Kafka Connect's single message transforms and predicates, and the chain
-// that a connector's settings make of them.
-//
-// They work on whole batches. Where a batch cannot be treated as one, because a row is faulty or
-// the rows differ in a way that matters, they return an error; the caller then tries the halves of
-// the batch, down to single rows. An error therefore never needs to say which row it concerns.
 package transform
 
 import (
