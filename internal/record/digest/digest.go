@@ -2,7 +2,7 @@
 // so that records can be compared whatever their schema version or format.
 //
 // Identities and fingerprints are stored in ledgers. Any change to either is a change of that format:
-// testdata/digests.txt pins them.
+// the files in testdata pin them.
 package digest
 
 import (
