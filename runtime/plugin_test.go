@@ -237,10 +237,11 @@ func TestAnOffsetMayBeSpacedOrHandedBackOrDeleted(t *testing.T) {
 			if checkpoint == nil {
 				return connector.Retriable(errors.New("start again"))
 			}
-			if err := stream.Send(ctx, connector.Batch{}, checkpoint); err != nil {
+			receipt, err := stream.Deliver(ctx, outlet.Delivery{Checkpoint: checkpoint})
+			if err != nil {
 				return err
 			}
-			if err := stream.Stored(ctx); err != nil {
+			if err := receipt.Ticket.Stored(ctx); err != nil {
 				return err
 			}
 		}
@@ -292,16 +293,21 @@ func TestStoredCoversACheckpointThatFollowsFilteredRows(t *testing.T) {
 					t.Fatalf("the stored offset is %s, want %s", got, want)
 				}
 			}
-			must(stream.Send(ctx, oneRow("a"), at(`{"n":1}`, "")))
-			must(stream.Send(ctx, oneRow("b"), at(`{"n":2}`, "")))
-			must(stream.Acknowledged(ctx))
+			deliver := func(topic, offset string) outlet.Ticket {
+				t.Helper()
+				receipt, err := stream.Deliver(ctx, outlet.Delivery{Rows: outlet.Rows{Batch: oneRow(topic)}, Checkpoint: at(offset, "")})
+				must(err)
+				return receipt.Ticket
+			}
+			deliver("a", `{"n":1}`)
+			filtered := deliver("b", `{"n":2}`)
+			must(filtered.Acknowledged(ctx))
 			testrig.Eventually(t, "an offset", func() bool { return w.offset(t, "c") != "" })
 			expect(`{"n":1}`) // As in Java, filtered rows alone move no offset.
-			must(stream.Stored(ctx))
+			must(filtered.Stored(ctx))
 			expect(`{"n":2}`)
 
-			must(stream.Send(ctx, oneRow("b"), at(`{"n":3}`, "")))
-			must(stream.Stored(ctx))
+			must(deliver("b", `{"n":3}`).Stored(ctx))
 			expect(`{"n":3}`)
 		})
 	}

@@ -10,13 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tidemark/tidemark/connector/jdbc"
 	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/command/migrate"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
 func migrateCommand() *cobra.Command {
-	var m migrate.Move
+	m := migrate.Move{Source: jdbc.Plugins(nil)[0].Source}
 	var from, to, fromWorker, toWorker string
 	var rewind, asJSON bool
 	command := &cobra.Command{

@@ -12,6 +12,9 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
 )
 
 // Validate implements connector.Source. It asks the database about each table, and reads no rows.
@@ -21,13 +24,8 @@ func (s *source) Validate(ctx context.Context, raw map[string]string) config.Pro
 
 // Inspect implements connector.Inspector.
 func (s *source) Inspect(ctx context.Context, raw map[string]string, stored func(connector.Partition) json.RawMessage) (previews []connector.Preview, problems config.Problems) {
-	watcher := pool.NewWatcher()
-	problems = s.inspect(ctx, raw, func(a *access) error {
-		a.watcher = func(string) *pool.Watcher { return watcher }
-		preview, err := a.preview(ctx, stored)
-		if warning := a.orderWarning(raw); warning != "" {
-			preview.Warnings = append(preview.Warnings, warning)
-		}
+	problems = s.inspect(ctx, raw, func(c *query.Conn) error {
+		preview, err := preview(ctx, c, stored)
 		previews = append(previews, preview)
 		return err
 	})
@@ -36,36 +34,38 @@ func (s *source) Inspect(ctx context.Context, raw map[string]string, stored func
 
 // inspection is one look at a connector's database, on a connection of its own.
 type inspection struct {
-	*settings
+	catalog
+	watcher  *pool.Watcher
 	conn     dialect.Conn
 	problems config.Problems
 }
 
 // inspect checks settings against their database, and calls visit for each table that they suit.
-func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(*access) error) config.Problems {
-	in := &inspection{}
-	if in.settings, in.problems = s.parse(raw); in.database == nil || !in.connect(ctx) {
+func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(*query.Conn) error) config.Problems {
+	c, problems := s.worker.Parse(raw)
+	in := &inspection{catalog: catalog{c}, watcher: pool.NewWatcher(), problems: problems}
+	if c.Database == nil || !in.connect(ctx) {
 		return in.problems
 	}
 	defer func() { in.disconnect() }()
-	targets := in.targets(ctx)
+	targets := in.find(ctx)
 	var failures config.Problems
 	failed := 0
 	for i, t := range targets {
 		if in.conn == nil && !in.connect(ctx) {
 			break
 		}
-		err := in.table(ctx, t, visit)
+		err := in.check(ctx, t, visit)
 		if ctx.Err() != nil && i > 0 {
 			// The time has gone on many tables. A connector must not be refused for having them.
-			in.problems.Warnf(in.sourceKey(), "there was time to check only %d of %d tables; a fault in another will show when it is read", i, len(targets))
+			in.problems.Warnf(in.Tables.Key, "there was time to check only %d of %d tables; a fault in another will show when it is read", i, len(targets))
 			break
 		}
 		if err != nil {
 			in.disconnect()
 			failed++
 			// A table that merely falls under a pattern fails by itself, and the others are read.
-			failures = append(failures, problemsOf(err, in.sourceKey(), !in.listed(t.table, in.List("table.whitelist")))...)
+			failures = append(failures, problemsOf(err, in.Tables.Key, !in.listed(t.Listed, in.Tables.Whitelist))...)
 		}
 	}
 	for _, p := range failures {
@@ -82,7 +82,7 @@ func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(
 
 func (in *inspection) connect(ctx context.Context) bool {
 	var err error
-	if in.conn, err = in.database.Connect(ctx); errors.Is(err, dialect.ErrLogin) && in.Has("connection.password") {
+	if in.conn, err = in.Database.Connect(ctx); errors.Is(err, dialect.ErrLogin) && in.HasPassword {
 		in.problems.Errorf("connection.password", "%v", err)
 	} else if err != nil {
 		in.problems.Errorf("connection.url", "%v", err)
@@ -97,12 +97,12 @@ func (in *inspection) disconnect() {
 	}
 }
 
-func (in *inspection) targets(ctx context.Context) (targets []target) {
-	if in.queryKey != "" {
-		if in.query.SQL == "" || !in.query.StartsWith("SELECT", "WITH", "VALUES", "TABLE", "(") {
+func (in *inspection) find(ctx context.Context) []table.Target {
+	if in.Query.Given() {
+		if in.Query.Text.SQL == "" || !in.Query.Text.StartsWith("SELECT", "WITH", "VALUES", "TABLE", "(") {
 			return nil
 		}
-		return []target{in.queryTarget()}
+		return []table.Target{table.QueryTarget(in.Connector)}
 	}
 	tables, err := in.discover(ctx, in.conn)
 	var reasons []string
@@ -110,44 +110,47 @@ func (in *inspection) targets(ctx context.Context) (targets []target) {
 		reasons, err = in.unmatched(ctx, in.conn, tables)
 	}
 	if err != nil {
-		in.problems = append(in.problems, problemsOf(err, in.sourceKey(), false)...)
+		in.problems = append(in.problems, problemsOf(err, in.Tables.Key, false)...)
 		return nil
 	}
 	for _, reason := range reasons {
-		in.problems = append(in.problems, config.Problem{Key: in.sourceKey(), Message: reason, Warning: len(tables) > 0})
+		in.problems = append(in.problems, config.Problem{Key: in.Tables.Key, Message: reason, Warning: len(tables) > 0})
 	}
-	for _, t := range tables {
-		targets = append(targets, in.tableTarget(t))
-	}
-	return targets
+	return in.targets(tables)
 }
 
-func (in *inspection) table(ctx context.Context, t target, visit func(*access) error) error {
-	if in.mode == "" || in.usesTime() && !in.Has("timestamp.column.name") && len(in.timeColumns) == 0 {
+// describe returns a target on the inspection's connection.
+func (in *inspection) describe(ctx context.Context, t table.Target) (*query.Conn, error) {
+	c := query.New(in.Connector, in.conn, func(string) *pool.Watcher { return in.watcher })
+	return c, c.Describe(ctx, t)
+}
+
+func (in *inspection) check(ctx context.Context, target table.Target, visit func(*query.Conn) error) error {
+	if in.Mode == "" || in.Mode.UsesTime() && !in.Cursor.Time.Given() {
 		return nil // Too little is known to say more.
 	}
-	l, err := in.describe(ctx, in.conn, t)
+	c, err := in.describe(ctx, target)
 	if err != nil {
 		return err
 	}
-	if warning := l.visibilityWarning(); warning != "" {
-		in.problems.Warnf(l.sourceKey(), "%s", warning)
+	for _, warning := range c.Visibility.Warnings() {
+		in.problems.Warnf(in.Tables.Key, "%s", warning)
 	}
-	for _, c := range l.columns {
+	t := c.Table
+	for _, c := range t.Columns {
 		if c.Kind == dialect.Date && strings.Contains(c.TypeName, "TIME") {
-			in.problems.Warnf("types", "column %s of %s is %s, which Java sends as a date without its time of day; types=complete keeps the time", c.Name, l.name, c.TypeName)
+			in.problems.Warnf("types", "column %s of %s is %s, which Java sends as a date without its time of day; types=complete keeps the time", c.Name, t.Name, c.TypeName)
 		}
 	}
-	if l.suffix.SQL != "" {
-		sql := "SELECT * FROM (" + l.selectRows(poll.Selection{Suffix: true}) + ") " + l.database.Syntax().Name("s") + " LIMIT 0"
-		if _, err := columnsOf(ctx, in.conn, sql); err != nil {
-			return keyError{"query.suffix", l.mask(err)}
+	if in.Query.Suffix.SQL != "" {
+		if _, err := c.Columns(ctx, dialect.Select{From: t.Nest(t.Rows(poll.Selection{Suffix: true}))}); err != nil {
+			return settings.Blame("query.suffix", err)
 		}
 	}
 	if visit == nil {
 		return nil
 	}
-	return visit(&access{layout: l, conn: in.conn, buffer: &buffer{l: l}, sight: &pool.Sight{}})
+	return visit(c)
 }
 
 // problemsOf splits an error, which may be several joined, by the keys that are to blame.
@@ -158,8 +161,8 @@ func problemsOf(err error, fallback string, warning bool) (problems config.Probl
 		}
 		return problems
 	}
-	if blamed, ok := errors.AsType[keyError](err); ok {
-		fallback, err = blamed.key, blamed.error
+	if blamed, ok := errors.AsType[settings.Error](err); ok {
+		fallback, err = blamed.Key, blamed.Err
 	}
 	return config.Problems{{Key: fallback, Message: err.Error(), Warning: warning}}
 }

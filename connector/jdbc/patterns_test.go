@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 )
 
 func TestOneSlowMatchEndsTheSelectionOfTables(t *testing.T) {
 	t.Parallel()
-	c, problems := Plugins(nil)[0].Source.(*source).parse(map[string]string{"connection.url": "jdbc:postgresql://localhost/shop", "connection.user": "reader",
+	c, problems := settings.NewWorker(nil).Parse(map[string]string{"connection.url": "jdbc:postgresql://localhost/shop", "connection.user": "reader",
 		"mode": "bulk", "topic.prefix": "db-", "table.include.list": ".*(a*)*(a*)*b"})
 	if err := problems.Err(); err != nil {
 		t.Fatal(err)
@@ -22,7 +23,7 @@ func TestOneSlowMatchEndsTheSelectionOfTables(t *testing.T) {
 		tables[i] = dialect.Table{Namespace: "public", Name: fmt.Sprint(strings.Repeat("a", 50), i)}
 	}
 	began := time.Now()
-	_, err := c.selectTables(tables)
+	_, err := catalog{c}.selectTables(tables)
 	if took := time.Since(began); !strings.Contains(fmt.Sprint(err), "nested repetition") || took > 30*time.Second {
 		t.Errorf("after %v: %v", took, err)
 	}

@@ -4,14 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
 	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
@@ -35,7 +37,7 @@ func (s *source) Plan(ctx context.Context, env connector.Environment, maxTasks i
 		return err
 	}
 	defer session.close()
-	if c.queryKey != "" {
+	if c.Query.Given() {
 		publish(s.tasks(c, nil, maxTasks))
 		return nil
 	}
@@ -46,15 +48,15 @@ func (s *source) Plan(ctx context.Context, env connector.Environment, maxTasks i
 	// The search has a share of its own, or tables that wait on locks would hold it up.
 	conn := lease.New(lease.Options{Borrow: session.borrow, Borrower: session.connector + "\x00plan", Slow: slowListing,
 		Show: func(what string, _ time.Time) { planner.Waiting(what) }})
-	r := &roster{settings: c, reading: c.lastPlanned(planner)}
+	r := &roster{catalog: catalog{c}, reading: lastPlanned(c, planner)}
 	for unsettled := 0; ; {
 		if _, err := conn.Begin(ctx); err != nil {
-			return mayPass(err)
+			return query.MayPass(err)
 		}
-		all, selected, err := c.listTables(ctx, conn)
+		all, selected, err := r.catalog.list(ctx, conn)
 		conn.End()
 		if err != nil {
-			return mayPass(err)
+			return query.MayPass(err)
 		}
 		before := r.reading
 		r.update(all, selected, time.Now())
@@ -67,7 +69,7 @@ func (s *source) Plan(ctx context.Context, env connector.Environment, maxTasks i
 		publish(withUnread(s.tasks(c, r.reading, maxTasks), r.unread))
 
 		// What is amiss often passes in a moment, so the next looks come sooner.
-		rest := c.Millis("table.poll.interval.ms")
+		rest := c.Pace.Catalog
 		if r.settled() {
 			unsettled = 0
 		} else {
@@ -87,25 +89,22 @@ func (forgetful) Stored() (map[string]string, []map[string]string) { return nil,
 func (forgetful) Waiting(string)                                   {}
 
 // lastPlanned returns the tables of the stored tasks, unless the settings that select tables have changed since.
-func (c *settings) lastPlanned(planner outlet.Planner) (tables []dialect.Table) {
-	selecting := []string{"connection.url", "catalog.pattern", "schema.pattern", "table.types", "quote.sql.identifiers",
-		"table.whitelist", "table.blacklist", "table.include.list", "table.exclude.list"}
-	settings, tasks := planner.Stored()
+func lastPlanned(c *settings.Connector, planner outlet.Planner) (tables []dialect.Table) {
+	stored, tasks := planner.Stored()
 	for _, task := range tasks {
-		changed := slices.ContainsFunc(selecting, func(key string) bool { return task[key] != settings[key] })
-		own, err := c.tablesOf(task)
-		if changed || err != nil {
+		own, err := tablesOf(c, task)
+		if !settings.SelectAlike(task, stored) || err != nil {
 			return nil
 		}
 		tables = append(tables, own...)
 	}
 	// A list may come from a provider, and so have changed under the same text.
-	tables, _ = c.selectTables(tables) // The next listing reports a pattern that is too slow.
+	tables, _ = catalog{c}.selectTables(tables) // The next listing reports a pattern that is too slow.
 	return tables
 }
 
 // tasks splits tables into runs as Java does. With none, there is one task, to report that.
-func (s *source) tasks(c *settings, tables []dialect.Table, maxTasks int) []map[string]string {
+func (s *source) tasks(c *settings.Connector, tables []dialect.Table, maxTasks int) []map[string]string {
 	tasks := make([]map[string]string, max(1, min(len(tables), maxTasks)))
 	for i := range tasks {
 		left := len(tasks) - i
@@ -113,7 +112,7 @@ func (s *source) tasks(c *settings, tables []dialect.Table, maxTasks int) []map[
 		tasks[i] = map[string]string{taskClassKey: s.taskClass, taskFetchedKey: "true"}
 		var names []string
 		for _, t := range tables[:count] {
-			if names = append(names, c.database.Syntax().Table(t)); t.Catalog != "" {
+			if names = append(names, c.Database.Syntax().Table(t)); t.Catalog != "" {
 				tasks[i][taskCatalogKey] = t.Catalog
 			}
 		}
@@ -132,32 +131,29 @@ func withUnread(tasks []map[string]string, list []unread) []map[string]string {
 }
 
 // assigned returns what a task is to read, and what it is to report as unread.
-func (c *settings) assigned(task map[string]string) (targets []target, others []unread, err error) {
-	if c.queryKey != "" {
-		return []target{c.queryTarget()}, nil, nil
+func assigned(c *settings.Connector, task map[string]string) (targets []table.Target, others []unread, err error) {
+	if c.Query.Given() {
+		return []table.Target{table.QueryTarget(c)}, nil, nil
 	}
-	tables, err := c.tablesOf(task)
+	tables, err := tablesOf(c, task)
 	if err != nil {
 		return nil, nil, err
 	}
 	if text := task[taskUnreadKey]; text != "" {
 		if err := json.Unmarshal([]byte(text), &others); err != nil {
-			return nil, nil, keyError{taskUnreadKey, err}
+			return nil, nil, settings.Blame(taskUnreadKey, err)
 		}
 	}
 	if len(tables)+len(others) == 0 {
-		return nil, nil, keyError{c.sourceKey(), errors.New("no table matches at present; the task starts by itself when one does")}
+		return nil, nil, settings.Blame(c.Tables.Key, errors.New("no table matches at present; the task starts by itself when one does"))
 	}
-	for _, t := range tables {
-		targets = append(targets, c.tableTarget(t))
-	}
-	return targets, others, nil
+	return catalog{c}.targets(tables), others, nil
 }
 
-func (c *settings) tablesOf(task map[string]string) ([]dialect.Table, error) {
-	names, err := sqltext.Names(task[taskTablesKey], c.database.Syntax())
+func tablesOf(c *settings.Connector, task map[string]string) ([]dialect.Table, error) {
+	names, err := sqltext.Names(task[taskTablesKey], c.Database.Syntax())
 	if err != nil {
-		return nil, keyError{taskTablesKey, err}
+		return nil, settings.Blame(taskTablesKey, err)
 	}
 	tables := make([]dialect.Table, len(names))
 	for i, parts := range names {
@@ -171,13 +167,4 @@ func (c *settings) tablesOf(task map[string]string) ([]dialect.Table, error) {
 		tables[i] = t
 	}
 	return tables, nil
-}
-
-// mayPass marks a missing table, column or right as a fault to be retried. All are everyday steps of a migration:
-// a table is swapped in by two renames, and granted a moment later.
-func mayPass(err error) error {
-	if errors.Is(err, dialect.ErrNoTable) || errors.Is(err, dialect.ErrNoColumn) || errors.Is(err, dialect.ErrDenied) {
-		return connector.Retriable(err)
-	}
-	return err
 }

@@ -4,104 +4,115 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
 	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
-	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/outlet/changes"
 )
 
-func (a *access) preview(ctx context.Context, stored func(connector.Partition) json.RawMessage) (p connector.Preview, err error) {
-	p = connector.Preview{Name: a.name, Statement: a.exampleStatement(), Warnings: omissions(a.record)}
-	var ids numbering
-	if a.mode == modeID {
-		if ids, err = a.readNumbering(ctx); err != nil {
+func preview(ctx context.Context, c *query.Conn, stored func(connector.Partition) json.RawMessage) (p connector.Preview, err error) {
+	t := c.Table
+	p = connector.Preview{Name: t.Name, Statement: exampleStatement(t), Warnings: table.Omissions(t.Record)}
+	defer func() { p.Warnings = append(p.Warnings, orderWarnings(t)...) }()
+	sample := dialect.Select{From: t.From, Limit: 1}
+	if t.Settings.Mode != settings.Bulk {
+		if err := previewPolling(ctx, c, &p, stored); err != nil {
 			return p, err
 		}
+		sample.Where = []string{t.Cursor.Within(poll.Span{Above: poll.Lowest, Through: poll.Highest})}
 	}
-	if a.mode != modeBulk {
-		if _, err := a.Horizon(ctx); err != nil {
-			return p, err
-		}
-		cursor, err := a.previewStart(&p, stored)
-		if err != nil {
-			return p, err
-		}
-		_, oddities, err := a.survey(ctx, cursor)
-		if err != nil {
-			return p, err
-		}
-		p.Warnings = slices.Concat(p.Warnings, a.cutShort(), a.advice(*a.sight, ids), a.zoneAdvice(), oddities)
+	p.Guarantee = t.Guarantee(c.Clock.Sight, c.IDs.Last.Numbering)
+	buffer := emit.NewBuffer(t)
+	if err := c.Read(ctx, query.Read{Select: sample, Sink: buffer}, buffer.Keep); err != nil {
+		return p, fmt.Errorf("%s: %w", t.Name, err)
 	}
-	p.Guarantee = a.guarantee(*a.sight, ids)
-	sample := "SELECT * FROM " + a.from
-	if a.mode != modeBulk {
-		sample += " WHERE " + a.within([]poll.Span{{Above: poll.Lowest, Through: poll.Highest}})
-	}
-	if err := a.run(ctx, sample+" LIMIT 1", false, a.buffer, poll.Row.Keep); err != nil {
-		return p, fmt.Errorf("%s: %w", a.name, err)
-	}
-	p.Sample, err = ledger.Preview(a.ledgerShape(), a.buffer.batch(0, a.buffer.values.Len()))
+	p.Sample, err = changes.Preview(t.Changes(), buffer.Batch(0, buffer.Len()))
 	return p, err
 }
 
-// exampleStatement returns the statement of a first poll.
-func (a *access) exampleStatement() string {
-	if a.queryKey == "query.masked" {
-		return config.Hidden
-	}
-	c, s := a.pollConfig(), poll.Selection{Suffix: true}
-	if a.mode != modeBulk {
-		s.Spans = []poll.Span{{Above: poll.Lowest, Through: poll.Highest}}
-	}
-	if a.usesTime() {
-		s.Spans[0].Through = a.onAxis(c.Now().Add(-c.Delay).UnixMicro())
-	}
-	if s.ByKey = a.mode == modeBulk && c.Keyed; s.ByKey || a.mode != modeBulk && c.Paged && !c.Suffixed {
-		s.Limit = c.Limits.FirstPage
-	}
-	return a.selectRows(s)
-}
-
-// orderWarning warns if records may share a key, since a late row then overtakes no earlier record.
-func (a *access) orderWarning(raw map[string]string) string {
-	key := a.messageKey
-	for _, name := range slices.Sorted(maps.Keys(raw)) {
-		if alias, ok := strings.CutSuffix(name, ".type"); ok && strings.HasSuffix(strings.TrimSpace(raw[name]), "ValueToKey") {
-			key = strings.Split(strings.ReplaceAll(raw[alias+".fields"], " ", ""), ",")
+func previewPolling(ctx context.Context, c *query.Conn, p *connector.Preview, stored func(connector.Partition) json.RawMessage) error {
+	t := c.Table
+	if t.Settings.Mode == settings.ByID {
+		if _, err := c.IDs.Look(ctx); err != nil {
+			return err
 		}
 	}
-	covered := len(a.identity) > 0 && !slices.ContainsFunc(a.identity, func(name string) bool { return !slices.Contains(key, name) })
-	if len(key) == 0 || covered && (a.unique || len(a.messageKey) == 0) || a.mode == modeBulk || a.Millis("late.lookback.ms") == 0 {
-		return ""
+	if _, err := c.Clock.Horizon(ctx); err != nil {
+		return err
 	}
-	return fmt.Sprintf("the record key (%s) is not known to be unique per row, and a late row arrives after newer ones: "+
-		"a consumer that keeps the last record of each key may keep an older row; late.policy=route keeps late rows apart", strings.Join(key, ", "))
+	cursor, err := previewStart(t, p, stored)
+	if err != nil {
+		return err
+	}
+	_, oddities, err := c.Survey(ctx, cursor)
+	if err == nil {
+		p.Warnings = slices.Concat(p.Warnings, t.CutShort(), t.Advice(c.Clock.Sight, c.IDs.Last.Numbering), c.Clock.Zones().Advice(), oddities)
+	}
+	return err
+}
+
+// exampleStatement returns the statement of a first poll.
+func exampleStatement(t *table.Table) string {
+	if t.Settings.Query.Masked() {
+		return config.Hidden
+	}
+	c, mode := t.PollConfig(), t.Settings.Mode
+	s := poll.Selection{Suffix: true, ByKey: mode == settings.Bulk && c.Keyed}
+	if mode != settings.Bulk {
+		s.Spans = []poll.Span{{Above: poll.Lowest, Through: poll.Highest}}
+	}
+	if mode.UsesTime() {
+		s.Spans[0].Through = t.Cursor.OnAxis(c.Now().Add(-c.Delay).UnixMicro())
+	}
+	if s.ByKey || c.Paged && !c.Suffixed {
+		s.Limit = c.Limits.FirstPage
+	}
+	return t.Settings.Database.Render(t.Rows(s))
+}
+
+// orderWarnings warns if records may share a key, since a late row then overtakes no earlier record.
+func orderWarnings(t *table.Table) []string {
+	s, key := t.Settings, t.MessageKey
+	if transformed := s.RecordKey(); transformed != nil {
+		key = transformed
+	}
+	covered := len(t.Key.Names) > 0 && !slices.ContainsFunc(t.Key.Names, func(name string) bool { return !slices.Contains(key, name) })
+	unique := covered && (t.Key.Unique || len(t.MessageKey) == 0)
+	if len(key) == 0 || unique || s.Mode == settings.Bulk || s.Late.Lookback == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the record key (%s) is not known to be unique per row, and a late row arrives after newer ones: "+
+		"a consumer that keeps the last record of each key may keep an older row; late.policy=route keeps late rows apart", strings.Join(key, ", "))}
 }
 
 // previewStart says where the table would be read from, and returns that major value.
-func (a *access) previewStart(p *connector.Preview, stored func(connector.Partition) json.RawMessage) (int64, error) {
-	p.Partitions, p.Offset = a.partitions, storedOffset(a.partitions, stored)
-	o, origin := a.initialOffset(), "the configured start"
+func previewStart(t *table.Table, p *connector.Preview, stored func(connector.Partition) json.RawMessage) (int64, error) {
+	p.Partitions, p.Offset = t.Partitions, table.StoredOffset(t.Partitions, stored)
+	o, origin := t.Settings.Cursor.Initial, "the configured start"
 	if p.Offset != nil {
 		var err error
 		if o, err = jdbcoffset.Decode(p.Offset); err != nil {
-			return 0, fmt.Errorf("%s: %w", a.name, err)
+			return 0, fmt.Errorf("%s: %w", t.Name, err)
 		}
 		origin = "the stored offset"
-	} else if a.usesTime() && a.Int64("timestamp.initial") == -1 {
+	} else if t.Settings.Cursor.StartsNow {
 		p.Start = "the database's present time, so the rows before it are never sent"
 		return poll.Lowest, nil
 	}
-	cursor := a.start(o).Cursor
+	cursor := t.Cursor.Start(o).Cursor
 	if cursor.Major != poll.Lowest {
-		p.Start = "after " + origin + ", " + a.showCursor(cursor)
+		p.Start = "after " + origin + ", " + t.Cursor.ShowBoth(cursor)
 	} else if p.Offset != nil {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("the stored offset %s gives no position in %s mode", p.Offset, a.mode))
+		p.Warnings = append(p.Warnings, fmt.Sprintf("the stored offset %s gives no position in %s mode", p.Offset, t.Settings.Mode))
 	}
 	return cursor.Major, nil
 }

@@ -18,7 +18,7 @@ const absenceGrace = 5 * time.Second
 // roster decides, from one listing of the catalog after another, which tables a connector reads. A listing
 // is one look, and may fall between two renames, so a table is not given up or replaced on its strength.
 type roster struct {
-	settings *settings
+	catalog catalog
 	// reading holds the tables of the latest plan, and absent when each was first missed, by its name.
 	reading []dialect.Table
 	absent  map[string]time.Time
@@ -45,7 +45,7 @@ func (r *roster) keep(all, selected []dialect.Table, now time.Time) (kept []dial
 	present := nameSet(selected)
 	absent := map[string]time.Time{}
 	// A table that may give up has to leave the plan, as in Java, so that its return starts its task again.
-	waits := r.settings.Int("query.retry.attempts") <= 0
+	waits := r.catalog.Pace.Attempts <= 0
 	for _, t := range r.reading {
 		if present[t.String()] || !qualifiedAlike(t, all) {
 			continue
@@ -54,7 +54,7 @@ func (r *roster) keep(all, selected []dialect.Table, now time.Time) (kept []dial
 		if !missedBefore {
 			since = now
 		}
-		hasNamesake := slices.ContainsFunc(selected, func(other dialect.Table) bool { return r.topicName(other) == r.topicName(t) })
+		hasNamesake := slices.ContainsFunc(selected, func(other dialect.Table) bool { return r.catalog.topicName(other) == r.catalog.topicName(t) })
 		if now.Sub(since) < absenceGrace || hasNamesake || waits && r.askedFor(t, all) {
 			kept = append(kept, t)
 			absent[t.String()] = since
@@ -70,14 +70,12 @@ func qualifiedAlike(t dialect.Table, all []dialect.Table) bool {
 	return len(all) == 0 || (t.Namespace == "") == (all[0].Namespace == "")
 }
 
-func (r *roster) topicName(t dialect.Table) string { return r.settings.tableTarget(t).schemaName }
-
 // askedFor reports whether an entry of the lists would go unmet without a table.
 func (r *roster) askedFor(t dialect.Table, all []dialect.Table) bool {
-	if r.settings.listed(t, r.settings.List("table.whitelist")) {
+	if r.catalog.listed(t, r.catalog.Tables.Whitelist) {
 		return true
 	}
-	return slices.ContainsFunc(r.settings.include, func(pattern *javaregex.Regexp) bool {
+	return slices.ContainsFunc(r.catalog.Tables.Include, func(pattern *javaregex.Regexp) bool {
 		return matchesAny(pattern, t) && (spellsOut(pattern.String()) || !matchesAny(pattern, all...))
 	})
 }
@@ -87,10 +85,10 @@ func (r *roster) resolveClashes(candidates []dialect.Table) (tables []dialect.Ta
 	reading := nameSet(r.reading)
 	namesakes := map[string][]string{}
 	for _, t := range candidates {
-		namesakes[r.topicName(t)] = append(namesakes[r.topicName(t)], t.String())
+		namesakes[r.catalog.topicName(t)] = append(namesakes[r.catalog.topicName(t)], t.String())
 	}
 	for _, t := range candidates {
-		rivals := slices.DeleteFunc(slices.Clone(namesakes[r.topicName(t)]), func(name string) bool { return name == t.String() })
+		rivals := slices.DeleteFunc(slices.Clone(namesakes[r.catalog.topicName(t)]), func(name string) bool { return name == t.String() })
 		if len(rivals) == 0 || reading[t.String()] {
 			tables = append(tables, t)
 		} else {
@@ -104,17 +102,17 @@ func (r *roster) resolveClashes(candidates []dialect.Table) (tables []dialect.Ta
 func (r *roster) missingEntries(tables []dialect.Table) (missing []unread) {
 	spelled := map[string]bool{}
 	for _, t := range tables {
-		for _, name := range r.settings.spellings(t) {
+		for _, name := range r.catalog.spellings(t) {
 			spelled[name] = true
 		}
 	}
 	var entries []string
-	for _, name := range r.settings.List("table.whitelist") {
+	for _, name := range r.catalog.Tables.Whitelist {
 		if !spelled[norm.NFC.String(name)] {
 			entries = append(entries, name)
 		}
 	}
-	for _, pattern := range r.settings.include {
+	for _, pattern := range r.catalog.Tables.Include {
 		if !matchesAny(pattern, tables...) {
 			entries = append(entries, pattern.String())
 		}

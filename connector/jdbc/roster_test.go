@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 
@@ -15,11 +16,11 @@ func rosterOf(t *testing.T, lists map[string]string) *roster {
 	t.Helper()
 	raw := map[string]string{"connection.url": "jdbc:postgresql://localhost/shop", "connection.user": "reader", "mode": "bulk", "topic.prefix": "db-"}
 	maps.Copy(raw, lists)
-	c, problems := Plugins(nil)[0].Source.(*source).parse(raw) //nolint:forcetypeassert // Plugins makes no others.
+	c, problems := settings.NewWorker(nil).Parse(raw)
 	if err := problems.Err(); err != nil {
 		t.Fatal(err)
 	}
-	return &roster{settings: c}
+	return &roster{catalog: catalog{c}}
 }
 
 // look gives a roster a listing of "schema.table" names, and returns its plan: what is read, then "?name"
@@ -31,7 +32,7 @@ func look(t *testing.T, r *roster, at time.Time, listing string) string {
 		schema, table, _ := strings.Cut(name, ".")
 		all = append(all, dialect.Table{Namespace: schema, Name: table})
 	}
-	selected, err := r.settings.selectTables(all)
+	selected, err := r.catalog.selectTables(all)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +100,7 @@ func (p storedPlan) Stored() (map[string]string, []map[string]string) {
 func TestAStoredPlanIsForgottenOnceOtherTablesAreAskedFor(t *testing.T) {
 	task := map[string]string{taskTablesKey: `"s"."a"`, "poll.interval.ms": "5"}
 	for key, want := range map[string]string{"poll.interval.ms": "[s.a]", "schema.pattern": "[]", "connection.url": "[]"} {
-		got := rosterOf(t, nil).settings.lastPlanned(storedPlan{settings: map[string]string{key: "changed"}, task: task})
+		got := lastPlanned(rosterOf(t, nil).catalog.Connector, storedPlan{settings: map[string]string{key: "changed"}, task: task})
 		if fmt.Sprint(got) != want {
 			t.Errorf("after a change of %s: got %v, want %s", key, got, want)
 		}

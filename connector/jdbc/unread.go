@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 
@@ -26,10 +27,10 @@ func (u unread) partition() connector.Partition { return connector.Partition{"un
 // reason says why the table is not read. key is the setting that selects it.
 func (u unread) reason(key string) error {
 	if u.Rival != "" {
-		return keyError{key, fmt.Errorf("%s is not read for now: %w", u.Name, sharedTopic(u.Rival, u.Name))}
+		return settings.Blame(key, fmt.Errorf("%s is not read for now: %w", u.Name, sharedTopic(u.Rival, u.Name)))
 	}
-	return keyError{key, fmt.Errorf("no table matches %s; it is read once it exists, is of table.types, and the account can see it. "+
-		"If it is misspelt or gone for good, correct the list; tidemark check says what the account can see", u.Name)}
+	return settings.Blame(key, fmt.Errorf("no table matches %s; it is read once it exists, is of table.types, and the account can see it. "+
+		"If it is misspelt or gone for good, correct the list; tidemark check says what the account can see", u.Name))
 }
 
 // show reports the table until ctx ends.

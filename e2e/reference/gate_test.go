@@ -76,8 +76,8 @@ type gatedStream struct {
 	name string
 }
 
-func (s gatedStream) Send(ctx context.Context, batch connector.Batch, checkpoint *connector.Checkpoint) error {
-	g := s.task.gate
+func (s gatedStream) Deliver(ctx context.Context, d outlet.Delivery) (outlet.Receipt, error) {
+	g, batch, checkpoint := s.task.gate, d.Rows, d.Checkpoint
 	g.mu.Lock()
 	if g.rows[s.name] += batch.Len; checkpoint != nil && batch.Len > 0 {
 		if g.offsets[s.name] == nil {
@@ -86,7 +86,7 @@ func (s gatedStream) Send(ctx context.Context, batch connector.Batch, checkpoint
 		g.offsets[s.name][g.rows[s.name]] = string(checkpoint.Offset)
 	}
 	g.mu.Unlock()
-	return s.Stream.Send(ctx, batch, checkpoint)
+	return s.Stream.Deliver(ctx, d)
 }
 
 func (s gatedStream) Report(p connector.Progress) {

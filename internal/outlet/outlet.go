@@ -1,5 +1,5 @@
-// Package outlet is what the worker offers the built-in source beyond connector.Stream. It is kept out
-// of the public API until it has proved its shape.
+// Package outlet is the seam between the built-in source and the runtime: plain data, and what the source
+// may ask beyond connector.Stream. It is kept out of the public API until it has proved its shape.
 package outlet
 
 import (
@@ -8,35 +8,39 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/api/progress"
-	"github.com/tidemark/tidemark/internal/ledger"
-	"github.com/tidemark/tidemark/internal/record/digest"
+)
+
+// The suffixes of a table's side topics. Transforms apply to late rows, and not to markers.
+const (
+	LateSuffix   = ".late"
+	MarkerSuffix = ".windows"
 )
 
 // Stream is implemented by every connector.Stream that the worker opens.
 type Stream interface {
 	connector.Stream
-	ledger.Outlet
 	// Route returns the topic that the transforms send a batch like sample to.
 	Route(sample connector.Batch) (string, error)
-	// KeptOut returns the fields of a batch like sample that the transforms mask or leave out.
-	KeptOut(sample connector.Batch) (digest.Hidden, error)
-
-	// Skip has the next Send count a row that Stage let go, log it, and tell the dead-letter topic. key names it.
-	Skip(ctx context.Context, key string, skipped ledger.Skip) error
-
-	// CountSkipped says how many skipped rows have still not been sent, whenever they were skipped.
-	CountSkipped(rows int64)
-
-	// Acknowledged waits until Kafka has all that was sent, and Stored until its checkpoints are stored too.
-	Acknowledged(ctx context.Context) error
-	Stored(ctx context.Context) error
-	// Atomically makes all that pass sends one transaction, which is aborted if pass fails. It needs
+	// Hidden returns the fields of a batch like sample that the transforms mask or leave out.
+	Hidden(sample connector.Batch) (Hidden, error)
+	// Prepare opens the stream's part of the connector's ledger, which every later delivery passes through.
+	// That may mean reading a whole topic. A task opens all its streams first.
+	Prepare(ctx context.Context, table Table) (Ledger, error)
+	// Deliver is Send for all that a table may send. After an error the stream is of no more use.
+	Deliver(ctx context.Context, d Delivery) (Receipt, error)
+	// Atomically makes all that pass delivers one transaction, which is aborted if pass fails. It needs
 	// transaction.boundary=connector. A task's passes take turns.
 	Atomically(ctx context.Context, pass func(context.Context) error) error
-	// Ledger returns the stream's part of the connector's ledger. A task opens all its streams first.
-	Ledger(ctx context.Context, options ledger.Options) (*ledger.Book, error)
+	// CountSkipped says how many skipped rows have still not been sent, whenever they were skipped.
+	CountSkipped(rows int64)
 	// Resyncs delivers the requests to send rows again. Each must be answered.
 	Resyncs() <-chan Request
+}
+
+// Hidden names the fields that the transforms mask or leave out.
+type Hidden struct {
+	// FromValue are not in a record's value, and Wholly those of them that are not in its key either.
+	FromValue, Wholly []string
 }
 
 // Request is a resync on its way to its table. Answer has room for the one answer.
@@ -51,5 +55,9 @@ type Answer struct {
 	Err    error
 }
 
-// ErrRefused is wrapped by the error for a request that is wrong in itself.
-var ErrRefused = errors.New("cannot resync")
+var (
+	// ErrRefused is wrapped by the error for a request that is wrong in itself.
+	ErrRefused = errors.New("cannot resync")
+	// ErrRestart is wrapped by an error that starting the task again mends.
+	ErrRestart = errors.New("the task starts again")
+)

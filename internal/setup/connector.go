@@ -17,6 +17,7 @@ import (
 	"github.com/tidemark/tidemark/internal/base/panics"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/kafka/clientprops"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/offsets"
 	"github.com/tidemark/tidemark/transform"
 )
@@ -29,6 +30,7 @@ type Connector struct {
 	Plugin                    connector.Plugin
 	Key, Value, Header        converter.Converter
 	Producer, Admin, Consumer kafka.Properties
+	Needs                     outlet.Needs
 	// Topics is nil if the broker is left to create the topics.
 	Topics *TopicRules
 
@@ -63,6 +65,7 @@ func (w *Worker) Connector(raw map[string]string, log *slog.Logger) (*Connector,
 	} else if c.Has("connector.class") {
 		problems.Errorf("connector.class", "%s", w.UnknownSource(c.String("connector.class")))
 	}
+	c.Needs = outlet.NeedsOf(c.Plugin.Source, resolved)
 	c.Key = c.converter(converter.Key, &problems)
 	c.Value = c.converter(converter.Value, &problems)
 	c.Header = c.converter(converter.Header, &problems)

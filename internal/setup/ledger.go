@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidemark/tidemark/internal/kafka"
@@ -46,4 +47,12 @@ func (w *Worker) CacheFolder(connector string, task int) string {
 	// Workers on one machine may share the root.
 	worker := crc32.ChecksumIEEE([]byte(w.String("listeners") + "\n" + w.String("offset.storage.file.filename")))
 	return filepath.Join(root, fmt.Sprintf("%s-%08x", plainName(cmp.Or(w.String("group.id"), "standalone")), worker), fmt.Sprintf("%s-%d", plainName(connector), task))
+}
+
+// CheckLedger fails if a ledger's topic has records beyond its first partition, which is all that it uses.
+func CheckLedger(topic string, ends []int64) error {
+	if len(ends) > 1 && slices.Max(ends[1:]) > 0 {
+		return fmt.Errorf("topic %s has records in several partitions, so their order is lost; unless the connector sends deltas, stop it and delete its ledger topic", topic)
+	}
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/config"
@@ -35,8 +34,8 @@ func (c *Connector) checkTransactions(problems *config.Problems) {
 		if c.String("transaction.boundary") == "connector" {
 			problems.Errorf("transaction.boundary", "connector needs a worker with exactly.once.source.support=enabled")
 		}
-		if strings.EqualFold(strings.TrimSpace(c.resolved["changes.format"]), "delta") {
-			problems.Errorf("changes.format", "delta needs a worker with exactly.once.source.support=enabled, since a repeated delta makes every sum wrong")
+		if c.Needs.ExactlyOnce != nil {
+			*problems = append(*problems, *c.Needs.ExactlyOnce)
 		}
 		return
 	}

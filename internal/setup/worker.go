@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/kafka/clientprops"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/transform"
 )
 
@@ -203,4 +204,10 @@ func (w *Worker) Runs(settings map[string]string) bool {
 // StopTime is the longest that a task takes to stop.
 func (w *Worker) StopTime() time.Duration {
 	return w.Millis("task.shutdown.graceful.timeout.ms") + w.Millis("offset.flush.timeout.ms") + 5*time.Second
+}
+
+// Needs asks the source of a connector that has not been checked.
+func (w *Worker) Needs(settings map[string]string) outlet.Needs {
+	plugin, _ := w.Source(settings["connector.class"])
+	return outlet.NeedsOf(plugin.Source, settings)
 }

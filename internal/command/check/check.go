@@ -12,7 +12,6 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
@@ -92,7 +91,7 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 		if topics, problems = openTopics(ctx, c); topics != nil {
 			defer topics.close()
 			problems.Add("", topics.ownOffsets(ctx, stored))
-			if topics.ledger = ledger.Needed(settings); topics.ledger {
+			if topics.ledger = c.Needs.Ledger; topics.ledger {
 				problems.Add("", checkStore(ctx, topics.producer, "ledger", c.LedgerTopic()))
 			}
 		}
@@ -114,7 +113,7 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 		}
 		if sent != nil && topics != nil {
 			written = topics.check(ctx, &table, sent.Key != nil, &found)
-			for _, name := range sideTopics(c, settings, p.Sample, table.Topic) {
+			for _, name := range sideTopics(c, p.Sample, table.Topic) {
 				topics.check(ctx, &Table{Topic: name}, true, &found)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/kafka/clientprops"
-	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
@@ -61,8 +61,8 @@ func checkStore(ctx context.Context, admin *kafka.Producer, store string, topic 
 	case !facts.Exists:
 		err = admin.CanCreate(ctx, topic)
 		forbidden = kafka.IsForbidden(err)
-	case store == "ledger" && ledger.CheckPartitions(topic.Name, facts.Ends) != nil:
-		err = ledger.CheckPartitions(topic.Name, facts.Ends)
+	case store == "ledger" && setup.CheckLedger(topic.Name, facts.Ends) != nil:
+		err = setup.CheckLedger(topic.Name, facts.Ends)
 	case store == "config" && kafka.CheckOrdered(topic.Name, facts.Ends) != nil:
 		err = kafka.CheckOrdered(topic.Name, facts.Ends)
 	default:
@@ -144,7 +144,7 @@ func (t *topics) ownOffsets(ctx context.Context, stored map[string][]byte) (prob
 // check looks at a table's topic, and reports whether it has been written to.
 func (t *topics) check(ctx context.Context, table *Table, keyed bool, problems *config.Problems) (written bool) {
 	needed := []kafka.Right{kafka.Write}
-	if t.ledger && !strings.HasSuffix(table.Topic, ".windows") {
+	if t.ledger && !strings.HasSuffix(table.Topic, outlet.MarkerSuffix) {
 		needed = append(needed, kafka.Read)
 	}
 	facts, err := t.producer.Facts(ctx, table.Topic, needed...)

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/record"
 	"github.com/tidemark/tidemark/internal/setup"
 )
@@ -38,7 +38,7 @@ func (t *Table) rehearse(ctx context.Context, c *setup.Connector, sample connect
 	}
 	t.Topic, t.Key, t.Value = sample.Topic, outline(sample.Key), outline(sample.Value)
 	if err := setup.CheckTopic(t.Topic); err != nil {
-		return nil, &config.Problem{Key: "topic.prefix", Message: err.Error()}
+		return nil, &config.Problem{Key: c.Needs.TopicKey, Message: err.Error()}
 	}
 	if t.KeySchema, err = pipeline.Describe(ctx, converter.Key, t.Topic, sample.Key); err != nil {
 		return nil, &config.Problem{Key: "key.converter", Message: err.Error()}
@@ -80,16 +80,12 @@ func outline(values *connector.Vector) string {
 }
 
 // sideTopics returns where a table's markers and routed late rows would go.
-func sideTopics(c *setup.Connector, settings map[string]string, sample connector.Batch, topic string) (names []string) {
-	value := func(key string) string {
-		return strings.ToLower(strings.TrimSpace(cmp.Or(settings[key], c.Worker.Settings[key])))
+func sideTopics(c *setup.Connector, sample connector.Batch, topic string) (names []string) {
+	if c.Needs.MarkerTopic {
+		names = append(names, topic+outlet.MarkerSuffix)
 	}
-	bulk := value("mode") == "bulk"
-	if bulk && value("transaction.boundary") == "connector" || strings.Trim(value("windows.ms"), "0") != "" {
-		names = append(names, topic+".windows")
-	}
-	if pipeline, _ := record.NewRehearsal(c); !bulk && value("late.policy") == "route" {
-		late := connector.Batch{Topic: sample.Topic + ".late", Key: sample.Key, Value: sample.Value}
+	if pipeline, _ := record.NewRehearsal(c); c.Needs.LateTopic {
+		late := connector.Batch{Topic: sample.Topic + outlet.LateSuffix, Key: sample.Key, Value: sample.Value}
 		late, err := pipeline.Apply(record.Placeholder(late))
 		if err == nil && late.Len > 0 {
 			names = append(names, late.Topic)

@@ -15,13 +15,16 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/base/nearest"
-	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // Move is one migration.
 type Move struct {
+	// Source is asked what the connector's settings mean.
+	Source   connector.Source
 	Name     string
 	From, To Side
 	// DryRun changes nothing. Force overwrites offsets that have come further at the target.
@@ -32,6 +35,7 @@ type Move struct {
 	Say func(step string)
 
 	settings map[string]string
+	needs    outlet.Needs
 	target   presence
 	result   Result
 }
@@ -82,7 +86,7 @@ func (m *Move) survey(ctx context.Context) (done bool, err error) {
 	if m.target, err = m.To.look(ctx, m.Name); err != nil {
 		return false, err
 	}
-	m.settings = source.Config
+	m.settings, m.needs = source.Config, outlet.NeedsOf(m.Source, source.Config)
 	left, arrived := !source.exists || source.state == m.From.halted(), m.target.exists && m.target.state != m.To.halted()
 	switch class := source.Config["connector.class"]; {
 	case m.From.API.String() == m.To.API.String():
@@ -94,8 +98,8 @@ func (m *Move) survey(ctx context.Context) (done bool, err error) {
 		return false, fmt.Errorf("%s has no connector %s%s", m.From.API, m.Name, nearest.Hint(m.Name, names))
 	case !config.NamesClass(strings.TrimSpace(class), "io.confluent.connect.jdbc.JdbcSourceConnector", "Connector") && strings.TrimSpace(class) != "io.aiven.connect.jdbc.JdbcSourceConnector":
 		return false, fmt.Errorf("%s is a %s, and only JDBC source connectors can be moved", m.Name, class)
-	case !slices.Contains([]string{"", "row"}, strings.ToLower(strings.TrimSpace(source.Config["changes.format"]))):
-		return false, fmt.Errorf("%s sets changes.format, and its records depend on a ledger that would stay behind", m.Name)
+	case m.needs.BuildsOnLedger != "":
+		return false, fmt.Errorf("%s sets %s, and its records depend on a ledger that would stay behind", m.Name, m.needs.BuildsOnLedger)
 	case arrived:
 		return false, fmt.Errorf("%s is %s at %s and %s at %s; stop or delete the one that is not wanted", m.Name, source.state, m.From.API, m.target.state, m.To.API)
 	case source.state == "PAUSED" && !left:
@@ -188,13 +192,13 @@ func (m *Move) describe(source positions) {
 	r := &m.result
 	r.Tables, r.Notes = tables(source, source.carried(r.Rewound)), []string{}
 	note := func(text string) { r.Notes = append(r.Notes, text) }
-	if len(source) == 0 && !strings.EqualFold(strings.TrimSpace(m.settings["mode"]), "bulk") {
+	if len(source) == 0 && !m.needs.Offsetless {
 		note("the source has stored no offsets, so reading starts as it does for a new connector")
 	}
 	if !r.Rewound && !source.equal(source.carried(true)) {
 		note("the target does not look behind the cursor, so rows of the open window that have yet to commit are lost; --rewind reads that window again")
 	}
-	if !m.To.IsTidemark() && (ledger.Needed(m.settings) || slices.ContainsFunc([]string{"message.key", "types", "windows.ms", "schema.change.policy"}, func(key string) bool { return m.settings[key] != "" })) {
+	if !m.To.IsTidemark() && m.needs.BeyondJava {
 		note("Java ignores the keys that are Tidemark's own, so the records, their keys or their schemas may change")
 	}
 	if m.settings["value.converter"] == "" {

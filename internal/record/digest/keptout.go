@@ -2,17 +2,12 @@ package digest
 
 import (
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
-// Hidden names the fields that the transforms mask or leave out.
-type Hidden struct {
-	// FromValue are not in a record's value, and Wholly those of them that are not in its key either.
-	FromValue, Wholly []string
-}
-
 // KeptOut tries the transforms on the fields of a sample's value. It fails if a made-up row does not get through them.
-func KeptOut(c *setup.Connector, sample connector.Batch) (h Hidden, err error) {
+func KeptOut(c *setup.Connector, sample connector.Batch) (h outlet.Hidden, err error) {
 	settings, err := c.Settings()
 	if err != nil {
 		return h, err

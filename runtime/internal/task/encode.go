@@ -9,7 +9,7 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/java/javatext"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/record"
 )
 
@@ -88,7 +88,7 @@ func (e *encoder) refuse(c *chunk, row int, err error) error {
 	if e.run.config.String("errors.tolerance") != "all" {
 		return &connector.RowError{Row: row, Err: err}
 	}
-	c.skipped = append(c.skipped, ledger.Skip{Row: row, Err: err})
+	c.skipped = append(c.skipped, outlet.Skip{Row: row, Err: err})
 	return nil
 }
 

@@ -87,11 +87,11 @@ func (r *run) openHistory(s *stream, key string) {
 	_, namesState := members[journal.SequenceField]
 	delete(members, journal.SequenceField)
 
-	all, resumes := &r.histories, len(members) > 0 || r.keepsLedger
+	all, resumes := &r.histories, len(members) > 0 || r.Needs.Ledger
 	if all.byKey[key] == nil || !resumes {
 		all.byKey[key] = &history{Cluster: r.cluster}
 	}
-	h := &openHistory{history: all.byKey[key], key: key, storable: resumes || all.stored[key] != nil, sendsDeltas: r.sendsDeltas}
+	h := &openHistory{history: all.byKey[key], key: key, storable: resumes || all.stored[key] != nil, sendsDeltas: r.Needs.ExactlyOnce != nil}
 	h.changed = !bytes.Equal(h.encode(), all.stored[key])
 	h.stateLost = namesState && s.resume.State == nil && s.resumeErr == nil && s.KeepsState()
 	if h.stateLost {
@@ -101,7 +101,7 @@ func (r *run) openHistory(s *stream, key string) {
 }
 
 const stateLostWarning = "the state that the stored offset names is gone, as after the state topic was deleted while no worker ran; " +
-	"the open window is sent again, and these are forgotten: window counts, unfinished resyncs, the columns that schema.change.policy=halt " +
+	"the open window is sent again, and these are forgotten: window counts, unfinished resyncs, the columns that changes of the table " +
 	"and masks are checked against, the account of skipped and dropped rows, and whether ids have started again"
 
 // noteRows adds the topics of a chunk's rows to its stream's history. The caller holds the mutex.

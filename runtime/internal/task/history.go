@@ -13,6 +13,7 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 const (
@@ -21,7 +22,6 @@ const (
 	historyVersion = 1
 	// mostTopics bounds a history against a router that keeps inventing topics.
 	mostTopics = 16
-	lateSuffix = ".late"
 )
 
 // history is what has become of the topics that a stream has sent rows to. An offset says that rows have
@@ -60,7 +60,7 @@ func (h *history) index(topic string) int {
 
 // isLate reports whether a topic takes the late rows of another.
 func (h *history) isLate(topic string) bool {
-	main, late := strings.CutSuffix(topic, lateSuffix)
+	main, late := strings.CutSuffix(topic, outlet.LateSuffix)
 	return late && h.index(main) >= 0
 }
 

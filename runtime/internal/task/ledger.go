@@ -3,15 +3,13 @@ package task
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/runtime/internal/ledger"
 )
 
 // Entries wait for their records to be acknowledged, and then for a commit. They may take ledgerBytes,
@@ -32,37 +30,6 @@ type ledgerLink struct {
 	// guarded by the task's mutex.
 	due      []*chunk
 	dueBytes int64
-}
-
-func (s *stream) Ledger(ctx context.Context, options ledger.Options) (book *ledger.Book, err error) {
-	options.Table = s.name
-	sample, err := ledger.Preview(options.Shape, options.Sample)
-	if err != nil {
-		return nil, err
-	}
-	topic, err := s.Route(sample)
-	if err != nil {
-		return nil, err
-	}
-	err = s.persist(ctx, func() error {
-		store, err := s.run.ledger.open(ctx)
-		if err == nil {
-			book, err = store.Book(ctx, s.id, s, topic, options)
-		}
-		return err
-	})
-	return book, err
-}
-
-func (s *stream) Claim(topic string) { s.run.options.Claim(topic) }
-
-func (s *stream) Writers(ctx context.Context, topic string) ([]ledger.Writer, error) {
-	others, err := s.run.options.Writers(ctx, topic)
-	var writers []ledger.Writer
-	for _, name := range slices.Sorted(maps.Keys(others)) {
-		writers = append(writers, ledger.Writer{Name: name, HasLedger: ledger.Needed(others[name])})
-	}
-	return writers, err
 }
 
 func (l *ledgerLink) open(ctx context.Context) (_ *ledger.Store, err error) {
@@ -91,17 +58,6 @@ func (l *ledgerLink) close(ctx context.Context, deposed bool) {
 		defer cancel()
 		l.store.Close(ctx, !deposed && l.unsaved.Load() == 0)
 	}
-}
-
-func (s *stream) Note(key, value []byte) {
-	c := s.stage()
-	if c.ledger == nil {
-		c.ledger = s.run.newRecords(s.run.LedgerTopic().Name, nil)
-		c.ledger.Partition = new(0) // The topic may gain partitions, and its order matters.
-	}
-	c.ledger.Add(key, value)
-	c.notes++
-	s.run.ledger.unsaved.Add(1)
 }
 
 func ledgerWeight(c *chunk) int64 { return min(int64(len(c.ledger.Data)), ledgerBytes/2) }

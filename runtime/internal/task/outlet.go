@@ -2,15 +2,12 @@ package task
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/api/progress"
-	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/record"
 	"github.com/tidemark/tidemark/internal/record/digest"
@@ -30,7 +27,86 @@ func (c *chunk) absorb(later *chunk) {
 	c.runs, c.skipped, c.rows = append(c.runs, later.runs...), append(c.skipped, later.skipped...), c.rows+later.rows
 }
 
-func (s *stream) Stage(ctx context.Context, batch connector.Batch, keep func(row int, key, value []byte) (bool, error)) ([]ledger.Skip, error) {
+func (s *stream) Deliver(ctx context.Context, d outlet.Delivery) (receipt outlet.Receipt, err error) {
+	err = s.run.gate.pass(ctx, func(ctx context.Context) error { return s.deliver(ctx, d, &receipt) })
+	return receipt, err
+}
+
+func (s *stream) deliver(ctx context.Context, d outlet.Delivery, receipt *outlet.Receipt) error {
+	if err := s.stageRows(ctx, d.Rows, receipt); err != nil {
+		return err
+	}
+	if err := s.stageDeletes(ctx, d.Deletes, receipt); err != nil {
+		return err
+	}
+	for _, m := range d.Markers {
+		if err := s.stageRecord(ctx, m.Topic, m.Key, m.Value); err != nil {
+			return err
+		}
+	}
+	if err := s.stageSkips(ctx, d.Skips); err != nil || d.More {
+		return err
+	}
+	// The source can no longer account for these.
+	if err := s.stageSkips(ctx, receipt.Skipped); err != nil {
+		return err
+	}
+	if s.book != nil {
+		if err := s.book.Commit(d.Notes); err != nil {
+			return err
+		}
+	}
+	err := s.send(ctx, connector.Batch{}, d.Checkpoint)
+	receipt.Ticket = s.ticket()
+	return err
+}
+
+// stageRows takes rows through the transforms, the converters and the ledger.
+func (s *stream) stageRows(ctx context.Context, rows outlet.Rows, receipt *outlet.Receipt) (err error) {
+	if rows.Len == 0 {
+		return nil
+	}
+	if s.book == nil {
+		receipt.Skipped, err = s.stageBatch(ctx, rows.Batch, nil)
+		return err
+	}
+	batch, err := s.book.Admit(ctx, rows)
+	if err != nil {
+		return err
+	}
+	receipt.Sent = s.book.Sent()
+	var keep recordFilter
+	if s.book.EntersRecords() {
+		keep = func(row int, key, value []byte) (bool, error) { return s.book.Enter(ctx, rows, row, key, value) }
+	}
+	receipt.Skipped, err = s.stageBatch(ctx, batch, keep)
+	if refused, ok := errors.AsType[*connector.RowError](err); ok {
+		refused.Row = s.book.RowOf(refused.Row)
+	}
+	if err != nil || rows.Stamp == 0 {
+		return err
+	}
+	receipt.Skipped, err = s.book.Spare(ctx, rows, receipt.Skipped, func(row connector.Batch) ([]byte, error) { return s.keyOf(ctx, row) })
+	return err
+}
+
+func (s *stream) stageDeletes(ctx context.Context, gone []outlet.Leftover, receipt *outlet.Receipt) error {
+	if len(gone) == 0 {
+		return nil
+	}
+	batch, err := s.book.Remove(gone, receipt)
+	if err == nil {
+		_, err = s.stageBatch(ctx, batch, nil)
+	}
+	return err
+}
+
+// recordFilter is shown each record with the row that it came from, and says whether to send it. What it
+// stages itself goes before the batch.
+type recordFilter func(row int, key, value []byte) (bool, error)
+
+// stageBatch encodes a batch, and returns the rows that errors.tolerance=all lets go. keep may be nil.
+func (s *stream) stageBatch(ctx context.Context, batch connector.Batch, keep recordFilter) ([]outlet.Skip, error) {
 	c, err := s.encode(ctx, batch, keep != nil)
 	if err == nil && keep != nil {
 		err = s.filter(c, keep)
@@ -44,9 +120,17 @@ func (s *stream) Stage(ctx context.Context, batch connector.Batch, keep func(row
 	return skipped, nil
 }
 
+func (s *stream) keyOf(ctx context.Context, row connector.Batch) (key []byte, err error) {
+	err = s.persist(ctx, func() error {
+		key, err = s.encoder.key(ctx, row)
+		return err
+	})
+	return key, err
+}
+
 // filter leaves a chunk with the records that keep wants. The others were never to be sent, so they do
 // not count as rows.
-func (s *stream) filter(c *chunk, keep func(row int, key, value []byte) (bool, error)) error {
+func (s *stream) filter(c *chunk, keep recordFilter) error {
 	for i, all := range c.runs {
 		kept := s.run.newRecords(all.Topic, all.Headers)
 		for n := range all.Len() {
@@ -63,27 +147,12 @@ func (s *stream) filter(c *chunk, keep func(row int, key, value []byte) (bool, e
 	return nil
 }
 
-func (s *stream) KeyOf(ctx context.Context, batch connector.Batch) (key []byte, err error) {
-	err = s.persist(ctx, func() error {
-		key, err = s.encoder.key(ctx, batch)
-		return err
-	})
-	return key, err
-}
-
-func (s *stream) Persist(ctx context.Context, try func() error) error { return s.persist(ctx, try) }
-
-func (s *stream) Ensure(ctx context.Context, topic string) error {
-	return s.persist(ctx, func() error { return s.run.topics.ensure(ctx, topic) })
-}
-
-func (s *stream) StageRecord(ctx context.Context, topic string, key, value []byte) error {
-	if err := s.Ensure(ctx, topic); err != nil {
-		return err
+func (s *stream) stageRecord(ctx context.Context, topic string, key, value []byte) error {
+	err := s.persist(ctx, func() error { return s.run.topics.ensure(ctx, topic) })
+	if err == nil {
+		s.encoder.recordsFor(s.stage(), connector.Batch{Topic: topic}).Add(key, value)
 	}
-	c := s.stage()
-	s.encoder.recordsFor(c, connector.Batch{Topic: topic}).Add(key, value)
-	return nil
+	return err
 }
 
 func (s *stream) Route(sample connector.Batch) (string, error) {
@@ -94,76 +163,6 @@ func (s *stream) Route(sample connector.Batch) (string, error) {
 	return sample.Topic, nil
 }
 
-func (s *stream) KeptOut(sample connector.Batch) (digest.Hidden, error) {
+func (s *stream) Hidden(sample connector.Batch) (outlet.Hidden, error) {
 	return digest.KeptOut(s.run.Connector, sample)
-}
-
-func (s *stream) Acknowledged(ctx context.Context) error {
-	return s.awaitChunks(ctx, &s.landed, func() {})
-}
-
-func (s *stream) Stored(ctx context.Context) error {
-	if err := s.release(ctx); err != nil {
-		return err
-	}
-	return s.awaitChunks(ctx, &s.saved, s.run.hurry)
-}
-
-// release has all checkpoints sent so far stored, even those that follow only filtered or skipped rows.
-func (s *stream) release(ctx context.Context) error {
-	s.run.mu.Lock()
-	inFlight, withheld := len(s.flight), s.withheld != nil
-	if inFlight > 0 {
-		s.flight[inFlight-1].releases = true
-	}
-	s.run.mu.Unlock()
-	if inFlight > 0 || !withheld {
-		return nil
-	}
-	// Only a chunk begins a transaction.
-	return s.enqueue(ctx, &chunk{stream: s, releases: true})
-}
-
-// awaitChunks waits until a count has reached that of the chunks sent.
-func (s *stream) awaitChunks(ctx context.Context, count *int64, urge func()) error {
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		s.run.mu.Lock()
-		done, failure := *count == s.queued, s.status.Failure
-		s.run.mu.Unlock()
-		if done || failure != nil {
-			return failure
-		}
-		urge()
-		if err := backoff.Sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *stream) Resyncs() <-chan outlet.Request { return s.resyncs }
-
-// Resync hands a request to one of the task's streams, and waits until it has been stored.
-func (t *Task) Resync(ctx context.Context, name string, request progress.ResyncRequest) (connector.Resync, error) {
-	t.mu.Lock()
-	var to chan outlet.Request
-	for _, s := range t.streams {
-		if s.name == name && s.status.Failure == nil && t.current != nil {
-			to = s.resyncs
-		}
-	}
-	t.mu.Unlock()
-	if to == nil {
-		return connector.Resync{}, fmt.Errorf("%w %s, which is not being read at present", outlet.ErrRefused, name)
-	}
-	answers := make(chan outlet.Answer, 1)
-	for {
-		select {
-		case to <- outlet.Request{ResyncRequest: request, Answer: answers}:
-			to = nil
-		case answer := <-answers:
-			return answer.Resync, answer.Err
-		case <-ctx.Done():
-			return connector.Resync{}, fmt.Errorf("%s is too busy to confirm the request; see its progress, and try again if the resync is not there", name)
-		}
-	}
 }

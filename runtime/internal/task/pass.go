@@ -42,7 +42,7 @@ func (s *stream) Atomically(ctx context.Context, pass func(context.Context) erro
 	}
 	switch {
 	case err == nil:
-		err = s.Stored(ctx)
+		err = s.ticket().Stored(ctx)
 	case !errors.Is(context.Cause(limited), errPassTooLong):
 	case r.producer.Fault() != nil:
 		err = connector.Retriable(r.producer.Fault())

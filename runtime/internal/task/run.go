@@ -14,12 +14,12 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/panics"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/record"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/offsets"
 	"github.com/tidemark/tidemark/runtime/internal/journal"
+	"github.com/tidemark/tidemark/runtime/internal/ledger"
 )
 
 // The queue between the streams and the producer lets reading overlap producing. It holds at most
@@ -60,10 +60,8 @@ type run struct {
 	// unstored is a commit whose writing failed. It must go out before any later one.
 	unstored *commit
 	// urgent asks for a commit before its time.
-	urgent      chan struct{}
-	ledger      *ledgerLink
-	keepsLedger bool
-	sendsDeltas bool
+	urgent chan struct{}
+	ledger *ledgerLink
 	// pass is held by the stream whose atomic pass is under way, and atomic is set meanwhile.
 	pass   chan struct{}
 	atomic atomic.Bool

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/java/javatext"
-	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // deadLetter tells of a skipped row. It holds none of the row's values but its key, since it has not been
@@ -26,10 +26,15 @@ const (
 	mostLetterText = 4000
 )
 
-func (s *stream) Skip(ctx context.Context, key string, skipped ledger.Skip) error {
-	c := s.stage()
-	c.skipped, c.rows = append(c.skipped, skipped), c.rows+1
-	return s.stageDeadLetter(ctx, key, skipped.Err)
+func (s *stream) stageSkips(ctx context.Context, skips []outlet.Skip) error {
+	for _, skip := range skips {
+		c := s.stage()
+		c.skipped, c.rows = append(c.skipped, skip), c.rows+1
+		if err := s.stageDeadLetter(ctx, skip.Key, skip.Err); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *stream) CountSkipped(rows int64) {
@@ -57,7 +62,7 @@ func (s *stream) stageDeadLetter(ctx context.Context, key string, cause error) e
 	if err != nil {
 		return err
 	}
-	return s.StageRecord(ctx, topic.Name, []byte(s.name), value)
+	return s.stageRecord(ctx, topic.Name, []byte(s.name), value)
 }
 
 func keyText(batch connector.Batch, row int) string {
@@ -68,7 +73,7 @@ func keyText(batch connector.Batch, row int) string {
 }
 
 // noteSkipped counts and logs rows. The caller holds the task's mutex.
-func (s *stream) noteSkipped(rows []ledger.Skip) {
+func (s *stream) noteSkipped(rows []outlet.Skip) {
 	for _, skipped := range rows {
 		s.status.Skipped++
 		if s.status.Skipped > 1 && !s.run.config.Bool("errors.log.enable") {

@@ -3,10 +3,8 @@ package task
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/offsets"
 	"github.com/tidemark/tidemark/runtime/internal/journal"
 )
@@ -71,12 +69,7 @@ func (r *run) noteWait(what string, cause error) {
 }
 
 func (r *run) load(ctx context.Context) error {
-	settings, err := r.Settings()
-	if err != nil {
-		return err
-	}
-	r.keepsLedger = ledger.Needed(settings)
-	r.sendsDeltas = strings.EqualFold(strings.TrimSpace(settings["changes.format"]), string(ledger.Delta))
+	var err error
 	if r.stored, err = r.read(ctx, "offsets", r.stores.Offsets); err != nil {
 		return err
 	}

@@ -9,16 +9,16 @@ import (
 	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/internal/base/panics"
 	"github.com/tidemark/tidemark/internal/kafka"
-	"github.com/tidemark/tidemark/internal/ledger"
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/runtime/internal/journal"
+	"github.com/tidemark/tidemark/runtime/internal/ledger"
 )
 
 // chunk is one Send on its way to the brokers.
 type chunk struct {
 	stream     *stream
 	runs       []*kafka.Records
-	skipped    []ledger.Skip
+	skipped    []outlet.Skip
 	checkpoint *connector.Checkpoint
 	// rows came from the source, and became records.
 	rows, records int
@@ -51,7 +51,9 @@ type stream struct {
 	resume    connector.Checkpoint
 	resumeErr error
 	// id is what the ledger knows the stream by.
-	id      uint64
+	id uint64
+	// book is nil until Prepare.
+	book    *ledger.Book
 	resyncs chan outlet.Request
 	// hasDeadLetters is set once that topic is known to exist.
 	hasDeadLetters bool

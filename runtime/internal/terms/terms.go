@@ -1,20 +1,16 @@
-// Package terms reads the settings against which a connector's progress is judged: an hour of lag is
-// trouble for a table that is polled each second, and none for one that is polled daily.
+// Package terms gives what a connector's progress is judged against: an hour of lag is trouble for a table
+// that is polled each second, and none for one that is polled daily.
 package terms
 
 import (
-	"maps"
-	"slices"
 	"time"
 
-	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
-const (
-	intervalKey = "poll.interval.ms"
-	lookbackKey = "late.lookback.ms"
-)
+// usualInterval is the name that Connect plugins commonly give their pause between polls.
+const usualInterval = "poll.interval.ms"
 
 // Terms are those of one connector. What its class does not define is zero.
 type Terms struct {
@@ -24,25 +20,13 @@ type Terms struct {
 }
 
 // Of returns the terms of a connector with the given settings.
-func Of(worker *setup.Worker, settings map[string]string) (t Terms) {
+func Of(worker *setup.Worker, settings map[string]string) Terms {
 	plugin, _ := worker.Source(settings["connector.class"])
-	var keys config.Keys
-	given := map[string]string{}
-	for _, k := range plugin.Keys {
-		if slices.Contains([]string{intervalKey, lookbackKey}, k.Name) {
-			if keys = append(keys, k); plugin.WorkerKeys.Defines(k.Name) {
-				given[k.Name] = worker.Settings[k.Name]
-			}
-		}
+	needs := outlet.NeedsOf(plugin.Source, settings)
+	// A plugin of another module cannot be asked.
+	if _, asked := plugin.Source.(outlet.Needer); !asked && plugin.Keys.Defines(usualInterval) {
+		values, _ := plugin.Keys.Parse(settings) // A wrong value fails the connector, which says so itself.
+		needs.Interval = values.Millis(usualInterval)
 	}
-	maps.Copy(given, settings)
-	values, _ := keys.Parse(given) // A wrong value fails the connector, which says so itself.
-	if keys.Defines(intervalKey) {
-		t.Interval = values.Millis(intervalKey)
-	}
-	if keys.Defines(lookbackKey) {
-		t.Lookback = values.Millis(lookbackKey)
-		t.LosesLate = t.Lookback == 0
-	}
-	return t
+	return Terms{needs.Interval, needs.Lookback, needs.LosesLate}
 }

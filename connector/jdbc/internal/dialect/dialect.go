@@ -40,6 +40,8 @@ type Database interface {
 	// Connect tries each host once. No statement on the connection can write.
 	Connect(ctx context.Context) (Conn, error)
 	Syntax() Syntax
+	// Render returns the SQL of a statement.
+	Render(Select) string
 	// Literal returns SQL for a cell that was read from column, such that comparing the column with
 	// it follows the column's own collation and can use its index. It reports false for a null or
 	// invalid cell, and for types whose comparison with a literal does not agree with ORDER BY.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // ErrUnsteady is the error for a table that changed as a whole between two looks for its deleted rows.
@@ -82,7 +82,7 @@ func (s *Sweeper) remove(ctx context.Context, t Table) (ended bool, err error) {
 
 const countedAtOnce = 10_000
 
-func (c *Census) add(leftovers ledger.Leftovers) {
+func (c *Census) add(leftovers outlet.Leftovers) {
 	c.Rows += leftovers.Rows
 	c.Gone += int64(len(leftovers.Found))
 	for _, l := range leftovers.Found {
@@ -131,7 +131,7 @@ func (s *Sweeper) passAgain(version string, thorough bool) error {
 }
 
 // removeSome looks up the keys of some leftovers, and removes those that are still not found.
-func (s *Sweeper) removeSome(ctx context.Context, t Table, leftovers []ledger.Leftover) error {
+func (s *Sweeper) removeSome(ctx context.Context, t Table, leftovers []outlet.Leftover) error {
 	if len(leftovers) == 0 {
 		return nil
 	}

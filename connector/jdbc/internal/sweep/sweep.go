@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
-// Table is the table, as one connection sees it. Keys are as in ledger.Range.
+// Table is the table, as one connection sees it. Keys are as in outlet.Range.
 type Table interface {
 	// Checksum counts and sums up the rows of a range, but no more than most of them.
 	Checksum(ctx context.Context, after, through string, most int64) (rows int64, sum uint64, err error)
@@ -27,7 +27,7 @@ type Table interface {
 	// Allow reports whether the deletions that a sweep has found may be sent. It follows a call of Version.
 	Allow(ctx context.Context, c Census) (bool, error)
 	// Remove sends the deletions of some entries, and returns how many it sent.
-	Remove(ctx context.Context, leftovers []ledger.Leftover) (int64, error)
+	Remove(ctx context.Context, leftovers []outlet.Leftover) (int64, error)
 }
 
 // Selection is the first Limit rows of a range, or the rows with some Keys, or with neither all rows.
@@ -51,13 +51,13 @@ type Page struct {
 	Reading time.Duration
 }
 
-// Book is what a sweep needs of a ledger.Book.
+// Book is what a sweep needs of an outlet.Index.
 type Book interface {
-	Range(after string) (ledger.Range, bool, error)
-	PutRange(after string, r ledger.Range) error
+	Range(after string) (outlet.Range, bool, error)
+	PutRange(after string, r outlet.Range) error
 	RemoveRange(after string) error
 	ForgetRanges() error
-	Leftovers(from []byte, most int, live func(stamp int64) bool) (ledger.Leftovers, error)
+	Leftovers(from []byte, most int, live func(stamp int64) bool) (outlet.Leftovers, error)
 }
 
 // Config says how to sweep.
@@ -165,7 +165,7 @@ func (s *Sweeper) begin() error {
 	if err := s.book.ForgetRanges(); err != nil {
 		return err
 	}
-	return s.book.PutRange("", ledger.Range{Through: after, Rows: -1})
+	return s.book.PutRange("", outlet.Range{Through: after, Rows: -1})
 }
 
 func (s *Sweeper) spent(d time.Duration) {
@@ -215,10 +215,10 @@ func (s *Sweeper) checkRange(ctx context.Context, t Table) error {
 }
 
 // readRange reads a range, or its first part if it has grown, and returns what it then is.
-func (s *Sweeper) readRange(ctx context.Context, t Table, after string, old ledger.Range) (ledger.Range, error) {
-	limit, r := max(s.rows, min(old.Rows+old.Rows/2, 2*s.rows)), ledger.Range{Through: old.Through, Stamp: s.stamp()}
+func (s *Sweeper) readRange(ctx context.Context, t Table, after string, old outlet.Range) (outlet.Range, error) {
+	limit, r := max(s.rows, min(old.Rows+old.Rows/2, 2*s.rows)), outlet.Range{Through: old.Through, Stamp: s.stamp()}
 	// Some of its entries may get the new stamp even if the statement fails.
-	if err := s.book.PutRange(after, ledger.Range{Through: old.Through, Rows: -1}); err != nil {
+	if err := s.book.PutRange(after, outlet.Range{Through: old.Through, Rows: -1}); err != nil {
 		return r, err
 	}
 	page, err := s.compare(ctx, t, Selection{After: after, Through: old.Through, Limit: limit}, r.Stamp)
@@ -233,14 +233,14 @@ func (s *Sweeper) readRange(ctx context.Context, t Table, after string, old ledg
 	}
 	if page.Rows == limit && page.Last != old.Through {
 		if r.Through = page.Last; r.Through != "" {
-			err = s.book.PutRange(r.Through, ledger.Range{Through: old.Through, Rows: -1})
+			err = s.book.PutRange(r.Through, outlet.Range{Through: old.Through, Rows: -1})
 		}
 	}
 	return r, cmp.Or(err, s.book.PutRange(after, r))
 }
 
 // joinNext does away with an empty range, so that a table that is used as a queue does not pile them up.
-func (s *Sweeper) joinNext(after string, empty ledger.Range) error {
+func (s *Sweeper) joinNext(after string, empty outlet.Range) error {
 	next, found, err := s.book.Range(empty.Through)
 	if !found {
 		next.Rows = -1

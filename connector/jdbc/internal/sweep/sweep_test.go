@@ -14,7 +14,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/tidemark/tidemark/internal/ledger"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // world is a table, its ledger and its topic. Keys sort backwards, unlike Go's strings.
@@ -25,7 +25,7 @@ type world struct {
 	// sent is the ledger, which is the topic too.
 	sent   map[string]int
 	stamps map[string]int64
-	ranges map[string]ledger.Range
+	ranges map[string]outlet.Range
 	stamp  int64
 	faulty bool
 
@@ -94,7 +94,7 @@ func (w *world) Allow(_ context.Context, c Census) (bool, error) {
 	return w.hiding == 0 && !w.refusing, nil
 }
 
-func (w *world) Remove(_ context.Context, leftovers []ledger.Leftover) (deleted int64, err error) {
+func (w *world) Remove(_ context.Context, leftovers []outlet.Leftover) (deleted int64, err error) {
 	for _, l := range leftovers {
 		if key := string(l.Identity); w.stamps[key] == l.Stamp {
 			if _, there := w.table[key]; there {
@@ -107,15 +107,15 @@ func (w *world) Remove(_ context.Context, leftovers []ledger.Leftover) (deleted 
 	return deleted, nil
 }
 
-func (w *world) Range(after string) (r ledger.Range, found bool, err error) {
+func (w *world) Range(after string) (r outlet.Range, found bool, err error) {
 	r, found = w.ranges[after]
 	return r, found, nil
 }
-func (w *world) PutRange(after string, r ledger.Range) error { w.ranges[after] = r; return nil }
+func (w *world) PutRange(after string, r outlet.Range) error { w.ranges[after] = r; return nil }
 func (w *world) RemoveRange(after string) error              { delete(w.ranges, after); return nil }
 func (w *world) ForgetRanges() error                         { clear(w.ranges); return nil }
 
-func (w *world) Leftovers(from []byte, _ int, live func(int64) bool) (l ledger.Leftovers, err error) {
+func (w *world) Leftovers(from []byte, _ int, live func(int64) bool) (l outlet.Leftovers, err error) {
 	for _, key := range slices.Sorted(maps.Keys(w.sent)) {
 		if key < string(from) {
 			continue
@@ -125,7 +125,7 @@ func (w *world) Leftovers(from []byte, _ int, live func(int64) bool) (l ledger.L
 			break
 		}
 		if l.Rows++; !live(w.stamps[key]) {
-			leftover := ledger.Leftover{Identity: []byte(key), Source: key, Stamp: w.stamps[key]}
+			leftover := outlet.Leftover{Identity: []byte(key), Source: key, Stamp: w.stamps[key]}
 			if w.sourceless {
 				leftover.Source = ""
 			}
@@ -152,7 +152,7 @@ func (w *world) change() {
 
 func TestAWholeSweepMendsAnyHistory(t *testing.T) {
 	for seed := range uint64(200) {
-		w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), table: map[string]int{}, sent: map[string]int{}, stamps: map[string]int64{}, ranges: map[string]ledger.Range{}, faulty: true}
+		w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), table: map[string]int{}, sent: map[string]int{}, stamps: map[string]int64{}, ranges: map[string]outlet.Range{}, faulty: true}
 		config := Config{Ranged: seed%10 != 0, Deletes: true, Began: func(stamp int64) { w.stamp = stamp }}
 		s := New(config, w, Position{})
 		stored := s.Position
@@ -195,7 +195,7 @@ func TestAWholeSweepMendsAnyHistory(t *testing.T) {
 
 // filled returns a world whose 200 rows have been swept, and a function that sweeps to the next end.
 func filled(t *testing.T, ranged bool) (w *world, s *Sweeper, finish func()) {
-	w = &world{t: t, table: map[string]int{}, sent: map[string]int{}, stamps: map[string]int64{}, ranges: map[string]ledger.Range{}}
+	w = &world{t: t, table: map[string]int{}, sent: map[string]int{}, stamps: map[string]int64{}, ranges: map[string]outlet.Range{}}
 	for i := range 200 {
 		w.table[fmt.Sprintf("%03d", i)] = 0
 	}

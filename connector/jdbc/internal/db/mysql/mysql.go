@@ -72,6 +72,8 @@ func newDatabase(u jdbcurl.URL, p *jdbcurl.Properties, s dialect.Settings) diale
 	}
 }
 
+func (*database) Render(s dialect.Select) string { return s.WithLimit() }
+
 func (db *database) Address() string { return db.hosts.String() }
 
 func (db *database) Syntax() dialect.Syntax {

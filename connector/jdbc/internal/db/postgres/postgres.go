@@ -138,6 +138,8 @@ func readRoles(targetServerType string) []role {
 	return []role{anyRole}
 }
 
+func (*database) Render(s dialect.Select) string { return s.WithLimit() }
+
 func (db *database) Address() string { return db.hosts.String() }
 
 func (db *database) Syntax() dialect.Syntax {

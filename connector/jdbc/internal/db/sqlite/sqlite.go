@@ -89,6 +89,8 @@ func newDatabase(u jdbcurl.URL, p *jdbcurl.Properties, s dialect.Settings) diale
 	return db
 }
 
+func (*database) Render(s dialect.Select) string { return s.WithLimit() }
+
 func (db *database) Address() string { return db.path }
 
 func (db *database) Syntax() dialect.Syntax { return dialect.Syntax{Quote: '"', BracketNames: true} }

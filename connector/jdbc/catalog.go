@@ -1,0 +1,144 @@
+package jdbc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+	"github.com/tidemark/tidemark/internal/base/nearest"
+	"github.com/tidemark/tidemark/internal/java/javaregex"
+)
+
+// catalog finds the tables that a connector's settings select.
+type catalog struct{ *settings.Connector }
+
+func (c catalog) targets(tables []dialect.Table) (targets []table.Target) {
+	for _, t := range tables {
+		targets = append(targets, table.TargetOf(c.Connector, t))
+	}
+	return targets
+}
+
+// topicName is the same for two tables that would share a topic.
+func (c catalog) topicName(t dialect.Table) string { return table.TargetOf(c.Connector, t).SchemaName }
+
+// discover returns the tables that the filters select. It fails if two would share a topic.
+func (c catalog) discover(ctx context.Context, conn dialect.Conn) ([]dialect.Table, error) {
+	_, tables, err := c.list(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string]dialect.Table{}
+	for _, t := range tables {
+		name := c.topicName(t)
+		if other, taken := byName[name]; taken {
+			return nil, settings.Blame(c.Tables.Key, sharedTopic(other.String(), t.String()))
+		}
+		byName[name] = t
+	}
+	return tables, nil
+}
+
+// list returns the tables in scope, and those of them that the lists select.
+func (c catalog) list(ctx context.Context, conn dialect.Conn) (all, selected []dialect.Table, err error) {
+	ctx, cancel := context.WithTimeout(ctx, query.ShortCall)
+	defer cancel()
+	if all, err = conn.Tables(ctx, c.Tables.Scope); err != nil {
+		return nil, nil, query.Overdue(ctx, err)
+	}
+	selected, err = c.selectTables(all)
+	return all, selected, err
+}
+
+func (c catalog) selectTables(all []dialect.Table) (_ []dialect.Table, err error) {
+	white, black := c.Tables.Whitelist, c.Tables.Blacklist
+	tables := slices.DeleteFunc(slices.Clone(all), func(t dialect.Table) bool {
+		matches := func(re *javaregex.Regexp) bool {
+			if err != nil {
+				return false // Every further table could take as long.
+			}
+			var ok bool
+			ok, err = re.Match(t.String())
+			return ok
+		}
+		if len(white) > 0 {
+			return !c.listed(t, white)
+		}
+		return c.listed(t, black) || slices.ContainsFunc(c.Tables.Exclude, matches) || len(c.Tables.Include) > 0 && !slices.ContainsFunc(c.Tables.Include, matches)
+	})
+	if err != nil {
+		return nil, settings.Blame(c.Tables.Key, err)
+	}
+	return tables, nil
+}
+
+// listed reports whether a white or black list names a table.
+func (c catalog) listed(t dialect.Table, list []string) bool {
+	spellings := c.spellings(t)
+	return slices.ContainsFunc(list, func(entry string) bool { return slices.Contains(spellings, norm.NFC.String(entry)) })
+}
+
+// spellings returns the names by which such a list may know a table, in NFC. Editors differ in how they
+// store an accent, which must not keep a table off a black list.
+func (c catalog) spellings(t dialect.Table) []string {
+	spellings := []string{t.Name, t.String(), c.Database.Syntax().Table(t)}
+	if t.Catalog != "" {
+		spellings = append(spellings, t.Catalog+"."+t.String())
+	}
+	for i, s := range spellings {
+		spellings[i] = norm.NFC.String(s)
+	}
+	return spellings
+}
+
+// unmatched explains each entry of the white list that selects none of tables, or else that nothing
+// was selected at all.
+func (c catalog) unmatched(ctx context.Context, conn dialect.Conn, tables []dialect.Table) ([]string, error) {
+	entries := slices.DeleteFunc(slices.Clone(c.Tables.Whitelist), func(entry string) bool {
+		return slices.ContainsFunc(tables, func(t dialect.Table) bool { return c.listed(t, []string{entry}) })
+	})
+	if len(entries) == 0 && len(tables) > 0 {
+		return nil, nil
+	}
+	// The table may be there, but of another type or outside the patterns.
+	everything, err := conn.Tables(ctx, dialect.Scope{Types: []string{"TABLE", "VIEW", "PARTITIONED TABLE", "MATERIALIZED VIEW", "FOREIGN TABLE"}})
+	if err != nil {
+		return nil, err
+	}
+	var bare, qualified []string
+	for _, t := range everything {
+		bare, qualified = append(bare, t.Name), append(qualified, t.String())
+	}
+	visible := "the account can see no table at all"
+	if len(everything) > 0 {
+		visible = "the account can see " + strings.Join(qualified[:min(len(qualified), 8)], ", ") + strings.Repeat(" and more", min(len(qualified)/9, 1))
+	}
+	if len(entries) == 0 {
+		return []string{"no table is selected; " + visible + ". Patterns must match the whole qualified name, and table.types, catalog.pattern and schema.pattern apply too"}, nil
+	}
+	var reasons []string
+	for _, entry := range entries {
+		candidates, plain := bare, strings.Trim(entry, "\"'`")
+		if strings.Contains(entry, ".") {
+			candidates = qualified
+		}
+		reason := visible
+		switch near := nearest.Matches(plain, candidates, 3); {
+		case slices.ContainsFunc(everything, func(t dialect.Table) bool { return c.listed(t, []string{entry}) }):
+			reason = "it exists, but table.types, catalog.pattern or schema.pattern leaves it out"
+		case plain != entry && !strings.Contains(entry, "."):
+			reason = "the quotation marks count as part of the name, so remove them"
+		case len(near) > 0:
+			reason = "names are case-sensitive, and the nearest are " + strings.Join(near, ", ")
+		}
+		reasons = append(reasons, fmt.Sprintf("no table matches %s; %s", entry, reason))
+	}
+	return reasons, nil
+}

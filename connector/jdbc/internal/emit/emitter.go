@@ -1,0 +1,220 @@
+package emit
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
+	"github.com/tidemark/tidemark/internal/outlet"
+)
+
+// Emitter is a table's way to its stream. It implements query.Sink and poll.Sink.
+type Emitter struct {
+	State   *State
+	LeftOut *Account
+	// Poller is nil in bulk mode. Its position is what checkpoints store.
+	Poller *poll.Poller
+	// Ledger is nil until OpenLedger.
+	Ledger *Ledger
+	// Unbounded is set if polling began without a lower bound. Loaded is how many rows that first load had, once it has ended.
+	Unbounded bool
+	Loaded    int64
+
+	conn     *query.Conn
+	settings *settings.Connector
+	stream   outlet.Stream
+	buffer   *Buffer
+	// notes describes each buffered row, if more than its values must be known.
+	notes []note
+	masks masks
+	// windows is nil if there are none.
+	windows *windowing
+	// pass holds the header of the atomic pass under way.
+	pass        *connector.Vector
+	markerTopic string
+
+	// rows counts those sent, and onRows is told of each batch of them.
+	rows   int64
+	onRows func()
+	// ticket follows the last delivery. undelivered is set if that failed.
+	ticket      outlet.Ticket
+	undelivered bool
+}
+
+// note is what the ledger, the windows and the account of skipped rows need to know of a row.
+type note struct {
+	// at is the timestamp as an instant, or windows.Unknown.
+	at     int64
+	origin outlet.Origin
+	// identity is 0 if the table has no key.
+	identity uint64
+	reason   outlet.Reason
+}
+
+// Fatal is an error after which the stream is of no more use.
+type Fatal struct{ error }
+
+func (e Fatal) Unwrap() error { return e.error }
+
+// IsFatal reports whether an error is Fatal.
+func IsFatal(err error) bool {
+	_, fatal := errors.AsType[Fatal](err)
+	return fatal
+}
+
+func fatal(err error) error {
+	if err == nil {
+		return nil
+	}
+	return Fatal{err}
+}
+
+// New goes on from the stored state of a table that has been described.
+func New(conn *query.Conn, stream outlet.Stream, stored []byte, onRows func()) (*Emitter, error) {
+	t := conn.Table
+	state, err := readState(stored)
+	if err != nil {
+		return nil, err
+	}
+	state.keepWanted(t.Settings)
+	e := &Emitter{State: state, conn: conn, settings: t.Settings, stream: stream, buffer: NewBuffer(t), onRows: onRows}
+	e.LeftOut = &Account{state: state, tolerant: t.Settings.Tolerant}
+	e.masks = masks{conn: conn, stream: stream, state: state}
+	if err := cmp.Or(Load(state, partKeptOut, &e.masks.known), Load(state, partLeftOut, &e.LeftOut.Rows)); err != nil {
+		return nil, err
+	}
+	return e, e.Plan(t.Columns)
+}
+
+// StartPolling sets the Poller. It reports whether that has gone back to the tidemark for want of state.
+func (e *Emitter) StartPolling(start poll.Start) (rewound bool, err error) {
+	config := e.conn.Table.PollConfig()
+	config.Stateless = !e.stream.KeepsState()
+	start.State, e.State.poll = e.State.poll, nil
+	if e.Poller, rewound, err = poll.New(config, e, start); err != nil {
+		return false, withRemedy(err)
+	}
+	e.Unbounded = start.Cursor.Major == poll.Lowest
+	if config.DropLate {
+		e.LeftOut.dropper = e.Poller
+	}
+	if e.settings.Windows.Width > 0 {
+		e.windows, err = openWindows(e.conn.Table, e.State, start.Cursor.Major)
+	}
+	return rewound, err
+}
+
+// Plan implements query.Sink.
+func (e *Emitter) Plan(columns []dialect.Column) error {
+	if slices.Equal(columns, e.buffer.columns) {
+		return nil
+	}
+	if err := e.admit(columns); err != nil {
+		return err
+	}
+	if err := e.buffer.Plan(columns); err != nil {
+		return err
+	}
+	return fatal(e.masks.guard(e.buffer))
+}
+
+// Columns returns those of the last statement for whole rows.
+func (e *Emitter) Columns() []dialect.Column { return e.buffer.columns }
+
+// Keep implements query.Sink.
+func (e *Emitter) Keep(row *query.Row) error { return e.keepFor(row, outlet.Polled) }
+
+func (e *Emitter) keepFor(row *query.Row, reason outlet.Reason) error {
+	if err := e.buffer.Keep(row); err != nil || !e.takesNotes() {
+		return err
+	}
+	t, n := e.conn.Table, note{at: windows.Unknown, reason: reason}
+	if at := row.Cursor().Major; e.windows != nil && at > table.BeforeYearOne && at < table.AfterYear9999 {
+		n.at = t.Cursor.Instant(at)
+	}
+	if e.Ledger != nil {
+		n.origin = row.Origin()
+	}
+	if e.LeftOut.followsRows() && len(t.Key.Names) > 0 {
+		n.identity = row.Identity()
+	}
+	e.notes = append(e.notes, n)
+	return nil
+}
+
+func (e *Emitter) takesNotes() bool {
+	return e.Ledger != nil || e.windows != nil || e.LeftOut.followsRows()
+}
+
+// Buffered implements poll.Sink.
+func (e *Emitter) Buffered() int { return e.buffer.Buffered() }
+
+// Sent implements query.Sink.
+func (e *Emitter) Sent() int64 { return e.rows }
+
+// Clear implements poll.Sink.
+func (e *Emitter) Clear() {
+	e.buffer.Clear()
+	e.notes = e.notes[:0]
+}
+
+// Trim gives back a large buffer, which a thousand tables could not all keep between their turns.
+func (e *Emitter) Trim() {
+	if e.buffer.peak > 32<<10 {
+		e.buffer.values, e.buffer.peak, e.notes = nil, 0, nil
+	}
+}
+
+// Untouched reports whether the checkpoint that it began with is still true, but for the poller's own state.
+func (e *Emitter) Untouched() bool {
+	return e.rows == 0 && !e.takesNotes() && !e.State.Has(PartResyncs)
+}
+
+// Report adds to a table's progress how far it has been sent, and what has not been.
+func (e *Emitter) Report(p *connector.Progress) {
+	s, cursor := e.settings, e.conn.Table.Cursor
+	if e.Poller != nil {
+		status := e.Poller.Status()
+		p.Late = status.Late
+		if e.windows != nil {
+			p.Late = addLateness(status.Late, e.windows.stragglers)
+		}
+		if !e.undelivered { // Or the poller is ahead of what was sent.
+			p.Position.Cursor, p.Position.Tidemark, p.Position.Complete = cursor.ShowBoth(status.Cursor), cursor.Show(status.Tidemark), status.Complete
+			if !status.Primary && s.Mode.UsesTime() && p.Position.Tidemark != "" {
+				p.Position.Complete = time.UnixMicro(cursor.Instant(status.Tidemark))
+			}
+		}
+	}
+	e.stream.CountSkipped(e.LeftOut.Count())
+	p.LeftOut = append(p.LeftOut, e.LeftOut.describe(e.conn.Table)...)
+	p.Warnings = slices.Concat(p.Warnings, table.Omissions(e.buffer.record), e.masks.warnings, e.conn.Visibility.Warnings())
+	if e.stream.KeepsState() {
+		return
+	}
+	if e.Poller != nil && s.Late.Lookback > 0 {
+		p.Warnings = append(p.Warnings, "the worker has no state topic, so each restart sends the rows above the tidemark again")
+	}
+	if s.Halts || s.Windows.Width > 0 {
+		p.Warnings = append(p.Warnings, "without a state topic, a restart forgets the columns of schema.change.policy=halt, and the counts of windows")
+	}
+}
+
+// KeepsState reports whether the State is stored.
+func (e *Emitter) KeepsState() bool { return e.stream.KeepsState() }
+
+func addLateness(a, b connector.Lateness) connector.Lateness {
+	a.Rows, a.Sum, a.Max = a.Rows+b.Rows, a.Sum+b.Sum, max(a.Max, b.Max)
+	for i := range a.Buckets {
+		a.Buckets[i] += b.Buckets[i]
+	}
+	return a
+}

@@ -1,0 +1,113 @@
+package emit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+	"github.com/tidemark/tidemark/internal/outlet"
+)
+
+// Ledger is what the source knows of a table's part of the ledger.
+type Ledger struct {
+	outlet.Ledger
+	// Proof goes out with each delivery.
+	Proof outlet.Proof
+	// PollStamp is given to the entries that change outside a sweep's own reads.
+	PollStamp int64
+	// Resumed is set if reading had gone on from an offset when the ledger was opened.
+	Resumed bool
+	// vouched is set once a look at the visibility has followed the last rows read. At a start none has.
+	vouched bool
+}
+
+// OpenLedger opens the table's ledger, which may mean reading its whole topic. topics holds those of all of
+// the connector's tables.
+func (e *Emitter) OpenLedger(ctx context.Context, topics []string) error {
+	t := e.conn.Table
+	resumed := e.Poller != nil && e.Poller.Status().Cursor != t.Cursor.Initial().Cursor && !e.settings.Cursor.StartsNow
+	opened, err := e.stream.Prepare(ctx, outlet.Table{
+		Shape: t.Changes(), Sample: e.buffer.Batch(0, 0), Deletes: e.settings.Deletes, RoutesLate: e.settings.Late.Policy == settings.Route,
+		Siblings: slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return topic == t.Topic }),
+		Resumed:  resumed, Spelling: t.Key.Spelling(), Filter: e.conn.Visibility.Filter(),
+		BothExist: func(ctx context.Context, a, b string) (bool, error) {
+			return bothExist(ctx, t, poll.Key(a), poll.Key(b))
+		},
+		Remedies: outlet.Remedies{
+			Unkeyed:     fmt.Sprintf("deletes=tombstone needs records that are keyed by %s and nothing else; set message.key", strings.Join(t.Key.Names, ", ")),
+			RepeatedKey: "name columns that tell rows apart in late.key",
+			NarrowedKey: "keep the key columns whole: set types=complete, and let no transform narrow them",
+		},
+	})
+	if err != nil {
+		return Fatal{err}
+	}
+	e.Ledger = &Ledger{Ledger: opened, Proof: opened.Notes.Proof, Resumed: resumed}
+	if err := e.masks.recall(opened.Notes.Memo, e.buffer); err != nil {
+		return Fatal{err}
+	}
+	_, err = e.Delete(ctx, nil)
+	return err
+}
+
+// bothExist is asked while the table's own connection may be amid a statement, and rarely, so it has one of its own.
+func bothExist(ctx context.Context, t *table.Table, a, b poll.Key) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, t.Settings.Pace.Timeout)
+	defer cancel()
+	conn, disconnect, err := query.Connect(ctx, t)
+	if err != nil {
+		return false, query.Overdue(ctx, err)
+	}
+	defer disconnect()
+	found, err := conn.Count(ctx, t.Key.Among(a, b), 2)
+	return found == 2, err
+}
+
+// Delete sends the deletions of some of the ledger's entries. With none, it only sends the Proof.
+func (e *Emitter) Delete(ctx context.Context, gone []outlet.Leftover) (outlet.Receipt, error) {
+	receipt, err := e.deliver(ctx, outlet.Delivery{Deletes: gone})
+	return receipt, fatal(err)
+}
+
+// LookAtVisibility looks again, and notes in the Proof what rows are now seen through.
+func (e *Emitter) LookAtVisibility(ctx context.Context) error {
+	err := e.conn.Visibility.Look(ctx)
+	if err == nil && e.Ledger != nil {
+		e.Ledger.Proof.SeenThrough(e.conn.Visibility.Filter())
+	}
+	return err
+}
+
+// UnderFilter calls read. Under a standing policy it makes sure that the rows which that reads were seen
+// through the policy, or the Proof says otherwise: one that is read while the policy is off for a moment would
+// later look deleted.
+func (e *Emitter) UnderFilter(ctx context.Context, read func() error) error {
+	l, visibility := e.Ledger, &e.conn.Visibility
+	if !e.settings.Deletes || !l.Proof.Filter.IsPolicy() {
+		return read()
+	}
+	if err := e.LookAtVisibility(ctx); err != nil {
+		return err
+	}
+	if !l.vouched {
+		l.Proof.StillAt(visibility.Version)
+	}
+	l.Proof.ReadAt(visibility.Version)
+	before := e.rows
+	err := read()
+	l.vouched = e.rows == before
+	if err != nil || l.vouched {
+		return err
+	}
+	if err := e.LookAtVisibility(ctx); err != nil {
+		return err
+	}
+	l.Proof.StillAt(visibility.Version)
+	l.vouched = true
+	return nil
+}

@@ -1,0 +1,64 @@
+package feed
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/internal/base/backoff"
+)
+
+// turnsAtOnce is how many of a task's tables begin reading at the same time.
+const turnsAtOnce = 4
+
+// Crew is what a task's feeds share.
+type Crew struct {
+	turns  *semaphore.Weighted
+	unsent unsent
+}
+
+// NewCrew returns one for a task.
+func NewCrew() *Crew { return &Crew{turns: semaphore.NewWeighted(turnsAtOnce)} }
+
+// enter waits for a table's turn to read.
+func (c *Crew) enter(ctx context.Context, l *lease.Lease) (leave func(), err error) {
+	resume := l.Pause("its turn, once the task's other tables have sent what they have read")
+	err = c.unsent.awaitRoom(ctx)
+	resume()
+	if err != nil {
+		return nil, err
+	}
+	defer l.Pause("its turn among the task's tables")()
+	if err := c.turns.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	// A table that is read by one long statement cannot pause, so it gives up its place instead.
+	release := sync.OnceFunc(func() { c.turns.Release(1) })
+	timer := time.AfterFunc(poll.DefaultLimits().Turn*3/2, release)
+	return func() {
+		timer.Stop()
+		release()
+	}, nil
+}
+
+// mostUnsent bounds the rows that a task's waiting tables hold. The cap on connections does not, since
+// they give theirs back.
+const mostUnsent = 32 << 20
+
+// unsent counts the bytes that a task's tables have read, and are waiting to send.
+type unsent struct{ bytes atomic.Int64 }
+
+// awaitRoom waits until another table may read.
+func (u *unsent) awaitRoom(ctx context.Context) error {
+	for u.bytes.Load() > mostUnsent {
+		if err := backoff.Sleep(ctx, 50*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package feed
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/internal/outlet"
+)
+
+// outbound is a table's stream, with each call that can block marked as a pause of the table's lease.
+// So the wait is named, and no connection is held through it.
+type outbound struct {
+	outlet.Stream
+	lease *lease.Lease
+	conn  *query.Conn
+	// buffered returns the bytes of the rows that the table holds, which count towards unsent while it waits.
+	buffered func() int
+	unsent   *unsent
+
+	// mu guards last, the latest report. Waits are shown from other goroutines than the table's.
+	mu   sync.Mutex
+	last connector.Progress
+}
+
+// Report keeps the present wait, of which the table's own reports know nothing.
+func (o *outbound) Report(p connector.Progress) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	p.Waiting, p.WaitingSince = o.last.Waiting, o.last.WaitingSince
+	o.last = p
+	o.Stream.Report(p)
+}
+
+func (o *outbound) showWait(what string, since time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.last.Waiting, o.last.WaitingSince = what, since
+	o.Stream.Report(o.last)
+}
+
+func (o *outbound) pause(what string) (resume func()) {
+	bytes := int64(o.buffered())
+	o.unsent.bytes.Add(bytes)
+	watch := o.conn.Suspend()
+	end := o.lease.Pause(what)
+	return func() {
+		end()
+		watch()
+		o.unsent.bytes.Add(-bytes)
+	}
+}
+
+func (o *outbound) Send(ctx context.Context, batch connector.Batch, checkpoint *connector.Checkpoint) error {
+	_, err := o.Deliver(ctx, outlet.Delivery{Rows: outlet.Rows{Batch: batch}, Checkpoint: checkpoint})
+	return err
+}
+
+func (o *outbound) Deliver(ctx context.Context, d outlet.Delivery) (outlet.Receipt, error) {
+	what := "Kafka to take its records"
+	if d.Rows.Len+len(d.Deletes) > 0 {
+		what += ", or the registry their schema"
+	}
+	defer o.pause(what)()
+	receipt, err := o.Stream.Deliver(ctx, d)
+	if receipt.Ticket != nil {
+		receipt.Ticket = ticket{receipt.Ticket, o}
+	}
+	return receipt, err
+}
+
+func (o *outbound) Atomically(ctx context.Context, pass func(context.Context) error) error {
+	resume := o.pause("its turn, after another table's pass")
+	defer func() { resume() }()
+	return o.Stream.Atomically(ctx, func(ctx context.Context) error {
+		resume()
+		defer func() { resume = o.pause("Kafka to commit its pass") }()
+		return pass(ctx)
+	})
+}
+
+func (o *outbound) Prepare(ctx context.Context, t outlet.Table) (outlet.Ledger, error) {
+	defer o.pause("its ledger to be read, or seeded from its topic")()
+	ledger, err := o.Stream.Prepare(ctx, t)
+	ledger.Index = index{ledger.Index, o}
+	return ledger, err
+}
+
+// ticket and index are the parts of the stream's answers that can block too.
+type (
+	ticket struct {
+		outlet.Ticket
+		stream *outbound
+	}
+	index struct {
+		outlet.Index
+		stream *outbound
+	}
+)
+
+func (t ticket) Acknowledged(ctx context.Context) error {
+	defer t.stream.pause("Kafka to acknowledge its records")()
+	return t.Ticket.Acknowledged(ctx)
+}
+
+func (t ticket) Stored(ctx context.Context) error {
+	defer t.stream.pause("its records and its offset to be stored")()
+	return t.Ticket.Stored(ctx)
+}
+
+func (i index) Sharers(ctx context.Context) ([]string, error) {
+	defer i.stream.pause("Kafka to tell which connectors write to its topic")()
+	return i.Index.Sharers(ctx)
+}

@@ -1,0 +1,167 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/civil"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
+)
+
+var errNoLedger = errors.New("the ledger has not been opened")
+
+// reading keeps a table's description, emitter and jobs in step with the table.
+type reading struct {
+	Options
+	db     dialect.Conn
+	conn   *query.Conn
+	onRows func()
+
+	// resume is the stored checkpoint, until a row has been sent.
+	resume connector.Checkpoint
+	// out is nil until the table has been described, and jobs is zero until its ledger is open too.
+	out  *emit.Emitter
+	jobs Jobs
+	// begun is set once there has been an emitter.
+	begun bool
+	// topics holds those of the connector's tables, for opening the ledger.
+	topics []string
+}
+
+func (r *reading) buffered() int {
+	if r.out == nil {
+		return 0
+	}
+	return r.out.Buffered()
+}
+
+// use calls read once the jobs suit the table, unless it returns errNoLedger. It needs a connection.
+func (r *reading) use(ctx context.Context, read func() error) (err error) {
+	if err := r.describe(ctx); err != nil {
+		return err
+	}
+	if r.Settings.Ledger && r.out.Ledger == nil {
+		r.topics, err = r.Topics(ctx, r.db)
+		return cmp.Or(err, errNoLedger)
+	}
+	if r.jobs.Poll == nil {
+		jobs, err := r.Jobs(r.conn, r.out)
+		if err != nil {
+			return err
+		}
+		r.jobs = jobs
+	}
+	defer r.out.Trim()
+	return r.conn.Drift.Explain(ctx, r.out.UnderFilter(ctx, read))
+}
+
+// describe makes sure that the description suits the table.
+func (r *reading) describe(ctx context.Context) error {
+	if r.out != nil {
+		err := r.check(ctx)
+		// While the stored checkpoint is still true, the task need not restart.
+		if !errors.Is(err, table.ErrReshaped) || !r.out.Untouched() {
+			return err
+		}
+		r.out, r.jobs = nil, Jobs{}
+	}
+	err := r.conn.Describe(ctx, r.Target)
+	// Bulk mode stores nothing to tell by.
+	mayHaveSuited := r.begun || r.resume.Offset != nil || r.Settings.Mode == settings.Bulk
+	if errors.Is(err, table.ErrUnready) && mayHaveSuited {
+		return connector.Retriable(err)
+	}
+	if err != nil {
+		return err
+	}
+	return r.begin(ctx)
+}
+
+// check returns table.ErrReshaped if the table has to be described again.
+func (r *reading) check(ctx context.Context) error {
+	if err := r.conn.Drift.CheckColumns(ctx); err != nil {
+		return err
+	}
+	if time.Since(r.conn.Visibility.LookedAt) >= r.Settings.Pace.Catalog {
+		if err := r.out.LookAtVisibility(ctx); err != nil {
+			return err
+		}
+	}
+	closed := int64(poll.Lowest)
+	if r.out.Poller != nil {
+		closed = r.conn.Table.Cursor.Closed(r.out.Poller.Status())
+	}
+	return r.conn.Drift.Check(ctx, closed)
+}
+
+// begin makes the emitter, and works out where to go on.
+func (r *reading) begin(ctx context.Context) error {
+	out, err := emit.New(r.conn, r.Stream, r.resume.State, func() {
+		r.resume = connector.Checkpoint{}
+		r.onRows()
+	})
+	if err != nil {
+		return err
+	}
+	if r.Settings.Mode != settings.Bulk {
+		if err := r.startPolling(ctx, out); err != nil {
+			return err
+		}
+	}
+	r.out, r.begun = out, true
+	return nil
+}
+
+func (r *reading) startPolling(ctx context.Context, out *emit.Emitter) error {
+	cursor := r.conn.Table.Cursor
+	start, pinned, err := r.start(ctx)
+	if err != nil {
+		return err
+	}
+	rewound, err := out.StartPolling(start)
+	if err != nil {
+		return err
+	}
+	if rewound {
+		r.Log.Warn("the window's state is not available, so the rows above the tidemark are sent again", "tidemark", cursor.Show(start.Tidemark))
+	}
+	if !pinned {
+		return nil
+	}
+	// Worked out again later, "now" would skip rows.
+	r.resume.Offset = cursor.Offset(&poll.Checkpoint{Cursor: start.Cursor, Tidemark: start.Cursor.Major})
+	return out.Checkpoint(ctx)
+}
+
+// start returns where to go on, and whether that is the database's present time.
+func (r *reading) start(ctx context.Context) (start poll.Start, pinned bool, err error) {
+	cursor, stored := r.conn.Table.Cursor, r.resume.Offset
+	if stored == nil {
+		stored = table.StoredOffset(r.Target.Partitions[1:], r.Offset)
+	}
+	if stored != nil {
+		o, err := jdbcoffset.Decode(stored)
+		return cursor.Start(o), false, err
+	}
+	start = cursor.Initial()
+	if !r.Settings.Cursor.StartsNow {
+		return start, false, nil
+	}
+	now, err := r.conn.Clock.Start(ctx)
+	// The present tick has not ended, and its rows are wanted.
+	tick := max(cursor.Axis.Tick.Microseconds(), 1)
+	start.Cursor.Major = civil.FloorDiv(now, tick) * tick
+	if r.Settings.Mode == settings.ByTime {
+		start.Cursor.Major -= tick
+	}
+	return start, true, err
+}

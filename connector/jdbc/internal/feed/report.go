@@ -1,0 +1,92 @@
+package feed
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/api/progress"
+)
+
+// reporter tells of a table's progress.
+type reporter struct {
+	reading  *reading
+	progress connector.Progress
+	// published is when the last report on a poll was made, and rows how many had been sent by then.
+	published time.Time
+	rows      int64
+	// logged holds the kinds of warning that the log has had.
+	logged map[string]bool
+}
+
+// publish reports on a poll that began at the given time.
+func (r *reporter) publish(began time.Time, more bool, fault error) {
+	p, passing := &r.progress, connector.IsRetriable(fault)
+	switch {
+	case fault == nil && p.Fault != "":
+		r.reading.Log.Info("reading again")
+	case passing && p.Fault == "":
+		r.reading.Log.Warn("cannot read; retrying", "error", fault)
+	}
+	p.Fault = ""
+	switch {
+	case passing:
+		p.Fault = fault.Error()
+	case fault != nil:
+	case more:
+		p.LastPoll = began
+	default:
+		p.LastPoll, p.Position.CaughtUp = began, began
+	}
+	if out := r.reading.out; out != nil {
+		r.published, r.rows = time.Now(), out.Sent()
+	}
+	r.refresh()
+}
+
+// stale reports whether another report is due in the middle of a poll.
+func (r *reporter) stale() bool {
+	loadHasDoubled := r.progress.Load != nil && r.reading.out.Sent() >= 2*r.rows
+	return loadHasDoubled || time.Since(r.published) > time.Second
+}
+
+func (r *reporter) showSeeding() {
+	seeding := r.progress
+	seeding.Sweep = &connector.Sweep{State: progress.SweepSeeding}
+	r.reading.Stream.Report(seeding)
+}
+
+// refresh reports what the table's description, jobs and emitter say now.
+func (r *reporter) refresh() {
+	if r.reading.out != nil {
+		r.describe(&r.progress)
+	}
+	r.reading.Stream.Report(r.progress)
+}
+
+func (r *reporter) describe(p *connector.Progress) {
+	c, jobs := r.reading.conn, r.reading.jobs
+	sight, ids := c.Clock.Sight, c.IDs.Last.Numbering
+	p.Guarantee, p.Warnings, p.LeftOut = c.Table.Guarantee(sight, ids), c.Table.Advice(sight, ids), c.Table.CutShort()
+	p.Load, p.Sweep, p.Resyncs = nil, nil, nil
+	if jobs.Poll != nil {
+		jobs.Poll.Report(p)
+	}
+	r.reading.out.Report(p)
+	for _, chore := range jobs.Chores {
+		chore.Report(p)
+	}
+	r.logOnce(p.Warnings)
+	r.logOnce(p.LeftOut)
+}
+
+// logOnce logs each kind of warning once. Those that differ only in their figures are one kind.
+func (r *reporter) logOnce(warnings []string) {
+	for _, w := range warnings {
+		kind := string(slices.DeleteFunc([]byte(w), func(c byte) bool { return '0' <= c && c <= '9' }))
+		if !r.logged[kind] {
+			r.logged[kind] = true
+			r.reading.Log.Warn(w)
+		}
+	}
+}

@@ -1,0 +1,39 @@
+package bulk
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/jobtest"
+)
+
+func TestEachPassSendsEveryRowOnce(t *testing.T) {
+	for _, count := range []int{3, 3000} {
+		b := jobtest.New(t, jobtest.Rows(count), "mode", "bulk").Start()
+		var want []string
+		for id := range count {
+			want = append(want, fmt.Sprint(id+1, " 0"))
+		}
+		job := New(b.Conn, b.Out)
+		b.Expect(job, want...)
+		b.Expect(job, want...)
+	}
+}
+
+func TestASkippedRowIsReportedOnceAndCountedUntilAPassMissesIt(t *testing.T) {
+	b := jobtest.New(t, jobtest.Rows(3), "mode", "bulk", "errors.tolerance", "all").Start()
+	b.Stream.Refused["2 0"] = true
+	job := New(b.Conn, b.Out)
+	b.Expect(job, "1 0", "3 0")
+	b.Expect(job, "1 0", "3 0")
+	if leftOut := fmt.Sprint(b.Report(job).LeftOut); !strings.Contains(leftOut, "1 rows were skipped") || !slices.Equal(b.Stream.Skips, []string{"id=2"}) {
+		t.Errorf("reported %q, and left out: %s", b.Stream.Skips, leftOut)
+	}
+	b.Exec("DELETE FROM t WHERE id = 2")
+	b.Expect(job, "1 0", "3 0")
+	if leftOut := b.Report(job).LeftOut; len(leftOut) > 0 {
+		t.Errorf("still left out: %s", leftOut)
+	}
+}

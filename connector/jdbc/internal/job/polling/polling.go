@@ -1,0 +1,148 @@
+// Package polling is the job that follows a table's cursor, and looks now and then for the rows that a
+// cursor cannot reach.
+package polling
+
+import (
+	"context"
+	"time"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
+)
+
+// Sweeps is what the job needs of the table's sweeps.
+type Sweeps interface {
+	// NoteServer must see every server that rows are sent from.
+	NoteServer(ctx context.Context) error
+	// Counts returns how many sweeps have ended since the task started, and the number of the first that has yet to begin.
+	Counts() (completed, next int64)
+}
+
+// Job implements feed.Job.
+type Job struct {
+	// Sweeps is nil if the table has none.
+	Sweeps Sweeps
+
+	conn   *query.Conn
+	out    *emit.Emitter
+	ids    *IDWatch
+	search search
+	survey survey
+	// loading is set until a table that began without a lower bound has caught up. low is the first cursor that
+	// was reported.
+	loading bool
+	low     int64
+	// zoneAdvice is what the clock last showed.
+	zoneAdvice []string
+}
+
+// New returns the job for a table. ids lasts as long as the table is read.
+func New(c *query.Conn, out *emit.Emitter, ids *IDWatch) *Job {
+	return &Job{conn: c, out: out, ids: ids, search: search{conn: c, out: out}, loading: out.Unbounded, low: poll.Lowest}
+}
+
+// Step polls once.
+func (j *Job) Step(ctx context.Context) (more bool, err error) {
+	// A first load is measured against the survey, but where that may read the whole table, rows go first.
+	if j.conn.Table.Paged {
+		if err := j.lookAround(ctx); err != nil {
+			return false, err
+		}
+	}
+	idle, err := j.idleBound(ctx)
+	if err == nil && j.Sweeps != nil {
+		err = j.Sweeps.NoteServer(ctx)
+	}
+	if err != nil {
+		return false, err
+	}
+	if more, err = j.out.Poller.Poll(ctx, query.Source{Conn: j.conn, Sink: j.out}); err != nil {
+		return false, err
+	}
+	if more {
+		idle = windows.Unknown
+	}
+	if err := j.out.CloseWindows(ctx, idle); err != nil {
+		return false, err
+	}
+	err = j.lookAround(ctx)
+	if j.loading && !more && err == nil {
+		j.loading, j.out.Loaded = false, j.out.Sent()
+	}
+	return more, err
+}
+
+// idleBound returns the instant before which, by the database's clock, a poll that begins now and finds
+// nothing open will have sent every row. Only windows need it, and only a primary can tell.
+func (j *Job) idleBound(ctx context.Context) (int64, error) {
+	s, cursor := j.conn.Table.Settings, j.conn.Table.Cursor
+	if s.Windows.Width == 0 {
+		return windows.Unknown, nil
+	}
+	now, err := j.conn.Clock.Now(ctx)
+	if err != nil {
+		return 0, err
+	}
+	horizon, err := j.conn.Clock.Horizon(ctx)
+	if err != nil || !horizon.Primary || horizon.Clear.IsZero() || s.Query.Suffix.SQL != "" {
+		return windows.Unknown, err
+	}
+	behind := max(time.Since(horizon.Clear), 0) + max(s.Late.Lookback, s.Cursor.Delay) + cursor.Axis.Tick
+	return cursor.Instant(now) - behind.Microseconds(), nil
+}
+
+// lookAround looks for what polls cannot see, as far as that is due.
+func (j *Job) lookAround(ctx context.Context) error {
+	if j.conn.Clock.Known() {
+		j.zoneAdvice = j.conn.Clock.Zones().Advice()
+	}
+	j.search.watchPolicy()
+	if j.conn.Table.Settings.Mode == settings.ByID {
+		fell, err := j.ids.watch(ctx, j.conn, j.out, j.Sweeps)
+		if err != nil {
+			return err
+		}
+		if fell {
+			j.survey.due = time.Time{}
+		}
+	}
+	if began := time.Now(); !j.out.Poller.Backlog() && began.After(j.search.due) {
+		err := j.search.run(ctx)
+		j.search.due = nextLook(j.conn.Table, began)
+		if err != nil {
+			return err
+		}
+	}
+	return j.survey.run(ctx, j.conn, j.out.Poller.Status().Cursor.Major)
+}
+
+// BeforeResync brings the account of left-out rows up to date, or a change that came just before a whole
+// resync would be noticed after it, and ask for another.
+func (j *Job) BeforeResync(ctx context.Context) error {
+	if len(j.out.LeftOut.Hiding) == 0 {
+		return nil
+	}
+	if err := j.out.LookAtVisibility(ctx); err != nil {
+		return err
+	}
+	j.search.watchPolicy()
+	return j.search.run(ctx)
+}
+
+// AfterResync has the next poll look again for the rows that are left out.
+func (j *Job) AfterResync() { j.search.due = time.Time{} }
+
+// nextLook returns when to repeat a look that began at some time, and has just ended: after a few polls,
+// or a few seconds. Without an index it may have read everything, and gets a fiftieth of the time.
+func nextLook(t *table.Table, began time.Time) time.Time {
+	const polls, longest, share = 5, 8 * time.Second, 50
+	pause := min(polls*t.Settings.Pace.Poll, longest)
+	if !t.Paged {
+		pause = max(pause, share*time.Since(began))
+	}
+	return began.Add(pause)
+}

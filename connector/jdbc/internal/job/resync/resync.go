@@ -1,0 +1,193 @@
+// Package resync is the job that sends ranges of a table again, on request.
+package resync
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/outlet"
+)
+
+const (
+	// A table has at most mostOpen ranges to do, and remembers mostDone that are done.
+	mostOpen, mostDone = 16, 4
+	mostPageRows       = 5000
+)
+
+// Polls is what the job tells the table's polls.
+type Polls interface {
+	// BeforeResync comes before one of all rows, and AfterResync follows any.
+	BeforeResync(ctx context.Context) error
+	AfterResync()
+}
+
+// Sweeps is what the job asks of the table's sweeps.
+type Sweeps interface {
+	// CheckServer fails if this server may show older rows than have been sent.
+	CheckServer(ctx context.Context) (now int64, err error)
+}
+
+// Job implements feed.Chore.
+type Job struct {
+	// Polls and Sweeps are nil where the table has none.
+	Polls  Polls
+	Sweeps Sweeps
+
+	conn   *query.Conn
+	out    *emit.Emitter
+	orders []*order
+	// claimed is the order of the step under way, and due when the next may begin.
+	claimed *order
+	due     time.Time
+}
+
+// New returns the job for a table, with the ranges that its state still holds.
+func New(c *query.Conn, out *emit.Emitter) (*Job, error) {
+	j := &Job{conn: c, out: out}
+	return j, emit.Load(out.State, emit.PartResyncs, &j.orders)
+}
+
+// next returns the oldest order that is not done, or nil.
+func (j *Job) next() *order {
+	if i := slices.IndexFunc(j.orders, func(o *order) bool { return !o.Done }); i >= 0 {
+		return j.orders[i]
+	}
+	return nil
+}
+
+// store has the orders stored. With wait it returns once they are, so that whoever then sees them may rely on it.
+func (j *Job) store(ctx context.Context, wait bool) error {
+	emit.Store(j.out.State, emit.PartResyncs, j.orders)
+	if err := j.out.Checkpoint(ctx); err != nil || !wait {
+		return err
+	}
+	return j.out.Stored(ctx)
+}
+
+// Accept checks a request against the table, and stores it.
+func (j *Job) Accept(ctx context.Context, request progress.ResyncRequest) (connector.Resync, error) {
+	done := slices.DeleteFunc(slices.Clone(j.orders), func(o *order) bool { return !o.Done })
+	open := slices.DeleteFunc(slices.Clone(j.orders), func(o *order) bool { return o.Done })
+	accepted := connector.Resync{Range: fmt.Sprintf("%d unfinished resync(s) cancelled", len(open)), State: "DONE"}
+	if request.Cancel {
+		open = nil
+	} else {
+		if err := j.check(ctx, request, len(open)); err != nil {
+			return connector.Resync{}, err
+		}
+		request.Table = ""
+		// A request that is repeated, perhaps for want of an answer, is not carried out twice.
+		i := slices.IndexFunc(open, func(o *order) bool { return describe(o.Request) == describe(request) })
+		if i < 0 {
+			i, open = len(open), append(open, &order{ID: strings.ToLower(rand.Text()[:8]), Request: request})
+		}
+		accepted = open[i].progress(i == 0)
+	}
+	j.orders, j.due = append(done[max(0, len(done)-mostDone):], open...), time.Time{}
+	return accepted, j.store(ctx, true)
+}
+
+func (j *Job) check(ctx context.Context, request progress.ResyncRequest, open int) error {
+	t := j.conn.Table
+	b, err := boundsOf(t, request)
+	switch {
+	case err != nil:
+	case t.Settings.Atomic:
+		err = errors.New("every pass sends it whole")
+	case open >= mostOpen:
+		err = fmt.Errorf("it has %d resyncs to do already", open)
+	default:
+		// Only the database knows whether a text is a value of its column, a UUID say.
+		if _, err = j.conn.Columns(ctx, t.Where(b.conditions(t)...)); connector.IsRetriable(err) {
+			return err
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%w %s: %w", outlet.ErrRefused, t.Name, err)
+	}
+	return nil
+}
+
+// Name implements feed.Chore.
+func (*Job) Name() string { return "a resync" }
+
+// Claim implements feed.Chore.
+func (j *Job) Claim(bool) (now bool, next time.Time) {
+	if j.claimed = j.next(); j.claimed == nil {
+		return false, time.Time{}
+	}
+	return !time.Now().Before(j.due), j.due
+}
+
+// Step sends rows for a moment, and stores how far it has come.
+func (j *Job) Step(ctx context.Context) (more bool, err error) {
+	o := j.claimed
+	err = j.prepare(ctx, o)
+	for began := time.Now(); err == nil && !o.Done && time.Since(began) < feed.ChoreTurn; {
+		err = o.sendPage(ctx, j.conn, j.out)
+	}
+	if emit.IsFatal(err) {
+		return false, err
+	}
+	if o.Done {
+		j.out.LeftOut.EndPass(o.pass, leftout.Resent)
+		if j.Polls != nil {
+			j.Polls.AfterResync()
+		}
+	}
+	return !o.Done, cmp.Or(j.store(ctx, o.Done), err)
+}
+
+func (j *Job) prepare(ctx context.Context, o *order) error {
+	if j.Sweeps != nil {
+		if _, err := j.Sweeps.CheckServer(ctx); err != nil {
+			return err
+		}
+	}
+	if o.Spelling != 0 && o.Spelling != j.conn.Table.Key.Spelling() {
+		o.After = nil
+	}
+	if o.pass != nil || o.After != nil || describe(o.Request) != allRows {
+		return nil
+	}
+	if j.Polls != nil {
+		if err := j.Polls.BeforeResync(ctx); err != nil {
+			return err
+		}
+	}
+	o.pass = j.out.LeftOut.Begin()
+	return nil
+}
+
+// Settle implements feed.Chore.
+func (j *Job) Settle(_ context.Context, outcome feed.Outcome) error {
+	o := j.claimed
+	o.fault = outcome.Text()
+	switch {
+	case outcome.Fault != nil && o.repeats:
+		j.due = time.Now().Add(time.Hour)
+		o.fault += "; another try repeats what was sent, so the next is in an hour, or when the resync is asked for again"
+	case outcome.Fault != nil:
+		j.due = feed.Retry(j.conn.Table.Settings.Pace, 5)
+	}
+	return nil
+}
+
+// Report implements feed.Job.
+func (j *Job) Report(p *connector.Progress) {
+	for _, o := range j.orders {
+		p.Resyncs = append(p.Resyncs, o.progress(o == j.next()))
+	}
+}

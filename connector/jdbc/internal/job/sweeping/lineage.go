@@ -1,0 +1,48 @@
+package sweeping
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/outlet/changes"
+)
+
+// lineage remembers that a ledger has accounted for the table's topic. Its successor, after a change of the
+// key or the loss of the ledger, may be unable to tell which of the topic's rows have been deleted: versions
+// cannot be read back, and nor can records that lack the key's columns. It is stored.
+type lineage struct {
+	TopicID string `json:"topic_id"`
+	// Loss is the token of such a break, until the user accepts it.
+	Loss string `json:"loss,omitempty"`
+}
+
+// follow returns what holds for a ledger that has just been opened.
+func (l lineage) follow(ledger outlet.Ledger, format changes.Format, accepted []string) lineage {
+	broken := ledger.New && (format == changes.Versioned || ledger.Unreadable > 0)
+	topicID := fmt.Sprint(format, " ", ledger.TopicID) // Rows that were sent in another format never had versions.
+	// Versions that were on their way as the topic was replaced, or were mirrored into it, are in no ledger.
+	hadVersions := strings.HasPrefix(l.TopicID, string(changes.Versioned))
+	strayVersions := hadVersions && format == changes.Versioned && ledger.New && !ledger.Blank
+	switch {
+	case strayVersions:
+		return lineage{TopicID: topicID, Loss: newLossToken()}
+	case l.TopicID != topicID, slices.Contains(accepted, l.Loss) && !broken:
+		return lineage{TopicID: topicID}
+	case broken:
+		l.Loss = newLossToken()
+	}
+	return l
+}
+
+func newLossToken() string { return strings.ToLower(rand.Text()[:8]) }
+
+func (l lineage) leftOut() []string {
+	if l.Loss == "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("the table's ledger was lost, or its key or topic has changed, so the topic may keep earlier records of rows that are deleted; "+
+		"start again on a new topic or, if that does no harm, add %s to deletes.accept", l.Loss)}
+}

@@ -1,0 +1,209 @@
+// Package sweeping is the job that compares a table with its ledger, and sends what differs. It is a chore
+// beside polls or, in bulk mode, the poll itself.
+package sweeping
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/outlet/changes"
+)
+
+// Job implements feed.Chore.
+type Job struct {
+	conn     *query.Conn
+	out      *emit.Emitter
+	settings *settings.Connector
+	throttle *Throttle
+	sweeper  *sweep.Sweeper
+	deletes  deletes
+	// stored is as it goes out with a checkpoint, but for the sweeper's position.
+	stored stored
+	// pass is the beginning of the sweep under way, unless that was before a restart.
+	pass *leftout.Pass
+
+	// due is the earliest time for the next step, and faults counts the steps that have failed in a row.
+	due    time.Time
+	faults int
+	// report has the counts of the sweeps that have ended.
+	report connector.Sweep
+}
+
+// stored is the job's part of the table's state.
+type stored struct {
+	sweep.Position
+	route
+	// Spelling is the key's that the position was written for.
+	Spelling uint32 `json:"spelling,omitempty"`
+	// Filling is set until the first sweep into an empty topic has ended.
+	Filling bool    `json:"filling,omitempty"`
+	Lineage lineage `json:"lineage,omitzero"`
+}
+
+// New returns the job for a table whose ledger is open.
+func New(c *query.Conn, out *emit.Emitter, throttle *Throttle, log *slog.Logger) (*Job, error) {
+	s, ledger := c.Table.Settings, out.Ledger
+	j := &Job{conn: c, out: out, settings: s, throttle: throttle, deletes: deletes{conn: c, out: out, log: log}}
+	var was stored
+	if err := emit.Load(out.State, emit.PartSweep, &was); err != nil {
+		return nil, err
+	}
+	j.stored = stored{route: was.route, Spelling: c.Table.Key.Spelling(), Filling: was.Filling || ledger.Blank && ledger.Resumed}
+	if s.Deletes && s.Format != changes.Delta {
+		j.stored.Lineage = was.Lineage.follow(ledger.Ledger, s.Format, s.Repair.Accepted)
+	}
+	if was.Spelling != j.stored.Spelling {
+		was.After = nil
+	}
+	if ledger.New || ledger.Proof.Holding() {
+		was.Position = sweep.Position{} // The last sweep says nothing of the topic, so the next is due now.
+	}
+	config := sweep.Config{Ranged: c.Table.Ranged, Always: s.SendsAll, Deletes: s.Deletes, Began: func(stamp int64) { ledger.PollStamp = stamp }}
+	j.sweeper, j.report.Ended = sweep.New(config, ledger.Index, was.Position), was.Ended
+	if j.stored.Filling || j.stored.Lineage.TopicID != "" {
+		j.store()
+	}
+	if !j.sweeper.Sweeping() {
+		j.due = was.Ended.Add(s.Repair.Interval)
+	}
+	return j, nil
+}
+
+func (j *Job) store() {
+	j.stored.Position = j.sweeper.Position
+	emit.Store(j.out.State, emit.PartSweep, j.stored)
+}
+
+// Name implements feed.Chore.
+func (*Job) Name() string { return "the sweep" }
+
+// Claim implements feed.Chore.
+func (j *Job) Claim(backlog bool) (now bool, next time.Time) {
+	if backlog {
+		return false, time.Time{}
+	}
+	if !time.Now().Before(j.due) {
+		j.due = j.throttle.take()
+	}
+	return j.due.IsZero(), j.due
+}
+
+// Step sweeps for a moment. There is more to do until the sweep has ended.
+func (j *Job) Step(ctx context.Context) (more bool, err error) {
+	now, err := j.CheckServer(ctx)
+	if err == nil && !j.sweeper.Sweeping() {
+		err = j.begin(ctx)
+	}
+	if err != nil {
+		return false, err
+	}
+	ended, err := j.sweeper.Step(ctx, swept{j, now}, feed.ChoreTurn)
+	if ended {
+		err = j.end(ctx)
+	}
+	if err != nil {
+		return false, err
+	}
+	if j.settings.Mode == settings.Bulk {
+		return !ended, nil
+	}
+	j.store()
+	if err := j.out.CloseWindows(ctx, windows.Unknown); err != nil {
+		return false, err
+	}
+	return !ended, j.out.Checkpoint(ctx)
+}
+
+func (j *Job) begin(ctx context.Context) error {
+	// Under a key that no longer tells rows apart, one row would replace another.
+	if err := j.conn.Drift.CheckShape(ctx); err != nil {
+		return err
+	}
+	j.pass = j.out.LeftOut.Begin()
+	return j.deletes.begin(ctx)
+}
+
+func (j *Job) end(ctx context.Context) error {
+	counts := j.sweeper.Counts
+	j.report.Total, j.report.Last, j.report.Ended = addCounts(j.report.Total, counts), counts, j.sweeper.Position.Ended
+	j.report.Completed++
+	j.stored.Filling = false
+	if j.pass != nil {
+		reach := leftout.Remembered
+		if counts.Fetched >= counts.Checked {
+			reach = leftout.Tried
+		}
+		j.out.LeftOut.LeaveToSweeps()
+		j.out.LeftOut.EndPass(j.pass, reach)
+	}
+	return j.deletes.end(ctx)
+}
+
+// Settle implements feed.Chore.
+func (j *Job) Settle(ctx context.Context, o feed.Outcome) error {
+	j.throttle.done(o.Took, j.settings.Repair.LoadPercent)
+	j.report.Error = o.Text()
+	switch {
+	case o.Fault != nil:
+		j.faults++
+		j.due = feed.Retry(j.settings.Pace, j.faults)
+	case o.More:
+		j.faults, j.due = 0, time.Now()
+	default:
+		// Whoever sees that a sweep has ended may rely on its records.
+		err := j.out.Stored(ctx)
+		j.faults, j.due = 0, time.Now().Add(j.settings.Repair.Interval)
+		return err
+	}
+	return nil
+}
+
+// Counts returns how many sweeps have ended since the task started, and the number of the first that has yet to begin.
+func (j *Job) Counts() (completed, next int64) {
+	completed = j.report.Completed
+	if j.sweeper.Sweeping() {
+		return completed, completed + 2
+	}
+	return completed, completed + 1
+}
+
+// Report implements feed.Job.
+func (j *Job) Report(p *connector.Progress) {
+	s, counts := j.report, j.sweeper.Counts
+	s.State = "WAITING"
+	if j.sweeper.Sweeping() {
+		s.State, s.Present, s.Total = "SWEEPING", counts, addCounts(s.Total, counts)
+		// A first sweep has only a guess at the table's size.
+		if rows := cmp.Or(j.sweeper.Position.Rows, max(j.out.Loaded, j.out.Ledger.Seeded)); rows > 0 {
+			s.Fraction = min(float64(counts.Checked)/float64(rows), 0.99)
+		}
+	}
+	s.Held, s.MassDeletions = j.deletes.hold.rows, j.deletes.masses
+	switch {
+	case s.Error != "":
+		s.State = "STALLED"
+	case s.Held > 0:
+		s.State, s.Error = progress.SweepHeld, j.deletes.hold.why
+	}
+	p.Sweep, p.LeftOut = &s, append(p.LeftOut, j.stored.Lineage.leftOut()...)
+	if keyless := j.deletes.keyless; keyless > 0 {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("%d deleted rows got no tombstone, because they were last sent without a key", keyless))
+	}
+}
+
+func addCounts(a, b connector.SweepCounts) connector.SweepCounts {
+	return connector.SweepCounts{Checked: a.Checked + b.Checked, Fetched: a.Fetched + b.Fetched, Sent: a.Sent + b.Sent, Deleted: a.Deleted + b.Deleted,
+		DatabaseMillis: a.DatabaseMillis + b.DatabaseMillis, Millis: a.Millis + b.Millis}
+}

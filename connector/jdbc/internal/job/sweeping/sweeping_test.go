@@ -1,0 +1,95 @@
+package sweeping
+
+import (
+	"encoding/json"
+	"log/slog"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/jobtest"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/test/fixture"
+)
+
+func start(t *testing.T, b *jobtest.Bench) *Job {
+	t.Helper()
+	b.Start()
+	job, err := New(b.Conn, b.Out, &Throttle{}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return job
+}
+
+func mirror(t *testing.T, rows int, pairs ...string) *jobtest.Bench {
+	return jobtest.New(t, jobtest.Rows(rows), append(pairs, "mode", "bulk", "bulk.emit", "changes", "deletes", "tombstone", "message.key", "primary")...)
+}
+
+func TestASweepSendsOnlyWhatDiffers(t *testing.T) {
+	b := mirror(t, 700)
+	job := start(t, b)
+	if sent := b.Finish(job); len(sent) != 700 {
+		t.Fatalf("the first sweep sent %d rows", len(sent))
+	}
+	b.Expect(job)
+	if s := b.Report(job).Sweep; s.Completed != 2 || s.Last.Checked != 700 || s.Last.Fetched != 0 || s.Total.Sent != 700 {
+		t.Errorf("after a clean sweep: %+v", s)
+	}
+	b.Exec("UPDATE t SET n = 1 WHERE id = 5; DELETE FROM t WHERE id = 600")
+	b.Expect(job, "5 1", "-600")
+}
+
+func TestAMassDeletionIsHeldUntilItsTokenIsAccepted(t *testing.T) {
+	b := mirror(t, 1200, "deletes.max.percent", "10")
+	job := start(t, b)
+	b.Finish(job)
+	b.Exec("DELETE FROM t WHERE id > 200")
+	b.Expect(job)
+	s := b.Report(job).Sweep
+	token := regexp.MustCompile(`add (\w+) to deletes.accept`).FindStringSubmatch(s.Error)
+	if s.State != progress.SweepHeld || s.Held != 1000 || s.MassDeletions != 1 || token == nil {
+		t.Fatalf("the sweep shows as %+v", s)
+	}
+	b.Settings.Repair.Accepted = token[1:]
+	job = start(t, b)
+	if sent := b.Finish(job); len(sent) != 1000 || b.Report(job).Sweep.Held != 0 {
+		t.Errorf("with the token it sent %d deletions, and shows as %+v", len(sent), b.Report(job).Sweep)
+	}
+}
+
+func TestRowsThatAPollIsAboutToSendAreLeftToIt(t *testing.T) {
+	b := jobtest.New(t, jobtest.Rows(4), "mode", "incrementing", "incrementing.column.name", "id", "reconcile.interval.ms", "1")
+	b.Stream.Checkpoint.Offset = []byte(`{"incrementing":2}`)
+	b.Expect(start(t, b), "1 0", "2 0")
+}
+
+func TestSweepsKeepToTheirShareAndTheirInterval(t *testing.T) {
+	b := jobtest.New(t, jobtest.Rows(4), "mode", "incrementing", "incrementing.column.name", "id",
+		"reconcile.interval.ms", "86400000", "reconcile.max.load.percent", "25")
+	job := start(t, b)
+	if now, _ := job.Claim(true); now {
+		t.Error("it wants a step while the poll is behind")
+	}
+	for _, c := range []struct {
+		outcome feed.Outcome
+		rest    time.Duration
+	}{{feed.Outcome{More: true, Took: time.Hour}, 3 * time.Hour}, {feed.Outcome{}, 24 * time.Hour}} {
+		job.due, job.throttle = time.Time{}, &Throttle{}
+		if now, _ := job.Claim(false); !now {
+			t.Fatal("it wants no step")
+		}
+		err := job.Settle(t.Context(), c.outcome)
+		if now, next := job.Claim(false); err != nil || now || time.Until(next).Round(time.Hour) != c.rest {
+			t.Errorf("after %+v it rests for %s, want %s: %v", c.outcome, time.Until(next), c.rest, err)
+		}
+	}
+}
+
+func TestTheSweepIsStoredAsBefore(t *testing.T) {
+	at := time.Unix(1_700_000_000, 0).UTC()
+	text, _ := json.Marshal(stored{Position: sweep.Position{After: []byte("7"), Ended: at, Rows: 8}, route: route{"s", at}, Spelling: 9, Filling: true, Lineage: lineage{"row x", "token"}})
+	fixture.Pinned(t, "sweep-v2.txt", map[string][]byte{"S": text})
+}

@@ -1,0 +1,98 @@
+package sweeping
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+	"github.com/tidemark/tidemark/internal/outlet"
+)
+
+// swept is the job's table at a time on its clock. It implements sweep.Table.
+type swept struct {
+	job *Job
+	now int64
+}
+
+// salted makes a checksum that was taken under other settings or columns differ.
+func (t swept) salted(rows int64, sum uint64) uint64 {
+	if rows == 0 {
+		return 0
+	}
+	return sum ^ t.job.settings.Salt ^ xxh3.HashString(fmt.Sprint(t.job.conn.Table.Columns))
+}
+
+func (t swept) Checksum(ctx context.Context, after, through string, most int64) (count int64, sum uint64, err error) {
+	c := t.job.conn
+	count, sum, err = c.Checksum(ctx, query.Page{Where: c.Table.Key.Range(poll.Key(after), poll.Key(through)), Limit: most}, t.job.out)
+	return count, t.salted(count, sum), err
+}
+
+func (t swept) Compare(ctx context.Context, selection sweep.Selection, stamp int64) (sweep.Page, error) {
+	s, key := t.job.settings, t.job.conn.Table.Key
+	r := emit.Reread{Stamp: stamp, Reason: t.reason(selection.Again)}
+	r.Where, r.Limit = key.Range(poll.Key(selection.After), poll.Key(selection.Through)), selection.Limit
+	r.Hashed = r.Limit > 0 && (!s.SendsAll || s.Deletes)
+	// The rows that a new topic lacks are not late, and belong in that topic whatever late.policy says.
+	r.Late = s.Mode != settings.Bulk && !t.job.stored.Filling
+	if len(selection.Keys) > 0 {
+		keys := make([]poll.Key, len(selection.Keys))
+		for i, key := range selection.Keys {
+			keys[i] = poll.Key(key)
+		}
+		r.Where = []string{key.Among(keys...)}
+	}
+	page, err := t.job.out.Reread(ctx, r)
+	page.Checksum = t.salted(page.Rows, page.Checksum)
+	return page, err
+}
+
+// reason leaves to the poll the rows that it is about to send, and alone those before the configured start.
+func (t swept) reason(again bool) func(poll.Cursor) outlet.Reason {
+	s := t.job.settings
+	if s.Mode == settings.Bulk {
+		reason := outlet.Compared
+		if s.SendsAll && !again {
+			reason = outlet.Forced
+		}
+		return func(poll.Cursor) outlet.Reason { return reason }
+	}
+	cursor, initial := t.job.out.Poller.Status().Cursor, t.job.conn.Table.Cursor.Initial().Cursor.Major
+	soon := t.now + time.Minute.Microseconds()
+	if s.Late.Policy != settings.Emit {
+		soon = poll.Highest // A row of the future is on time when the poll comes to it, and is not the policy's.
+	}
+	return func(at poll.Cursor) outlet.Reason {
+		switch {
+		case at.Major == poll.Lowest, s.Mode.UsesTime() && (at.Major <= table.BeforeYearOne || at.Major > soon):
+		case at.Major > cursor.Major, at.Major == cursor.Major && at.Minor > cursor.Minor:
+			return outlet.Seen
+		case at.Major <= initial:
+			return outlet.Known
+		}
+		return outlet.Compared
+	}
+}
+
+func (t swept) Version(ctx context.Context) (string, error) {
+	err := t.job.out.LookAtVisibility(ctx)
+	return t.job.conn.Visibility.Rules + t.job.conn.Visibility.Version, err
+}
+
+func (t swept) Allow(ctx context.Context, c sweep.Census) (bool, error) {
+	return t.job.deletes.allow(ctx, c, t.job.sweeper.Position.Rows)
+}
+
+func (t swept) Remove(ctx context.Context, leftovers []outlet.Leftover) (int64, error) {
+	receipt, err := t.job.out.Delete(ctx, leftovers)
+	t.job.deletes.keyless += receipt.Keyless
+	return receipt.Deleted, err
+}

@@ -1,0 +1,147 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+)
+
+// strayRest is how many times its own duration a search for strays waits before the next.
+const strayRest = 100
+
+// Drift notices when a table has moved away from its description. Its checks return table.ErrReshaped if so.
+type Drift struct {
+	conn *Conn
+	// shaped is when the key and the indexes were last read.
+	shaped time.Time
+	// uniform is when the last search that found no stray timestamp began, and due when the next may.
+	uniform, due time.Time
+	// suspect is set if the columns are to be read again, and met holds those of the statement that made it so.
+	suspect bool
+	met     []dialect.Column
+	// variants holds the columns that statements have given while the description stayed the same.
+	variants [][]dialect.Column
+}
+
+// Doubt has the next Check read the key and the indexes.
+func (d *Drift) Doubt() { d.shaped = time.Time{} }
+
+// Check looks at what is due. Nothing at or below closed matters.
+func (d *Drift) Check(ctx context.Context, closed int64) error {
+	if time.Since(d.shaped) >= d.conn.settings.Pace.Catalog {
+		if err := d.CheckShape(ctx); err != nil {
+			return err
+		}
+	}
+	strays, began := d.conn.Table.Cursor.Axis.Strays, time.Now()
+	if strays == nil || began.Before(d.due) {
+		return nil
+	}
+	for _, condition := range strays(max(closed, table.BeforeYearOne)) {
+		found, err := d.conn.Count(ctx, condition, 1)
+		if err != nil {
+			return err
+		}
+		if found > 0 {
+			return fmt.Errorf("%w: the timestamps have a new form", table.ErrReshaped)
+		}
+	}
+	d.uniform, d.due = began, began.Add(strayRest*time.Since(began))
+	return nil
+}
+
+// hold keeps the tidemark from passing a stray that has not been searched for, as an open transaction would.
+func (d *Drift) hold(horizon poll.Horizon) poll.Horizon {
+	if d.conn.Table.Cursor.Axis.Strays != nil && d.uniform.Before(horizon.Clear) {
+		horizon.Clear = d.uniform
+	}
+	return horizon
+}
+
+// CheckShape reads the key and the indexes.
+func (d *Drift) CheckShape(ctx context.Context) error {
+	c := d.conn
+	if c.settings.Query.Given() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, ShortCall)
+	defer cancel()
+	shape, err := c.db.Shape(ctx, c.Table.Listed)
+	if err != nil {
+		return refusal(Overdue(ctx, err))
+	}
+	now, err := c.Table.WithShape(shape)
+	if err == nil {
+		c.Table, d.shaped = now, time.Now()
+	}
+	return err
+}
+
+// underKey runs a read whose rows become deltas or versions. Were the primary key no longer unique, one row
+// would be sent as another's update. A page's rows wait for the check, and so it follows them; those of a
+// longer statement are sent as they come.
+func (d *Drift) underKey(ctx context.Context, r Read, read func() error) error {
+	if !r.Short {
+		if err := d.CheckShape(ctx); err != nil {
+			return err
+		}
+	}
+	before := r.Sink.Sent()
+	if err := read(); err != nil {
+		return err
+	}
+	if r.Sink.Buffered() == 0 && r.Sink.Sent() == before {
+		return nil
+	}
+	return d.CheckShape(ctx)
+}
+
+// Meet takes columns that the table may vary as, and reports whether they are known to mean no change.
+// If not, the next CheckColumns finds out.
+func (d *Drift) Meet(columns []dialect.Column) (known bool) {
+	known = slices.ContainsFunc(d.variants, func(variant []dialect.Column) bool { return slices.Equal(variant, columns) })
+	if !known {
+		d.suspect, d.met = true, slices.Clone(columns)
+	}
+	return known
+}
+
+// CheckColumns reads the columns, if a statement has given cause to.
+func (d *Drift) CheckColumns(ctx context.Context) error {
+	if !d.suspect {
+		return nil
+	}
+	t := d.conn.Table
+	columns, err := d.conn.Columns(ctx, dialect.Select{From: t.From})
+	if err != nil {
+		return refusal(err)
+	}
+	if !slices.Equal(columns, t.Columns) {
+		return table.ErrReshaped
+	}
+	if d.met != nil {
+		d.variants = append(d.variants, d.met)
+	}
+	d.suspect, d.met = false, nil
+	return nil
+}
+
+// Explain returns table.ErrReshaped in place of the database's refusal of a statement, if the columns have
+// changed. A statement that names old ones, or holds literals of their old types, fails before any row could show that.
+func (d *Drift) Explain(ctx context.Context, fault error) error {
+	unreadable := errors.Is(fault, dialect.ErrNoTable) || errors.Is(fault, dialect.ErrDenied)
+	if !IsRefusal(fault) || unreadable {
+		return fault
+	}
+	d.suspect = true
+	if err := d.CheckColumns(ctx); errors.Is(err, table.ErrReshaped) {
+		return err
+	}
+	return fault
+}

@@ -1,0 +1,96 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+)
+
+// Page is some of the rows that belong in the topic, whatever their cursor.
+type Page struct {
+	Where []string
+	// Limit, unless it is 0, asks for the first rows in the order of the key. That is the database's order,
+	// which Go could not reproduce for text.
+	Limit int64
+	// Hashed asks for each row's Hash as Checksum would take it.
+	Hashed bool
+}
+
+func (c *Conn) pageRead(p Page, sink Sink) Read {
+	t, paged := c.Table, p.Limit > 0
+	r := Read{Select: t.Where(p.Where...), Sink: sink, Short: paged, Ordered: paged, Loose: true}
+	if c.settings.Mode == settings.Bulk && len(p.Where) == 0 && !paged {
+		r.Select = t.Whole()
+	}
+	if paged {
+		r.OrderBy, r.Limit = t.Key.Quoted(), p.Limit
+	}
+	return r
+}
+
+// ReadPage visits the rows of a page. If it is full, the next begins after the key that is returned.
+func (c *Conn) ReadPage(ctx context.Context, p Page, sink Sink, visit func(*Row) error) (last poll.Key, err error) {
+	r := c.pageRead(p, sink)
+	if p.Hashed {
+		if hash := c.settings.Database.RowHash(c.Table.Columns); hash != "" {
+			r.Columns, r.hashed = []string{"*", hash}, true
+		}
+	}
+	var count int64
+	err = c.Read(ctx, r, func(row *Row) error {
+		count++
+		if count == p.Limit {
+			if last = row.Key(); last == "" {
+				return row.Fault(errors.New("its key cannot be searched for, so the table cannot be read in steps; read it through a query"))
+			}
+		}
+		if p.Hashed && !r.hashed {
+			row.Hash = row.Fingerprint()
+		}
+		return visit(row)
+	})
+	return last, err
+}
+
+// Checksum counts the rows of a page that has a limit, and adds their hashes up. It keeps none.
+func (c *Conn) Checksum(ctx context.Context, p Page, sink Sink) (count int64, sum uint64, err error) {
+	r := c.pageRead(p, sink)
+	hash := c.settings.Database.RowHash(c.Table.Columns)
+	if hash == "" {
+		ctx, cancel := context.WithTimeout(ctx, ShortCall)
+		defer cancel()
+		err = c.Read(ctx, r, func(row *Row) error {
+			count++
+			sum = (sum + row.Fingerprint()) % dialect.HashModulus
+			return nil
+		})
+		return count, sum, err
+	}
+	r.Columns = []string{hash + " AS h"}
+	total := dialect.Select{Columns: []string{"COUNT(*)", fmt.Sprintf("COALESCE(MOD(SUM(h), %d), 0)", dialect.HashModulus)}, From: c.Table.Nest(r.Select)}
+	var text string
+	err = c.cells(ctx, ShortCall, c.db.Scan, c.render(total), func(cells []dialect.Cell) { count, text = cells[0].N, string(cells[1].B) })
+	if err == nil {
+		sum, err = strconv.ParseUint(text, 10, 64)
+	}
+	return count, sum, refusal(err)
+}
+
+// Keys visits the rows that meet some conditions, but no more than most unless that is 0. They have only
+// the columns of their key.
+func (c *Conn) Keys(ctx context.Context, where []string, most int64, visit func(*Row)) error {
+	t := c.Table
+	row := &Row{conn: c, table: t, columns: t.Key.Columns}
+	for i := range row.columns {
+		row.key = append(row.key, i)
+	}
+	return c.Probe(ctx, dialect.Select{Columns: t.Key.Quoted(), From: t.From, Where: where, Limit: most}, func(cells []dialect.Cell) {
+		row.cells = cells
+		visit(row)
+	})
+}

@@ -1,0 +1,87 @@
+package settings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
+)
+
+// Connection is how the database is reached.
+type Connection struct {
+	// Database is nil if these settings are wrong. Account identifies them.
+	Database    dialect.Database
+	Account     string
+	HasPassword bool
+}
+
+// blockedVariable is how the operator of a Java worker keeps driver properties from its users.
+const blockedVariable = "JDBC_CONNECTION_URL_BLOCKED_PARAMS"
+
+// allows reports whether a connector sets no blocked property, in its URL or apart from it.
+func (p *parser) allows(blocked []string) bool {
+	parsed, _ := jdbcurl.Parse(p.String("connection.url"), db.Schemes()) // Opening the database reports that.
+	before := len(p.Problems)
+	for _, name := range blocked {
+		if parsed.Sets(name) {
+			p.Errorf("connection.url", "%s is forbidden by the worker's %s", name, blockedVariable)
+		}
+		for key := range p.raw {
+			isOwn := slices.ContainsFunc(connectionKeys(), func(k config.Key) bool { return k.Name == key })
+			if strings.EqualFold(key, "connection."+name) && !isOwn {
+				p.Errorf(key, "is forbidden by the worker's %s", blockedVariable)
+			}
+		}
+	}
+	return len(p.Problems) == before
+}
+
+func (p *parser) connection(blocked []string) {
+	if !p.allows(blocked) || !p.Has("connection.url") {
+		return
+	}
+	d, err := db.For(p.String("connection.url"))
+	if err != nil {
+		p.Errorf("connection.url", "%v", err)
+		return
+	}
+	if name := p.String("dialect.name"); name != "" && name != d.JavaDialect {
+		p.Errorf("dialect.name", "%s does not suit a URL of %s, and would give other types; remove the key, or use %s", name, d.Name, d.JavaDialect)
+	}
+	s := dialect.Settings{
+		URL: p.String("connection.url"), Properties: map[string]string{}, Isolation: p.isolation(d), Zone: p.c.Location, Complete: p.c.Fields.Complete,
+		ComplexTypes: p.Bool("sql.complex.types.enable"), HstoreAsJSON: p.String("hstore.handling.mode") == "json",
+	}
+	for key, value := range config.Under(p.raw, "connection.") {
+		if key != "url" && key != "attempts" && key != "backoff.ms" {
+			s.Properties[key] = strings.TrimSpace(value)
+		}
+	}
+	database, problems := d.Open(s)
+	p.Add("", problems)
+	account := fmt.Sprintf("%q %q %q %v %v %v %v", s.URL, s.Properties, s.Isolation, s.Zone, s.Complete, s.ComplexTypes, s.HstoreAsJSON)
+	p.c.Connection = Connection{Database: database, Account: account, HasPassword: p.Has("connection.password")}
+}
+
+// isolation returns the level as SQL spells it, or "" for the server's default.
+func (p *parser) isolation(d dialect.Driver) string {
+	level := p.String("transaction.isolation.mode")
+	// A ledger would take a DELETE that is later rolled back for real, and what it then sends cannot be
+	// taken back. The server's default may be that level too. For one statement, the others do not differ.
+	mustNotReadDirty := d.ReadsDirty && p.needsLedger()
+	switch {
+	case level == "READ_UNCOMMITTED" && mustNotReadDirty:
+		p.Warnf("transaction.isolation.mode", "READ_COMMITTED is used instead, because this connector has a ledger, "+
+			"and a row whose DELETE is later rolled back would count as deleted")
+		return "READ COMMITTED"
+	case level == "DEFAULT" && mustNotReadDirty:
+		return "READ COMMITTED"
+	case level == "DEFAULT":
+		return ""
+	}
+	return strings.ReplaceAll(level, "_", " ")
+}

@@ -1,0 +1,133 @@
+package settings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/internal/java/javaregex"
+	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
+)
+
+// Cursor says which columns make up the cursor, and where it starts.
+type Cursor struct {
+	ID, Time Columns
+	// Initial stands in for a stored offset, unless StartsNow is set: the database's clock then does.
+	Initial   jdbcoffset.Offset
+	StartsNow bool
+	// Delay keeps a timestamp behind the clock.
+	Delay time.Duration
+	// RefusesNull is set if a table whose cursor can be null is not read.
+	RefusesNull bool
+}
+
+// Columns names a part of the cursor: for all tables, by table, or both.
+type Columns struct {
+	nameKey, mappingKey string
+	names               []string
+	mappings            []mapping
+}
+
+// mapping gives the cursor columns of the tables that match a pattern.
+type mapping struct {
+	tables  *javaregex.Regexp
+	columns []string
+}
+
+// Given reports whether any column is named.
+func (c Columns) Given() bool { return len(c.names)+len(c.mappings) > 0 }
+
+// For returns the columns of a table, which is zero for a query, and the key that named them.
+func (c Columns) For(table dialect.Table) (columns []string, key string, err error) {
+	if table == (dialect.Table{}) || len(c.mappings) == 0 {
+		return c.names, c.nameKey, nil
+	}
+	for _, m := range c.mappings {
+		if m.tables.MatchWhole(table.String()) {
+			if columns != nil {
+				return nil, "", Blame(c.mappingKey, fmt.Errorf("more than one item matches %s", table))
+			}
+			columns = m.columns
+		}
+	}
+	switch {
+	case columns != nil:
+		return columns, c.mappingKey, nil
+	case len(c.names) > 0:
+		return c.names, c.nameKey, nil
+	}
+	return nil, "", Blame(c.mappingKey, fmt.Errorf("no item matches %s", table))
+}
+
+func (p *parser) cursor() {
+	c := &p.c.Cursor
+	c.ID = p.columns("incrementing.column.name", "incrementing.column.mapping")
+	if len(c.ID.names) > 1 {
+		c.ID.names = []string{p.String("incrementing.column.name")} // It is one name, with a comma in it.
+	}
+	c.Time = p.columns("timestamp.column.name", "timestamp.columns.mapping")
+	c.Delay = p.Millis("timestamp.delay.interval.ms")
+	c.RefusesNull = p.Bool("validate.non.null") && !p.c.Query.Given()
+	p.checkCursor()
+
+	if p.Has("incrementing.initial") {
+		c.Initial.ID = new(p.Int64("incrementing.initial"))
+	}
+	if !p.c.Mode.UsesTime() {
+		return
+	}
+	for _, key := range []string{"timestamp.initial.ms", "timestamp.initial"} {
+		if p.Has(key) {
+			c.Initial.Millis = new(p.Int64(key))
+		}
+	}
+	c.StartsNow = p.Int64("timestamp.initial") == -1
+}
+
+func (p *parser) checkCursor() {
+	c, isQuery := p.c, p.c.Query.Given()
+	if c.Mode.UsesTime() && !p.Has("timestamp.column.name") && (isQuery || !p.Has("timestamp.columns.mapping")) {
+		if c.Mode == ByTimeAndID && !c.Cursor.RefusesNull {
+			c.Mode = ByID // Java leaves the timestamp out, and such connectors have offsets.
+			p.Warnf("timestamp.column.name", "is not set, so the connector works as in incrementing mode, and sees no updates")
+		} else {
+			p.Errorf("timestamp.column.name", "is required in %s mode", c.Mode)
+		}
+	}
+	if c.Mode.UsesID() && isQuery && !p.Has("incrementing.column.name") {
+		p.Errorf("incrementing.column.name", "is required for a query in %s mode", c.Mode)
+	}
+	if id := p.String("incrementing.column.name"); c.Mode == ByTimeAndID && slices.Contains(c.Cursor.Time.names, id) {
+		p.Errorf("incrementing.column.name", "%s is the timestamp column too; name an integer column here and a timestamp column there", id)
+	}
+	if c.Mode.UsesTime() && c.Cursor.Delay < 0 {
+		p.Warnf("timestamp.delay.interval.ms", "is negative, so one row dated in the future can carry the cursor past rows still to come; if it makes up for a time zone, set db.timezone, or the session's zone in the URL")
+	}
+}
+
+func (p *parser) columns(nameKey, mappingKey string) Columns {
+	return Columns{nameKey: nameKey, mappingKey: mappingKey, names: p.List(nameKey), mappings: p.mappings(mappingKey)}
+}
+
+func (p *parser) mappings(key string) (mappings []mapping) {
+	var list javaregex.List
+	for _, item := range p.List(key) {
+		i := strings.LastIndexByte(item, ':')
+		columns := strings.Split(strings.Trim(item[i+1:], "[] "), "|")
+		for n := range columns {
+			columns[n] = strings.TrimSpace(columns[n])
+		}
+		tables, err := list.Compile(strings.TrimSpace(item[:max(i, 0)]))
+		switch {
+		case i < 0 || slices.Contains(columns, "") || len(columns) > 1 && key == "incrementing.column.mapping":
+			p.Errorf(key, "%q is not a regular expression, a colon and a column; timestamp columns go in brackets, as in orders:[changed|added]", item)
+		case err != nil:
+			p.Errorf(key, "%v", err)
+		default:
+			mappings = append(mappings, mapping{tables, columns})
+		}
+	}
+	return mappings
+}

@@ -1,0 +1,48 @@
+package settings
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestWhatAConnectorNeeds(t *testing.T) {
+	for settings, want := range map[string]string{
+		"mode=timestamp":                                    "",
+		"mode=timestamp reconcile.interval.ms=0":            "",
+		"mode=timestamp reconcile.interval.ms=5":            "ledger",
+		"mode=timestamp reconcile.interval.ms=${env:EVERY}": "ledger",
+		"mode=bulk reconcile.interval.ms=5":                 "",
+		"mode=BULK bulk.emit=Changes":                       "ledger",
+		"mode=bulk deletes=tombstone":                       "ledger",
+		"mode=bulk transaction.boundary=connector":          "markers",
+		"mode=bulk late.policy=route":                       "",
+		"mode=timestamp late.policy=route windows.ms=5":     "late markers",
+		"mode=timestamp changes.format=versioned":           "ledger",
+		"mode=timestamp changes.format=delta":               "exactly-once ledger",
+	} {
+		raw := map[string]string{}
+		for pair := range strings.FieldsSeq(settings) {
+			key, value, _ := strings.Cut(pair, "=")
+			raw[key] = value
+		}
+		n := NewWorker(nil).Needs(raw)
+		needed := map[string]bool{"ledger": n.Ledger, "markers": n.MarkerTopic, "late": n.LateTopic, "exactly-once": n.ExactlyOnce != nil}
+		maps.DeleteFunc(needed, func(_ string, is bool) bool { return !is })
+		if got := strings.Join(slices.Sorted(maps.Keys(needed)), " "); got != want {
+			t.Errorf("%s needs %q, want %q", settings, got, want)
+		}
+	}
+}
+
+func TestAWorkersLookbackIsTheDefault(t *testing.T) {
+	w := NewWorker(map[string]string{"late.lookback.ms": "0"})
+	if n := w.Needs(nil); !n.LosesLate {
+		t.Errorf("by default: %+v", n)
+	}
+	if n := w.Needs(map[string]string{"late.lookback.ms": "7"}); n.LosesLate || n.Lookback != 7*time.Millisecond {
+		t.Errorf("with its own: %+v", n)
+	}
+}

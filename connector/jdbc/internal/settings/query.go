@@ -1,0 +1,80 @@
+package settings
+
+import (
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
+)
+
+// Query is the user's own SQL.
+type Query struct {
+	// Key names the setting that holds the statement. It is empty where tables are read, which may still have a Suffix.
+	Key          string
+	Text, Suffix sqltext.Text
+	// Unlimited is set if the query has lost a limit that would have ended its feed. Cut is what those that remain do.
+	Unlimited bool
+	Cut       sqltext.Cut
+	// Unchosen is the query without the clauses that choose among its rows, or "" if it has none.
+	Unchosen string
+}
+
+// Given reports whether the connector reads a query in place of tables.
+func (q Query) Given() bool { return q.Key != "" }
+
+// Masked reports whether the query must not be shown.
+func (q Query) Masked() bool { return q.Key == "query.masked" }
+
+// Mask keeps a masked query out of an error: databases quote the SQL that they refuse.
+func (q Query) Mask(err error) error {
+	if err == nil || !q.Masked() {
+		return err
+	}
+	return dialect.Reword(err, "the database could not run the query; its answer may quote the SQL, so try it under the key query to see it")
+}
+
+func (p *parser) query() {
+	q, bulk := &p.c.Query, p.c.Mode == Bulk
+	for _, key := range []string{"query.masked", "query"} {
+		if p.Has(key) && q.Given() {
+			p.Errorf(key, "cannot be set together with query.masked")
+		} else if p.Has(key) {
+			q.Key = key
+		}
+	}
+	if p.c.Database == nil {
+		return
+	}
+	syntax := p.c.Database.Syntax()
+	var err error
+	if q.Suffix, err = sqltext.Fragment(p.String("query.suffix"), syntax); err != nil {
+		p.Errorf("query.suffix", "%v", err)
+	} else if !bulk && q.Suffix.StartsWith("WHERE", "AND", "OR", "ORDER", "GROUP") {
+		p.Errorf("query.suffix", "is placed after the statement's ORDER BY, where a WHERE or other clause cannot stand; to filter rows, put the condition in a query or a view")
+	}
+	if q.Given() {
+		if q.Text, err = sqltext.Query(p.String(q.Key), syntax); err != nil {
+			p.Errorf(q.Key, "%v", err)
+		}
+	}
+	if bulk && (q.Text.FiltersByClock() || q.Suffix.FiltersByClock()) {
+		p.Warnf("mode", "a bulk query over a moving time window loses rows if the worker is down, or a replica stalls, for longer than the window; an incremental mode does not")
+	}
+}
+
+// limits deals with the limits of an incremental query, which apply before the cursor does.
+func (p *parser) limits() {
+	q := &p.c.Query
+	var cursor []string
+	if p.c.Mode.UsesTime() {
+		cursor = p.List("timestamp.column.name")
+	}
+	if p.c.Mode.UsesID() {
+		cursor = append(cursor, p.String("incrementing.column.name"))
+	}
+	if len(cursor) > 0 {
+		q.Text, q.Unlimited = q.Text.Unlimit(cursor)
+		q.Cut = q.Text.Cut(cursor)
+	}
+	if q.Cut == sqltext.Chooses {
+		q.Unchosen = q.Text.WithoutLimits()
+	}
+}

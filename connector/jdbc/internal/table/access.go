@@ -1,0 +1,59 @@
+package table
+
+import (
+	"slices"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+)
+
+// Access is what a table's key and indexes allow.
+type Access struct {
+	// Paged is set if an index gives the rows in the cursor's order. SortsTies is set if the server must still
+	// sort the rows of one timestamp to give them in order of id.
+	Paged, SortsTies bool
+	// Keyed is set if rows can be read in the order of their key, from a given one on. Ranged is set if that holds
+	// for all that belong in the topic, and PagesByKey if a poll can do so without sorting for each page.
+	Keyed, Ranged, PagesByKey bool
+	// ComparesContent is set if late.changes applies.
+	ComparesContent bool
+}
+
+func accessOf(t *Table) Access {
+	s, suffixed := t.Settings, t.Settings.Query.Suffix.SQL != ""
+	a := Access{Paged: slices.ContainsFunc(t.Shape.Indexes, t.servesCursor), Keyed: t.Key.searchable()}
+	tieAsRange := t.Cursor.Axis.TieAsRange
+	a.SortsTies = s.Mode == settings.ByTimeAndID && a.Paged && tieAsRange && !t.indexesTies(t.Cursor.ID)
+	a.Ranged = a.Keyed && (s.Mode != settings.Bulk || !suffixed)
+	a.PagesByKey = a.Keyed && !suffixed && (s.Mode != settings.ByTime || !tieAsRange || t.indexesTies(t.Key.Names...))
+	// Without a key to go by, a view or query could hold a column such as NOW(), by which every row would
+	// look changed at every check.
+	steady := t.Key.Unique || len(s.Late.Key) > 0 || len(t.Shape.Indexes) > 0
+	a.ComparesContent = s.Late.Changes && s.Mode.UsesTime() && steady
+	return a
+}
+
+func (t *Table) servesCursor(index []string) bool {
+	switch c := t.Cursor; {
+	case t.Settings.Mode == settings.ByID:
+		return index[0] == c.ID
+	case len(c.Times) != 1 || !c.Axis.Plain || index[0] != c.Times[0]:
+		return false
+	case t.Settings.Mode == settings.ByTime:
+		return true
+	case len(index) > 1:
+		return index[1] == c.ID
+	}
+	// Every index ends in the primary key, or the planner sorts each timestamp's rows by itself.
+	return slices.Equal(t.Shape.PrimaryKey, []string{t.Cursor.ID})
+}
+
+// indexesTies reports whether an index gives the rows of one timestamp in the order of some columns.
+func (t *Table) indexesTies(columns ...string) bool {
+	wanted := slices.Concat(t.Cursor.Times, columns)
+	return slices.ContainsFunc(t.Shape.Indexes, func(index []string) bool {
+		if t.Cursor.Axis.KeyFollows {
+			index = slices.Concat(index, t.Shape.PrimaryKey)
+		}
+		return len(index) >= len(wanted) && slices.Equal(index[:len(wanted)], wanted)
+	})
+}

@@ -1,0 +1,106 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+)
+
+// separator parts the literals within a poll.Key. No literal holds it.
+const separator = "\x00"
+
+// Key is the columns that tell rows apart. There may be none.
+type Key struct {
+	Names   []string
+	Columns []dialect.Column
+	// Unique is set if it is the primary key.
+	Unique bool
+	// Inexact names the columns whose kind of conversion can lose something. Lossless is the remedy if any of
+	// them does. Both are set only beside a ledger.
+	Inexact  []string
+	Lossless string
+
+	settings *settings.Connector
+}
+
+// Quoted returns the columns as SQL.
+func (k Key) Quoted() []string { return quote(k.settings, k.Names) }
+
+// searchable reports whether the database can find the rows after any one.
+func (k Key) searchable() bool {
+	return k.Unique && !slices.ContainsFunc(k.Columns, func(c dialect.Column) bool {
+		example := "0"
+		if c.Scale > 0 && (c.Kind == dialect.Decimal || c.Kind == dialect.Numeric) {
+			example = "0.5" // SQLite can search only for whole ones.
+		}
+		_, ok := k.settings.Database.Literal(c, dialect.Cell{B: []byte(example)})
+		return !ok
+	})
+}
+
+// KeyOf returns the key that some literals make, or "" if they cannot be told apart again.
+func KeyOf(literals []string) poll.Key {
+	if slices.ContainsFunc(literals, func(literal string) bool { return strings.Contains(literal, separator) }) {
+		return ""
+	}
+	return poll.Key(strings.Join(literals, separator))
+}
+
+// Compare returns a condition on the key's first columns, as many as a key has values. It spells that out
+// column by column, which every planner can use an index for.
+func (k Key) Compare(op dialect.Op, key poll.Key) string {
+	columns, literals := k.Quoted(), strings.Split(string(key), separator)
+	strict, last := string(op[:1]), len(literals)-1
+	condition := columns[last] + " " + string(op) + " " + literals[last]
+	for i := last - 1; i >= 0; i-- {
+		condition = fmt.Sprintf("(%[1]s %[2]s= %[3]s AND (%[1]s %[2]s %[3]s OR %[4]s))", columns[i], strict, literals[i], condition)
+	}
+	return condition
+}
+
+// Range returns the conditions for the keys after one, through another. Either may be "".
+func (k Key) Range(after, through poll.Key) (where []string) {
+	if after != "" {
+		where = append(where, k.Compare(dialect.Greater, after))
+	}
+	if through != "" {
+		where = append(where, k.Compare(dialect.AtMost, through))
+	}
+	return where
+}
+
+// Among returns the condition that a row has one of some keys.
+func (k Key) Among(keys ...poll.Key) string {
+	columns := k.Quoted()
+	terms := make([]string, len(keys))
+	if len(columns) == 1 {
+		for i, key := range keys {
+			terms[i] = string(key)
+		}
+		return columns[0] + " IN (" + strings.Join(terms, ",") + ")"
+	}
+	for i, key := range keys {
+		values := strings.Split(string(key), separator)
+		for n := range values {
+			values[n] = columns[n] + " = " + values[n]
+		}
+		terms[i] = Join("AND", values...)
+	}
+	return Join("OR", terms...)
+}
+
+// Spelling stands for the types of the columns. A literal of other types may be an error to compare them
+// with, sort differently, or be written another way. It is stored, and never 0.
+func (k Key) Spelling() uint32 {
+	var types []string
+	for _, c := range k.Columns {
+		types = append(types, fmt.Sprint(c.TypeName, c.Scale))
+	}
+	return uint32(xxh3.HashString(fmt.Sprintf("%q %q", k.Names, types))) | 1
+}

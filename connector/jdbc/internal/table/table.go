@@ -1,0 +1,147 @@
+// Package table describes one table, view or query: its columns, the roles that they play, the statements
+// that read it, and what can be promised of it. A description does no I/O and never changes.
+package table
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/zone"
+	"github.com/tidemark/tidemark/internal/outlet/changes"
+)
+
+var (
+	// ErrReshaped means that what was planned for a table no longer holds.
+	ErrReshaped = errors.New("the table has changed, and is being described again")
+	// ErrUnready is wrapped by the error for an absent key, or a column that is absent or can be null, as may
+	// be so between two steps of a migration.
+	ErrUnready = errors.New("a column is not ready")
+)
+
+// Table is what the database says of a target, and the roles that its columns play.
+type Table struct {
+	Target
+	Settings *settings.Connector
+	Columns  []dialect.Column
+	Shape    dialect.Shape
+	Record   *field.Record
+	Cursor   Cursor
+	Key      Key
+	Access
+	// MessageKey names the columns of the records' keys.
+	MessageKey []string
+	// Measures, Summed and Grouped name the columns of deltas and windows.
+	Measures        []string
+	Summed, Grouped string
+}
+
+// AxisOf is dialect.Conn.Axis for one target.
+type AxisOf func(columns []dialect.Column, names []string) (dialect.Axis, error)
+
+// New describes a target. It reports every setting that does not suit it.
+func New(s *settings.Connector, target Target, columns []dialect.Column, shape dialect.Shape, axisOf AxisOf) (_ *Table, err error) {
+	t := &Table{Target: target, Settings: s, Columns: columns, Shape: shape}
+	t.Cursor = Cursor{Zone: zone.New(s.Location), settings: s}
+	if t.Record, err = field.Plan(t.SchemaName, columns, s.Fields, t.Cursor.Zone); err != nil {
+		return nil, settings.Blame(s.Tables.Key, err)
+	}
+	r := roles{t}
+	if err := errors.Join(r.findID(), r.findTimes(axisOf), r.findKeys()); err != nil {
+		return nil, err
+	}
+	if err := r.findWindows(); err != nil {
+		return nil, err
+	}
+	if err := r.findLedger(); err != nil {
+		return nil, err
+	}
+	t.Access = accessOf(t)
+	return t, nil
+}
+
+// WithShape returns the table under a newer shape, or ErrReshaped if its key, or an index that matters, has changed.
+func (t *Table) WithShape(shape dialect.Shape) (*Table, error) {
+	if !slices.Equal(shape.PrimaryKey, t.Shape.PrimaryKey) {
+		return nil, fmt.Errorf("%w: the primary key is another", ErrReshaped)
+	}
+	now := *t
+	now.Shape = shape
+	if accessOf(&now) != t.Access {
+		return nil, fmt.Errorf("%w: an index on the cursor has come or gone", ErrReshaped)
+	}
+	return &now, nil
+}
+
+// MayVaryAs reports whether a statement's columns differ from the table's in a way that need not mean a
+// change. MySQL gives an expression one type where no row is asked for, and another where the plan has a
+// temporary table.
+func (t *Table) MayVaryAs(columns []dialect.Column) bool {
+	sameName := func(a, b dialect.Column) bool {
+		inWindows := a.Name == t.Summed || a.Name == t.Grouped
+		return a.Name == b.Name && (!inWindows || a.Kind == b.Kind)
+	}
+	return len(t.Shape.Indexes) == 0 && !slices.Equal(columns, t.Columns) && slices.EqualFunc(columns, t.Columns, sameName)
+}
+
+// Column returns a column that the table is known to have.
+func (t *Table) Column(name string) dialect.Column { return t.Columns[IndexOf(t.Columns, name)] }
+
+// IndexOf returns the position of a column, or -1.
+func IndexOf(columns []dialect.Column, name string) int {
+	return slices.IndexFunc(columns, func(c dialect.Column) bool { return c.Name == name })
+}
+
+// IsInteger reports whether a column can be an incrementing one.
+func IsInteger(c dialect.Column) bool {
+	isDecimal := c.Kind == dialect.Decimal || c.Kind == dialect.Numeric
+	return dialect.Int8 <= c.Kind && c.Kind <= dialect.Int64 || isDecimal && c.Scale == 0
+}
+
+// Nullable reports whether a column can hold a null.
+func (t *Table) Nullable(c dialect.Column) bool {
+	return c.Optional && !c.Relaxed && !slices.Contains(t.Shape.PrimaryKey, c.Name)
+}
+
+// Naming returns the columns by which messages name a row.
+func (t *Table) Naming() []string {
+	switch {
+	case len(t.Key.Names) > 0:
+		return t.Key.Names
+	case len(t.Cursor.Times) > 0:
+		return t.Cursor.Times
+	}
+	return []string{t.Columns[0].Name}
+}
+
+// Changes says what the table's records are made of.
+func (t *Table) Changes() changes.Shape {
+	return changes.Shape{Format: t.Settings.Format, Key: t.Key.Names, Unique: t.Key.Unique, Lossless: t.Key.Lossless, Measures: t.Measures, Cursor: t.Cursor.names()}
+}
+
+// PollConfig describes the table to a poller.
+func (t *Table) PollConfig() poll.Config {
+	s, cursor := t.Settings, t.Cursor
+	c := poll.Config{
+		Mode:  map[settings.Mode]poll.Mode{settings.ByID: poll.ByID, settings.ByTime: poll.ByTime, settings.ByTimeAndID: poll.ByTimeAndID}[s.Mode],
+		Paged: t.Paged, Keyed: t.PagesByKey, Suffixed: s.Query.Suffix.SQL != "", Unique: t.Key.Unique,
+		SortsTies: t.SortsTies, BatchRows: s.Pace.BatchRows, Lookback: s.Late.Lookback,
+		Changes: t.ComparesContent, DropLate: s.Late.Policy == settings.Drop,
+		Delay: s.Cursor.Delay, Tick: cursor.Axis.Tick,
+		Earlier: cursor.Zone.Earlier, Now: time.Now, Limits: poll.DefaultLimits(),
+	}
+	if cursor.Axis.Instants {
+		c.Earlier = func(instant int64, d time.Duration) int64 { return instant - d.Microseconds() }
+	}
+	// A SQLite column can change between wall times and instants, which in UTC are the same numbers.
+	instants := cursor.Axis.Instants || s.Location == time.UTC
+	c.Signature = xxh3.HashString(fmt.Sprintf("%s %q %q %q %t %t %t %s", s.Mode, cursor.Times, cursor.ID, t.Key.Names, c.Unique, c.Changes, instants, s.Location))
+	return c
+}

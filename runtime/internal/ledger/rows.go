@@ -1,0 +1,143 @@
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/outlet/changes"
+	"github.com/tidemark/tidemark/internal/record/digest"
+)
+
+// Admit begins the way of some rows through the book, and returns what is to be encoded for them. Under
+// the row format that is the rows themselves, and each record is then shown to Enter.
+func (b *Book) Admit(ctx context.Context, rows outlet.Rows) (connector.Batch, error) {
+	b.sent = append(b.sent[:0], make([]bool, rows.Len)...)
+	if err := b.fit(ctx, rows.Batch); err != nil || b.plan != nil {
+		return rows.Batch, err
+	}
+	return b.enterChanges(ctx, rows)
+}
+
+// EntersRecords reports whether Enter is wanted.
+func (b *Book) EntersRecords() bool { return b.plan != nil }
+
+// RowOf returns which of the admitted rows gave a row of what Admit returned.
+func (b *Book) RowOf(admitted int) int {
+	if b.plan != nil {
+		return admitted
+	}
+	return b.changes.Origin(admitted)
+}
+
+// Sent tells which of the admitted rows called for a record.
+func (b *Book) Sent() []bool { return b.sent }
+
+// Enter decides whether a row's record is to be sent, and makes its entry say so.
+func (b *Book) Enter(ctx context.Context, rows outlet.Rows, row int, key, value []byte) (bool, error) {
+	record, err := b.digest(ctx, key, value)
+	if err != nil {
+		return false, &connector.RowError{Row: row, Err: err}
+	}
+	old, err := b.entry(record.Identity)
+	if err != nil {
+		return false, err
+	}
+	now := b.newEntry(rows.Origins[row], record.Fingerprint)
+	now.Key = b.keyToKeep(key)
+	send, err := b.enter(ctx, rows, row, record.Identity, old, &now)
+	return send && !rows.Dropped, err
+}
+
+func (b *Book) newEntry(origin outlet.Origin, fingerprint uint64) Entry {
+	return Entry{Fingerprint: fingerprint, Source: origin.Source, Spelling: b.table.Spelling, Residue: origin.Residue}
+}
+
+// Spare stamps the entries of the rows that a sweep found and could not make records of, since they
+// would otherwise look deleted. It returns those of the rows that belong in the topic.
+// keyOf encodes the key of a batch's one row.
+func (b *Book) Spare(ctx context.Context, rows outlet.Rows, skipped []outlet.Skip, keyOf func(connector.Batch) ([]byte, error)) (wanted []outlet.Skip, err error) {
+	for _, skip := range skipped {
+		found := false
+		key, err := keyOf(b.plan.StandIn(rows.Batch, skip.Row))
+		if err == nil {
+			found, err = b.stampByKey(ctx, key, rows.Stamp)
+		}
+		if _, faulty := errors.AsType[*connector.RowError](err); faulty || errors.Is(err, digest.ErrUnreadable) {
+			if b.table.Deletes {
+				cause := fmt.Errorf("%w; it cannot be skipped, because without a key it cannot be told from a deleted row", skip.Err)
+				return nil, &connector.RowError{Row: skip.Row, Err: cause}
+			}
+		} else if err != nil {
+			return nil, err
+		}
+		if found || rows.Reason != outlet.Known {
+			wanted = append(wanted, skip)
+		}
+	}
+	return wanted, nil
+}
+
+// stampByKey stamps the entry of a record's key, and reports whether it has one.
+func (b *Book) stampByKey(ctx context.Context, key []byte, stamp int64) (found bool, err error) {
+	record, err := b.digest(ctx, key, nil)
+	if err != nil {
+		return false, err
+	}
+	old, err := b.entry(record.Identity)
+	if err != nil || !old.found {
+		return false, err
+	}
+	return true, b.put(record.Identity, &old.Entry, stamp, false)
+}
+
+// prior is a key's entry before a row is entered.
+type prior struct {
+	Entry
+	stamp int64
+	found bool
+}
+
+// enter decides whether a row is to be sent, and makes its entry say so.
+func (b *Book) enter(ctx context.Context, rows outlet.Rows, row int, identity []byte, old prior, now *Entry) (send bool, err error) {
+	if err := b.checkDistinct(ctx, rows, row, old, now); err != nil {
+		return false, err
+	}
+	// A row with a former key goes out again, to follow that key's tombstone.
+	hasFormer := len(old.Former) > 0 && b.table.Deletes && !rows.Dropped && !rows.Routed
+	same := old.found && !old.Deleted && old.Fingerprint == now.Fingerprint && !hasFormer
+	switch rows.Reason {
+	case outlet.Polled:
+		send = !same || !old.Swept
+	case outlet.Compared, outlet.Known:
+		if send = !same; rows.Reason == outlet.Known && !old.found {
+			return false, nil
+		}
+	case outlet.Forced, outlet.Reloaded:
+		send = true
+	case outlet.Seen:
+		if !old.found {
+			return false, nil
+		}
+		return false, b.put(identity, &old.Entry, rows.Stamp, false)
+	}
+	if b.sent[row] = send; send && b.table.Format == changes.Versioned {
+		// The clock keeps it rising even over a record that a crash kept out of the ledger.
+		now.Version = max(old.Version+1, time.Now().UnixMicro())
+	} else {
+		now.Version = old.Version
+	}
+	now.Swept = rows.Reason != outlet.Polled && rows.Reason != outlet.Reloaded && (!same || old.Swept)
+	b.settleKeys(old.Entry, now, send && !rows.Dropped && !rows.Routed)
+	stamp := cmp.Or(rows.Stamp, rows.PollStamp)
+	if same && rows.Stamp == 0 {
+		stamp = old.stamp
+	}
+	changed := !same || now.Swept != old.Swept || now.Version != old.Version || now.Residue != old.Residue || !bytes.Equal(now.Key, old.Key)
+	return send, b.put(identity, now, stamp, changed)
+}

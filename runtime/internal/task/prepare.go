@@ -1,0 +1,80 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/outlet/changes"
+	"github.com/tidemark/tidemark/runtime/internal/ledger"
+)
+
+func (s *stream) Prepare(ctx context.Context, table outlet.Table) (outlet.Ledger, error) {
+	sendsDeltas := table.Format == changes.Delta
+	if sendsDeltas && !s.run.Worker.ExactlyOnce() {
+		return outlet.Ledger{}, errors.New("deltas need a worker with exactly.once.source.support=enabled")
+	}
+	sample, err := changes.Preview(table.Shape, table.Sample)
+	if err != nil {
+		return outlet.Ledger{}, err
+	}
+	topic, err := s.Route(sample)
+	if err == nil {
+		err = s.persist(ctx, func() error { return s.openBook(ctx, topic, table) })
+	}
+	if err != nil {
+		return outlet.Ledger{}, err
+	}
+	if sendsDeltas {
+		// Were the book's head aborted with the first deltas, the topic would look like someone else's.
+		err = s.ticket().Stored(ctx)
+	}
+	return s.book.Opened(), err
+}
+
+func (s *stream) openBook(ctx context.Context, topic string, table outlet.Table) error {
+	store, err := s.run.ledger.open(ctx)
+	if err == nil {
+		err = s.run.topics.ensure(ctx, topic)
+	}
+	if err == nil {
+		s.book, err = store.Book(ctx, s.id, s.name, sink{s}, topic, table)
+	}
+	return err
+}
+
+// sink implements ledger.Sink.
+type sink struct{ *stream }
+
+func (s sink) Tombstone(topic string, key []byte) {
+	s.encoder.recordsFor(s.stage(), connector.Batch{Topic: topic}).Add(key, nil)
+}
+
+func (s sink) Note(key, value []byte) {
+	c := s.stage()
+	if c.ledger == nil {
+		c.ledger = s.run.newRecords(s.run.LedgerTopic().Name, nil)
+		c.ledger.Partition = new(0) // The topic may gain partitions, and its order matters.
+	}
+	c.ledger.Add(key, value)
+	c.notes++
+	s.run.ledger.unsaved.Add(1)
+}
+
+func (s sink) Flush(ctx context.Context) error { return s.Send(ctx, connector.Batch{}, nil) }
+
+func (s sink) Persist(ctx context.Context, try func() error) error { return s.persist(ctx, try) }
+
+func (s sink) Claim(topic string) { s.run.options.Claim(topic) }
+
+func (s sink) Writers(ctx context.Context, topic string) ([]ledger.Writer, error) {
+	others, err := s.run.options.Writers(ctx, topic)
+	var writers []ledger.Writer
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		writers = append(writers, ledger.Writer{Name: name, HasLedger: s.run.Worker.Needs(others[name]).Ledger})
+	}
+	return writers, err
+}
