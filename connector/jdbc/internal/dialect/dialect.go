@@ -109,7 +109,7 @@ type Syntax struct {
 	BackslashEscapes bool
 	// HashComments is set where "#" starts a comment, and "--" does so only before white space.
 	HashComments bool
-	// DollarQuotes is set for $tag$ strings, E'' strings and nested comments.
+	// DollarQuotes is set for $tag$ strings, E'' strings and nested comments, and where a backtick is no quote.
 	DollarQuotes bool
 	// BracketNames is set where [name] is a quoted name.
 	BracketNames bool

@@ -22,9 +22,7 @@ func Fragment(sql string, syntax dialect.Syntax) (Text, error) {
 	if err != nil {
 		return Text{}, err
 	}
-	for len(tokens) > 0 && tokens[len(tokens)-1].is(";") {
-		tokens = tokens[:len(tokens)-1]
-	}
+	tokens = trimSemicolons(tokens)
 	depth := 0
 	for _, t := range tokens {
 		if depth += nesting(t); depth < 0 {
@@ -41,6 +39,13 @@ func Fragment(sql string, syntax dialect.Syntax) (Text, error) {
 		return Text{}, nil
 	}
 	return Text{sql[:tokens[len(tokens)-1].end], tokens}, nil
+}
+
+func trimSemicolons(tokens []token) []token {
+	for len(tokens) > 0 && tokens[len(tokens)-1].is(";") {
+		tokens = tokens[:len(tokens)-1]
+	}
+	return tokens
 }
 
 func nesting(t token) int {
@@ -79,6 +84,7 @@ func (t Text) FiltersByClock() bool {
 
 // Names splits a list of dotted names, each part quoted or not: `a`.`b`,c.
 func Names(list string, syntax dialect.Syntax) ([][]string, error) {
+	syntax.DollarQuotes = false // The list never reaches the server, so backticks may quote a name in any database.
 	tokens, err := tokenize(list, syntax)
 	if err != nil || len(tokens) == 0 {
 		return nil, err

@@ -61,6 +61,7 @@ func TestLabelFindsAColumnByItsNameInsideTheQuery(t *testing.T) {
 		{"SELECT DISTINCT ON (o.a, o.b) o.id AS n FROM o", "o.id", "n"},
 		{`SELECT f(a, b), a IS DISTINCT FROM b, s.o."I d" AS "N" FROM s.o`, `o."I d"`, "N"},
 		{"WITH w AS (SELECT id AS inner_id FROM a) SELECT id AS outer_id FROM w", "id", "outer_id"},
+		{"SELECT 1.5, o.2fa AS code FROM o", "`o`.2fa", "code"},
 		{"SELECT p.id FROM o, p", "o.id", "the query returns p.id, not o.id"},
 	} {
 		text, _ := Query(c.query, postgres)

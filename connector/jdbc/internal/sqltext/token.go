@@ -1,8 +1,9 @@
-// Package sqltext reads just enough of a user's SQL to wrap it safely.
+// Package sqltext reads just enough of a user's SQL to wrap it safely, and to refuse what is not a query.
 package sqltext
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
@@ -11,13 +12,18 @@ import (
 type kind uint8
 
 const (
-	word kind = iota
+	// blank is white space or a comment.
+	blank kind = iota
+	// word is a keyword, a bare name or digits. A name may begin with digits, so they do not end a word.
+	word
 	quotedName
 	literal
 	symbol
+	// versioned is a /*! comment, which MySQL and MariaDB run or skip depending on their version.
+	versioned
 )
 
-// token is a piece of SQL other than white space or a comment.
+// token is a piece of SQL.
 type token struct {
 	kind kind
 	// text is without the quotes of a name. end is the offset after the token.
@@ -31,105 +37,119 @@ func (t token) is(text string) bool {
 
 func (t token) isName() bool { return t.kind == word || t.kind == quotedName }
 
+var (
+	number    = regexp.MustCompile(`^\d+(?:\.\d*)?(?:[eE][+-]?\d+)?`)
+	dollarTag = regexp.MustCompile(`^\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
+)
+
 func isWordByte(c byte) bool {
 	return c == '_' || c == '$' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
 }
 
-func tokenize(sql string, syntax dialect.Syntax) ([]token, error) {
-	var tokens []token
-	for i := 0; i < len(sql); {
-		rest := sql[i:]
-		n, err := skip(rest, syntax)
-		if err != nil {
-			return nil, err
-		}
-		if n == 0 {
-			var t token
-			if t, n, err = next(rest, syntax); err != nil {
-				return nil, err
-			}
-			t.end = i + n
+// tokenize returns all tokens but the blank ones. A quotation or comment that is not closed runs to the
+// end of the text, and the error says so.
+func tokenize(sql string, syntax dialect.Syntax) (tokens []token, err error) {
+	for at := 0; at < len(sql); {
+		var t token
+		t, err = next(sql[at:], syntax)
+		t.end += at
+		at = t.end
+		if t.kind != blank {
 			tokens = append(tokens, t)
-		} else if syntax.HashComments && (strings.HasPrefix(rest, "/*!") || strings.HasPrefix(rest, "/*M!")) {
-			// The server runs such a comment, so dropping it from the end would change the query.
-			tokens = append(tokens, token{kind: literal, end: i + n})
 		}
-		i += n
 	}
-	return tokens, nil
+	return tokens, err
 }
 
-// skip returns the length of the white space or comment that s starts with.
-func skip(s string, syntax dialect.Syntax) (int, error) {
-	switch dashes := strings.HasPrefix(s, "--"); {
-	case s[0] <= ' ':
-		return 1, nil
-	case dashes && (!syntax.HashComments || len(s) == 2 || s[2] <= ' '), s[0] == '#' && syntax.HashComments:
+// next returns the token that s starts with.
+func next(s string, syntax dialect.Syntax) (token, error) {
+	switch c := s[0]; {
+	case c <= ' ':
+		return token{end: 1}, nil
+	case startsLineComment(s, syntax):
 		line, _, _ := strings.Cut(s, "\n")
 		if syntax.DollarQuotes {
 			line, _, _ = strings.Cut(line, "\r")
 		}
-		return len(line), nil
-	case !strings.HasPrefix(s, "/*"):
-		return 0, nil
-	}
-	for i, depth := 2, 1; i+1 < len(s); i++ {
-		switch s[i : i+2] {
-		case "*/":
-			if i, depth = i+1, depth-1; depth == 0 {
-				return i + 1, nil
-			}
-		case "/*":
-			if syntax.DollarQuotes {
-				i, depth = i+1, depth+1
-			}
-		}
-	}
-	return 0, errors.New("a comment is not closed")
-}
-
-// next returns the token that s starts with, and its length.
-func next(s string, syntax dialect.Syntax) (token, int, error) {
-	switch c := s[0]; {
+		return token{end: len(line)}, nil
+	case strings.HasPrefix(s, "/*"):
+		return blockComment(s, syntax)
 	case c == '\'', c == '"' && syntax.Quote != '"':
 		return quoted(s, literal, c, syntax.BackslashEscapes)
-	case c == '"', c == '`':
+	case c == '"', c == '`' && !syntax.DollarQuotes:
 		return quoted(s, quotedName, c, false)
 	case c == '[' && syntax.BracketNames:
 		return quoted(s, quotedName, ']', false)
-	case syntax.DollarQuotes && c|0x20 == 'e' && strings.HasPrefix(s[1:], "'"):
-		t, n, err := quoted(s[1:], literal, '\'', true)
-		return t, n + 1, err
+	case c|0x20 == 'e' && syntax.DollarQuotes && strings.HasPrefix(s[1:], "'"):
+		t, err := quoted(s[1:], literal, '\'', true)
+		t.end++
+		return t, err
+	case c == '$' && syntax.DollarQuotes && dollarTag.MatchString(s):
+		return dollarQuoted(s)
+	case strings.HasPrefix(s, `\N`): // A keyword may follow this spelling of NULL with no space.
+		return token{symbol, s[:2], 2}, nil
 	case !isWordByte(c):
-		return token{kind: symbol, text: s[:1]}, 1, nil
+		return token{symbol, s[:1], 1}, nil
 	}
 	n := 1
 	for n < len(s) && isWordByte(s[n]) {
-		if n++; syntax.DollarQuotes && s[0] == '$' && s[n-1] == '$' {
-			length := strings.Index(s[n:], s[:n])
-			if length < 0 {
-				return token{}, 0, errors.New("a dollar-quoted string is not closed")
-			}
-			return token{kind: literal}, 2*n + length, nil
-		}
+		n++
 	}
-	return token{kind: word, text: s[:n]}, n, nil
+	// Split at its point, 1.e0 would end in what looks like a name.
+	if digits := number.FindString(s); strings.Contains(digits, ".") && strings.ContainsAny(digits, "eE") {
+		n = len(digits)
+	}
+	return token{word, s[:n], n}, nil
 }
 
-func quoted(s string, k kind, closer byte, backslashes bool) (token, int, error) {
-	var text strings.Builder
+func startsLineComment(s string, syntax dialect.Syntax) bool {
+	rest, dashes := strings.CutPrefix(s, "--")
+	if !syntax.HashComments {
+		return dashes
+	}
+	return s[0] == '#' || dashes && (rest == "" || rest[0] <= ' ' || rest[0] == 0x7f)
+}
+
+func blockComment(s string, syntax dialect.Syntax) (token, error) {
+	k := blank
+	if syntax.HashComments && (strings.HasPrefix(s, "/*!") || strings.HasPrefix(s, "/*M!")) {
+		k = versioned
+	}
+	for i, depth := 2, 1; i+1 < len(s); i++ {
+		switch pair := s[i : i+2]; {
+		case pair == "*/" && depth == 1:
+			return token{k, s[:i+2], i + 2}, nil
+		case pair == "*/":
+			i, depth = i+1, depth-1
+		case pair == "/*" && syntax.DollarQuotes:
+			i, depth = i+1, depth+1
+		}
+	}
+	return token{k, s, len(s)}, errors.New("a comment is not closed")
+}
+
+func dollarQuoted(s string) (token, error) {
+	tag := dollarTag.FindString(s)
+	_, after, closed := strings.Cut(s[len(tag):], tag)
+	t := token{kind: literal, end: len(s) - len(after)}
+	if !closed {
+		return t, errors.New("a dollar-quoted string is not closed")
+	}
+	return t, nil
+}
+
+func quoted(s string, k kind, closer byte, backslashes bool) (token, error) {
 	for i := 1; i < len(s); i++ {
 		switch {
 		case s[i] == '\\' && backslashes:
 			i++
-			continue
 		case s[i] != closer:
 		case closer != ']' && i+1 < len(s) && s[i+1] == closer:
 			i++
 		default:
-			return token{kind: k, text: text.String()}, i + 1, nil
+			mark := s[i : i+1]
+			return token{k, strings.ReplaceAll(s[1:i], mark+mark, mark), i + 1}, nil
 		}
-		text.WriteByte(s[i])
 	}
-	return token{}, 0, errors.New("a quotation mark " + s[:1] + " is not closed")
+	return token{kind: literal, end: len(s)}, errors.New("a quotation mark " + s[:1] + " is not closed")
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/tidemark/tidemark/connector/jdbc/internal/guard"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
 )
 
@@ -42,7 +42,8 @@ type conn struct {
 	server  string
 	account string
 	mariaDB bool
-	rules   guard.Rules
+	// syntax follows the session's sql_mode.
+	syntax dialect.Syntax
 	// greeting is how the server's side of the connection began.
 	greeting []byte
 	// proxied is set behind a proxy that may route each statement. id then says nothing, and server is

@@ -13,7 +13,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/guard"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
 )
 
 // result is the part of the driver's rows that we use.
@@ -62,7 +62,7 @@ func (c *conn) Peek(ctx context.Context, statements []string) (bool, error) {
 
 // Query prepares the statement, since only the binary protocol gives a FLOAT's true value.
 func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
-	if _, err := guard.Check(sql, c.rules); err != nil {
+	if _, err := sqltext.Guard(sql, c.syntax); err != nil {
 		return nil, err
 	}
 	for {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidemark/tidemark/connector/jdbc/internal/guard"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
 )
 
@@ -132,8 +131,11 @@ func (c *conn) prepareSession(ctx context.Context) error {
 	c.mariaDB, c.account, c.server = strings.Contains(r[1], "MariaDB"), r[3], r[4]
 	c.proxied = greetedAs(c.greeting) != uint32(c.id) //nolint:gosec // The greeting has the low bits only.
 	c.Unpin()
-	c.rules = guard.Rules{Syntax: c.db.Syntax(), ANSIQuotes: strings.Contains(r[2], "ANSI_QUOTES")}
-	c.rules.BackslashEscapes = !strings.Contains(r[2], "NO_BACKSLASH_ESCAPES")
-	c.rules.BracketNames = strings.Contains(r[2], "MSSQL")
+	c.syntax = c.db.Syntax()
+	if strings.Contains(r[2], "ANSI_QUOTES") {
+		c.syntax.Quote = '"'
+	}
+	c.syntax.BackslashEscapes = !strings.Contains(r[2], "NO_BACKSLASH_ESCAPES")
+	c.syntax.BracketNames = strings.Contains(r[2], "MSSQL")
 	return nil
 }

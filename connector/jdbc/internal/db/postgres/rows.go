@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/guard"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
 )
 
 type rows struct {
@@ -60,7 +60,7 @@ func (c *conn) Scan(ctx context.Context, sql string) (dialect.Rows, error) {
 // query first has the statement described, so that it can ask for each column in the cheapest format.
 // Describing locks the tables, so their columns cannot change before the rows are read.
 func (c *conn) query(ctx context.Context, sql string, use purpose, setup ...string) (dialect.Rows, error) {
-	statement, err := guard.Check(sql, guard.Rules{Syntax: c.db.Syntax()})
+	statement, err := sqltext.Guard(sql, c.db.Syntax())
 	if err != nil {
 		return nil, err
 	}

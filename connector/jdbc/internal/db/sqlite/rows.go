@@ -9,7 +9,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/guard"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
 )
 
 type rows struct {
@@ -40,7 +40,7 @@ func (c *conn) Scan(ctx context.Context, sql string) (dialect.Rows, error) {
 }
 
 func (c *conn) query(ctx context.Context, sql string, forRecords bool) (dialect.Rows, error) {
-	query, err := guard.Check(sql, guard.Rules{Syntax: c.db.Syntax()})
+	query, err := sqltext.Guard(sql, c.db.Syntax())
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (r *rows) start(sql string) error {
 	return nil
 }
 
-func (r *rows) describe(query guard.Statement, forRecords bool) error {
+func (r *rows) describe(query sqltext.Statement, forRecords bool) error {
 	db, mirror := r.conn.db, r.conn.mirror
 	names, declared := r.result.Columns(), r.result.DeclTypes()
 	origins := mirror.origins(r.ctx, query.SQL, len(names))
