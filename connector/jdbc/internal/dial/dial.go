@@ -3,6 +3,7 @@
 package dial
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
 )
 
@@ -39,7 +41,7 @@ func (h Hosts) String() string {
 
 // Try calls connect for each host until it succeeds. The error gives every host's reason, and is
 // retriable if any of them is.
-func (h Hosts) Try(ctx context.Context, connect func(context.Context, jdbcurl.Host) error) error {
+func (h Hosts) Try(ctx context.Context, connect func(context.Context, jdbcurl.Host) (dialect.Conn, error)) (dialect.Conn, error) {
 	hosts := slices.Clone(h.List)
 	if h.Shuffle {
 		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
@@ -47,10 +49,10 @@ func (h Hosts) Try(ctx context.Context, connect func(context.Context, jdbcurl.Ho
 	var failure error
 	for i, host := range hosts {
 		attempt, cancel := h.share(ctx, len(hosts)-i)
-		err := connect(attempt, host)
+		conn, err := connect(attempt, host)
 		cancel()
 		if err == nil {
-			return nil
+			return conn, nil
 		}
 		err = fmt.Errorf("cannot connect to %s: %w", host, err)
 		if failure != nil {
@@ -60,7 +62,7 @@ func (h Hosts) Try(ctx context.Context, connect func(context.Context, jdbcurl.Ho
 			break
 		}
 	}
-	return failure
+	return nil, failure
 }
 
 // share gives one of the remaining hosts its part of the time, so that a silent host cannot use it all.
@@ -75,6 +77,14 @@ func (h Hosts) share(ctx context.Context, remaining int) (context.Context, conte
 		return context.WithCancel(ctx)
 	}
 	return context.WithTimeout(ctx, limit)
+}
+
+// FirstRow returns the first row of an answer that must have one.
+func FirstRow(table [][]string, err error) ([]string, error) {
+	if len(table) == 0 {
+		return nil, cmp.Or(err, errors.New("the server gave an empty answer"))
+	}
+	return table[0], nil
 }
 
 // Fault explains an error of the network, of TLS or of ctx, and marks it if it may pass. It returns

@@ -1,5 +1,7 @@
 package dialect
 
+import "fmt"
+
 // Kind is the type that the Java connector gives a column, and says how its cells are filled.
 type Kind uint8
 
@@ -75,4 +77,9 @@ type Cell struct {
 	N     int64
 	B     []byte
 	Items []Cell
+}
+
+// Invalidf returns an Invalid cell.
+func Invalidf(format string, args ...any) Cell {
+	return Cell{State: Invalid, B: fmt.Appendf(nil, format, args...)}
 }

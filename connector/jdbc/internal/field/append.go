@@ -13,8 +13,6 @@ import (
 	"github.com/tidemark/tidemark/internal/record/decimal"
 )
 
-const microsPerDay = 86400_000_000
-
 // Append adds a row to a vector of the record's schema, and returns about how many bytes it took.
 // After an error, which names the column, the vector is as it was.
 func (r *Record) Append(v *connector.Vector, row []dialect.Cell) (int, error) {
@@ -138,8 +136,8 @@ func (r *Record) appendTime(f *Field, v *connector.Vector, cell *dialect.Cell) {
 	micros := cell.N
 	if cell.State != dialect.Instant {
 		// Java takes a time of day for one on 1970-01-01 in db.timezone, and fails if that leaves the day.
-		if micros = r.zone.Instant(micros); micros < 0 || micros > microsPerDay {
-			micros = (micros + microsPerDay) % microsPerDay
+		if micros = r.zone.Instant(micros); micros < 0 || micros > civil.Day {
+			micros = (micros + civil.Day) % civil.Day
 		}
 	}
 	if f.digits == 3 {
@@ -151,8 +149,8 @@ func (r *Record) appendTime(f *Field, v *connector.Vector, cell *dialect.Cell) {
 func (r *Record) appendTimestamp(f *Field, v *connector.Vector, cell *dialect.Cell) error {
 	instant := cell.N
 	if infinite := instant == math.MaxInt64 || instant == math.MinInt64; !infinite {
-		if day := civil.FloorDiv(instant, microsPerDay); r.options.Julian && f.conversion != toWallText {
-			instant += (r.days(day) - day) * microsPerDay
+		if day := civil.FloorDiv(instant, civil.Day); r.options.Julian && f.conversion != toWallText {
+			instant += (r.days(day) - day) * civil.Day
 		}
 		if cell.State != dialect.Instant {
 			instant = r.zone.Instant(instant)

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
 )
@@ -149,14 +149,8 @@ func (c *conn) fetch(ctx context.Context, sql string) ([][]string, error) {
 }
 
 func (c *conn) fetchRow(ctx context.Context, sql string) ([]string, error) {
-	table, err := c.fetch(ctx, sql)
-	if len(table) == 0 {
-		return nil, orEmpty(err)
-	}
-	return table[0], nil
+	return dial.FirstRow(c.fetch(ctx, sql))
 }
-
-func orEmpty(err error) error { return cmp.Or(err, errors.New("the server gave an empty answer")) }
 
 func (c *conn) fetchNamed(ctx context.Context, sql string) (names []string, table [][]string, err error) {
 	if c.proxied {

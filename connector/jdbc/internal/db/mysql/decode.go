@@ -41,10 +41,6 @@ type reader struct {
 // firstDay is 0001-01-01, which zeroDateTimeBehavior=ROUND puts for a zero date.
 const firstDay = -719162
 
-func invalid(format string, args ...any) dialect.Cell {
-	return dialect.Cell{State: dialect.Invalid, B: fmt.Appendf(nil, format, args...)}
-}
-
 // decodeRow fills the cells from a row's packet, and reports whether that was well-formed.
 func (r *rows) decodeRow(packet []byte) bool {
 	// A zero byte comes first, and then a bit for each null, of which the first two are unused.
@@ -74,7 +70,7 @@ func (r *rows) decodeRow(packet []byte) bool {
 			cell.B = value
 		case decodeInteger:
 			if cell.N = integer(value, how.unsigned); cell.N < 0 && how.unsigned {
-				*cell = invalid("%d does not fit int64; set types=complete", uint64(cell.N))
+				*cell = dialect.Invalidf("%d does not fit int64; set types=complete", uint64(cell.N))
 			}
 		case decodeFloat:
 			if cell.N = integer(value, true); size == 4 {
@@ -149,7 +145,7 @@ func (r *rows) decodeMoment(i int, value []byte) {
 		if timed {
 			text = appendClock(append(text, ' '), clock(b[4:]), r.readers[i].digits)
 		}
-		r.cells[i] = invalid("%s is not a date; correct the row, or read the column with CAST(... AS CHAR) in a query", text)
+		r.cells[i] = dialect.Invalidf("%s is not a date; correct the row, or read the column with CAST(... AS CHAR) in a query", text)
 	}
 }
 
@@ -158,7 +154,7 @@ func (r *rows) decodeOther(i int, value []byte) dialect.Cell {
 	case decodeBoolean:
 		n := integer(value, how.unsigned)
 		if n != 0 && n != 1 && r.types.complete {
-			return invalid("%d is not a boolean; remove transformedBitIsBoolean from the URL", n)
+			return dialect.Invalidf("%d is not a boolean; remove transformedBitIsBoolean from the URL", n)
 		}
 		if n != 0 {
 			n = 1
@@ -176,7 +172,7 @@ func (r *rows) decodeOther(i int, value []byte) dialect.Cell {
 	case decodeBit:
 		n := bigEndian(value)
 		if n > math.MaxInt64 {
-			return invalid("%d does not fit int8; set types=complete", n)
+			return dialect.Invalidf("%d does not fit int8; set types=complete", n)
 		}
 		return dialect.Cell{N: int64(n)}
 	case decodeBitText:
@@ -199,7 +195,7 @@ func (r *rows) decodeTime(how reader, value []byte) dialect.Cell {
 		r.scratch = append(r.scratch, '-')
 	}
 	if r.scratch = appendClock(r.scratch, micros, how.digits); how.decoder == decodeTime {
-		return invalid("%s is not a time of day; set types=complete", r.scratch[start:])
+		return dialect.Invalidf("%s is not a time of day; set types=complete", r.scratch[start:])
 	}
 	return dialect.Cell{B: r.scratch[start:]}
 }
@@ -245,9 +241,9 @@ func (r *rows) zeroDate(i int, rounded int64) dialect.Cell {
 	case r.types.zeroDates == zeroNull && r.columns[i].Optional:
 		return dialect.Cell{State: dialect.Null}
 	case r.types.complete:
-		return invalid("0000-00-00 is not a date; remove zeroDateTimeBehavior from the URL")
+		return dialect.Invalidf("0000-00-00 is not a date; remove zeroDateTimeBehavior from the URL")
 	case r.columns[i].Optional:
-		return invalid("0000-00-00 is not a date; set types=complete, or add zeroDateTimeBehavior=CONVERT_TO_NULL to the URL")
+		return dialect.Invalidf("0000-00-00 is not a date; set types=complete, or add zeroDateTimeBehavior=CONVERT_TO_NULL to the URL")
 	}
-	return invalid("0000-00-00 is not a date, and the column cannot be null; set types=complete")
+	return dialect.Invalidf("0000-00-00 is not a date, and the column cannot be null; set types=complete")
 }

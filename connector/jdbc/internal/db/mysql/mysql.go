@@ -81,18 +81,14 @@ func (db *database) Syntax() dialect.Syntax {
 }
 
 func (db *database) Connect(ctx context.Context) (dialect.Conn, error) {
-	var c *conn
-	err := db.hosts.Try(ctx, func(ctx context.Context, host jdbcurl.Host) (err error) {
-		if c, err = db.login(ctx, host, host.String()); err != nil {
-			return err
+	return db.hosts.Try(ctx, func(ctx context.Context, host jdbcurl.Host) (dialect.Conn, error) {
+		c, err := db.login(ctx, host, host.String())
+		if err != nil {
+			return nil, err
 		}
-		if err = c.prepareSession(ctx); err != nil {
-			return cmp.Or(err, c.Close())
+		if err := c.prepareSession(ctx); err != nil {
+			return nil, cmp.Or(err, c.Close())
 		}
-		return nil
+		return c, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
 }

@@ -2,12 +2,12 @@ package mysql
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
 const beginReading = "START TRANSACTION READ ONLY"
@@ -42,23 +42,19 @@ func (c *conn) begin(ctx context.Context, statement string) error {
 			return err
 		}
 		_, table, err := c.send(ctx, "SELECT "+identity)
-		if len(table) == 0 {
-			return orEmpty(err)
+		reached, err := dial.FirstRow(table, err)
+		if err != nil {
+			return err
 		}
-		if c.server == "" {
-			c.server = table[0][0]
-		}
-		if table[0][0] == c.server {
+		c.server = cmp.Or(c.server, reached[0])
+		if reached[0] == c.server {
 			return nil
 		}
 		if err := c.commit(ctx); err != nil {
 			return err
 		}
-		if tries == dial.RouteTries {
-			return dial.Rerouted()
-		}
-		if backoff.Sleep(ctx, dial.RoutePause(tries)) != nil {
-			return dial.Ended(ctx)
+		if err := dial.AwaitRoute(ctx, tries); err != nil {
+			return err
 		}
 	}
 }

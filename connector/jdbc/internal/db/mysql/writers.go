@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
 // errStale says that innodb_trx answered from its cache.
@@ -167,9 +168,7 @@ func (c *conn) innodbWriters(ctx context.Context, needed bool) ([]writer, error)
 		if attempt > 0 {
 			rest += mathrand.N(trxCacheRest)
 		}
-		select {
-		case <-time.After(rest):
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, rest) != nil {
 			return nil, dial.Ended(ctx)
 		}
 		var err error

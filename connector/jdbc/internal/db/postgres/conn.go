@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
 )
 
 // closeTimeout bounds the attempt to stop a statement and say goodbye, since the server may be gone.
@@ -54,11 +55,7 @@ func (c *conn) fetch(ctx context.Context, sql string) ([][]string, error) {
 }
 
 func (c *conn) fetchRow(ctx context.Context, sql string) ([]string, error) {
-	table, err := c.fetch(ctx, sql)
-	if len(table) == 0 {
-		return nil, cmp.Or(err, errors.New("the server gave an empty answer"))
-	}
-	return table[0], nil
+	return dial.FirstRow(c.fetch(ctx, sql))
 }
 
 // run sends statements at once, and returns the rows of the first.

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -58,11 +57,7 @@ type decoding struct {
 	items      []dialect.Cell
 }
 
-func invalid(format string, args ...any) dialect.Cell {
-	return dialect.Cell{State: dialect.Invalid, B: fmt.Appendf(nil, format, args...)}
-}
-
-func malformed() dialect.Cell { return invalid("the server sent a malformed value") }
+func malformed() dialect.Cell { return dialect.Invalidf("the server sent a malformed value") }
 
 // decodePlain is a short cut through decode for the commonest values. It fills the cell in place, since
 // copying one costs more than decoding it, and reports whether it did.
@@ -95,13 +90,13 @@ func (d *decoding) decode(r reader, b []byte) dialect.Cell {
 		return dialect.Cell{B: b}
 	case decodeNumeric:
 		if len(b) == 0 || b[len(b)-1] > '9' {
-			return invalid("%s is not a decimal; cast the column to text in a query, or to plain numeric with types=complete", b)
+			return dialect.Invalidf("%s is not a decimal; cast the column to text in a query, or to plain numeric with types=complete", b)
 		}
 		return dialect.Cell{B: b}
 	case decodeBits:
 		n, err := strconv.ParseInt(string(b), 2, 64)
 		if err != nil {
-			return invalid("a string of %d bits does not fit int8; set types=complete", len(b))
+			return dialect.Invalidf("a string of %d bits does not fit int8; set types=complete", len(b))
 		}
 		return dialect.Cell{N: n}
 	case decodeHstore:
@@ -153,7 +148,7 @@ func (d *decoding) fixed(how decoder, n int64, size int) dialect.Cell {
 			return d.infinite(cell)
 		}
 		if n >= math.MaxInt64-epochDays*civil.Day {
-			return invalid("a time after the year 294246 does not fit int64; cast the column to text in a query")
+			return dialect.Invalidf("a time after the year 294246 does not fit int64; cast the column to text in a query")
 		}
 		cell.N += epochDays * civil.Day
 		return cell
@@ -166,9 +161,9 @@ func (d *decoding) infinite(extreme dialect.Cell) dialect.Cell {
 	case d.complete:
 		return extreme
 	case extreme.N < 0:
-		return invalid("-infinity is not a date; set types=complete")
+		return dialect.Invalidf("-infinity is not a date; set types=complete")
 	}
-	return invalid("infinity is not a date; set types=complete")
+	return dialect.Invalidf("infinity is not a date; set types=complete")
 }
 
 // money writes a count of the currency's smallest unit as a decimal.

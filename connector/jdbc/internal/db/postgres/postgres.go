@@ -148,25 +148,19 @@ func (db *database) Syntax() dialect.Syntax {
 
 var errWrongRole = errors.New("the server is not what targetServerType asks for")
 
-func (db *database) Connect(ctx context.Context) (dialect.Conn, error) {
-	var c *conn
-	var err error
+func (db *database) Connect(ctx context.Context) (c dialect.Conn, err error) {
 	for _, want := range db.roles {
-		err = db.hosts.Try(ctx, func(ctx context.Context, host jdbcurl.Host) (err error) {
-			c, err = db.connect(ctx, host, want)
-			return err
+		c, err = db.hosts.Try(ctx, func(ctx context.Context, host jdbcurl.Host) (dialect.Conn, error) {
+			return db.connect(ctx, host, want)
 		})
 		if !errors.Is(err, errWrongRole) {
 			break
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
+	return c, err
 }
 
-func (db *database) connect(ctx context.Context, host jdbcurl.Host, want role) (*conn, error) {
+func (db *database) connect(ctx context.Context, host jdbcurl.Host, want role) (dialect.Conn, error) {
 	pg, err := db.security.connect(ctx, db.base, host)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -9,7 +10,6 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
 // serverIdentity is SQL for what tells servers apart. Behind one address they may share all else, but they
@@ -77,9 +77,7 @@ func (c *conn) Unpin() { c.server = "" }
 func (c *conn) onOwnServer(ctx context.Context, attempt func() (transaction, error)) (transaction, error) {
 	for tries := 1; ; tries++ {
 		begun, err := attempt()
-		if c.server == "" {
-			c.server = begun.server
-		}
+		c.server = cmp.Or(c.server, begun.server)
 		if begun.server == "" || begun.server == c.server {
 			return begun, err
 		}
@@ -87,11 +85,8 @@ func (c *conn) onOwnServer(ctx context.Context, attempt func() (transaction, err
 		if err := c.rollBack(ctx); err != nil {
 			return transaction{}, err
 		}
-		if tries == dial.RouteTries {
-			return transaction{}, dial.Rerouted()
-		}
-		if backoff.Sleep(ctx, dial.RoutePause(tries)) != nil {
-			return transaction{}, dial.Ended(ctx)
+		if err := dial.AwaitRoute(ctx, tries); err != nil {
+			return transaction{}, err
 		}
 	}
 }
