@@ -1,10 +1,3 @@
-// Package dialect is what the JDBC source asks of a database. Everything that differs between
-// databases lies behind these interfaces, in one package each.
-//
-// Errors from a Database, Conn or Rows are fit to show to a user, hold no secret, and are marked
-// with connector.Retriable if waiting may cure them: a lost connection, a restart, a deadlock, a
-// time-out, a server that is full. A missing table (ErrNoTable), right (ErrDenied) or column, or
-// bad SQL, is not marked so.
 package dialect
 
 import (
