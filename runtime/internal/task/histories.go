@@ -173,10 +173,7 @@ func (t *Task) awaitLook(ctx context.Context) {
 		if looked || ended {
 			return
 		}
-		select {
-		case t.doubt <- struct{}{}:
-		default:
-		}
+		t.doubt.Send()
 		if backoff.Sleep(ctx, 20*time.Millisecond) != nil {
 			return
 		}

@@ -54,8 +54,7 @@ func (s *stream) Atomically(ctx context.Context, pass func(context.Context) erro
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if !connector.IsRetriable(err) && ctx.Err() == nil {
-			s.fail(err)
-			r.refused[s.name] = err
+			r.refuse(s, err)
 		}
 		r.abort(connector.Retriable(fmt.Errorf("a pass of %s was given up: %w", s.name, err)))
 		return err
@@ -63,13 +62,4 @@ func (s *stream) Atomically(ctx context.Context, pass func(context.Context) erro
 	r.atomic.Store(false)
 	<-r.pass
 	return err
-}
-
-// nextInPass returns the next chunk of an atomic pass, however long it takes.
-func (r *run) nextInPass() (*chunk, error) {
-	c, ok := <-r.queue
-	if !ok {
-		return nil, connector.Retriable(errors.New("a pass was cut short, and nothing of it is committed"))
-	}
-	return c, nil
 }

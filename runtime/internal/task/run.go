@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/panics"
+	"github.com/tidemark/tidemark/internal/base/wake"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/record"
@@ -29,12 +30,29 @@ const (
 	chunkOverhead = 4 << 10
 )
 
+// delivery is how a run's chunks reach Kafka, and how their checkpoints are stored.
+type delivery interface {
+	// start does all that must come before the source runs.
+	start(ctx context.Context) error
+	// admit finds a place for a chunk's ledger entries, and may wait for one.
+	admit(ctx context.Context, c *chunk) error
+	// pump produces the queue's chunks, until it is closed and they are settled, or ctx ends.
+	pump(ctx context.Context)
+	// settle is told the outcome of each chunk. If that is acknowledged, the task's mutex is held.
+	settle(c *chunk, acknowledged bool)
+	// lost handles a record that the brokers will never have. The caller holds the mutex.
+	lost(s *stream, err error)
+	// finish stores what is left to store once pump has returned.
+	finish(ctx context.Context)
+}
+
 // run is one life of a task, from reading its offsets to storing its last ones. It implements
 // connector.Task.
 type run struct {
 	*Task
 	*setup.Connector
 	producer *kafka.Producer
+	delivery delivery
 	topics   topics
 	stored   map[string][]byte
 	state    journal.Records
@@ -44,6 +62,8 @@ type run struct {
 	awaited string
 	// abort ends the run with an error.
 	abort context.CancelCauseFunc
+	// grace is how long delivery may outlive the source.
+	grace time.Duration
 
 	gate  *gate
 	queue chan *chunk
@@ -53,14 +73,9 @@ type run struct {
 	// inFlight counts the unacknowledged chunks, and produced those of them that have left the queue.
 	// idle is signalled when the second reaches 0, or a record is lost.
 	inFlight, produced int
-	idle               chan struct{}
-	// inTransaction counts the records of the open transaction, and firstLost is what dooms it.
-	inTransaction int64
-	firstLost     error
-	// unstored is a commit whose writing failed. It must go out before any later one.
-	unstored *commit
+	idle               wake.Signal
 	// urgent asks for a commit before its time.
-	urgent chan struct{}
+	urgent wake.Signal
 	ledger *ledgerLink
 	// pass is held by the stream whose atomic pass is under way, and atomic is set meanwhile.
 	pass   chan struct{}
@@ -76,14 +91,21 @@ func (t *Task) runOnce(ctx context.Context) error {
 	r := &run{
 		Task: t, Connector: t.config, producer: producer,
 		topics: topics{config: t.config, task: t.options.ID, producer: producer, used: map[string]usedTopic{}},
+		grace:  t.config.Worker.Millis("task.shutdown.graceful.timeout.ms"),
 		gate:   newGate(),
 		queue:  make(chan *chunk, queueBytes/chunkOverhead),
 		room:   semaphore.NewWeighted(queueBytes),
-		idle:   make(chan struct{}, 1), urgent: make(chan struct{}, 1), pass: make(chan struct{}, 1),
+		idle:   wake.New(), urgent: wake.New(), pass: make(chan struct{}, 1),
 	}
-	r.ledger = &ledgerLink{run: r, room: semaphore.NewWeighted(ledgerBytes)}
+	r.ledger = &ledgerLink{run: r}
+	if r.Worker.ExactlyOnce() {
+		r.delivery = &transactional{run: r}
+		r.grace += r.Worker.Millis("offset.flush.timeout.ms") // Its last commit is part of its pump.
+	} else {
+		r.delivery = &atLeastOnce{run: r, room: semaphore.NewWeighted(ledgerBytes)}
+	}
 	defer r.topics.close()
-	if err := r.start(ctx); err != nil {
+	if err := r.delivery.start(ctx); err != nil {
 		return err
 	}
 	return r.work(ctx)
@@ -110,12 +132,7 @@ func (r *run) work(ctx context.Context) error {
 	var workers sync.WaitGroup
 	watching, stopWatching := context.WithCancel(ctx)
 	workers.Go(func() { r.watchTopics(watching) })
-	if r.Worker.ExactlyOnce() {
-		workers.Go(func() { r.pumpTransactions(delivering) })
-	} else {
-		workers.Go(func() { r.pump(delivering) })
-		workers.Go(func() { r.commitRegularly(delivering) })
-	}
+	workers.Go(func() { r.delivery.pump(delivering) })
 	err := panics.Catch(func() error { return r.Plugin.Source.Run(ctx, r) })
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
@@ -124,19 +141,10 @@ func (r *run) work(ctx context.Context) error {
 	r.gate.shut()
 	close(r.queue)
 
-	grace := r.Worker.Millis("task.shutdown.graceful.timeout.ms")
-	if r.Worker.ExactlyOnce() {
-		defer time.AfterFunc(grace+r.Worker.Millis("offset.flush.timeout.ms"), giveUp).Stop()
-		workers.Wait()
-		return err
-	}
-	defer time.AfterFunc(grace, giveUp).Stop()
-	if r.await(delivering, func() bool { return r.inFlight == 0 }) != nil {
-		r.log.Warn("stopping with records unacknowledged; they will be sent again")
-	}
-	giveUp()
-	if workers.Wait(); !deposed() {
-		r.commitLast(ctx)
+	defer time.AfterFunc(r.grace, giveUp).Stop()
+	workers.Wait()
+	if !deposed() {
+		r.delivery.finish(ctx)
 	}
 	return err
 }
@@ -167,19 +175,11 @@ func (r *run) Open(name string, partition connector.Partition) connector.Stream 
 	return s
 }
 
-// pump hands queued chunks to the producer, in order.
-func (r *run) pump(ctx context.Context) {
-	for c := range r.queue {
-		r.produce(ctx, c)
-	}
-}
-
 func (r *run) produce(ctx context.Context, c *chunk) {
 	r.mu.Lock()
 	broken := c.stream.broken
 	r.noteRows(c)
 	r.produced++
-	r.inTransaction += int64(c.records)
 	r.mu.Unlock()
 	for _, records := range c.runs {
 		if broken || ctx.Err() != nil {
@@ -200,30 +200,10 @@ func (r *run) produce(ctx context.Context, c *chunk) {
 	c.stream.settle(c, nil)
 }
 
-// lost handles a record that the brokers will never have. The caller holds the mutex.
-func (r *run) lost(s *stream, err error) {
-	if !isCanceled(err) && !connector.IsRetriable(err) {
-		if r.firstLost == nil || !r.Worker.ExactlyOnce() {
-			s.fail(err)
-			r.refused[s.name] = err
-		}
-		if !r.Worker.ExactlyOnce() {
-			return
-		}
-	}
-	if r.firstLost == nil {
-		// The next run reads the lost records again.
-		r.firstLost = connector.Retriable(err)
-		r.abort(r.firstLost)
-	}
-	r.signalIdle()
-}
-
-func (r *run) signalIdle() {
-	select {
-	case r.idle <- struct{}{}:
-	default:
-	}
+// refuse stops a stream for good, even if the task starts over. The caller holds the mutex.
+func (r *run) refuse(s *stream, err error) {
+	s.fail(err)
+	r.refused[s.name] = err
 }
 
 // landed notes that a chunk is no longer in flight. The caller holds the mutex.
@@ -238,7 +218,7 @@ func (r *run) landed(c *chunk) {
 	}
 	r.inFlight--
 	if r.produced--; r.produced == 0 {
-		r.signalIdle()
+		r.idle.Send()
 	}
 }
 

@@ -12,13 +12,8 @@ import (
 // slowStep is how long a step of starting takes before status names it.
 const slowStep = 2 * time.Second
 
-// start does all that must come before the source runs.
-func (r *run) start(ctx context.Context) error {
-	if r.Worker.ExactlyOnce() {
-		if err := r.claim(ctx); err != nil {
-			return err
-		}
-	}
+// restore opens the stores, and reads the checkpoints.
+func (r *run) restore(ctx context.Context) error {
 	if r.release == nil {
 		err := r.step("its offsets and state topics to be opened", func() (err error) {
 			r.stores, r.release, err = r.options.Stores(ctx)
@@ -28,15 +23,7 @@ func (r *run) start(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.load(ctx); err != nil {
-		return err
-	}
-	if r.Worker.ExactlyOnce() {
-		// The run's producer writes to these itself.
-		r.topics.watch(ctx, r.stores.OffsetsTopic)
-		r.topics.watch(ctx, r.stores.StateTopic)
-	}
-	return nil
+	return r.load(ctx)
 }
 
 // step runs a call that waits for as long as it must, and has status say what for if that is long.

@@ -132,7 +132,7 @@ func (s *stream) enqueue(ctx context.Context, c *chunk) error {
 		c.topics = append(c.topics, records.Topic)
 	}
 	if c.ledger != nil {
-		if err := s.run.ledger.admit(ctx, c); err != nil {
+		if err := s.run.delivery.admit(ctx, c); err != nil {
 			return err
 		}
 	}
@@ -142,7 +142,7 @@ func (s *stream) enqueue(ctx context.Context, c *chunk) error {
 	}
 	if err := s.admit(c); err != nil {
 		s.run.room.Release(c.weight)
-		s.run.ledger.release(c)
+		s.run.delivery.settle(c, false)
 		return err
 	}
 	if s.sending != nil {
@@ -240,19 +240,19 @@ func (s *stream) settle(c *chunk, err error) {
 	defer s.run.mu.Unlock()
 	if err != nil && !s.broken {
 		s.broken = true
-		s.run.lost(s, err)
+		s.run.delivery.lost(s, err)
 	}
 	c.waiting--
 	for len(s.flight) > 0 && s.flight[0].waiting == 0 {
 		c, s.flight[0], s.flight = s.flight[0], nil, s.flight[1:]
 		s.run.landed(c)
+		s.run.delivery.settle(c, !s.broken)
 		if s.broken {
-			s.run.ledger.release(c)
 			continue
 		}
 		s.status.Records += int64(c.records)
 		if s.landed++; c.ledger != nil {
-			s.run.ledger.acknowledged(c)
+			s.run.ledger.due = append(s.run.ledger.due, c)
 		}
 		if c.rows > 0 {
 			s.dropping = c.records == 0
@@ -262,9 +262,6 @@ func (s *stream) settle(c *chunk, err error) {
 		}
 		if s.withheld = journal.Merge(s.withheld, c.checkpoint); !s.dropping {
 			s.acknowledged, s.withheld = journal.Merge(s.acknowledged, s.withheld), nil
-		}
-		if s.run.Worker.ExactlyOnce() && s.uncommitted == nil {
-			s.uncommitted = new(s.status.Position)
 		}
 		if c.position != nil {
 			s.show(*c.position)

@@ -1,4 +1,3 @@
-// Package task runs one source task: batch, transforms, converter, producer, acknowledgement, offset.
 package task
 
 import (
@@ -10,6 +9,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/base/wake"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 )
@@ -46,7 +46,7 @@ type Task struct {
 	stores  store.Checkpoints
 	release func()
 	// doubt asks for a look at the topics before its time.
-	doubt chan struct{}
+	doubt wake.Signal
 
 	mu      sync.Mutex
 	current *run
@@ -66,7 +66,7 @@ type Task struct {
 
 // New returns a task that has not started.
 func New(config *setup.Connector, o Options) *Task {
-	return &Task{config: config, options: o, log: config.Logger(), refused: map[string]error{}, doubt: make(chan struct{}, 1),
+	return &Task{config: config, options: o, log: config.Logger(), refused: map[string]error{}, doubt: wake.New(),
 		histories: histories{byKey: map[string]*history{}}}
 }
 
@@ -140,4 +140,7 @@ func (t *Task) committed(took time.Duration, err error) {
 	t.counts.LongestCommit = max(t.counts.LongestCommit, took)
 }
 
-func isCanceled(err error) bool { return errors.Is(err, context.Canceled) }
+// isRefusal reports whether a record that was lost would be lost again.
+func isRefusal(err error) bool {
+	return !errors.Is(err, context.Canceled) && !connector.IsRetriable(err)
+}

@@ -29,7 +29,7 @@ func (t ticket) Stored(ctx context.Context) error {
 	if err := s.release(ctx); err != nil {
 		return err
 	}
-	return s.ticket().await(ctx, &s.saved, s.run.hurry) // The release may be a later chunk's.
+	return s.ticket().await(ctx, &s.saved, s.run.urgent.Send) // The release may be a later chunk's.
 }
 
 // release has all checkpoints sent so far stored, even those that follow only filtered or skipped rows.

@@ -3,8 +3,10 @@ package task
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/offsets"
 )
@@ -19,92 +21,153 @@ const (
 	loadLull    = 50 * time.Millisecond
 )
 
+// transactional commits records, their offsets and their state together or not at all. After any fault
+// it commits nothing more.
+type transactional struct {
+	run *run
+	// records counts those of the open transaction. Only pump uses it.
+	records int64
+	// firstLost is what dooms the transaction. It is guarded by the task's mutex.
+	firstLost error
+}
+
+func (d *transactional) start(ctx context.Context) error {
+	if err := d.claim(ctx); err != nil {
+		return err
+	}
+	if err := d.run.restore(ctx); err != nil {
+		return err
+	}
+	// The run's producer writes to these itself.
+	d.run.topics.watch(ctx, d.run.stores.OffsetsTopic)
+	d.run.topics.watch(ctx, d.run.stores.StateTopic)
+	return nil
+}
+
 // claim makes this producer the task's only one, and so settles which offsets are the stored ones.
 // A worker that has lost the task must not get here and fence its successor, nor go on if it lost
 // the task meanwhile.
-func (r *run) claim(ctx context.Context) error {
+func (d *transactional) claim(ctx context.Context) error {
 	confirm := func() error {
-		return r.step("the config and status topics to be read", func() error { return r.options.Confirm(ctx) })
+		return d.run.step("the config and status topics to be read", func() error { return d.run.options.Confirm(ctx) })
 	}
 	if err := confirm(); err != nil {
 		return err
 	}
-	if err := r.step("Kafka's transaction coordinator", func() error { return r.producer.InitTransactions(ctx) }); err != nil {
+	if err := d.run.step("Kafka's transaction coordinator", func() error { return d.run.producer.InitTransactions(ctx) }); err != nil {
 		return err
 	}
 	return confirm()
 }
 
-// pumpTransactions is pump for exactly-once delivery. Records, their offsets and their state are
-// committed together or not at all. After any fault it commits nothing more.
-func (r *run) pumpTransactions(ctx context.Context) {
-	length, byInterval := longestPollTransaction, r.String("transaction.boundary") == "interval"
-	if byInterval {
-		length = r.TransactionInterval()
+// admit puts the entries in the transaction of their records.
+func (d *transactional) admit(_ context.Context, c *chunk) error {
+	c.runs = append(c.runs, c.ledger)
+	c.weight += int64(len(c.ledger.Data))
+	return nil
+}
+
+// settle holds the stream's position back until the commit.
+func (d *transactional) settle(c *chunk, acknowledged bool) {
+	if s := c.stream; acknowledged && s.uncommitted == nil {
+		s.uncommitted = new(s.status.Position)
 	}
-	for c := range r.queue {
-		err := r.producer.Begin()
+}
+
+// lost blames only the first record, since the others fail with its transaction.
+func (d *transactional) lost(s *stream, err error) {
+	if d.firstLost == nil {
+		if isRefusal(err) {
+			d.run.refuse(s, err)
+		}
+		d.firstLost = connector.Retriable(err) // The next run reads the lost records again.
+		d.run.abort(d.firstLost)
+	}
+	d.run.idle.Send()
+}
+
+// finish has nothing to store: what pump did not commit is void.
+func (*transactional) finish(context.Context) {}
+
+func (d *transactional) pump(ctx context.Context) {
+	length, byInterval := longestPollTransaction, d.run.String("transaction.boundary") == "interval"
+	if byInterval {
+		length = d.run.TransactionInterval()
+	}
+	for c := range d.run.queue {
+		d.records = 0
+		err := d.run.producer.Begin()
 		due := time.After(length)
 		for c != nil && err == nil {
-			ends := c.ends
-			if r.produce(ctx, c); ends {
+			d.records += int64(c.records)
+			d.run.produce(ctx, c)
+			if c.ends {
 				break
 			}
-			if r.atomic.Load() {
-				c, err = r.nextInPass()
+			if d.run.atomic.Load() {
+				c, err = d.nextInPass()
 			} else {
-				c = r.nextInTransaction(due, byInterval)
+				c = d.nextInTransaction(due, byInterval)
 			}
 		}
 		if err == nil {
-			err = r.commitTransaction(ctx)
+			err = d.commitTransaction(ctx)
 		}
 		if err != nil {
-			r.log.Warn("a transaction failed; its records will be sent again", "error", err)
-			r.abort(err)
+			d.run.log.Warn("a transaction failed; its records will be sent again", "error", err)
+			d.run.abort(err)
 			if ctx.Err() == nil {
-				r.producer.Abort()
+				d.run.producer.Abort()
 			}
 			return
 		}
 	}
 }
 
+// nextInPass returns the next chunk of an atomic pass, however long it takes.
+func (d *transactional) nextInPass() (*chunk, error) {
+	c, ok := <-d.run.queue
+	if !ok {
+		return nil, connector.Retriable(errors.New("a pass was cut short, and nothing of it is committed"))
+	}
+	return c, nil
+}
+
 // nextInTransaction returns the next chunk, or nil at the transaction's boundary.
-func (r *run) nextInTransaction(due <-chan time.Time, wait bool) *chunk {
+func (d *transactional) nextInTransaction(due <-chan time.Time, wait bool) *chunk {
 	select {
 	case <-due:
 		return nil
 	default:
 	}
 	var lull <-chan time.Time
-	if !wait && len(r.queue) == 0 {
-		r.mu.Lock()
-		loading := r.inTransaction >= loadRecords
-		r.mu.Unlock()
-		if !loading {
+	if !wait && len(d.run.queue) == 0 {
+		if d.records < loadRecords {
 			return nil
 		}
 		lull = time.After(loadLull)
 	}
 	select {
-	case c := <-r.queue:
+	case c := <-d.run.queue:
 		return c
 	case <-lull:
 		return nil
 	case <-due:
-	case <-r.urgent:
+	case <-d.run.urgent:
 	}
 	return nil
 }
 
-func (r *run) commitTransaction(ctx context.Context) error {
+func (d *transactional) commitTransaction(ctx context.Context) error {
 	began := time.Now()
-	records, err := r.awaitProduced(ctx)
+	err := d.run.await(ctx, func() bool { return d.run.produced == 0 || d.firstLost != nil })
+	if err == nil {
+		err = d.lostError()
+	}
 	if err != nil {
 		return err
 	}
-	commit := r.collect()
+	commit := d.run.collect()
 	if commit != nil {
 		// A fault in these makes the commit fail, so there is no need to wait for them here.
 		write := func(topic string, entries []offsets.Entry) {
@@ -112,68 +175,55 @@ func (r *run) commitTransaction(ctx context.Context) error {
 			for _, e := range entries {
 				batch.Add([]byte(e.Key), e.Value)
 			}
-			r.producer.Produce(ctx, &batch, func(fault error) { r.noteLost(fault) })
+			d.run.producer.Produce(ctx, &batch, func(fault error) { d.noteLost(fault) })
 		}
-		write(r.stores.StateTopic, append(commit.State, commit.Obsolete...))
-		write(r.stores.OffsetsTopic, commit.Offsets)
+		write(d.run.stores.StateTopic, append(commit.State, commit.Obsolete...))
+		write(d.run.stores.OffsetsTopic, commit.Offsets)
 	}
-	if err = r.lostError(); err == nil {
-		err = r.producer.Commit(ctx)
+	if err = d.lostError(); err == nil {
+		err = d.run.producer.Commit(ctx)
 	}
-	r.committed(time.Since(began), err)
+	d.run.committed(time.Since(began), err)
 	if err != nil {
 		return err
 	}
-	r.showCommitted(records)
-	if r.noteSaved(); commit != nil {
-		r.ledger.saved(commit.ledger)
+	d.showCommitted()
+	if d.run.noteSaved(); commit != nil {
+		d.run.ledger.saved(commit.ledger)
 	}
-	if commit != nil && len(commit.Offsets) > 0 && r.stores.Mirror != nil {
-		r.stores.Mirror(ctx, commit.Offsets)
+	if commit != nil && len(commit.Offsets) > 0 && d.run.stores.Mirror != nil {
+		d.run.stores.Mirror(ctx, commit.Offsets)
 	}
 	return nil
 }
 
-// awaitProduced waits for the acknowledgement of all that has been produced, and returns how many
-// records the transaction has.
-func (r *run) awaitProduced(ctx context.Context) (records int64, err error) {
-	err = r.await(ctx, func() bool {
-		records = r.inTransaction
-		return r.produced == 0 || r.firstLost != nil
-	})
-	if err != nil {
-		return 0, err
-	}
-	return records, r.lostError()
-}
-
-func (r *run) noteLost(err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.firstLost == nil {
-		r.firstLost = err
+func (d *transactional) noteLost(err error) {
+	d.run.mu.Lock()
+	defer d.run.mu.Unlock()
+	if d.firstLost == nil {
+		d.firstLost = err
 	}
 }
 
-func (r *run) lostError() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.firstLost
+func (d *transactional) lostError() error {
+	d.run.mu.Lock()
+	defer d.run.mu.Unlock()
+	return d.firstLost
 }
 
 // showCommitted lets status show the positions that consumers can now see.
-func (r *run) showCommitted(records int64) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, s := range r.streams {
+func (d *transactional) showCommitted() {
+	d.run.mu.Lock()
+	defer d.run.mu.Unlock()
+	for _, s := range d.run.streams {
 		if s.uncommitted != nil {
 			s.status.Position, s.uncommitted = *s.uncommitted, nil
 		}
 	}
-	if r.inTransaction = 0; records > 0 {
-		r.counts.Transactions++
-		r.counts.TransactionRecords += records
-		r.counts.SmallestTransaction = min(cmp.Or(r.counts.SmallestTransaction, records), records)
-		r.counts.LargestTransaction = max(r.counts.LargestTransaction, records)
+	if records := d.records; records > 0 {
+		d.run.counts.Transactions++
+		d.run.counts.TransactionRecords += records
+		d.run.counts.SmallestTransaction = min(cmp.Or(d.run.counts.SmallestTransaction, records), records)
+		d.run.counts.LargestTransaction = max(d.run.counts.LargestTransaction, records)
 	}
 }
