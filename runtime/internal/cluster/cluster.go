@@ -26,13 +26,6 @@ const (
 	settleAfter = 5 * time.Second
 )
 
-// Board is where the assignment is published.
-type Board interface {
-	PutAssignment(ctx context.Context, value []byte) error
-	// Sync waits until all that has been published has been passed to Cluster.Read.
-	Sync(ctx context.Context) error
-}
-
 // Cluster is this worker's view of the others. It is safe for concurrent use.
 type Cluster struct {
 	self    Member
@@ -121,8 +114,8 @@ func (c *Cluster) Read(value []byte) {
 func (c *Cluster) Poke() { c.wake.Send() }
 
 // Run is a member of the group until ctx ends or Kafka refuses it. While it leads, it assigns the
-// units that units returns.
-func (c *Cluster) Run(ctx context.Context, board Board, units func() []store.Unit) error {
+// units that units returns, and publishes that on board.
+func (c *Cluster) Run(ctx context.Context, board *store.Statuses, units func() []store.Unit) error {
 	if !c.worker.Distributed() {
 		<-ctx.Done()
 		return nil
@@ -161,7 +154,7 @@ func (c *Cluster) Run(ctx context.Context, board Board, units func() []store.Uni
 type link struct {
 	membership *kafka.Group
 	observer   *kafka.Observer
-	board      Board
+	board      *store.Statuses
 }
 
 // watch renews the lease for as long as the coordinator lists this worker. The lease runs out before
@@ -226,7 +219,7 @@ func (c *Cluster) look(ctx context.Context, l link, lease time.Time) (lapsed boo
 
 // lead keeps the assignment right while this worker is the leader. It always starts from what is
 // published, so it also repairs whatever a deposed leader may write.
-func (c *Cluster) lead(ctx context.Context, board Board, list func() []store.Unit) error {
+func (c *Cluster) lead(ctx context.Context, board *store.Statuses, list func() []store.Unit) error {
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
 	var units []store.Unit
@@ -264,7 +257,7 @@ func (c *Cluster) lead(ctx context.Context, board Board, list func() []store.Uni
 	}
 }
 
-func (c *Cluster) publish(ctx context.Context, board Board, next func() (Assignment, bool)) error {
+func (c *Cluster) publish(ctx context.Context, board *store.Statuses, next func() (Assignment, bool)) error {
 	ctx, cancel := context.WithTimeout(ctx, c.worker.Millis("session.timeout.ms"))
 	defer cancel()
 	if err := board.Sync(ctx); err != nil {

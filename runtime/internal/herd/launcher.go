@@ -64,21 +64,8 @@ func (l *launcher) run(ctx context.Context, id store.Unit, u *unit, config *setu
 		p := &planner{Connector: config, stores: l.stores, cluster: l.cluster, unit: u}
 		return p.run(ctx)
 	}
-	t := task.New(config, task.Options{
-		ID:      id.Task,
-		Stores:  func(ctx context.Context) (store.Checkpoints, func(), error) { return l.stores.Checkpoints(ctx, config) },
-		Confirm: func(ctx context.Context) error { return l.confirm(ctx, id, u.order) },
-		Changed: l.changed,
-		Claim:   func(topic string) { l.stores.Statuses.AddTopic(id, topic) },
-		Writers: func(ctx context.Context, topic string) (map[string]map[string]string, error) {
-			return l.stores.Writers(ctx, id.Connector, topic)
-		},
-		Wrote: func(topic string) {
-			if l.worker.Bool("topic.tracking.enable") {
-				l.stores.Statuses.AddTopic(id, topic)
-			}
-		},
-	})
+	confirm := func(ctx context.Context) error { return l.confirm(ctx, id, u.order) }
+	t := task.New(config, task.Options{ID: id, Stores: l.stores, Confirm: confirm, Changed: l.changed})
 	u.task.Store(t)
 	config.Logger().Info("task started")
 	defer config.Logger().Info("task stopped")

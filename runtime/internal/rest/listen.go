@@ -137,5 +137,4 @@ func (s *Server) Close() {
 		}
 	}
 	s.serving.Wait()
-	s.peers.CloseIdleConnections()
 }

@@ -46,12 +46,12 @@ func (c call) plugins() (all []plugin) {
 }
 
 func (c call) plugin(alias string) (plugin, bool) {
-	all := c.plugins()
-	i := slices.IndexFunc(all, func(p plugin) bool { return config.NamesClass(strings.TrimSpace(alias), p.Class, p.suffix) })
-	if i < 0 {
-		return plugin{}, false
+	for _, p := range c.plugins() {
+		if config.NamesClass(strings.TrimSpace(alias), p.Class, p.suffix) {
+			return p, true
+		}
 	}
-	return all[i], true
+	return plugin{}, false
 }
 
 func listPlugins(c call) (int, any, error) {

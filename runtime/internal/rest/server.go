@@ -130,7 +130,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if fallback, pattern := a.mux.Handler(r); pattern == "" {
 		// The multiplexer knows whether it is the path or the method, but answers in plain text.
-		probe := statusProbe{header: w.Header()}
+		probe := statusProbe{ResponseWriter: w}
 		fallback.ServeHTTP(&probe, r)
 		writeError(w, control.Refuse(probe.status, "%s: %s %s", http.StatusText(probe.status), r.Method, r.URL.Path))
 		return
@@ -139,11 +139,10 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 type statusProbe struct {
-	header http.Header
+	http.ResponseWriter
 	status int
 }
 
-func (p *statusProbe) Header() http.Header         { return p.header }
 func (p *statusProbe) WriteHeader(status int)      { p.status = status }
 func (p *statusProbe) Write(b []byte) (int, error) { return len(b), nil }
 

@@ -164,20 +164,6 @@ func (s *Stores) AwaitNoTasks(ctx context.Context, name string) bool {
 	})
 }
 
-// Writers returns the settings, by name, of the connectors other than self that write to a topic and are not stopped.
-func (s *Stores) Writers(ctx context.Context, self, topic string) (map[string]map[string]string, error) {
-	if err := s.Statuses.Sync(ctx); err != nil {
-		return nil, err
-	}
-	others := map[string]map[string]string{}
-	for name, c := range s.Configs.All() {
-		if name != self && c.Target != Stopped && slices.Contains(s.Statuses.Topics(name), topic) {
-			others[name] = c.Settings
-		}
-	}
-	return others, nil
-}
-
 // layered is a connector's own offsets over the worker's. The worker's are kept up to date too, as
 // far as possible, so that the connector can do without its own again.
 type layered struct{ own, shared offsets.Store }

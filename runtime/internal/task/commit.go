@@ -1,8 +1,6 @@
 package task
 
-import (
-	"github.com/tidemark/tidemark/runtime/internal/journal"
-)
+import "github.com/tidemark/tidemark/runtime/internal/journal"
 
 // commit is what is to be stored for the records acknowledged so far. The ledger goes first.
 type commit struct {

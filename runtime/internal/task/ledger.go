@@ -39,7 +39,7 @@ func (l *ledgerLink) open(ctx context.Context) (_ *ledger.Store, err error) {
 		ids = append(ids, s.id, ledger.MemoID(s.name))
 	}
 	r.mu.Unlock()
-	l.store, err = ledger.Open(ctx, r.Connector, r.producer, r.Worker.CacheFolder(r.connector(), r.options.ID), ids)
+	l.store, err = ledger.Open(ctx, r.Connector, r.producer, r.Worker.CacheFolder(r.connector(), r.options.ID.Task), ids)
 	return l.store, err
 }
 

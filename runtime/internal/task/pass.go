@@ -23,7 +23,7 @@ func (s *stream) Atomically(ctx context.Context, pass func(context.Context) erro
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	millis, _ := strconv.ParseInt(r.TaskProducer(r.options.ID)["transaction.timeout.ms"], 10, 64) // It has been checked.
+	millis, _ := strconv.ParseInt(r.TaskProducer(r.options.ID.Task)["transaction.timeout.ms"], 10, 64) // It has been checked.
 	timeout := time.Duration(millis) * time.Millisecond
 	limited, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -10,6 +10,7 @@ import (
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/outlet/changes"
 	"github.com/tidemark/tidemark/runtime/internal/ledger"
+	"github.com/tidemark/tidemark/runtime/internal/store"
 )
 
 func (s *stream) Prepare(ctx context.Context, table outlet.Table) (outlet.Ledger, error) {
@@ -68,13 +69,20 @@ func (s sink) Flush(ctx context.Context) error { return s.Send(ctx, connector.Ba
 
 func (s sink) Persist(ctx context.Context, try func() error) error { return s.persist(ctx, try) }
 
-func (s sink) Claim(topic string) { s.run.options.Claim(topic) }
+func (s sink) Claim(topic string) { s.run.options.Stores.Statuses.AddTopic(s.run.options.ID, topic) }
 
 func (s sink) Writers(ctx context.Context, topic string) ([]ledger.Writer, error) {
-	others, err := s.run.options.Writers(ctx, topic)
-	var writers []ledger.Writer
-	for _, name := range slices.Sorted(maps.Keys(others)) {
-		writers = append(writers, ledger.Writer{Name: name, HasLedger: s.run.Worker.Needs(others[name]).Ledger})
+	stores := s.run.options.Stores
+	if err := stores.Statuses.Sync(ctx); err != nil {
+		return nil, err
 	}
-	return writers, err
+	var writers []ledger.Writer
+	all := stores.Configs.All()
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		writes := all[name].Target != store.Stopped && slices.Contains(stores.Statuses.Topics(name), topic)
+		if writes && name != s.run.options.ID.Connector {
+			writers = append(writers, ledger.Writer{Name: name, HasLedger: s.run.Worker.Needs(all[name].Settings).Ledger})
+		}
+	}
+	return writers, nil
 }

@@ -38,7 +38,7 @@ type delivery interface {
 	admit(ctx context.Context, c *chunk) error
 	// pump produces the queue's chunks, until it is closed and they are settled, or ctx ends.
 	pump(ctx context.Context)
-	// settle is told the outcome of each chunk. If that is acknowledged, the task's mutex is held.
+	// settle is told the outcome of each chunk. For an acknowledged one, the caller holds the mutex.
 	settle(c *chunk, acknowledged bool)
 	// lost handles a record that the brokers will never have. The caller holds the mutex.
 	lost(s *stream, err error)
@@ -83,14 +83,14 @@ type run struct {
 }
 
 func (t *Task) runOnce(ctx context.Context) error {
-	producer, err := kafka.NewProducer(t.config.TaskProducer(t.options.ID))
+	producer, err := kafka.NewProducer(t.config.TaskProducer(t.options.ID.Task))
 	if err != nil {
 		return fmt.Errorf("cannot make the producer: %w", err)
 	}
 	defer producer.Close()
 	r := &run{
 		Task: t, Connector: t.config, producer: producer,
-		topics: topics{config: t.config, task: t.options.ID, producer: producer, used: map[string]usedTopic{}},
+		topics: topics{config: t.config, task: t.options.ID.Task, producer: producer, used: map[string]usedTopic{}},
 		grace:  t.config.Worker.Millis("task.shutdown.graceful.timeout.ms"),
 		gate:   newGate(),
 		queue:  make(chan *chunk, queueBytes/chunkOverhead),
@@ -213,7 +213,9 @@ func (r *run) landed(c *chunk) {
 		r.counts.Written += int64(c.records)
 		r.counts.WriteRate.add(c.records)
 		for _, topic := range c.topics {
-			r.options.Wrote(topic)
+			if r.Worker.Bool("topic.tracking.enable") {
+				r.options.Stores.Statuses.AddTopic(r.options.ID, topic)
+			}
 		}
 	}
 	r.inFlight--

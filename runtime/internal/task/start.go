@@ -16,7 +16,7 @@ const slowStep = 2 * time.Second
 func (r *run) restore(ctx context.Context) error {
 	if r.release == nil {
 		err := r.step("its offsets and state topics to be opened", func() (err error) {
-			r.stores, r.release, err = r.options.Stores(ctx)
+			r.stores, r.release, err = r.options.Stores.Checkpoints(ctx, r.config)
 			return err
 		})
 		if err != nil {

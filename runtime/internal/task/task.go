@@ -20,19 +20,12 @@ var ErrDeposed = errors.New("the task may have been given to another worker")
 
 // Options is what a task needs beside its configuration.
 type Options struct {
-	ID int
-	// Stores opens the stores.
-	Stores func(context.Context) (stores store.Checkpoints, release func(), err error)
+	ID     store.Unit
+	Stores *store.Stores
 	// Confirm fails unless, by the latest configuration and assignment, the task is still this worker's.
 	Confirm func(context.Context) error
-	// Changed is called when a stream fails, and Wrote with the topic of each acknowledged batch. They
-	// must not block.
+	// Changed is called when a stream fails. It must not block.
 	Changed func()
-	Wrote   func(topic string)
-	// Claim notes that the connector writes to a topic. Writers returns the settings, by name, of the
-	// other connectors that do, and are not stopped.
-	Claim   func(topic string)
-	Writers func(ctx context.Context, topic string) (map[string]map[string]string, error)
 }
 
 // Task is a source task, and what can be seen of it while and after it runs.

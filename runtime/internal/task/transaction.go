@@ -175,7 +175,7 @@ func (d *transactional) commitTransaction(ctx context.Context) error {
 			for _, e := range entries {
 				batch.Add([]byte(e.Key), e.Value)
 			}
-			d.run.producer.Produce(ctx, &batch, func(fault error) { d.noteLost(fault) })
+			d.run.producer.Produce(ctx, &batch, d.noteLost)
 		}
 		write(d.run.stores.StateTopic, append(commit.State, commit.Obsolete...))
 		write(d.run.stores.OffsetsTopic, commit.Offsets)
@@ -188,10 +188,12 @@ func (d *transactional) commitTransaction(ctx context.Context) error {
 		return err
 	}
 	d.showCommitted()
-	if d.run.noteSaved(); commit != nil {
-		d.run.ledger.saved(commit.ledger)
+	d.run.noteSaved()
+	if commit == nil {
+		return nil
 	}
-	if commit != nil && len(commit.Offsets) > 0 && d.run.stores.Mirror != nil {
+	d.run.ledger.saved(commit.ledger)
+	if len(commit.Offsets) > 0 && d.run.stores.Mirror != nil {
 		d.run.stores.Mirror(ctx, commit.Offsets)
 	}
 	return nil
@@ -220,10 +222,10 @@ func (d *transactional) showCommitted() {
 			s.status.Position, s.uncommitted = *s.uncommitted, nil
 		}
 	}
-	if records := d.records; records > 0 {
+	if d.records > 0 {
 		d.run.counts.Transactions++
-		d.run.counts.TransactionRecords += records
-		d.run.counts.SmallestTransaction = min(cmp.Or(d.run.counts.SmallestTransaction, records), records)
-		d.run.counts.LargestTransaction = max(d.run.counts.LargestTransaction, records)
+		d.run.counts.TransactionRecords += d.records
+		d.run.counts.SmallestTransaction = min(cmp.Or(d.run.counts.SmallestTransaction, d.records), d.records)
+		d.run.counts.LargestTransaction = max(d.run.counts.LargestTransaction, d.records)
 	}
 }
