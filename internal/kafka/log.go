@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/base/wake"
 )
 
 // Log is a compacted topic that is followed from its beginning for as long as it is open. If the topic
@@ -24,7 +25,7 @@ type Log struct {
 	logger  *slog.Logger
 	latest  latest
 	// doubt asks for a look at the topic before its time.
-	doubt    chan struct{}
+	doubt    wake.Signal
 	stop     context.CancelFunc
 	watching sync.WaitGroup
 
@@ -48,7 +49,7 @@ func OpenLog(ctx context.Context, clients Clients, topic Topic, logger *slog.Log
 	topic.Config = maps.Collect(maps.All(topic.Config))
 	topic.Config["cleanup.policy"] = "compact"
 	l := &Log{clients: clients, topic: topic, apply: apply, logger: logger.With("topic", topic.Name),
-		latest: latest{records: map[string]*newest{}}, doubt: make(chan struct{}, 1)}
+		latest: latest{records: map[string]*newest{}}, doubt: wake.New()}
 	// A new topic takes a moment to become known to every broker.
 	err := retry(ctx, func() (err error) {
 		l.current, err = l.attach(ctx, nil)
@@ -98,10 +99,7 @@ func (l *Log) confirm(ctx context.Context, a *attachment) error {
 	if err != nil || shape == a.shape {
 		return err
 	}
-	select {
-	case l.doubt <- struct{}{}:
-	default:
-	}
+	l.doubt.Send()
 	return connector.Retriable(fmt.Errorf("topic %s has been deleted or has gained partitions", l.topic.Name))
 }
 

@@ -100,7 +100,6 @@ func (p *planner) run(ctx context.Context) error {
 // keepTasks stores the latest plan whenever the stored tasks differ from it. Checking again and
 // again repairs a write that failed, or that a deposed owner of the connector made.
 func (p *planner) keepTasks(ctx context.Context, plans <-chan taskSettings) error {
-	name := p.String("name")
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	var tasks taskSettings
@@ -114,7 +113,7 @@ func (p *planner) keepTasks(ctx context.Context, plans <-chan taskSettings) erro
 		if limit := p.Int("tasks.max"); len(tasks) > limit && p.Bool("tasks.max.enforce") {
 			return fmt.Errorf("the connector planned %d tasks, more than tasks.max=%d", len(tasks), limit)
 		}
-		stored, _ := p.stores.Configs.Get(name)
+		stored, _ := p.stores.Configs.Get(p.String("name"))
 		if tasks == nil || !p.unit.order.equal(order{settings: stored.Settings, target: stored.Target}) {
 			continue
 		}
