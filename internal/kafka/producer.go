@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -16,7 +17,8 @@ import (
 // Producer sends records, and tells when the brokers have them. It is safe for concurrent use.
 type Producer struct {
 	client          *rd.Producer
-	delivery        *delivery
+	shim            *shim // Nil if the client's public API is used.
+	deliveries      deliveries
 	link            link
 	maxRecord       int
 	transactionalID string
@@ -42,6 +44,8 @@ func newProducer(properties Properties, createsTopics bool) (*Producer, error) {
 		// The client allocates these channels in full, at a million elements each by default.
 		"go.events.channel.size":  64,
 		"go.produce.channel.size": 1,
+		// A report need not bring a copy of its record.
+		"go.delivery.report.fields": "none",
 		// A queued record costs some hundred bytes beyond its own, which the byte limit leaves out.
 		"queue.buffering.max.messages": 40000,
 		"allow.auto.create.topics":     createsTopics,
@@ -54,9 +58,9 @@ func newProducer(properties Properties, createsTopics bool) (*Producer, error) {
 	if p.client, err = rd.NewProducer(conf); err != nil {
 		return nil, err
 	}
-	if p.delivery, err = newDelivery(p.client, &p.link); err != nil {
-		p.client.Close()
-		return nil, err
+	p.deliveries = deliveries{fatal: p.client.GetFatalError, receipts: map[uintptr]*receipt{}}
+	if shimFits() {
+		p.shim = newShim(p)
 	}
 	go p.drain()
 	return p, nil
@@ -99,19 +103,48 @@ func (p *Producer) Produce(ctx context.Context, records *Records, done func(erro
 		return
 	}
 	count := records.Len()
-	receipt := p.delivery.open(&receipt{pending: count, topic: records.Topic, done: done})
+	receipt := p.deliveries.open(&receipt{pending: count, topic: records.Topic, done: done})
 	var err error
 	queued := 0
 	for attempt := 1; queued < count && err == nil; attempt++ {
 		before := queued
-		if queued, err = p.delivery.enqueue(records, queued, receipt); code(err) == rd.ErrQueueFull {
+		if queued, err = p.enqueue(records, queued, receipt); code(err) == rd.ErrQueueFull {
 			if queued > before {
 				attempt = 1
 			}
 			err = backoff.Sleep(ctx, backoff.Delay(attempt, 2*time.Millisecond, 100*time.Millisecond))
 		}
 	}
-	p.delivery.settle(receipt, count-queued, err, true)
+	p.deliveries.settle(receipt, count-queued, err, true)
+}
+
+// enqueue copies records into the send queue, starting at one of them. It returns the first that it
+// did not take, and why.
+func (p *Producer) enqueue(records *Records, from int, receipt uintptr) (int, error) {
+	if strings.Contains(records.Topic+strings.Join(records.Headers, ""), "\x00") {
+		return from, rd.NewError(rd.ErrInvalidArg, "the name of the topic or of a header holds a zero byte", false)
+	}
+	partition := rd.PartitionAny
+	if records.Partition != nil {
+		partition = int32(*records.Partition)
+	}
+	if p.shim != nil {
+		return p.shim.enqueue(records, from, partition, receipt)
+	}
+	m := rd.Message{TopicPartition: rd.TopicPartition{Topic: &records.Topic, Partition: partition}, Opaque: receipt}
+	for i := from; i < records.Len(); i++ {
+		m.Key, m.Value, m.Headers = records.Part(i, 0), records.Part(i, 1), m.Headers[:0]
+		for h, name := range records.Headers {
+			m.Headers = append(m.Headers, rd.Header{Key: name, Value: records.Part(i, 2+h)})
+		}
+		if len(records.Timestamps) > 0 {
+			m.Timestamp = time.UnixMilli(records.Timestamps[i])
+		}
+		if err := p.client.Produce(&m, nil); err != nil {
+			return i, err
+		}
+	}
+	return records.Len(), nil
 }
 
 // Write produces records and waits until all are acknowledged.
@@ -133,12 +166,15 @@ func (p *Producer) Write(ctx context.Context, runs ...*Records) error {
 	return nil
 }
 
-// drain notes the errors that come before the first record.
+// drain takes the client's events. A shim takes over at the first record.
 func (p *Producer) drain() {
 	defer close(p.drained)
 	for event := range p.client.Events() {
-		if e, ok := event.(rd.Error); ok {
+		switch e := event.(type) {
+		case rd.Error:
 			p.link.note(e)
+		case *rd.Message:
+			p.deliveries.settle(e.Opaque.(uintptr), 1, e.TopicPartition.Error, false)
 		}
 	}
 }
@@ -167,7 +203,9 @@ func (p *Producer) Partitions(topic string) (int, error) {
 // Close abandons what has not been acknowledged. The done functions of those records may never be
 // called. No other call may be under way.
 func (p *Producer) Close() {
-	p.delivery.close()
+	if p.shim != nil {
+		p.shim.close()
+	}
 	p.client.Close()
 	<-p.drained
 }

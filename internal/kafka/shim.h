@@ -1,5 +1,6 @@
-#include "delivery.h"
+// The C side of shim.go, which alone includes it.
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +41,33 @@ const char *rd_kafka_event_error_string(void *rkev);
 void rd_kafka_event_destroy(void *rkev);
 const char *rd_kafka_err2str(int err);
 
+// part has the layout of the Go type of that name.
+typedef struct {
+	uint32_t end;
+	_Bool null;
+} part;
+
+// report tells of consecutive records with the same receipt and the same outcome.
+typedef struct {
+	uintptr_t receipt;
+	int records;
+	int error;
+} report;
+
+// event is what one wait has brought: reports, an error of the client, or nothing.
+typedef struct {
+	report *reports;
+	size_t count, capacity;
+	int error, fatal;
+	char text[512];
+} event;
+
+// queued says how far tidemark_produce got, and why it stopped there.
+typedef struct {
+	size_t next;
+	int error;
+} queued;
+
 typedef struct {
 	const char *at;
 	size_t size;
@@ -63,7 +91,10 @@ static void *make_headers(const char *name, size_t headers, const char *data, co
 	return list;
 }
 
-queued tidemark_produce(void *client, const char *names, int32_t partition, size_t headers, const char *data, const part *parts,
+// tidemark_produce queues copies of the records from to count-1. names holds the topic and then each
+// header's name, all ended by a zero byte. Without timestamps, the records get the time now. A partition
+// of -1 leaves the choice to the partitioner.
+static queued tidemark_produce(void *client, const char *names, int32_t partition, size_t headers, const char *data, const part *parts,
 	const int64_t *timestamps, int64_t now, size_t from, size_t count, uintptr_t receipt) {
 	queued q = {from, 0};
 	void *topic = rd_kafka_topic_new(client, names, NULL);
@@ -100,7 +131,8 @@ static void sum_reports(void *rkev, event *e) {
 	}
 }
 
-void tidemark_await(void *queue, event *e) {
+// tidemark_await waits for the queue's next event, or until rd_kafka_queue_yield is called.
+static void tidemark_await(void *queue, event *e) {
 	e->count = 0;
 	e->error = 0;
 	void *rkev = rd_kafka_queue_poll(queue, FOR_EVER);
@@ -117,7 +149,3 @@ void tidemark_await(void *queue, event *e) {
 	}
 	rd_kafka_event_destroy(rkev);
 }
-
-void tidemark_wake(void *queue) { rd_kafka_queue_yield(queue); }
-
-const char *tidemark_error_text(int error) { return rd_kafka_err2str(error); }
