@@ -2,22 +2,19 @@ package registryclient
 
 import (
 	"cmp"
-	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
-	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/base/issuer"
 	"github.com/tidemark/tidemark/internal/java/jaas"
 )
 
@@ -101,7 +98,7 @@ func (c *Client) authenticate(v config.Values, problems *config.Problems) {
 		}
 		authorization = "Bearer " + v.String("bearer.auth.token")
 	default:
-		c.issuer = newIssuer(v, source, options, problems)
+		c.issuer = c.newIssuer(v, source, options, problems)
 	}
 	for i := range c.servers {
 		c.servers[i].authorization = authorization
@@ -120,21 +117,7 @@ func basicAuthorization(user, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 }
 
-// issuer gets tokens with OAuth's client credentials grant.
-type issuer struct {
-	grant  clientcredentials.Config
-	host   string
-	buffer time.Duration
-	token  atomic.Pointer[token]
-}
-
-type token struct {
-	authorization string
-	// renew is zero for a token that is kept until the registry refuses it.
-	renew time.Time
-}
-
-func newIssuer(v config.Values, source string, inherited map[string]string, problems *config.Problems) *issuer {
+func (c *Client) newIssuer(v config.Values, source string, inherited map[string]string, problems *config.Problems) *issuer.Client {
 	required := func(key, fallback string) string {
 		value := cmp.Or(v.String(key), fallback)
 		if value == "" {
@@ -142,57 +125,34 @@ func newIssuer(v config.Values, source string, inherited map[string]string, prob
 		}
 		return value
 	}
-	i := &issuer{buffer: time.Duration(v.Int64("bearer.auth.cache.expiry.buffer.seconds")) * time.Second}
-	i.grant = clientcredentials.Config{
+	i := &issuer.Client{HTTP: c.http, Buffer: time.Duration(v.Int64("bearer.auth.cache.expiry.buffer.seconds")) * time.Second}
+	i.Grant = clientcredentials.Config{
 		TokenURL:     required("bearer.auth.issuer.endpoint.url", v.String("sasl.oauthbearer.token.endpoint.url")),
 		ClientID:     required("bearer.auth.client.id", inherited["clientId"]),
 		ClientSecret: required("bearer.auth.client.secret", inherited["clientSecret"]),
 		Scopes:       strings.Fields(cmp.Or(v.String("bearer.auth.scope"), inherited["scope"])),
 	}
-	if u, ok := parseURL(i.grant.TokenURL); ok {
-		i.host = u.Host
-	} else if i.grant.TokenURL != "" {
+	if u, ok := parseURL(i.Grant.TokenURL); ok {
+		i.Host = u.Host
+	} else if i.Grant.TokenURL != "" {
 		problems.Errorf("bearer.auth.issuer.endpoint.url", "must be an http:// or https:// address")
 	}
 	return i
 }
 
-// authorization returns the header's value, and whether the token was issued just now.
-func (i *issuer) authorization(ctx context.Context, client *http.Client) (value string, fresh bool, err error) {
-	if t := i.token.Load(); t != nil && (t.renew.IsZero() || time.Now().Before(t.renew)) {
-		return t.authorization, false, nil
-	}
-	issued, err := i.grant.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
-	if err != nil {
-		return "", false, i.explain(err)
-	}
-	t := &token{authorization: "Bearer " + issued.AccessToken}
-	if !issued.Expiry.IsZero() {
-		t.renew = issued.Expiry.Add(-min(i.buffer, time.Until(issued.Expiry)/2))
-	}
-	i.token.Store(t)
-	return t.authorization, true, nil
-}
-
-// explain leaves out the endpoint's answer, which may repeat the secret.
-func (i *issuer) explain(err error) error {
-	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		status := refused.Response.StatusCode
-		if passing(status) {
-			return connector.Retriable(fmt.Errorf("the token endpoint at %s answered HTTP %d", i.host, status))
-		}
-		const remedy = "check its address, the client id, the secret and the scope"
-		if denies(status) {
-			return fmt.Errorf("the token endpoint at %s answered HTTP %d, so %w; %s", i.host, status, ErrDenied, remedy)
-		}
-		return fmt.Errorf("the token endpoint at %s answered HTTP %d; %s", i.host, status, remedy)
-	}
+// tokenError tells an outage of the token endpoint from a refusal, and adds the remedy.
+func (c *Client) tokenError(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return connectionError("the token endpoint at "+i.host, failed.Err)
+		return connectionError("the token endpoint at "+c.issuer.Host, failed.Err)
 	}
-	// The library does not wrap the error of an answer that broke off.
-	if strings.Contains(err.Error(), "cannot fetch token") {
-		return connector.Retriable(fmt.Errorf("the answer of the token endpoint at %s broke off", i.host))
+	const remedy = "check its address, the client id, the secret and the scope"
+	switch status, refused := errors.AsType[issuer.Refusal](err); {
+	case !refused:
+		return err
+	case passing(int(status)):
+		return connector.Retriable(err)
+	case denies(int(status)):
+		return fmt.Errorf("%w, so %w; %s", err, ErrDenied, remedy)
 	}
-	return fmt.Errorf("the token endpoint at %s answered without a token; check its address", i.host)
+	return fmt.Errorf("%w; %s", err, remedy)
 }

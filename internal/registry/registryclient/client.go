@@ -1,6 +1,5 @@
-// Package registryclient talks to a Schema Registry with the settings of Java's client. The
-// schemaregistry package of confluent-kafka-go speaks the API; this one adds contexts, Java's kinds
-// of authentication and TLS, failover, and errors that tell outages from refusals.
+// Package registryclient talks to a Schema Registry with the settings of Java's client. It has
+// Java's kinds of authentication and TLS, failover, and errors that tell outages from refusals.
 package registryclient
 
 import (
@@ -14,11 +13,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/schemaregistry"
-
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/base/issuer"
 )
 
 const maxReferences = 200
@@ -32,7 +30,7 @@ type Client struct {
 	http    *http.Client
 	headers http.Header
 	// issuer is nil unless tokens come from OAuth.
-	issuer *issuer
+	issuer *issuer.Client
 	redact func(string) string
 
 	retries           int
@@ -81,77 +79,96 @@ func New(given map[string]string) (*Client, config.Problems) {
 	return c, problems
 }
 
+// request is a GET, or with a schema a POST.
+type request struct {
+	path   string
+	Schema string `json:"schema"`
+}
+
+// version is a schema as the registry tells of it.
+type version struct {
+	ID, Version        int
+	Schema, SchemaType string
+	References         []reference
+	RuleSet            struct{ DomainRules, EncodingRules []rule }
+}
+
+type reference struct {
+	Name, Subject string
+	Version       int
+}
+
+type rule struct {
+	Name, Mode string
+	Disabled   bool
+}
+
+func subjectPath(subject, rest string, values ...any) string {
+	return "/subjects/" + url.PathEscape(subject) + fmt.Sprintf(rest, values...)
+}
+
 // Register adds a schema to a subject, unless it is there already.
 func (c *Client) Register(ctx context.Context, subject, text string, normalize bool) (Schema, error) {
-	return c.fetch(ctx, func(api schemaregistry.Client) (schemaregistry.SchemaMetadata, error) {
-		return api.RegisterFullResponse(subject, schemaregistry.SchemaInfo{Schema: text}, normalize)
-	})
+	return c.fetch(ctx, request{subjectPath(subject, "/versions?normalize=%t", normalize), text})
 }
 
 // LookUp finds a schema among the versions of a subject.
 func (c *Client) LookUp(ctx context.Context, subject, text string, normalize bool) (Schema, error) {
-	return c.fetch(ctx, func(api schemaregistry.Client) (schemaregistry.SchemaMetadata, error) {
-		return api.GetIDFullResponse(subject, schemaregistry.SchemaInfo{Schema: text}, normalize)
-	})
+	return c.fetch(ctx, request{subjectPath(subject, "?normalize=%t", normalize), text})
 }
 
 // Latest returns the newest version of a subject that has the metadata, which may be empty.
 func (c *Client) Latest(ctx context.Context, subject string, metadata map[string]string) (Schema, error) {
-	return c.fetch(ctx, func(api schemaregistry.Client) (schemaregistry.SchemaMetadata, error) {
-		if len(metadata) == 0 {
-			return api.GetLatestSchemaMetadata(subject)
-		}
-		escaped := make(map[string]string, len(metadata)) // The library pastes them into the query.
-		for key, value := range metadata {
-			escaped[url.QueryEscape(key)] = url.QueryEscape(value)
-		}
-		return api.GetLatestWithMetadata(subject, escaped, false)
-	})
+	if len(metadata) == 0 {
+		return c.fetch(ctx, request{path: subjectPath(subject, "/versions/latest")})
+	}
+	path := subjectPath(subject, "/metadata?deleted=false")
+	for key, value := range metadata {
+		path += "&key=" + url.QueryEscape(key) + "&value=" + url.QueryEscape(value)
+	}
+	return c.fetch(ctx, request{path: path})
 }
 
 // Compatible reports whether a subject that exists would take a schema. A registry too old to judge
 // by all versions is asked about the latest.
-func (c *Client) Compatible(ctx context.Context, subject, text string) (ok bool, err error) {
-	schema := schemaregistry.SchemaInfo{Schema: text}
-	err = c.call(ctx, func(api schemaregistry.Client) (err error) {
-		ok, err = api.TestSubjectCompatibility(subject, schema)
-		return err
-	})
+func (c *Client) Compatible(ctx context.Context, subject, text string) (bool, error) {
+	var verdict struct {
+		Compatible bool `json:"is_compatible"`
+	}
+	err := c.call(ctx, request{"/compatibility" + subjectPath(subject, "/versions"), text}, &verdict)
 	if refusal, is := errors.AsType[*Refusal](err); !is || refusal.Status != http.StatusNotFound && refusal.Status != http.StatusMethodNotAllowed {
-		return ok, err
+		return verdict.Compatible, err
 	}
 	newest, err := c.Latest(ctx, subject, nil)
 	if err != nil {
 		return false, err
 	}
-	err = c.call(ctx, func(api schemaregistry.Client) (err error) {
-		ok, err = api.TestCompatibility(subject, newest.Version, schema)
-		return err
-	})
-	return ok, err
+	err = c.call(ctx, request{"/compatibility" + subjectPath(subject, "/versions/%d", newest.Version), text}, &verdict)
+	return verdict.Compatible, err
 }
 
 // ByID returns the schema with an id. The subject, which may be empty, selects the context.
 func (c *Client) ByID(ctx context.Context, subject string, id int) (Schema, error) {
-	return c.fetch(ctx, func(api schemaregistry.Client) (schemaregistry.SchemaMetadata, error) {
-		info, err := api.GetBySubjectAndID(subject, id)
-		return schemaregistry.SchemaMetadata{SchemaInfo: info, ID: id}, err
-	})
+	path := fmt.Sprintf("/schemas/ids/%d", id)
+	if subject != "" {
+		path += "?subject=" + url.QueryEscape(subject)
+	}
+	s, err := c.fetch(ctx, request{path: path})
+	s.ID, s.Version = id, 0
+	return s, err
 }
 
 // Associated returns the subjects associated with the "key" or "value" of a topic. A registry too
 // old to have associations has none.
-func (c *Client) Associated(ctx context.Context, cluster, topic, part string) ([]string, error) {
-	var subjects []string
-	err := c.call(ctx, func(api schemaregistry.Client) error {
-		found, err := api.GetAssociationsByResourceName(topic, cluster, "topic", []string{part}, "", 0, -1)
-		for _, association := range found {
-			subjects = append(subjects, association.Subject)
-		}
-		return err
-	})
+func (c *Client) Associated(ctx context.Context, cluster, topic, part string) (subjects []string, err error) {
+	var found []struct{ Subject string }
+	path := fmt.Sprintf("/associations/resources/%s/%s?resourceType=topic&associationType=%s", url.PathEscape(cluster), url.PathEscape(topic), part)
+	err = c.call(ctx, request{path: path}, &found)
 	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status == http.StatusNotFound {
 		return nil, nil
+	}
+	for _, association := range found {
+		subjects = append(subjects, association.Subject)
 	}
 	return subjects, err
 }
@@ -165,43 +182,39 @@ func IsMissing(err error) bool {
 	return ok && refusal.Code/100 == http.StatusNotFound
 }
 
-func (c *Client) fetch(ctx context.Context, get func(schemaregistry.Client) (schemaregistry.SchemaMetadata, error)) (Schema, error) {
-	var s Schema
-	err := c.call(ctx, func(api schemaregistry.Client) error {
-		found, err := get(api)
-		if err != nil {
-			return err
+func (c *Client) fetch(ctx context.Context, r request) (Schema, error) {
+	var found version
+	if err := c.call(ctx, r, &found); err != nil {
+		return Schema{}, err
+	}
+	if found.ID == 0 && found.Schema == "" {
+		return Schema{}, c.servers[c.current.Load()].stranger(errors.New("the answer holds no schema"))
+	}
+	s := Schema{ID: found.ID, Version: found.Version, Text: found.Schema}
+	if found.SchemaType != "AVRO" {
+		s.Format = found.SchemaType
+	}
+	for _, rule := range slices.Concat(found.RuleSet.DomainRules, found.RuleSet.EncodingRules) {
+		if !rule.Disabled && rule.Mode != "READ" {
+			s.Rules = append(s.Rules, rule.Name)
 		}
-		if found.ID == 0 && found.Schema == "" {
-			return errors.New("the answer holds no schema")
-		}
-		s = Schema{ID: found.ID, Version: found.Version, Text: found.Schema}
-		if found.SchemaType != "AVRO" {
-			s.Format = found.SchemaType
-		}
-		if found.RuleSet != nil {
-			for _, rule := range slices.Concat(found.RuleSet.DomainRules, found.RuleSet.EncodingRules) {
-				if !rule.Disabled && rule.Mode != "READ" {
-					s.Rules = append(s.Rules, rule.Name)
-				}
-			}
-		}
-		return s.resolve(api, found.References, map[schemaregistry.Reference]bool{})
-	})
+	}
+	err := c.resolve(ctx, &s, found.References, map[reference]bool{})
 	return s, err
 }
 
-func (s *Schema) resolve(api schemaregistry.Client, references []schemaregistry.Reference, seen map[schemaregistry.Reference]bool) error {
+func (c *Client) resolve(ctx context.Context, s *Schema, references []reference, seen map[reference]bool) error {
 	for _, ref := range references {
 		if seen[ref] {
 			continue
 		}
 		if seen[ref] = true; len(seen) > maxReferences {
-			return fmt.Errorf("the schema has more than %d references", maxReferences)
+			return c.servers[c.current.Load()].stranger(fmt.Errorf("the schema has more than %d references", maxReferences))
 		}
-		found, err := api.GetSchemaMetadataIncludeDeleted(ref.Subject, ref.Version, true)
+		var found version
+		err := c.call(ctx, request{path: subjectPath(ref.Subject, "/versions/%d?deleted=true", ref.Version)}, &found)
 		if err == nil {
-			err = s.resolve(api, found.References, seen)
+			err = c.resolve(ctx, s, found.References, seen)
 		}
 		if err != nil {
 			return err
@@ -211,18 +224,18 @@ func (s *Schema) resolve(api schemaregistry.Client, references []schemaregistry.
 	return nil
 }
 
-// call runs a request against one server after another, until one is not out of service.
-func (c *Client) call(ctx context.Context, request func(schemaregistry.Client) error) error {
+// call asks one server after another, until one is not out of service, and decodes its answer.
+func (c *Client) call(ctx context.Context, r request, answer any) error {
 	var outages []error
 	first := int(c.current.Load())
 	for i := range c.servers {
 		at := (first + i) % len(c.servers)
-		err := c.try(ctx, c.servers[at], request)
+		err := c.try(ctx, c.servers[at], r, answer)
 		for n := 1; n <= c.retries && connector.IsRetriable(err); n++ {
 			if backoff.Sleep(ctx, backoff.Delay(n, c.wait, c.longestWait)) != nil {
 				break
 			}
-			err = c.try(ctx, c.servers[at], request)
+			err = c.try(ctx, c.servers[at], r, answer)
 		}
 		if !connector.IsRetriable(err) {
 			c.current.Store(int64(at))
@@ -236,26 +249,9 @@ func (c *Client) call(ctx context.Context, request func(schemaregistry.Client) e
 	return errors.Join(outages...)
 }
 
-// try makes a library client for one request. That is cheap, and keeps the library's locks, caches
-// and uninterruptible sleeps out of play.
-func (c *Client) try(ctx context.Context, s server, request func(schemaregistry.Client) error) error {
-	conf := schemaregistry.NewConfig(s.url)
-	conf.MaxRetries = 0
-	conf.HTTPClient = &http.Client{Transport: roundTripper(func(req *http.Request) (*http.Response, error) {
-		return c.exchange(ctx, s, req)
-	})}
-	api, err := schemaregistry.NewClient(conf)
-	if err != nil {
-		return err
-	}
-	if err = request(api); err == nil {
-		return nil
-	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return fmt.Errorf("%s %w (%w); check %s", s.url, ErrStranger, err, URLKey)
-}
-
 // ErrStranger is wrapped by the error for a success that is no registry's, such as a proxy's page.
 var ErrStranger = errors.New("does not answer like a Schema Registry")
+
+func (s server) stranger(cause error) error {
+	return fmt.Errorf("%s %w (%w); check %s", s.url, ErrStranger, cause, URLKey)
+}

@@ -2,6 +2,7 @@ package registryclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -63,7 +64,8 @@ func parseServers(addresses []string, problems *config.Problems) []server {
 }
 
 func parseHeaders(settings map[string]string, problems *config.Problems) http.Header {
-	headers := http.Header{}
+	// Without the second, the registry may leave out fields that older clients do not know.
+	headers := http.Header{"Content-Type": {"application/vnd.schemaregistry.v1+json"}, "Confluent-Accept-Unknown-Properties": {"true"}}
 	given := config.Under(settings, headerPrefix)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		value := strings.TrimSpace(given[name])
@@ -116,62 +118,59 @@ func newHTTPClient(v config.Values, settings map[string]string, problems *config
 	return client
 }
 
-// roundTripper lets a closure bring a context to the library, whose methods take none.
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
-
-// exchange sends one of the library's requests. It turns every failure into an error, because the
-// library drops the HTTP status.
-func (c *Client) exchange(ctx context.Context, s server, original *http.Request) (*http.Response, error) {
+// try asks one server, with its credentials or a token.
+func (c *Client) try(ctx context.Context, s server, r request, answer any) error {
+	if c.issuer == nil {
+		return c.send(ctx, s, s.authorization, r, answer)
+	}
 	for {
-		authorization, fresh := s.authorization, true
-		if c.issuer != nil {
-			var err error
-			if authorization, fresh, err = c.issuer.authorization(ctx, c.http); err != nil {
-				return nil, err
-			}
+		token, fresh, err := c.issuer.Token(ctx)
+		if err != nil {
+			return c.tokenError(err)
 		}
-		answer, err := c.send(ctx, s, original, authorization)
+		err = c.send(ctx, s, "Bearer "+token.Text, r, answer)
 		refusal, refused := errors.AsType[*Refusal](err)
 		if !refused || refusal.Status != http.StatusUnauthorized || fresh {
-			return answer, err
+			return err
 		}
-		c.issuer.token.Store(nil) // The token may have been revoked; try a new one.
+		c.issuer.Forget() // The token may have been revoked; try a new one.
 	}
 }
 
-func (c *Client) send(ctx context.Context, s server, original *http.Request, authorization string) (*http.Response, error) {
-	req := original.Clone(ctx)
-	if req.GetBody != nil {
-		var err error
-		if req.Body, err = req.GetBody(); err != nil {
-			return nil, err
-		}
+func (c *Client) send(ctx context.Context, s server, authorization string, r request, answer any) error {
+	method, posted := http.MethodGet, []byte(nil)
+	if r.Schema != "" {
+		method = http.MethodPost
+		posted, _ = json.Marshal(r) // A string cannot fail.
 	}
-	maps.Copy(req.Header, c.headers)
-	if host := req.Header.Get("Host"); host != "" {
-		req.Host = host
+	req, err := http.NewRequestWithContext(ctx, method, s.url+r.path, bytes.NewReader(posted))
+	if err != nil {
+		return err
 	}
+	req.Header = c.headers.Clone()
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	if authorization != "" {
 		req.Header.Set("Authorization", authorization)
 	}
-	answer, err := c.http.Do(req)
+	response, err := c.http.Do(req)
 	if err != nil {
-		return nil, connectionError("the registry at "+s.url, errors.Unwrap(err))
+		return connectionError("the registry at "+s.url, errors.Unwrap(err))
 	}
-	body, err := io.ReadAll(io.LimitReader(answer.Body, maxAnswerBytes+1))
-	if err = errors.Join(err, answer.Body.Close()); err != nil {
-		return nil, connectionError("the registry at "+s.url, err)
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
+	switch err = errors.Join(err, response.Body.Close()); {
+	case err != nil:
+		return connectionError("the registry at "+s.url, err)
+	case len(body) > maxAnswerBytes:
+		return fmt.Errorf("the answer of %s is larger than %d bytes; check %s", s.url, maxAnswerBytes, URLKey)
+	case response.StatusCode/100 != 2:
+		return c.refusal(s, response.StatusCode, body, authorization)
+	case response.StatusCode == http.StatusNoContent:
+		return nil
 	}
-	if len(body) > maxAnswerBytes {
-		return nil, fmt.Errorf("the answer of %s is larger than %d bytes; check %s", s.url, maxAnswerBytes, URLKey)
+	if err := json.NewDecoder(bytes.NewReader(body)).Decode(answer); err != nil {
+		return s.stranger(err)
 	}
-	if answer.StatusCode/100 != 2 {
-		return nil, c.refusal(s, answer.StatusCode, body, authorization)
-	}
-	answer.Body = io.NopCloser(bytes.NewReader(body))
-	return answer, nil
+	return nil
 }
 
 // Refusal is an answer whose status is not a success.
