@@ -1,9 +1,8 @@
-// Package kafka is the only package that uses the Kafka client. It takes Java's client properties,
-// and decides in one place which errors are passing.
 package kafka
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/kafka/clientprops"
@@ -46,8 +46,11 @@ func (p Properties) native(client clientprops.Client, own rd.ConfigMap) (*rd.Con
 	return &conf, nil
 }
 
-// code returns the Kafka error code within err, or ErrNoError.
+// code returns the Kafka error code within err, or ErrNoError. Both clients use the protocol's numbers.
 func code(err error) rd.ErrorCode {
+	if e, ok := errors.AsType[*kerr.Error](err); ok {
+		return rd.ErrorCode(e.Code)
+	}
 	if e, ok := errors.AsType[rd.Error](err); ok {
 		return e.Code()
 	}
@@ -72,12 +75,12 @@ func classify(err error) error {
 // while the cause, such as a refused password or certificate, arrives as an event.
 type link struct {
 	mu   sync.Mutex
-	last rd.Error
+	last error
 	at   time.Time
 }
 
-func (l *link) note(err rd.Error) {
-	if err.Code() == rd.ErrAllBrokersDown {
+func (l *link) note(err error) {
+	if code(err) == rd.ErrAllBrokersDown {
 		return
 	}
 	l.mu.Lock()
@@ -97,6 +100,12 @@ func (l *link) recent() error {
 // ErrRefused marks a broker that was reached, but refused our login or failed the TLS check.
 var ErrRefused = errors.New("the connection was refused")
 
+func isRefusal(err error) bool {
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	c := code(err)
+	return unverified || c == rd.ErrSsl || c == rd.ErrAuthentication || c == rd.ErrSaslAuthenticationFailed
+}
+
 // explain classifies the error of a call, and replaces a bare time-out by its cause.
 func (l *link) explain(err error) error {
 	if err == nil {
@@ -105,7 +114,7 @@ func (l *link) explain(err error) error {
 	switch c := code(err); {
 	case c == rd.ErrTimedOut, c == rd.ErrTransport, c == rd.ErrTimedOutQueue, errors.Is(err, context.DeadlineExceeded):
 		switch cause := l.recent(); {
-		case code(cause) == rd.ErrAuthentication, code(cause) == rd.ErrSsl:
+		case isRefusal(cause):
 			err = fmt.Errorf("cannot reach Kafka: %w: %w", ErrRefused, cause)
 		case cause != nil:
 			err = fmt.Errorf("cannot reach Kafka: %w", cause)

@@ -4,20 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
 )
 
 const (
-	// rangeBytes is the most to fetch at once, before it is decompressed.
-	rangeBytes = 1 << 20
+	// partitionBytes and fetchBytes are the most to fetch at once, before it is decompressed, of one partition and in all.
+	partitionBytes = 1 << 20
+	fetchBytes     = 8 << 20
+	// readCommitted is the protocol's number for that isolation level.
+	readCommitted = 1
 	// rangePatience outlasts the election of a new leader.
 	rangePatience = 30 * time.Second
 )
@@ -25,24 +30,35 @@ const (
 // ErrTrimmed means that retention has removed the records that were asked for.
 var ErrTrimmed = errors.New("the records have been removed")
 
-// Ranges reads chosen ranges of partitions, for one goroutine. Unlike Reader it takes whole fetches
-// rather than one message for each call into C, knows its exact position, and needs no group.
+// Message is a record that was read.
+type Message struct {
+	Partition  int
+	Offset     int64
+	Time       time.Time
+	Key, Value []byte
+	Headers    map[string][]byte
+}
+
+// Ranges reads chosen ranges of partitions, for one goroutine. It makes its own fetch requests, because
+// franz-go's consumer does not tell how far it has come past aborted and compacted records.
 type Ranges struct {
 	client       *kgo.Client
+	settings     settings
 	decompressor kgo.Decompressor
-	// leaders holds the broker of each partition, by topic.
-	leaders map[string][]int32
+	// leaders holds that of each partition, by topic.
+	leaders map[string][]leader
 }
+
+// leader is a partition's broker. The epoch makes a deposed one refuse a fetch, which it would serve as a replica.
+type leader struct{ broker, epoch int32 }
 
 // NewRanges returns one that connects as the other clients do.
 func NewRanges(properties Properties) (*Ranges, error) {
-	versions := kversion.Stable()
-	versions.SetMaxKeyVersion(int16(kmsg.Fetch), 12) // Later ones name topics by id.
-	client, err := secondClient(properties, versions)
+	client, native, err := franzClient(properties, clientprops.Consumer)
 	if err != nil {
 		return nil, err
 	}
-	return &Ranges{client, kgo.DefaultDecompressor(), map[string][]int32{}}, nil
+	return &Ranges{client, native, kgo.DefaultDecompressor(), map[string][]leader{}}, nil
 }
 
 // Close releases the connections.
@@ -55,9 +71,8 @@ func (r *Ranges) Bounds(ctx context.Context, topic string) (starts, ends []int64
 		if starts, ends, err = nil, nil, r.locate(ctx, topic); err != nil || len(r.leaders[topic]) == 0 {
 			return err
 		}
-		admin := kadm.NewClient(r.client)
-		if starts, err = r.list(ctx, topic, admin.ListStartOffsets); err == nil {
-			ends, err = r.list(ctx, topic, admin.ListEndOffsets)
+		if starts, err = r.list(ctx, topic, (*kadm.Client).ListStartOffsets); err == nil {
+			ends, err = r.list(ctx, topic, (*kadm.Client).ListEndOffsets)
 		}
 		return err
 	})
@@ -76,10 +91,10 @@ func (r *Ranges) locate(ctx context.Context, topic string) error {
 		if err != nil && (!errors.Is(err, kerr.UnknownTopicOrPartition) || len(r.leaders[topic]) > 0) {
 			return err
 		}
-		leaders := make([]int32, max(len(t.Partitions), len(r.leaders[topic])))
+		leaders := make([]leader, max(len(t.Partitions), len(r.leaders[topic])))
 		for _, p := range t.Partitions {
 			if int(p.Partition) < len(leaders) {
-				leaders[p.Partition] = p.Leader
+				leaders[p.Partition] = leader{p.Leader, p.LeaderEpoch}
 			}
 		}
 		r.leaders[topic] = leaders
@@ -87,8 +102,8 @@ func (r *Ranges) locate(ctx context.Context, topic string) error {
 	return nil
 }
 
-func (r *Ranges) list(ctx context.Context, topic string, list func(context.Context, ...string) (kadm.ListedOffsets, error)) ([]int64, error) {
-	listed, err := list(ctx, topic)
+func (r *Ranges) list(ctx context.Context, topic string, list func(*kadm.Client, context.Context, ...string) (kadm.ListedOffsets, error)) ([]int64, error) {
+	listed, err := list(kadm.NewClient(r.client), ctx, topic)
 	if err != nil {
 		return nil, err
 	}
@@ -109,17 +124,22 @@ func (r *Ranges) list(ctx context.Context, topic string, list func(context.Conte
 // It returns the offset to go on from, which is the same if an open transaction, or the end, is there.
 // Messages have no headers, and are valid during the visit.
 func (r *Ranges) Fetch(ctx context.Context, topic string, partition int, from int64, visit func(*Message) error) (next int64, err error) {
-	var fetched kgo.FetchPartition
+	var got fetched
 	again := false
-	err = persist(ctx, topic, func(ctx context.Context) (err error) {
+	err = persist(ctx, topic, func(ctx context.Context) error {
 		if again {
 			if err := r.locate(ctx, topic); err != nil {
 				return err
 			}
 		}
 		again = true
-		fetched, next, err = r.fetch(ctx, topic, int32(partition), from)
-		return err
+		answers, err := r.fetch(ctx, topic, positions{int32(partition): from}, 100*time.Millisecond)
+		if len(answers) == 0 {
+			got = fetched{next: from}
+			return err
+		}
+		got = answers[0]
+		return got.Err
 	})
 	if errors.Is(err, kerr.OffsetOutOfRange) {
 		return from, fmt.Errorf("topic %s, partition %d, offset %d: %w", topic, partition, from, ErrTrimmed)
@@ -127,31 +147,53 @@ func (r *Ranges) Fetch(ctx context.Context, topic string, partition int, from in
 		return from, err
 	}
 	var m Message
-	for _, record := range fetched.Records {
+	for _, record := range got.Records {
 		m = Message{Partition: partition, Offset: record.Offset, Time: record.Timestamp, Key: record.Key, Value: record.Value}
 		if err := visit(&m); err != nil {
 			return from, err
 		}
 	}
-	return next, nil
+	return got.next, nil
 }
 
-func (r *Ranges) fetch(ctx context.Context, topic string, partition int32, from int64) (fetched kgo.FetchPartition, next int64, err error) {
-	wanted := kmsg.NewFetchRequestTopicPartition()
-	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = partition, from, rangeBytes
+// positions holds the next offset to fetch of some partitions.
+type positions map[int32]int64
+
+// fetched is one partition's committed records or its error, and the offset to go on from.
+type fetched struct {
+	kgo.FetchPartition
+	next int64
+}
+
+// fetch makes one request for partitions that have the same leader. It changes nothing in r. The answer
+// of a broker that throttles us is empty.
+func (r *Ranges) fetch(ctx context.Context, topic string, from positions, wait time.Duration) ([]fetched, error) {
+	var at leader
+	wanted := kmsg.FetchRequestTopic{Topic: topic}
+	for partition, offset := range from { // In a changing order, so that none always comes after the size limit.
+		at = r.leaders[topic][partition]
+		p := kmsg.NewFetchRequestTopicPartition()
+		p.Partition, p.CurrentLeaderEpoch, p.FetchOffset = partition, at.epoch, offset
+		p.PartitionMaxBytes = r.settings.number("max.partition.fetch.bytes", partitionBytes)
+		wanted.Partitions = append(wanted.Partitions, p)
+	}
 	request := kmsg.NewPtrFetchRequest()
-	request.MaxBytes, request.IsolationLevel, request.MaxWaitMillis, request.MinBytes = rangeBytes, 1, 100, 1
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
-	response, err := request.RequestWith(ctx, r.client.Broker(int(r.leaders[topic][partition])))
-	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
+	request.Topics, request.IsolationLevel, request.MaxWaitMillis = []kmsg.FetchRequestTopic{wanted}, readCommitted, int32(wait.Milliseconds())
+	request.MinBytes, request.MaxBytes = r.settings.number("fetch.min.bytes", 1), r.settings.number("fetch.max.bytes", fetchBytes)
+	response, err := request.RequestWith(ctx, r.client.Broker(int(at.broker)))
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 { // A throttled answer is empty.
-		return fetched, from, err
+	var answers []fetched
+	for _, t := range response.Topics {
+		for _, p := range t.Partitions {
+			options := kgo.ProcessFetchPartitionOpts{Topic: topic, Partition: p.Partition, Offset: from[p.Partition],
+				IsolationLevel: kgo.ReadCommitted(), DisableCRCValidation: strings.EqualFold(r.settings["check.crcs"], "false")}
+			records, next := kgo.ProcessFetchPartition(options, &p, r.decompressor, nil)
+			answers = append(answers, fetched{records, next})
+		}
 	}
-	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: topic, Partition: partition}
-	fetched, next = kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], r.decompressor, nil)
-	return fetched, next, fetched.Err
+	return answers, kerr.ErrorForCode(response.ErrorCode)
 }
 
 // persist tries a call until it works, is refused for good, or patience ends. It reports the last cause.
@@ -172,10 +214,7 @@ func persist(ctx context.Context, topic string, call func(context.Context) error
 		case cause == nil || limited.Err() == nil:
 			cause = err
 		}
-		select {
-		case <-time.After(200 * time.Millisecond):
-		case <-limited.Done():
-		}
+		_ = backoff.Sleep(limited, 200*time.Millisecond)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()

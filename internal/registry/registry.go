@@ -1,5 +1,3 @@
-// Package registry is a small Schema Registry for Avro, for trying Tidemark out and for tests. It
-// speaks the commonly used part of Confluent's REST API, and checks compatibility.
 package registry
 
 import (
