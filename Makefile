@@ -15,8 +15,9 @@ DIST       ?= dist
 # The linker warns about getaddrinfo in a static binary. From glibc 2.34 on, look-ups in /etc/hosts and
 # DNS are built in, and load no library. GOFLAGS=-trimpath makes the binary independent of the folder
 # it is built in; it is not the default because it compiles everything again, SQLite included.
+# pebblegozstd leaves out Pebble's C zstd, which is slow to compile. The ledger's cache uses Snappy.
 build:
-	CGO_ENABLED=1 go build -tags netgo,osusergo -ldflags '-s -w -linkmode external -extldflags -static' -o "$(BINARY)" ./cmd/tidemark
+	CGO_ENABLED=1 go build -tags netgo,osusergo,pebblegozstd -ldflags '-s -w -linkmode external -extldflags -static' -o "$(BINARY)" ./cmd/tidemark
 
 image: build
 	go run ./internal/tool/image -binary "$(BINARY)" -o "$(IMAGE)" $(IMAGEFLAGS)

@@ -33,7 +33,7 @@ func TestTheREADMEsCommandsRun(t *testing.T) {
 		if strings.HasPrefix(line, "go ") || strings.HasPrefix(line, "make ") {
 			dir = harness.Checkout
 		}
-		if match := regexp.MustCompile(`^(?:go run )?\S*tidemark (\w+)`).FindStringSubmatch(line); match != nil {
+		if match := regexp.MustCompile(`^(?:go run (?:-tags \S+ )?)?\S*tidemark (\w+)`).FindStringSubmatch(line); match != nil {
 			verb = match[1]
 		}
 		line, ran[verb] = paths.Replace(line)+ownServers[verb], true
