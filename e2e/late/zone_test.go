@@ -39,7 +39,9 @@ func TestRowsStampedInAnEasternZoneAreSentOnTime(t *testing.T) {
 			return
 		}
 		// Had those rows misled us, the writers that go by the session would still be heard.
-		wantText(t, "what holds the tidemark", r.outlast(t, several).HeldBy, "3h0m0s behind db.timezone")
+		r.outlast(t, several)
+		// Another test's transaction on the server may hold it first.
+		r.awaitTable(t, "the clock to hold the tidemark", func(p progress.Table) bool { return strings.Contains(p.HeldBy, "3h0m0s behind db.timezone") })
 		x.add(t, "by the session")
 		r.want(t, "first", "second", "by the session")
 	})

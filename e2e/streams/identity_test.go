@@ -339,7 +339,7 @@ func TestRowsGoOutAgainUnderAWiderKey(t *testing.T) {
 
 	s.changeColumns(func() { s.exec("ALTER TABLE t RENAME id TO k") })
 	s.sweep()
-	contains(t, fmt.Sprint(s.AwaitPoll(t, "c").Tables[0].LeftOut), "its key has changed", "new topic")
+	contains(t, fmt.Sprint(s.AwaitPoll(t, "c").Tables[0].LeftOut), "its key or topic has changed", "new topic")
 }
 
 func TestAQueryWithANullLiteralIsFollowed(t *testing.T) {

@@ -14,8 +14,12 @@ import (
 // Account is a table's rows that are left out, as a part of its State.
 type Account struct {
 	leftout.Rows
+	// Stranded is set once a row that was waiting is known to lie behind the cursor.
+	Stranded bool
+
 	state    *State
-	tolerant bool
+	settings *settings.Connector
+	unsaved  bool
 	// dropper is set if the poller drops late rows, of which counted are in the account. The ledger does not
 	// hear of those, so a sweep drops and counts each once more.
 	dropper *poll.Poller
@@ -23,7 +27,7 @@ type Account struct {
 }
 
 // followsRows reports whether a row may be skipped, or be one that was left out.
-func (a *Account) followsRows() bool { return a.tolerant || a.remembersRows() }
+func (a *Account) followsRows() bool { return a.settings.Tolerant || a.remembersRows() }
 
 func (a *Account) remembersRows() bool { return len(a.Skipped)+len(a.Waiting) > 0 }
 
@@ -39,8 +43,13 @@ func (a *Account) Store() {
 		a.Drop(late - a.counted)
 		a.counted = late
 	}
-	if a.Changed() {
+	a.unsaved = a.Changed() || a.unsaved
+	// Without a lookback an offset is exactly Java's, and names no state, until a row is lost for good.
+	onlyWatches := a.Count()+a.Dropped == 0 && len(a.Passed) == 0 && !a.Stranded
+	staysJavas := a.settings.Late.Lookback == 0 && onlyWatches && !a.state.Has(partLeftOut)
+	if a.unsaved && !staysJavas {
 		Store(a.state, partLeftOut, &a.Rows)
+		a.unsaved = false
 	}
 }
 

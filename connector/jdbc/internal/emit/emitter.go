@@ -86,7 +86,7 @@ func New(conn *query.Conn, stream outlet.Stream, stored []byte, onRows func()) (
 	}
 	state.keepWanted(t.Settings)
 	e := &Emitter{State: state, conn: conn, settings: t.Settings, stream: stream, buffer: NewBuffer(t), onRows: onRows}
-	e.LeftOut = &Account{state: state, tolerant: t.Settings.Tolerant}
+	e.LeftOut = &Account{state: state, settings: t.Settings}
 	e.masks = masks{conn: conn, stream: stream, state: state}
 	if err := cmp.Or(Load(state, partKeptOut, &e.masks.known), Load(state, partLeftOut, &e.LeftOut.Rows)); err != nil {
 		return nil, err

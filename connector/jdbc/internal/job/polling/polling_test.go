@@ -14,6 +14,15 @@ func start(b *jobtest.Bench) *Job {
 	return New(b.Conn, b.Out, &IDWatch{})
 }
 
+// restart first stores what is unsaved, as a feed does after each poll.
+func restart(t *testing.T, b *jobtest.Bench) *Job {
+	t.Helper()
+	if err := b.Out.Checkpoint(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return start(b)
+}
+
 // eager has every look be due at every poll.
 func eager(t *testing.T, script string, pairs ...string) *jobtest.Bench {
 	return jobtest.New(t, script, append(pairs, "poll.interval.ms", "0", "incrementing.column.name", "id")...)
@@ -53,10 +62,7 @@ func TestIDsThatStartAgainAreReportedAcrossARestart(t *testing.T) {
 	b.Exec("DELETE FROM t; INSERT INTO t VALUES (1, 9), (2, 9), (5, 9)")
 	b.Expect(job)
 	expectLeftOut(t, b, job, "ids have started again")
-	if err := b.Out.Checkpoint(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	job = start(b)
+	job = restart(t, b)
 	b.Expect(job)
 	expectLeftOut(t, b, job, "ids have started again")
 }
@@ -68,8 +74,14 @@ func TestARowThatLeavesABlindSpotBehindTheCursorIsFollowed(t *testing.T) {
 	job := start(b)
 	b.Finish(job)
 	expectLeftOut(t, b, job, "rows whose at is null are not sent")
+	if b.Out.State.Unsaved() || b.Stream.Checkpoint.State != nil {
+		t.Error("without a lookback, a row that only waits has given Java's offset a state")
+	}
 
 	b.Exec("UPDATE t SET at = '2020-01-01 00:00:00' WHERE id = 2")
+	b.Expect(job)
+	expectLeftOut(t, b, job, "1 rows that were left out now lie behind the cursor")
+	job = restart(t, b)
 	b.Expect(job)
 	expectLeftOut(t, b, job, "1 rows that were left out now lie behind the cursor")
 
