@@ -16,6 +16,7 @@ type Delivery struct {
 	// Skips holds rows that an earlier Receipt has listed, to be counted, logged and told to the dead-letter topic.
 	Skips []Skip
 	// More holds all of that back until a delivery without it, so that a checkpoint can depend on the Receipt.
+	// Rows that may be skipped need it.
 	More bool
 	// Notes and Checkpoint are only taken from that last delivery.
 	Notes      Notes
@@ -89,6 +90,7 @@ type Receipt struct {
 // Ticket follows a delivery, and all of its stream's before it.
 type Ticket interface {
 	// Acknowledged waits until Kafka has their records, and Stored until their checkpoints are stored too.
+	// Stored also waits for the stream's later deliveries, since one commit takes them all.
 	Acknowledged(ctx context.Context) error
 	Stored(ctx context.Context) error
 }

@@ -18,6 +18,8 @@ type Needs struct {
 	Ledger bool
 	// BuildsOnLedger names the setting, if any, by which records depend on what the ledger holds.
 	BuildsOnLedger string
+	// Sums is set if consumers add its records up.
+	Sums bool
 	// ExactlyOnce is the problem on a worker without it. It is set if no record may ever be repeated.
 	ExactlyOnce *config.Problem
 	// MarkerTopic and LateTopic are set if each table has such a side topic.

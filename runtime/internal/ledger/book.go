@@ -23,6 +23,8 @@ type Sink interface {
 	// Tombstone adds one for a topic that exists, and Note adds a record for the ledger's topic.
 	Tombstone(topic string, key []byte)
 	Note(key, value []byte)
+	// Ensure makes sure that a topic exists.
+	Ensure(ctx context.Context, topic string) error
 	// Flush sends what has been added.
 	Flush(ctx context.Context) error
 	// Persist calls try until it gets past any outage, which the table's status shows meanwhile.
@@ -54,10 +56,13 @@ type Book struct {
 	sent    []bool
 }
 
-// Book opens a stream's book, and makes it true of the table's topic, which must exist. name is the stream's.
+// Book opens a stream's book, and makes it true of the table's topic. name is the stream's.
 func (s *Store) Book(ctx context.Context, stream uint64, name string, out Sink, topic string, table outlet.Table) (*Book, error) {
 	b := &Book{store: s, out: out, table: table, topic: topic}
 	if err := cmp.Or(b.planRows(ctx), ctx.Err()); err != nil {
+		return nil, err
+	}
+	if err := out.Ensure(ctx, topic); err != nil {
 		return nil, err
 	}
 	facts, err := s.facts(ctx, topic)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/offsets"
 )
 
@@ -150,19 +151,12 @@ func (d *atLeastOnce) store(ctx context.Context) error {
 
 // writeLedger stores the entries of some chunks. After a fault all are written again, which keeps their order.
 func (d *atLeastOnce) writeLedger(ctx context.Context, chunks []*chunk) error {
-	results := make(chan error, len(chunks))
+	var entries []*kafka.Records
 	for _, c := range chunks {
-		d.run.producer.Produce(ctx, c.ledger, func(err error) { results <- err })
+		entries = append(entries, c.ledger)
 	}
-	for range chunks {
-		select {
-		case err := <-results:
-			if err != nil {
-				return err
-			}
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	if err := d.run.producer.Write(ctx, entries...); err != nil {
+		return err
 	}
 	for _, c := range chunks {
 		d.room.Release(ledgerWeight(c))

@@ -91,7 +91,7 @@ func (r *run) openHistory(s *stream, key string) {
 	if all.byKey[key] == nil || !resumes {
 		all.byKey[key] = &history{Cluster: r.cluster}
 	}
-	h := &openHistory{history: all.byKey[key], key: key, storable: resumes || all.stored[key] != nil, sendsDeltas: r.Needs.ExactlyOnce != nil}
+	h := &openHistory{history: all.byKey[key], key: key, storable: resumes || all.stored[key] != nil, sendsDeltas: r.Needs.Sums}
 	h.changed = !bytes.Equal(h.encode(), all.stored[key])
 	h.stateLost = namesState && s.resume.State == nil && s.resumeErr == nil && s.KeepsState()
 	if h.stateLost {

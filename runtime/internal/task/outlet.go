@@ -47,9 +47,8 @@ func (s *stream) deliver(ctx context.Context, d outlet.Delivery, receipt *outlet
 	if err := s.stageSkips(ctx, d.Skips); err != nil || d.More {
 		return err
 	}
-	// The source can no longer account for these.
-	if err := s.stageSkips(ctx, receipt.Skipped); err != nil {
-		return err
+	if len(receipt.Skipped) > 0 {
+		return errors.New("a row was skipped too late for its source to account for it")
 	}
 	if s.book != nil {
 		if err := s.book.Commit(d.Notes); err != nil {

@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -14,10 +13,6 @@ import (
 )
 
 func (s *stream) Prepare(ctx context.Context, table outlet.Table) (outlet.Ledger, error) {
-	sendsDeltas := table.Format == changes.Delta
-	if sendsDeltas && !s.run.Worker.ExactlyOnce() {
-		return outlet.Ledger{}, errors.New("deltas need a worker with exactly.once.source.support=enabled")
-	}
 	sample, err := changes.Preview(table.Shape, table.Sample)
 	if err != nil {
 		return outlet.Ledger{}, err
@@ -29,7 +24,7 @@ func (s *stream) Prepare(ctx context.Context, table outlet.Table) (outlet.Ledger
 	if err != nil {
 		return outlet.Ledger{}, err
 	}
-	if sendsDeltas {
+	if table.Format == changes.Delta {
 		// Were the book's head aborted with the first deltas, the topic would look like someone else's.
 		err = s.ticket().Stored(ctx)
 	}
@@ -38,9 +33,6 @@ func (s *stream) Prepare(ctx context.Context, table outlet.Table) (outlet.Ledger
 
 func (s *stream) openBook(ctx context.Context, topic string, table outlet.Table) error {
 	store, err := s.run.ledger.open(ctx)
-	if err == nil {
-		err = s.run.topics.ensure(ctx, topic)
-	}
 	if err == nil {
 		s.book, err = store.Book(ctx, s.id, s.name, sink{s}, topic, table)
 	}
@@ -64,6 +56,8 @@ func (s sink) Note(key, value []byte) {
 	c.notes++
 	s.run.ledger.unsaved.Add(1)
 }
+
+func (s sink) Ensure(ctx context.Context, topic string) error { return s.run.topics.ensure(ctx, topic) }
 
 func (s sink) Flush(ctx context.Context) error { return s.Send(ctx, connector.Batch{}, nil) }
 

@@ -32,25 +32,27 @@ type Buffer struct {
 func NewBuffer(t *table.Table) *Buffer { return &Buffer{table: t} }
 
 // Plan implements query.Sink. A table's schema follows its columns from one statement to the next.
-func (b *Buffer) Plan(columns []dialect.Column) (err error) {
+func (b *Buffer) Plan(columns []dialect.Column) error {
 	if slices.Equal(columns, b.columns) {
 		return nil
 	}
 	t := b.table
-	if b.record, err = field.Plan(t.SchemaName, columns, t.Settings.Fields, t.Cursor.Zone); err != nil {
+	record, err := field.Plan(t.SchemaName, columns, t.Settings.Fields, t.Cursor.Zone)
+	if err != nil {
 		return err
 	}
-	b.columns, b.values, b.keySchema = slices.Clone(columns), nil, nil
+	var key *connector.Schema
 	if len(t.MessageKey) > 0 {
-		b.keySchema = &connector.Schema{Type: connector.Struct}
+		key = &connector.Schema{Type: connector.Struct}
 	}
 	for _, name := range t.MessageKey {
-		i := b.record.Schema.FieldIndex(name)
+		i := record.Schema.FieldIndex(name)
 		if i < 0 {
 			return table.ErrReshaped
 		}
-		b.keySchema.Fields = append(b.keySchema.Fields, b.record.Schema.Fields[i])
+		key.Fields = append(key.Fields, record.Schema.Fields[i])
 	}
+	b.columns, b.record, b.keySchema, b.values = slices.Clone(columns), record, key, nil
 	return nil
 }
 

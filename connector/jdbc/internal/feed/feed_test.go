@@ -106,3 +106,13 @@ func TestAFaultThatCannotPassStopsTheTableAndNotItsTask(t *testing.T) {
 		t.Errorf("sent %q, and failed with %v", sent, err)
 	}
 }
+
+func TestColumnsThatCannotBeSentStopTheTableWithTheirNames(t *testing.T) {
+	b := jobtest.New(t, jobtest.Rows(2), "mode", "bulk", "topic.prefix", "q", "query", "SELECT a.id, b.id FROM t a JOIN t b ON a.id = b.id")
+	if err := <-run(t, b); err != nil {
+		t.Fatal(err)
+	}
+	if err := <-b.Stream.Failures; !strings.Contains(err.Error(), "two columns are named id") {
+		t.Errorf("failed with %v", err)
+	}
+}

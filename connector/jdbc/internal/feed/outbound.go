@@ -54,17 +54,23 @@ func (o *outbound) pause(what string) (resume func()) {
 	}
 }
 
-func (o *outbound) Send(ctx context.Context, batch connector.Batch, checkpoint *connector.Checkpoint) error {
-	_, err := o.Deliver(ctx, outlet.Delivery{Rows: outlet.Rows{Batch: batch}, Checkpoint: checkpoint})
-	return err
+// waitFor names all that a delivery may wait for.
+func waitFor(d outlet.Delivery) string {
+	switch {
+	case len(d.Markers) > 0:
+		return "Kafka to describe or create a topic"
+	case len(d.Skips) > 0:
+		return "Kafka to describe or create the dead-letter topic"
+	case d.More:
+		return "the registry to take its schema, or Kafka to describe its topic"
+	case d.Rows.Len+len(d.Deletes) > 0:
+		return "Kafka to take its records, or the registry their schema"
+	}
+	return "Kafka to take its records"
 }
 
 func (o *outbound) Deliver(ctx context.Context, d outlet.Delivery) (outlet.Receipt, error) {
-	what := "Kafka to take its records"
-	if d.Rows.Len+len(d.Deletes) > 0 {
-		what += ", or the registry their schema"
-	}
-	defer o.pause(what)()
+	defer o.pause(waitFor(d))()
 	receipt, err := o.Stream.Deliver(ctx, d)
 	if receipt.Ticket != nil {
 		receipt.Ticket = ticket{receipt.Ticket, o}

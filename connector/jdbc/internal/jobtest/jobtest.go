@@ -72,8 +72,13 @@ func (b *Bench) Exec(script string) {
 	must(b.t, err)
 }
 
-// Target returns that of the table.
-func (b *Bench) Target() table.Target { return table.TargetOf(b.Settings, dialect.Table{Name: "t"}) }
+// Target returns that of the table, or of the query.
+func (b *Bench) Target() table.Target {
+	if b.Settings.Query.Given() {
+		return table.QueryTarget(b.Settings)
+	}
+	return table.TargetOf(b.Settings, dialect.Table{Name: "t"})
+}
 
 // Start sets Conn and Out, from the stream's last checkpoint, as a task does each time it starts.
 func (b *Bench) Start() *Bench {

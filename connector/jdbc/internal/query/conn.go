@@ -37,6 +37,7 @@ type Conn struct {
 func New(s *settings.Connector, db dialect.Conn, watcher func(server string) *pool.Watcher) *Conn {
 	c := &Conn{settings: s, db: db}
 	c.Clock, c.IDs = Clock{conn: c, watcher: watcher}, IDs{conn: c}
+	c.Drift, c.Visibility = Drift{conn: c}, Visibility{conn: c}
 	return c
 }
 

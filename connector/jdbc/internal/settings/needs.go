@@ -25,6 +25,7 @@ func (w Worker) Needs(raw map[string]string) outlet.Needs {
 		needs.BuildsOnLedger = "changes.format"
 	}
 	if p.written("changes.format", string(changes.Delta)) {
+		needs.Sums = true
 		needs.ExactlyOnce = &config.Problem{Key: "changes.format",
 			Message: "delta needs a worker with exactly.once.source.support=enabled, since a repeated delta makes every sum wrong"}
 	}

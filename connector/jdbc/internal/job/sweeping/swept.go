@@ -40,7 +40,7 @@ func (t swept) Compare(ctx context.Context, selection sweep.Selection, stamp int
 	s, key := t.job.settings, t.job.conn.Table.Key
 	r := emit.Reread{Stamp: stamp, Reason: t.reason(selection.Again)}
 	r.Where, r.Limit = key.Range(poll.Key(selection.After), poll.Key(selection.Through)), selection.Limit
-	r.Hashed = r.Limit > 0 && (!s.SendsAll || s.Deletes)
+	r.Hashed = r.Limit > 0
 	// The rows that a new topic lacks are not late, and belong in that topic whatever late.policy says.
 	r.Late = s.Mode != settings.Bulk && !t.job.stored.Filling
 	if len(selection.Keys) > 0 {
