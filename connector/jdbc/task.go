@@ -43,9 +43,8 @@ func (s *source) Run(ctx context.Context, task connector.Task) error {
 			return errForeignRuntime
 		}
 		log := task.Logger().With("table", t.Name)
-		wiring := &wiring{throttle: throttle, log: log}
 		work = append(work, feed.New(feed.Options{
-			Settings: c, Target: t, Stream: stream, Log: log, Crew: crew, Offset: task.Offset, Topics: topics.get, Jobs: wiring.jobs,
+			Settings: c, Target: t, Stream: stream, Log: log, Crew: crew, Offset: task.Offset, Topics: topics.get, Joins: joins(throttle),
 			Lease: lease.Options{Borrow: session.borrow, Borrower: session.connector, Disk: s.disk},
 		}).Run)
 	}

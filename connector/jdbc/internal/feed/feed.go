@@ -11,7 +11,6 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
@@ -36,8 +35,7 @@ type Options struct {
 	Offset func(connector.Partition) json.RawMessage
 	// Topics returns those of all of the connector's tables, before any transform.
 	Topics func(context.Context, dialect.Conn) ([]string, error)
-	// Jobs is called whenever the table has been described, once its ledger is open.
-	Jobs func(*query.Conn, *emit.Emitter) (Jobs, error)
+	Joins  []Join
 }
 
 // Feed reads one table.

@@ -11,13 +11,11 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/job/bulk"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jobtest"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/pool"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 )
 
 // chore fails until it has been settled a few times.
@@ -49,9 +47,10 @@ func run(t *testing.T, b *jobtest.Bench, chores ...feed.Chore) <-chan error {
 	f := feed.New(feed.Options{
 		Settings: b.Settings, Target: b.Target(), Stream: b.Stream, Log: slog.New(slog.DiscardHandler), Crew: feed.NewCrew(),
 		Lease: lease.Options{Borrow: account.Borrow},
-		Jobs: func(c *query.Conn, out *emit.Emitter) (feed.Jobs, error) {
-			return feed.Jobs{Poll: bulk.New(c, out), Chores: chores}, nil
-		},
+		Joins: []feed.Join{bulk.Join, func(jobs *feed.Jobs) error {
+			jobs.Chores = chores
+			return nil
+		}},
 	})
 	result := make(chan error, 1)
 	var running sync.WaitGroup

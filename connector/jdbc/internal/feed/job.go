@@ -2,9 +2,12 @@ package feed
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/base/backoff"
@@ -45,13 +48,40 @@ type Outcome struct {
 	Took time.Duration
 }
 
+// Join adds a job to a table's jobs, if it suits the table. It is called whenever the table has been
+// described, once its ledger is open.
+type Join func(*Jobs) error
+
 // Jobs is all that reads one table.
 type Jobs struct {
+	Conn *query.Conn
+	Out  *emit.Emitter
+	Log  *slog.Logger
 	// Poll runs at each poll interval, and the first of the Chores that wants to in between.
 	Poll   Job
 	Chores []Chore
 	// Accept takes a request to send rows again, on a connection.
 	Accept func(context.Context, progress.ResyncRequest) (connector.Resync, error)
+	// Sweeps and Polls are nil until such a job has joined.
+	Sweeps Sweeps
+	Polls  Polls
+}
+
+// Sweeps is what other jobs need of the one that compares the table with its ledger.
+type Sweeps interface {
+	// NoteServer must see every server that rows are sent from.
+	NoteServer(ctx context.Context) error
+	// CheckServer returns the server's time, and fails if it may show older rows than have been sent.
+	CheckServer(ctx context.Context) (now int64, err error)
+	// Counts returns how many sweeps have ended since the task started, and the number of the first that has yet to begin.
+	Counts() (completed, next int64)
+}
+
+// Polls is what other jobs tell the one that follows the cursor.
+type Polls interface {
+	// BeforeResync comes before one of all rows, and AfterResync follows any.
+	BeforeResync(ctx context.Context) error
+	AfterResync()
 }
 
 // Retry returns when to try a chore again after some faults in a row.

@@ -69,6 +69,11 @@ func waitFor(d outlet.Delivery) string {
 	return "Kafka to take its records"
 }
 
+func (o *outbound) Send(ctx context.Context, batch connector.Batch, checkpoint *connector.Checkpoint) error {
+	defer o.pause("Kafka to take its records")()
+	return o.Stream.Send(ctx, batch, checkpoint)
+}
+
 func (o *outbound) Deliver(ctx context.Context, d outlet.Delivery) (outlet.Receipt, error) {
 	defer o.pause(waitFor(d))()
 	receipt, err := o.Stream.Deliver(ctx, d)

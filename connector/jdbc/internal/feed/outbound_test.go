@@ -28,8 +28,7 @@ func TestEveryCallOfAStreamThatCanBlockIsAPause(t *testing.T) {
 		o: reflect.TypeFor[outlet.Stream](), ticket{stream: o}: reflect.TypeFor[outlet.Ticket](), index{stream: o}: reflect.TypeFor[outlet.Index](),
 	} {
 		for method := range wrapped.Methods() {
-			// The source never calls Send.
-			if method.Name == "Send" || method.Type.NumIn() == 0 || method.Type.In(0) != reflect.TypeFor[context.Context]() {
+			if method.Type.NumIn() == 0 || method.Type.In(0) != reflect.TypeFor[context.Context]() {
 				continue
 			}
 			paused = false

@@ -54,9 +54,11 @@ func (r *reading) use(ctx context.Context, read func() error) (err error) {
 		return cmp.Or(err, errNoLedger)
 	}
 	if r.jobs.Poll == nil {
-		jobs, err := r.Jobs(r.conn, r.out)
-		if err != nil {
-			return err
+		jobs := Jobs{Conn: r.conn, Out: r.out, Log: r.Log}
+		for _, join := range r.Joins {
+			if err := join(&jobs); err != nil {
+				return err
+			}
 		}
 		r.jobs = jobs
 	}

@@ -4,6 +4,7 @@ package jobtest
 import (
 	"database/sql"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -33,7 +34,7 @@ type Bench struct {
 	admin *sql.DB
 }
 
-// New runs a script that makes the table, and parses pairs of keys and values. Start comes next.
+// New runs a script that makes the table, and parses pairs of keys and values. Join comes next.
 func New(t *testing.T, script string, pairs ...string) *Bench {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "test.db")
@@ -80,8 +81,8 @@ func (b *Bench) Target() table.Target {
 	return table.TargetOf(b.Settings, dialect.Table{Name: "t"})
 }
 
-// Start sets Conn and Out, from the stream's last checkpoint, as a task does each time it starts.
-func (b *Bench) Start() *Bench {
+// start sets Conn and Out, from the stream's last checkpoint, as a task does each time it starts.
+func (b *Bench) start() {
 	t, ctx := b.t, b.t.Context()
 	t.Helper()
 	db, err := b.Settings.Database.Connect(ctx)
@@ -104,7 +105,17 @@ func (b *Bench) Start() *Bench {
 	if b.Settings.Ledger {
 		must(t, b.Out.OpenLedger(ctx, nil))
 	}
-	return b
+}
+
+// Join starts, and returns the jobs that some joins give.
+func (b *Bench) Join(joins ...feed.Join) *feed.Jobs {
+	b.t.Helper()
+	b.start()
+	jobs := &feed.Jobs{Conn: b.Conn, Out: b.Out, Log: slog.New(slog.DiscardHandler)}
+	for _, join := range joins {
+		must(b.t, join(jobs))
+	}
+	return jobs
 }
 
 // Finish steps a job until it has no more to do, and returns what was sent meanwhile.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 
@@ -135,10 +136,10 @@ func (s *Sweeper) removeSome(ctx context.Context, t Table, leftovers []outlet.Le
 	if len(leftovers) == 0 {
 		return nil
 	}
-	var keys []string
+	var keys []poll.Key
 	for _, l := range leftovers {
 		if l.Source != "" && s.config.Ranged {
-			keys = append(keys, l.Source)
+			keys = append(keys, poll.Key(l.Source))
 		}
 	}
 	if len(keys) > 0 {
@@ -151,7 +152,7 @@ func (s *Sweeper) removeSome(ctx context.Context, t Table, leftovers []outlet.Le
 	return err
 }
 
-func (s *Sweeper) lookUp(ctx context.Context, t Table, keys []string) error {
+func (s *Sweeper) lookUp(ctx context.Context, t Table, keys []poll.Key) error {
 	if _, err := s.compare(ctx, t, Selection{Keys: keys}, s.id); err != nil {
 		return err
 	}

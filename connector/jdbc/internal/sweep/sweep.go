@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 
@@ -34,7 +35,7 @@ type Table interface {
 type Selection struct {
 	After, Through string
 	Limit          int64
-	Keys           []string
+	Keys           []poll.Key
 	// Again is set if this sweep has been through those rows before.
 	Again bool
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 
@@ -69,7 +70,7 @@ func (w *world) Checksum(_ context.Context, after, through string, most int64) (
 func (w *world) Compare(_ context.Context, s Selection, stamp int64) (page Page, err error) {
 	keys := w.rows(s.After, s.Through, cmp.Or(s.Limit, math.MaxInt64))
 	for _, key := range keys {
-		if s.Keys != nil && !slices.Contains(s.Keys, key) {
+		if s.Keys != nil && !slices.Contains(s.Keys, poll.Key(key)) {
 			continue
 		}
 		if w.faulty && w.random.IntN(100) == 0 {

@@ -6,13 +6,14 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 )
 
-// Job implements feed.Job.
-type Job struct {
+type job struct {
 	out    *emit.Emitter
 	source query.Source
 	reader *poll.Bulk
@@ -20,13 +21,16 @@ type Job struct {
 	pass *leftout.Pass
 }
 
-// New returns the job for a table.
-func New(c *query.Conn, out *emit.Emitter) *Job {
-	return &Job{out: out, source: query.Source{Conn: c, Sink: out}, reader: poll.NewBulk(c.Table.PollConfig(), out)}
+// Join makes it the poll of a table in bulk mode that has no other.
+func Join(jobs *feed.Jobs) error {
+	if c, out := jobs.Conn, jobs.Out; jobs.Poll == nil && c.Table.Settings.Mode == settings.Bulk {
+		jobs.Poll = &job{out: out, source: query.Source{Conn: c, Sink: out}, reader: poll.NewBulk(c.Table.PollConfig(), out)}
+	}
+	return nil
 }
 
 // Step takes one turn at a pass.
-func (j *Job) Step(ctx context.Context) (more bool, err error) {
+func (j *job) Step(ctx context.Context) (more bool, err error) {
 	if j.pass == nil {
 		j.pass = j.out.LeftOut.Begin()
 	}
@@ -39,4 +43,4 @@ func (j *Job) Step(ctx context.Context) (more bool, err error) {
 }
 
 // Report has nothing to add.
-func (*Job) Report(*connector.Progress) {}
+func (*job) Report(*connector.Progress) {}

@@ -11,21 +11,21 @@ import (
 
 func TestEachPassSendsEveryRowOnce(t *testing.T) {
 	for _, count := range []int{3, 3000} {
-		b := jobtest.New(t, jobtest.Rows(count), "mode", "bulk").Start()
+		b := jobtest.New(t, jobtest.Rows(count), "mode", "bulk")
 		var want []string
 		for id := range count {
 			want = append(want, fmt.Sprint(id+1, " 0"))
 		}
-		job := New(b.Conn, b.Out)
+		job := b.Join(Join).Poll
 		b.Expect(job, want...)
 		b.Expect(job, want...)
 	}
 }
 
 func TestASkippedRowIsReportedOnceAndCountedUntilAPassMissesIt(t *testing.T) {
-	b := jobtest.New(t, jobtest.Rows(3), "mode", "bulk", "errors.tolerance", "all").Start()
+	b := jobtest.New(t, jobtest.Rows(3), "mode", "bulk", "errors.tolerance", "all")
 	b.Stream.Refused["2 0"] = true
-	job := New(b.Conn, b.Out)
+	job := b.Join(Join).Poll
 	b.Expect(job, "1 0", "3 0")
 	b.Expect(job, "1 0", "3 0")
 	if leftOut := fmt.Sprint(b.Report(job).LeftOut); !strings.Contains(leftOut, "1 rows were skipped") || !slices.Equal(b.Stream.Skips, []string{"id=2"}) {

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 )
 
-// IDWatch notices when the ids of a table in incrementing mode start again, as after TRUNCATE. Rows then
+// idWatch notices when the ids of a table in incrementing mode start again, as after TRUNCATE. Rows then
 // come below the cursor, where no poll looks. It compares samples of the table's two ends.
-type IDWatch struct {
+type idWatch struct {
 	// last is nil before the first sample. loaded is set once the stored one has been looked for.
 	last   *sample
 	loaded bool
@@ -23,7 +24,7 @@ type IDWatch struct {
 	sweeps int64
 }
 
-// storedIDs is an IDWatch's part of the table's state.
+// storedIDs is an idWatch's part of the table's state.
 type storedIDs struct {
 	Anchor  *anchor `json:"anchor,omitempty"`
 	Through *int64  `json:"through,omitempty"`
@@ -32,7 +33,7 @@ type storedIDs struct {
 }
 
 // watch takes a sample if one is due, and reports whether the highest rows have gone.
-func (w *IDWatch) watch(ctx context.Context, c *query.Conn, out *emit.Emitter, sweeps Sweeps) (fell bool, err error) {
+func (w *idWatch) watch(ctx context.Context, c *query.Conn, out *emit.Emitter, sweeps feed.Sweeps) (fell bool, err error) {
 	status, began := out.Poller.Status(), time.Now()
 	cursor, start := status.Cursor.Major, c.Table.Cursor.Initial().Cursor.Major
 	// The first rows are sampled at once, or their truncation could pass unseen.
@@ -77,7 +78,7 @@ func (w *IDWatch) watch(ctx context.Context, c *query.Conn, out *emit.Emitter, s
 	return change.fell(), nil
 }
 
-func (w *IDWatch) load(from *emit.State, cursor int64) error {
+func (w *idWatch) load(from *emit.State, cursor int64) error {
 	var stored storedIDs
 	if err := emit.Load(from, emit.PartIDs, &stored); err != nil {
 		return err
@@ -92,7 +93,7 @@ func (w *IDWatch) load(from *emit.State, cursor int64) error {
 	return nil
 }
 
-func (w *IDWatch) stored() storedIDs {
+func (w *idWatch) stored() storedIDs {
 	stored := storedIDs{Through: w.through}
 	if w.last.level {
 		stored.Anchor = &w.last.anchor
@@ -103,7 +104,7 @@ func (w *IDWatch) stored() storedIDs {
 	return stored
 }
 
-func (w *IDWatch) leftOut(sweeps bool) []string {
+func (w *idWatch) leftOut(sweeps bool) []string {
 	if w.through == nil {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
@@ -14,22 +15,12 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 )
 
-// Sweeps is what the job needs of the table's sweeps.
-type Sweeps interface {
-	// NoteServer must see every server that rows are sent from.
-	NoteServer(ctx context.Context) error
-	// Counts returns how many sweeps have ended since the task started, and the number of the first that has yet to begin.
-	Counts() (completed, next int64)
-}
-
-// Job implements feed.Job.
-type Job struct {
-	// Sweeps is nil if the table has none.
-	Sweeps Sweeps
-
+type job struct {
+	// sweeps is nil if the table has none.
+	sweeps feed.Sweeps
 	conn   *query.Conn
 	out    *emit.Emitter
-	ids    *IDWatch
+	ids    *idWatch
 	search search
 	survey survey
 	// loading is set until a table that began without a lower bound has caught up. low is the first cursor that
@@ -40,13 +31,20 @@ type Job struct {
 	zoneAdvice []string
 }
 
-// New returns the job for a table. ids lasts as long as the table is read.
-func New(c *query.Conn, out *emit.Emitter, ids *IDWatch) *Job {
-	return &Job{conn: c, out: out, ids: ids, search: search{conn: c, out: out}, loading: out.Unbounded, low: poll.Lowest}
+// Join makes it the poll of one table in an incremental mode.
+func Join() feed.Join {
+	ids := &idWatch{} // It outlasts a new description of the table.
+	return func(jobs *feed.Jobs) error {
+		if c, out := jobs.Conn, jobs.Out; out.Poller != nil {
+			j := &job{conn: c, out: out, sweeps: jobs.Sweeps, ids: ids, search: search{conn: c, out: out}, loading: out.Unbounded, low: poll.Lowest}
+			jobs.Poll, jobs.Polls = j, j
+		}
+		return nil
+	}
 }
 
 // Step polls once.
-func (j *Job) Step(ctx context.Context) (more bool, err error) {
+func (j *job) Step(ctx context.Context) (more bool, err error) {
 	// A first load is measured against the survey, but where that may read the whole table, rows go first.
 	if j.conn.Table.Paged {
 		if err := j.lookAround(ctx); err != nil {
@@ -54,8 +52,8 @@ func (j *Job) Step(ctx context.Context) (more bool, err error) {
 		}
 	}
 	idle, err := j.idleBound(ctx)
-	if err == nil && j.Sweeps != nil {
-		err = j.Sweeps.NoteServer(ctx)
+	if err == nil && j.sweeps != nil {
+		err = j.sweeps.NoteServer(ctx)
 	}
 	if err != nil {
 		return false, err
@@ -78,7 +76,7 @@ func (j *Job) Step(ctx context.Context) (more bool, err error) {
 
 // idleBound returns the instant before which, by the database's clock, a poll that begins now and finds
 // nothing open will have sent every row. Only windows need it, and only a primary can tell.
-func (j *Job) idleBound(ctx context.Context) (int64, error) {
+func (j *job) idleBound(ctx context.Context) (int64, error) {
 	s, cursor := j.conn.Table.Settings, j.conn.Table.Cursor
 	if s.Windows.Width == 0 {
 		return windows.Unknown, nil
@@ -96,13 +94,13 @@ func (j *Job) idleBound(ctx context.Context) (int64, error) {
 }
 
 // lookAround looks for what polls cannot see, as far as that is due.
-func (j *Job) lookAround(ctx context.Context) error {
+func (j *job) lookAround(ctx context.Context) error {
 	if j.conn.Clock.Known() {
 		j.zoneAdvice = j.conn.Clock.Zones().Advice()
 	}
 	j.search.watchPolicy()
 	if j.conn.Table.Settings.Mode == settings.ByID {
-		fell, err := j.ids.watch(ctx, j.conn, j.out, j.Sweeps)
+		fell, err := j.ids.watch(ctx, j.conn, j.out, j.sweeps)
 		if err != nil {
 			return err
 		}
@@ -122,7 +120,7 @@ func (j *Job) lookAround(ctx context.Context) error {
 
 // BeforeResync brings the account of left-out rows up to date, or a change that came just before a whole
 // resync would be noticed after it, and ask for another.
-func (j *Job) BeforeResync(ctx context.Context) error {
+func (j *job) BeforeResync(ctx context.Context) error {
 	if len(j.out.LeftOut.Hiding) == 0 {
 		return nil
 	}
@@ -134,7 +132,7 @@ func (j *Job) BeforeResync(ctx context.Context) error {
 }
 
 // AfterResync has the next poll look again for the rows that are left out.
-func (j *Job) AfterResync() { j.search.due = time.Time{} }
+func (j *job) AfterResync() { j.search.due = time.Time{} }
 
 // nextLook returns when to repeat a look that began at some time, and has just ended: after a few polls,
 // or a few seconds. Without an index it may have read everything, and gets a fiftieth of the time.

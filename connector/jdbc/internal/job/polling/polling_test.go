@@ -5,17 +5,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jobtest"
 	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
-func start(b *jobtest.Bench) *Job {
-	b.Start()
-	return New(b.Conn, b.Out, &IDWatch{})
-}
+func start(b *jobtest.Bench) feed.Job { return b.Join(Join()).Poll }
 
 // restart first stores what is unsaved, as a feed does after each poll.
-func restart(t *testing.T, b *jobtest.Bench) *Job {
+func restart(t *testing.T, b *jobtest.Bench) feed.Job {
 	t.Helper()
 	if err := b.Out.Checkpoint(t.Context()); err != nil {
 		t.Fatal(err)
@@ -28,7 +26,7 @@ func eager(t *testing.T, script string, pairs ...string) *jobtest.Bench {
 	return jobtest.New(t, script, append(pairs, "poll.interval.ms", "0", "incrementing.column.name", "id")...)
 }
 
-func expectLeftOut(t *testing.T, b *jobtest.Bench, job *Job, want string) {
+func expectLeftOut(t *testing.T, b *jobtest.Bench, job feed.Job, want string) {
 	t.Helper()
 	if got := strings.Join(b.Report(job).LeftOut, "\n"); !strings.Contains(got, want) || want == "" && got != "" {
 		t.Fatalf("left out: %q, want %q", got, want)

@@ -9,11 +9,10 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 )
 
-// Report implements feed.Job.
-func (j *Job) Report(p *connector.Progress) {
+func (j *job) Report(p *connector.Progress) {
 	s, lookback := j.out.Poller.Status(), j.conn.Table.Settings.Late.Lookback
 	p.Warnings = slices.Concat(p.Warnings, j.zoneAdvice, j.survey.oddities, windowWarnings(s, lookback))
-	p.LeftOut = slices.Concat(p.LeftOut, j.search.found, j.ids.leftOut(j.Sweeps != nil))
+	p.LeftOut = slices.Concat(p.LeftOut, j.search.found, j.ids.leftOut(j.sweeps != nil))
 	switch {
 	case lookback == 0 || s.Tidemark >= s.Cursor.Major:
 		p.HeldBy = ""

@@ -26,24 +26,10 @@ const (
 	mostPageRows       = 5000
 )
 
-// Polls is what the job tells the table's polls.
-type Polls interface {
-	// BeforeResync comes before one of all rows, and AfterResync follows any.
-	BeforeResync(ctx context.Context) error
-	AfterResync()
-}
-
-// Sweeps is what the job asks of the table's sweeps.
-type Sweeps interface {
-	// CheckServer fails if this server may show older rows than have been sent.
-	CheckServer(ctx context.Context) (now int64, err error)
-}
-
-// Job implements feed.Chore.
-type Job struct {
-	// Polls and Sweeps are nil where the table has none.
-	Polls  Polls
-	Sweeps Sweeps
+type job struct {
+	// polls and sweeps are nil where the table has none.
+	polls  feed.Polls
+	sweeps feed.Sweeps
 
 	conn   *query.Conn
 	out    *emit.Emitter
@@ -53,14 +39,16 @@ type Job struct {
 	due     time.Time
 }
 
-// New returns the job for a table, with the ranges that its state still holds.
-func New(c *query.Conn, out *emit.Emitter) (*Job, error) {
-	j := &Job{conn: c, out: out}
-	return j, emit.Load(out.State, emit.PartResyncs, &j.orders)
+// Join makes it the first chore of any table, with the ranges that its state still holds.
+func Join(jobs *feed.Jobs) error {
+	j := &job{conn: jobs.Conn, out: jobs.Out, polls: jobs.Polls, sweeps: jobs.Sweeps}
+	jobs.Accept = j.accept
+	jobs.Chores = slices.Insert(jobs.Chores, 0, feed.Chore(j))
+	return emit.Load(j.out.State, emit.PartResyncs, &j.orders)
 }
 
 // next returns the oldest order that is not done, or nil.
-func (j *Job) next() *order {
+func (j *job) next() *order {
 	if i := slices.IndexFunc(j.orders, func(o *order) bool { return !o.Done }); i >= 0 {
 		return j.orders[i]
 	}
@@ -68,7 +56,7 @@ func (j *Job) next() *order {
 }
 
 // store has the orders stored. With wait it returns once they are, so that whoever then sees them may rely on it.
-func (j *Job) store(ctx context.Context, wait bool) error {
+func (j *job) store(ctx context.Context, wait bool) error {
 	emit.Store(j.out.State, emit.PartResyncs, j.orders)
 	if err := j.out.Checkpoint(ctx); err != nil || !wait {
 		return err
@@ -76,8 +64,8 @@ func (j *Job) store(ctx context.Context, wait bool) error {
 	return j.out.Stored(ctx)
 }
 
-// Accept checks a request against the table, and stores it.
-func (j *Job) Accept(ctx context.Context, request progress.ResyncRequest) (connector.Resync, error) {
+// accept checks a request against the table, and stores it.
+func (j *job) accept(ctx context.Context, request progress.ResyncRequest) (connector.Resync, error) {
 	done := slices.DeleteFunc(slices.Clone(j.orders), func(o *order) bool { return !o.Done })
 	open := slices.DeleteFunc(slices.Clone(j.orders), func(o *order) bool { return o.Done })
 	accepted := connector.Resync{Range: fmt.Sprintf("%d unfinished resync(s) cancelled", len(open)), State: "DONE"}
@@ -99,7 +87,7 @@ func (j *Job) Accept(ctx context.Context, request progress.ResyncRequest) (conne
 	return accepted, j.store(ctx, true)
 }
 
-func (j *Job) check(ctx context.Context, request progress.ResyncRequest, open int) error {
+func (j *job) check(ctx context.Context, request progress.ResyncRequest, open int) error {
 	t := j.conn.Table
 	b, err := boundsOf(t, request)
 	switch {
@@ -120,11 +108,9 @@ func (j *Job) check(ctx context.Context, request progress.ResyncRequest, open in
 	return nil
 }
 
-// Name implements feed.Chore.
-func (*Job) Name() string { return "a resync" }
+func (*job) Name() string { return "a resync" }
 
-// Claim implements feed.Chore.
-func (j *Job) Claim(bool) (now bool, next time.Time) {
+func (j *job) Claim(bool) (now bool, next time.Time) {
 	if j.claimed = j.next(); j.claimed == nil {
 		return false, time.Time{}
 	}
@@ -132,7 +118,7 @@ func (j *Job) Claim(bool) (now bool, next time.Time) {
 }
 
 // Step sends rows for a moment, and stores how far it has come.
-func (j *Job) Step(ctx context.Context) (more bool, err error) {
+func (j *job) Step(ctx context.Context) (more bool, err error) {
 	o := j.claimed
 	err = j.prepare(ctx, o)
 	for began := time.Now(); err == nil && !o.Done && time.Since(began) < feed.ChoreTurn; {
@@ -143,16 +129,16 @@ func (j *Job) Step(ctx context.Context) (more bool, err error) {
 	}
 	if o.Done {
 		j.out.LeftOut.EndPass(o.pass, leftout.Resent)
-		if j.Polls != nil {
-			j.Polls.AfterResync()
+		if j.polls != nil {
+			j.polls.AfterResync()
 		}
 	}
 	return !o.Done, cmp.Or(j.store(ctx, o.Done), err)
 }
 
-func (j *Job) prepare(ctx context.Context, o *order) error {
-	if j.Sweeps != nil {
-		if _, err := j.Sweeps.CheckServer(ctx); err != nil {
+func (j *job) prepare(ctx context.Context, o *order) error {
+	if j.sweeps != nil {
+		if _, err := j.sweeps.CheckServer(ctx); err != nil {
 			return err
 		}
 	}
@@ -162,8 +148,8 @@ func (j *Job) prepare(ctx context.Context, o *order) error {
 	if o.pass != nil || o.After != nil || describe(o.Request) != allRows {
 		return nil
 	}
-	if j.Polls != nil {
-		if err := j.Polls.BeforeResync(ctx); err != nil {
+	if j.polls != nil {
+		if err := j.polls.BeforeResync(ctx); err != nil {
 			return err
 		}
 	}
@@ -171,8 +157,7 @@ func (j *Job) prepare(ctx context.Context, o *order) error {
 	return nil
 }
 
-// Settle implements feed.Chore.
-func (j *Job) Settle(_ context.Context, outcome feed.Outcome) error {
+func (j *job) Settle(_ context.Context, outcome feed.Outcome) error {
 	o := j.claimed
 	o.fault = outcome.Text()
 	switch {
@@ -185,8 +170,7 @@ func (j *Job) Settle(_ context.Context, outcome feed.Outcome) error {
 	return nil
 }
 
-// Report implements feed.Job.
-func (j *Job) Report(p *connector.Progress) {
+func (j *job) Report(p *connector.Progress) {
 	for _, o := range j.orders {
 		p.Resyncs = append(p.Resyncs, o.progress(o == j.next()))
 	}

@@ -17,19 +17,11 @@ import (
 	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
-func start(t *testing.T, b *jobtest.Bench) *Job {
-	t.Helper()
-	b.Start()
-	job, err := New(b.Conn, b.Out)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return job
-}
+func start(b *jobtest.Bench) *job { return b.Join(Join).Chores[0].(*job) }
 
-func accept(t *testing.T, job *Job, request progress.ResyncRequest) connector.Resync {
+func accept(t *testing.T, job *job, request progress.ResyncRequest) connector.Resync {
 	t.Helper()
-	accepted, err := job.Accept(t.Context(), request)
+	accepted, err := job.accept(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +29,7 @@ func accept(t *testing.T, job *Job, request progress.ResyncRequest) connector.Re
 }
 
 // finish does the oldest resync, and returns the first values of the rows that it sends.
-func finish(t *testing.T, b *jobtest.Bench, job *Job) (ids []string) {
+func finish(t *testing.T, b *jobtest.Bench, job *job) (ids []string) {
 	t.Helper()
 	if now, _ := job.Claim(false); !now {
 		t.Fatal("no resync is due")
@@ -57,15 +49,15 @@ func span(from, to int) (ids []string) {
 
 func TestARangeOfKeysIsSentOnceEvenAfterARestart(t *testing.T) {
 	b := jobtest.New(t, jobtest.Rows(300), "mode", "incrementing", "incrementing.column.name", "id")
-	job, request := start(t, b), progress.ResyncRequest{From: progress.Key{"10"}, To: progress.Key{"200"}}
+	job, request := start(b), progress.ResyncRequest{From: progress.Key{"10"}, To: progress.Key{"200"}}
 	if first, again := accept(t, job, request), accept(t, job, request); first != again || first.Range != "from 10 to 200" {
 		t.Errorf("the same request gave %+v and %+v", first, again)
 	}
-	job = start(t, b)
+	job = start(b)
 	if got := finish(t, b, job); !slices.Equal(got, span(10, 200)) {
 		t.Errorf("sent %v", got)
 	}
-	job = start(t, b)
+	job = start(b)
 	if now, _ := job.Claim(false); now || b.Report(job).Resyncs[0].Rows != 191 {
 		t.Errorf("afterwards: %+v", b.Report(job).Resyncs)
 	}
@@ -74,7 +66,7 @@ func TestARangeOfKeysIsSentOnceEvenAfterARestart(t *testing.T) {
 func TestARangeOfTimesIncludesItsStartAndNotItsEnd(t *testing.T) {
 	b := jobtest.New(t, jobtest.Rows(300)+`ALTER TABLE t ADD at TIMESTAMP NOT NULL DEFAULT ''; CREATE INDEX by_time ON t (at);
 		UPDATE t SET at = datetime(1700000000 + id, 'unixepoch')`, "mode", "timestamp", "timestamp.column.name", "at")
-	job := start(t, b)
+	job := start(b)
 	accept(t, job, progress.ResyncRequest{Since: time.Unix(1_700_000_010, 0), Until: time.Unix(1_700_000_200, 0)})
 	if got := finish(t, b, job); !slices.Equal(got, span(10, 199)) {
 		t.Errorf("sent %v", got)
@@ -83,19 +75,19 @@ func TestARangeOfTimesIncludesItsStartAndNotItsEnd(t *testing.T) {
 
 func TestAWrongRequestIsRefusedAndACancelledOneNotSent(t *testing.T) {
 	b := jobtest.New(t, jobtest.Rows(3), "mode", "bulk")
-	job := start(t, b)
+	job := start(b)
 	for want, request := range map[string]progress.ResyncRequest{
 		"takes a whole number":    {From: progress.Key{"x"}},
 		"a bound has 2 value(s)":  {To: progress.Key{"1", "2"}},
 		"has no timestamp column": {Since: time.Now()},
 	} {
-		if _, err := job.Accept(t.Context(), request); !errors.Is(err, outlet.ErrRefused) || !strings.Contains(err.Error(), want) {
+		if _, err := job.accept(t.Context(), request); !errors.Is(err, outlet.ErrRefused) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a refusal with %q", err, want)
 		}
 	}
 	accept(t, job, progress.ResyncRequest{})
 	accept(t, job, progress.ResyncRequest{Cancel: true})
-	if now, _ := start(t, b).Claim(false); now {
+	if now, _ := start(b).Claim(false); now {
 		t.Error("a resync is due")
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
@@ -25,22 +26,24 @@ type marker struct {
 	End     time.Time `json:"end"`
 }
 
-// Job implements feed.Job.
-type Job struct {
+type job struct {
 	out    *emit.Emitter
 	source query.Source
 	reader *poll.Bulk
 }
 
-// New returns the job for a table.
-func New(c *query.Conn, out *emit.Emitter) *Job {
-	config := c.Table.PollConfig()
-	config.Keyed = false // Pages would each see another snapshot.
-	return &Job{out: out, source: query.Source{Conn: c, Sink: out}, reader: poll.NewBulk(config, out)}
+// Join makes it the poll of a table whose passes are atomic.
+func Join(jobs *feed.Jobs) error {
+	if c, out := jobs.Conn, jobs.Out; c.Table.Settings.Atomic {
+		config := c.Table.PollConfig()
+		config.Keyed = false // Pages would each see another snapshot.
+		jobs.Poll = &job{out: out, source: query.Source{Conn: c, Sink: out}, reader: poll.NewBulk(config, out)}
+	}
+	return nil
 }
 
 // Step sends one pass.
-func (j *Job) Step(ctx context.Context) (more bool, err error) {
+func (j *job) Step(ctx context.Context) (more bool, err error) {
 	m := marker{Version: windows.MarkerVersion, Type: "pass", Table: j.source.Conn.Table.Name, Start: time.Now().UTC()}
 	m.Pass = strconv.FormatInt(m.Start.UnixMicro(), 10)
 	before := j.out.Sent()
@@ -53,4 +56,4 @@ func (j *Job) Step(ctx context.Context) (more bool, err error) {
 }
 
 // Report has nothing to add.
-func (*Job) Report(*connector.Progress) {}
+func (*job) Report(*connector.Progress) {}

@@ -11,8 +11,8 @@ import (
 
 func TestAPassIsItsRowsAndThenAMarkerThatTheyName(t *testing.T) {
 	const rows = 3000
-	b := jobtest.New(t, jobtest.Rows(rows), "mode", "bulk", "transaction.boundary", "connector").Start()
-	job := New(b.Conn, b.Out)
+	b := jobtest.New(t, jobtest.Rows(rows), "mode", "bulk", "transaction.boundary", "connector")
+	job := b.Join(Join).Poll
 	passes := map[string]bool{}
 	for range 2 {
 		b.Stream.Headers = nil

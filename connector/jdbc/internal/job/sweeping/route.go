@@ -17,8 +17,7 @@ type route struct {
 	Switched time.Time `json:"switched,omitzero"`
 }
 
-// NoteServer must see every server that rows are sent from.
-func (j *Job) NoteServer(ctx context.Context) error {
+func (j *job) NoteServer(ctx context.Context) error {
 	server, err := j.conn.Clock.Server(ctx)
 	if err != nil || server == j.stored.Server {
 		return err
@@ -33,7 +32,7 @@ func (j *Job) NoteServer(ctx context.Context) error {
 
 // CheckServer returns the server's time, unless rows have lately been sent from another. Of two replicas,
 // one may still show an older state of a row, or not yet show the row at all.
-func (j *Job) CheckServer(ctx context.Context) (now int64, err error) {
+func (j *job) CheckServer(ctx context.Context) (now int64, err error) {
 	if now, err = j.conn.Clock.Now(ctx); err != nil {
 		return 0, err
 	}

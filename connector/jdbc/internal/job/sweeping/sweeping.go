@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -21,8 +20,7 @@ import (
 	"github.com/tidemark/tidemark/internal/outlet/changes"
 )
 
-// Job implements feed.Chore.
-type Job struct {
+type job struct {
 	conn     *query.Conn
 	out      *emit.Emitter
 	settings *settings.Connector
@@ -52,13 +50,30 @@ type stored struct {
 	Lineage lineage `json:"lineage,omitzero"`
 }
 
-// New returns the job for a table whose ledger is open.
-func New(c *query.Conn, out *emit.Emitter, throttle *Throttle, log *slog.Logger) (*Job, error) {
-	s, ledger := c.Table.Settings, out.Ledger
-	j := &Job{conn: c, out: out, settings: s, throttle: throttle, deletes: deletes{conn: c, out: out, log: log}}
+// Join makes it a chore or the poll of a table that is compared with its ledger. throttle is its task's.
+func Join(throttle *Throttle) feed.Join {
+	return func(jobs *feed.Jobs) error {
+		c, out, s := jobs.Conn, jobs.Out, jobs.Conn.Table.Settings
+		j := &job{conn: c, out: out, settings: s, throttle: throttle, deletes: deletes{conn: c, out: out, log: jobs.Log}}
+		switch {
+		case s.Repair.Sweeps:
+			jobs.Chores = append(jobs.Chores, j)
+		case s.Compares():
+			jobs.Poll = j
+		default:
+			return nil
+		}
+		jobs.Sweeps = j
+		return j.resume()
+	}
+}
+
+// resume goes on from the stored sweep, as far as that is true of the ledger.
+func (j *job) resume() error {
+	c, s, ledger := j.conn, j.settings, j.out.Ledger
 	var was stored
-	if err := emit.Load(out.State, emit.PartSweep, &was); err != nil {
-		return nil, err
+	if err := emit.Load(j.out.State, emit.PartSweep, &was); err != nil {
+		return err
 	}
 	j.stored = stored{route: was.route, Spelling: c.Table.Key.Spelling(), Filling: was.Filling || ledger.Blank && ledger.Resumed}
 	if s.Deletes && s.Format != changes.Delta {
@@ -78,19 +93,17 @@ func New(c *query.Conn, out *emit.Emitter, throttle *Throttle, log *slog.Logger)
 	if !j.sweeper.Sweeping() {
 		j.due = was.Ended.Add(s.Repair.Interval)
 	}
-	return j, nil
+	return nil
 }
 
-func (j *Job) store() {
+func (j *job) store() {
 	j.stored.Position = j.sweeper.Position
 	emit.Store(j.out.State, emit.PartSweep, j.stored)
 }
 
-// Name implements feed.Chore.
-func (*Job) Name() string { return "the sweep" }
+func (*job) Name() string { return "the sweep" }
 
-// Claim implements feed.Chore.
-func (j *Job) Claim(backlog bool) (now bool, next time.Time) {
+func (j *job) Claim(backlog bool) (now bool, next time.Time) {
 	if backlog {
 		return false, time.Time{}
 	}
@@ -101,7 +114,7 @@ func (j *Job) Claim(backlog bool) (now bool, next time.Time) {
 }
 
 // Step sweeps for a moment. There is more to do until the sweep has ended.
-func (j *Job) Step(ctx context.Context) (more bool, err error) {
+func (j *job) Step(ctx context.Context) (more bool, err error) {
 	now, err := j.CheckServer(ctx)
 	if err == nil && !j.sweeper.Sweeping() {
 		err = j.begin(ctx)
@@ -126,7 +139,7 @@ func (j *Job) Step(ctx context.Context) (more bool, err error) {
 	return !ended, j.out.Checkpoint(ctx)
 }
 
-func (j *Job) begin(ctx context.Context) error {
+func (j *job) begin(ctx context.Context) error {
 	// Under a key that no longer tells rows apart, one row would replace another.
 	if err := j.conn.Drift.CheckShape(ctx); err != nil {
 		return err
@@ -135,7 +148,7 @@ func (j *Job) begin(ctx context.Context) error {
 	return j.deletes.begin(ctx)
 }
 
-func (j *Job) end(ctx context.Context) error {
+func (j *job) end(ctx context.Context) error {
 	counts := j.sweeper.Counts
 	j.report.Total, j.report.Last, j.report.Ended = addCounts(j.report.Total, counts), counts, j.sweeper.Position.Ended
 	j.report.Completed++
@@ -151,8 +164,7 @@ func (j *Job) end(ctx context.Context) error {
 	return j.deletes.end(ctx)
 }
 
-// Settle implements feed.Chore.
-func (j *Job) Settle(ctx context.Context, o feed.Outcome) error {
+func (j *job) Settle(ctx context.Context, o feed.Outcome) error {
 	j.throttle.done(o.Took, j.settings.Repair.LoadPercent)
 	j.report.Error = o.Text()
 	switch {
@@ -170,8 +182,7 @@ func (j *Job) Settle(ctx context.Context, o feed.Outcome) error {
 	return nil
 }
 
-// Counts returns how many sweeps have ended since the task started, and the number of the first that has yet to begin.
-func (j *Job) Counts() (completed, next int64) {
+func (j *job) Counts() (completed, next int64) {
 	completed = j.report.Completed
 	if j.sweeper.Sweeping() {
 		return completed, completed + 2
@@ -179,8 +190,7 @@ func (j *Job) Counts() (completed, next int64) {
 	return completed, completed + 1
 }
 
-// Report implements feed.Job.
-func (j *Job) Report(p *connector.Progress) {
+func (j *job) Report(p *connector.Progress) {
 	s, counts := j.report, j.sweeper.Counts
 	s.State = "WAITING"
 	if j.sweeper.Sweeping() {

@@ -2,7 +2,6 @@ package sweeping
 
 import (
 	"encoding/json"
-	"log/slog"
 	"regexp"
 	"testing"
 	"time"
@@ -14,15 +13,7 @@ import (
 	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
-func start(t *testing.T, b *jobtest.Bench) *Job {
-	t.Helper()
-	b.Start()
-	job, err := New(b.Conn, b.Out, &Throttle{}, slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return job
-}
+func start(b *jobtest.Bench) *job { return b.Join(Join(&Throttle{})).Sweeps.(*job) }
 
 func mirror(t *testing.T, rows int, pairs ...string) *jobtest.Bench {
 	return jobtest.New(t, jobtest.Rows(rows), append(pairs, "mode", "bulk", "bulk.emit", "changes", "deletes", "tombstone", "message.key", "primary")...)
@@ -30,7 +21,7 @@ func mirror(t *testing.T, rows int, pairs ...string) *jobtest.Bench {
 
 func TestASweepSendsOnlyWhatDiffers(t *testing.T) {
 	b := mirror(t, 700)
-	job := start(t, b)
+	job := start(b)
 	if sent := b.Finish(job); len(sent) != 700 {
 		t.Fatalf("the first sweep sent %d rows", len(sent))
 	}
@@ -44,7 +35,7 @@ func TestASweepSendsOnlyWhatDiffers(t *testing.T) {
 
 func TestAMassDeletionIsHeldUntilItsTokenIsAccepted(t *testing.T) {
 	b := mirror(t, 1200, "deletes.max.percent", "10")
-	job := start(t, b)
+	job := start(b)
 	b.Finish(job)
 	b.Exec("DELETE FROM t WHERE id > 200")
 	b.Expect(job)
@@ -54,7 +45,7 @@ func TestAMassDeletionIsHeldUntilItsTokenIsAccepted(t *testing.T) {
 		t.Fatalf("the sweep shows as %+v", s)
 	}
 	b.Settings.Repair.Accepted = token[1:]
-	job = start(t, b)
+	job = start(b)
 	if sent := b.Finish(job); len(sent) != 1000 || b.Report(job).Sweep.Held != 0 {
 		t.Errorf("with the token it sent %d deletions, and shows as %+v", len(sent), b.Report(job).Sweep)
 	}
@@ -63,13 +54,13 @@ func TestAMassDeletionIsHeldUntilItsTokenIsAccepted(t *testing.T) {
 func TestRowsThatAPollIsAboutToSendAreLeftToIt(t *testing.T) {
 	b := jobtest.New(t, jobtest.Rows(4), "mode", "incrementing", "incrementing.column.name", "id", "reconcile.interval.ms", "1")
 	b.Stream.Checkpoint.Offset = []byte(`{"incrementing":2}`)
-	b.Expect(start(t, b), "1 0", "2 0")
+	b.Expect(start(b), "1 0", "2 0")
 }
 
 func TestSweepsKeepToTheirShareAndTheirInterval(t *testing.T) {
 	b := jobtest.New(t, jobtest.Rows(4), "mode", "incrementing", "incrementing.column.name", "id",
 		"reconcile.interval.ms", "86400000", "reconcile.max.load.percent", "25")
-	job := start(t, b)
+	job := start(b)
 	if now, _ := job.Claim(true); now {
 		t.Error("it wants a step while the poll is behind")
 	}

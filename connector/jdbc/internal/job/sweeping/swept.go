@@ -18,7 +18,7 @@ import (
 
 // swept is the job's table at a time on its clock. It implements sweep.Table.
 type swept struct {
-	job *Job
+	job *job
 	now int64
 }
 
@@ -44,11 +44,7 @@ func (t swept) Compare(ctx context.Context, selection sweep.Selection, stamp int
 	// The rows that a new topic lacks are not late, and belong in that topic whatever late.policy says.
 	r.Late = s.Mode != settings.Bulk && !t.job.stored.Filling
 	if len(selection.Keys) > 0 {
-		keys := make([]poll.Key, len(selection.Keys))
-		for i, key := range selection.Keys {
-			keys[i] = poll.Key(key)
-		}
-		r.Where = []string{key.Among(keys...)}
+		r.Where = []string{key.Among(selection.Keys...)}
 	}
 	page, err := t.job.out.Reread(ctx, r)
 	page.Checksum = t.salted(page.Rows, page.Checksum)
