@@ -39,7 +39,7 @@ func (c catalog) discover(ctx context.Context, conn dialect.Conn) ([]dialect.Tab
 	for _, t := range tables {
 		name := c.topicName(t)
 		if other, taken := byName[name]; taken {
-			return nil, settings.Blame(c.Tables.Key, sharedTopic(other.String(), t.String()))
+			return nil, settings.Blame(c.Tables.Setting, sharedTopic(other.String(), t.String()))
 		}
 		byName[name] = t
 	}
@@ -74,7 +74,7 @@ func (c catalog) selectTables(all []dialect.Table) (_ []dialect.Table, err error
 		return c.listed(t, black) || slices.ContainsFunc(c.Tables.Exclude, matches) || len(c.Tables.Include) > 0 && !slices.ContainsFunc(c.Tables.Include, matches)
 	})
 	if err != nil {
-		return nil, settings.Blame(c.Tables.Key, err)
+		return nil, settings.Blame(c.Tables.Setting, err)
 	}
 	return tables, nil
 }

@@ -58,14 +58,14 @@ func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(
 		err := in.check(ctx, t, visit)
 		if ctx.Err() != nil && i > 0 {
 			// The time has gone on many tables. A connector must not be refused for having them.
-			in.problems.Warnf(in.Tables.Key, "there was time to check only %d of %d tables; a fault in another will show when it is read", i, len(targets))
+			in.problems.Warnf(in.Tables.Setting, "there was time to check only %d of %d tables; a fault in another will show when it is read", i, len(targets))
 			break
 		}
 		if err != nil {
 			in.disconnect()
 			failed++
 			// A table that merely falls under a pattern fails by itself, and the others are read.
-			failures = append(failures, problemsOf(err, in.Tables.Key, !in.listed(t.Listed, in.Tables.Whitelist))...)
+			failures = append(failures, problemsOf(err, in.Tables.Setting, !in.listed(t.Listed, in.Tables.Whitelist))...)
 		}
 	}
 	for _, p := range failures {
@@ -110,11 +110,11 @@ func (in *inspection) find(ctx context.Context) []table.Target {
 		reasons, err = in.unmatched(ctx, in.conn, tables)
 	}
 	if err != nil {
-		in.problems = append(in.problems, problemsOf(err, in.Tables.Key, false)...)
+		in.problems = append(in.problems, problemsOf(err, in.Tables.Setting, false)...)
 		return nil
 	}
 	for _, reason := range reasons {
-		in.problems = append(in.problems, config.Problem{Key: in.Tables.Key, Message: reason, Warning: len(tables) > 0})
+		in.problems = append(in.problems, config.Problem{Key: in.Tables.Setting, Message: reason, Warning: len(tables) > 0})
 	}
 	return in.targets(tables)
 }
@@ -134,7 +134,7 @@ func (in *inspection) check(ctx context.Context, target table.Target, visit func
 		return err
 	}
 	for _, warning := range c.Visibility.Warnings() {
-		in.problems.Warnf(in.Tables.Key, "%s", warning)
+		in.problems.Warnf(in.Tables.Setting, "%s", warning)
 	}
 	t := c.Table
 	for _, c := range t.Columns {
@@ -162,7 +162,7 @@ func problemsOf(err error, fallback string, warning bool) (problems config.Probl
 		return problems
 	}
 	if blamed, ok := errors.AsType[settings.Error](err); ok {
-		fallback, err = blamed.Key, blamed.Err
+		fallback, err = blamed.Setting, blamed.Err
 	}
 	return config.Problems{{Key: fallback, Message: err.Error(), Warning: warning}}
 }

@@ -145,7 +145,7 @@ func assigned(c *settings.Connector, task map[string]string) (targets []table.Ta
 		}
 	}
 	if len(tables)+len(others) == 0 {
-		return nil, nil, settings.Blame(c.Tables.Key, errors.New("no table matches at present; the task starts by itself when one does"))
+		return nil, nil, settings.Blame(c.Tables.Setting, errors.New("no table matches at present; the task starts by itself when one does"))
 	}
 	return catalog{c}.targets(tables), others, nil
 }

@@ -53,7 +53,7 @@ func (s *source) Run(ctx context.Context, task connector.Task) error {
 		if !ok {
 			return errForeignRuntime
 		}
-		reason := u.reason(c.Tables.Key)
+		reason := u.reason(c.Tables.Setting)
 		task.Logger().Warn("cannot read; retrying", "table", u.Name, "error", reason)
 		work = append(work, func(ctx context.Context) error {
 			u.show(ctx, stream, reason)

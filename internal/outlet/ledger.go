@@ -37,8 +37,8 @@ type Remedies struct {
 	RepeatedKey, NarrowedKey string
 }
 
-// Ledger is a table's part of the ledger, as Prepare found it.
-type Ledger struct {
+// Book is a table's part of the ledger, as Prepare found it.
+type Book struct {
 	Index Index
 	Notes Notes
 	// Name differs between any two such parts, and TopicID between two of the table's topics under one name.

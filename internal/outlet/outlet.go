@@ -25,7 +25,7 @@ type Stream interface {
 	Hidden(sample connector.Batch) (Hidden, error)
 	// Prepare opens the stream's part of the connector's ledger, which every later delivery passes through.
 	// That may mean reading a whole topic. A task opens all its streams first.
-	Prepare(ctx context.Context, table Table) (Ledger, error)
+	Prepare(ctx context.Context, table Table) (Book, error)
 	// Deliver is Send for all that a table may send. After an error the stream is of no more use.
 	Deliver(ctx context.Context, d Delivery) (Receipt, error)
 	// Atomically makes all that pass delivers one transaction, which is aborted if pass fails. It needs

@@ -47,7 +47,7 @@ type Book struct {
 	topic   string
 	head    head
 	// opened is what the source is told of the book.
-	opened outlet.Ledger
+	opened outlet.Book
 	// memo is the one that is stored.
 	memo []byte
 	// noted is set while entries have been noted since the head.
@@ -71,7 +71,7 @@ func (s *Store) Book(ctx context.Context, stream uint64, name string, out Sink, 
 	}
 	b.shelf = shelf{cache: s.cache, prefix: prefixOf(stream, topic, facts.ID, table.Shape)}
 	b.memos = shelf{cache: s.cache, prefix: memoPrefix(name)}
-	b.opened = outlet.Ledger{Index: b, Name: fmt.Sprintf("%s %x", s.topicID, b.prefix), TopicID: facts.ID}
+	b.opened = outlet.Book{Index: b, Name: fmt.Sprintf("%s %x", s.topicID, b.prefix), TopicID: facts.ID}
 	s.mu.Lock()
 	s.books = append(s.books, b)
 	s.mu.Unlock()
@@ -84,7 +84,7 @@ func (s *Store) Book(ctx context.Context, stream uint64, name string, out Sink, 
 }
 
 // Opened returns what was found as the book was opened.
-func (b *Book) Opened() outlet.Ledger { return b.opened }
+func (b *Book) Opened() outlet.Book { return b.opened }
 
 // prefixOf gives another topic, key or format another book, since nothing of the old one would be true of it.
 func prefixOf(stream uint64, topic, topicID string, shape changes.Shape) []byte {

@@ -5,6 +5,6 @@
 // transformed and encoded into a chunk, which waits in a bounded queue for the producer. A stream's
 // checkpoint moves only over an unbroken series of acknowledged chunks.
 //
-// A delivery takes the chunks from the queue, and stores the checkpoints. atLeastOnce stores them at
+// A protocol takes the chunks from the queue, and stores the checkpoints. atLeastOnce stores them at
 // intervals, after their records. transactional commits both together.
 package task

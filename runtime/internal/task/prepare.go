@@ -12,17 +12,17 @@ import (
 	"github.com/tidemark/tidemark/runtime/internal/store"
 )
 
-func (s *stream) Prepare(ctx context.Context, table outlet.Table) (outlet.Ledger, error) {
+func (s *stream) Prepare(ctx context.Context, table outlet.Table) (outlet.Book, error) {
 	sample, err := changes.Preview(table.Shape, table.Sample)
 	if err != nil {
-		return outlet.Ledger{}, err
+		return outlet.Book{}, err
 	}
 	topic, err := s.Route(sample)
 	if err == nil {
 		err = s.persist(ctx, func() error { return s.openBook(ctx, topic, table) })
 	}
 	if err != nil {
-		return outlet.Ledger{}, err
+		return outlet.Book{}, err
 	}
 	if table.Format == changes.Delta {
 		// Were the book's head aborted with the first deltas, the topic would look like someone else's.

@@ -30,8 +30,8 @@ const (
 	chunkOverhead = 4 << 10
 )
 
-// delivery is how a run's chunks reach Kafka, and how their checkpoints are stored.
-type delivery interface {
+// protocol is how a run's chunks reach Kafka, and how their checkpoints are stored.
+type protocol interface {
 	// start does all that must come before the source runs.
 	start(ctx context.Context) error
 	// admit finds a place for a chunk's ledger entries, and may wait for one.
@@ -52,7 +52,7 @@ type run struct {
 	*Task
 	*setup.Connector
 	producer *kafka.Producer
-	delivery delivery
+	protocol protocol
 	topics   topics
 	stored   map[string][]byte
 	state    journal.Records
@@ -99,13 +99,13 @@ func (t *Task) runOnce(ctx context.Context) error {
 	}
 	r.ledger = &ledgerLink{run: r}
 	if r.Worker.ExactlyOnce() {
-		r.delivery = &transactional{run: r}
+		r.protocol = &transactional{run: r}
 		r.grace += r.Worker.Millis("offset.flush.timeout.ms") // Its last commit is part of its pump.
 	} else {
-		r.delivery = &atLeastOnce{run: r, room: semaphore.NewWeighted(ledgerBytes)}
+		r.protocol = &atLeastOnce{run: r, room: semaphore.NewWeighted(ledgerBytes)}
 	}
 	defer r.topics.close()
-	if err := r.delivery.start(ctx); err != nil {
+	if err := r.protocol.start(ctx); err != nil {
 		return err
 	}
 	return r.work(ctx)
@@ -132,7 +132,7 @@ func (r *run) work(ctx context.Context) error {
 	var workers sync.WaitGroup
 	watching, stopWatching := context.WithCancel(ctx)
 	workers.Go(func() { r.watchTopics(watching) })
-	workers.Go(func() { r.delivery.pump(delivering) })
+	workers.Go(func() { r.protocol.pump(delivering) })
 	err := panics.Catch(func() error { return r.Plugin.Source.Run(ctx, r) })
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
@@ -144,7 +144,7 @@ func (r *run) work(ctx context.Context) error {
 	defer time.AfterFunc(r.grace, giveUp).Stop()
 	workers.Wait()
 	if !deposed() {
-		r.delivery.finish(ctx)
+		r.protocol.finish(ctx)
 	}
 	return err
 }

@@ -132,7 +132,7 @@ func (s *stream) enqueue(ctx context.Context, c *chunk) error {
 		c.topics = append(c.topics, records.Topic)
 	}
 	if c.ledger != nil {
-		if err := s.run.delivery.admit(ctx, c); err != nil {
+		if err := s.run.protocol.admit(ctx, c); err != nil {
 			return err
 		}
 	}
@@ -142,7 +142,7 @@ func (s *stream) enqueue(ctx context.Context, c *chunk) error {
 	}
 	if err := s.admit(c); err != nil {
 		s.run.room.Release(c.weight)
-		s.run.delivery.settle(c, false)
+		s.run.protocol.settle(c, false)
 		return err
 	}
 	if s.sending != nil {
@@ -240,13 +240,13 @@ func (s *stream) settle(c *chunk, err error) {
 	defer s.run.mu.Unlock()
 	if err != nil && !s.broken {
 		s.broken = true
-		s.run.delivery.lost(s, err)
+		s.run.protocol.lost(s, err)
 	}
 	c.waiting--
 	for len(s.flight) > 0 && s.flight[0].waiting == 0 {
 		c, s.flight[0], s.flight = s.flight[0], nil, s.flight[1:]
 		s.run.landed(c)
-		s.run.delivery.settle(c, !s.broken)
+		s.run.protocol.settle(c, !s.broken)
 		if s.broken {
 			continue
 		}

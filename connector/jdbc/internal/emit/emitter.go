@@ -22,8 +22,8 @@ type Emitter struct {
 	LeftOut *Account
 	// Poller is nil in bulk mode. Its position is what checkpoints store.
 	Poller *poll.Poller
-	// Ledger is nil until OpenLedger.
-	Ledger *Ledger
+	// Book is nil until OpenBook.
+	Book *Book
 	// Unbounded is set if polling began without a lower bound. Loaded is how many rows that first load had, once it has ended.
 	Unbounded bool
 	Loaded    int64
@@ -140,7 +140,7 @@ func (e *Emitter) keepFor(row *query.Row, reason outlet.Reason) error {
 	if at := row.Cursor().Major; e.windows != nil && at > table.BeforeYearOne && at < table.AfterYear9999 {
 		n.at = t.Cursor.Instant(at)
 	}
-	if e.Ledger != nil {
+	if e.Book != nil {
 		n.origin = row.Origin()
 	}
 	if e.LeftOut.followsRows() && len(t.Key.Names) > 0 {
@@ -151,7 +151,7 @@ func (e *Emitter) keepFor(row *query.Row, reason outlet.Reason) error {
 }
 
 func (e *Emitter) takesNotes() bool {
-	return e.Ledger != nil || e.windows != nil || e.LeftOut.followsRows()
+	return e.Book != nil || e.windows != nil || e.LeftOut.followsRows()
 }
 
 // Buffered implements poll.Sink.

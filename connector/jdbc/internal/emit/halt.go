@@ -56,7 +56,7 @@ func (e *Emitter) admit(columns []dialect.Column) error {
 			return err
 		}
 	}
-	plannedOnColumns := e.Ledger != nil || t.Summed+t.Grouped != ""
+	plannedOnColumns := e.Book != nil || t.Summed+t.Grouped != ""
 	if plannedOnColumns && !slices.Equal(columns, t.Columns) {
 		return table.ErrReshaped
 	}

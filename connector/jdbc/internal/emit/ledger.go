@@ -13,9 +13,9 @@ import (
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 
-// Ledger is what the source knows of a table's part of the ledger.
-type Ledger struct {
-	outlet.Ledger
+// Book is what the source knows of a table's part of the ledger.
+type Book struct {
+	outlet.Book
 	// Proof goes out with each delivery.
 	Proof outlet.Proof
 	// PollStamp is given to the entries that change outside a sweep's own reads.
@@ -26,9 +26,9 @@ type Ledger struct {
 	vouched bool
 }
 
-// OpenLedger opens the table's ledger, which may mean reading its whole topic. topics holds those of all of
+// OpenBook opens the table's ledger, which may mean reading its whole topic. topics holds those of all of
 // the connector's tables.
-func (e *Emitter) OpenLedger(ctx context.Context, topics []string) error {
+func (e *Emitter) OpenBook(ctx context.Context, topics []string) error {
 	t := e.conn.Table
 	resumed := e.Poller != nil && e.Poller.Status().Cursor != t.Cursor.Initial().Cursor && !e.settings.Cursor.StartsNow
 	opened, err := e.stream.Prepare(ctx, outlet.Table{
@@ -47,7 +47,7 @@ func (e *Emitter) OpenLedger(ctx context.Context, topics []string) error {
 	if err != nil {
 		return Fatal{err}
 	}
-	e.Ledger = &Ledger{Ledger: opened, Proof: opened.Notes.Proof, Resumed: resumed}
+	e.Book = &Book{Book: opened, Proof: opened.Notes.Proof, Resumed: resumed}
 	if err := e.masks.recall(opened.Notes.Memo, e.buffer); err != nil {
 		return Fatal{err}
 	}
@@ -77,8 +77,8 @@ func (e *Emitter) Delete(ctx context.Context, gone []outlet.Leftover) (outlet.Re
 // LookAtVisibility looks again, and notes in the Proof what rows are now seen through.
 func (e *Emitter) LookAtVisibility(ctx context.Context) error {
 	err := e.conn.Visibility.Look(ctx)
-	if err == nil && e.Ledger != nil {
-		e.Ledger.Proof.SeenThrough(e.conn.Visibility.Filter())
+	if err == nil && e.Book != nil {
+		e.Book.Proof.SeenThrough(e.conn.Visibility.Filter())
 	}
 	return err
 }
@@ -87,7 +87,7 @@ func (e *Emitter) LookAtVisibility(ctx context.Context) error {
 // through the policy, or the Proof says otherwise: one that is read while the policy is off for a moment would
 // later look deleted.
 func (e *Emitter) UnderFilter(ctx context.Context, read func() error) error {
-	l, visibility := e.Ledger, &e.conn.Visibility
+	l, visibility := e.Book, &e.conn.Visibility
 	if !e.settings.Deletes || !l.Proof.Filter.IsPolicy() {
 		return read()
 	}

@@ -73,8 +73,8 @@ func (e *Emitter) send(ctx context.Context, r run) (sent int64, err error) {
 }
 
 func (e *Emitter) deliver(ctx context.Context, d outlet.Delivery) (outlet.Receipt, error) {
-	if e.Ledger != nil {
-		d.Notes = outlet.Notes{Proof: e.Ledger.Proof, Memo: e.masks.memo}
+	if e.Book != nil {
+		d.Notes = outlet.Notes{Proof: e.Book.Proof, Memo: e.masks.memo}
 	}
 	receipt, err := e.stream.Deliver(ctx, d)
 	if receipt.Ticket != nil {
@@ -145,7 +145,7 @@ func (e *Emitter) stageAll(ctx context.Context, all run) (sent int64, err error)
 func (e *Emitter) stage(ctx context.Context, r run) (sent int64, err error) {
 	rows := e.describe(r)
 	var receipt outlet.Receipt
-	if !rows.Dropped || e.Ledger != nil {
+	if !rows.Dropped || e.Book != nil {
 		if receipt, err = e.deliver(ctx, outlet.Delivery{Rows: rows, More: true}); err != nil {
 			return 0, err
 		}
@@ -189,8 +189,8 @@ func (e *Emitter) describe(r run) outlet.Rows {
 	if rows.Reason == outlet.Polled && !r.late && e.Poller != nil && e.Poller.Backlog() {
 		rows.Reason = outlet.Reloaded
 	}
-	if e.Ledger != nil {
-		rows.PollStamp, rows.Origins = e.Ledger.PollStamp, make([]outlet.Origin, len(notes))
+	if e.Book != nil {
+		rows.PollStamp, rows.Origins = e.Book.PollStamp, make([]outlet.Origin, len(notes))
 		for i, n := range notes {
 			rows.Origins[i] = n.origin
 		}

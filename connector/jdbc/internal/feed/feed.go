@@ -162,7 +162,7 @@ func (f *Feed) connected(ctx context.Context, use func() error) (fresh bool, err
 	}
 	// Opening it may take minutes, for which no connection is kept.
 	f.reporter.showSeeding()
-	if err := f.reading.out.OpenLedger(ctx, f.reading.topics); err != nil {
+	if err := f.reading.out.OpenBook(ctx, f.reading.topics); err != nil {
 		return fresh, err
 	}
 	return f.connected(ctx, use)

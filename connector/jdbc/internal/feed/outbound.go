@@ -93,7 +93,7 @@ func (o *outbound) Atomically(ctx context.Context, pass func(context.Context) er
 	})
 }
 
-func (o *outbound) Prepare(ctx context.Context, t outlet.Table) (outlet.Ledger, error) {
+func (o *outbound) Prepare(ctx context.Context, t outlet.Table) (outlet.Book, error) {
 	defer o.pause("its ledger to be read, or seeded from its topic")()
 	ledger, err := o.Stream.Prepare(ctx, t)
 	ledger.Index = index{ledger.Index, o}

@@ -49,7 +49,7 @@ func (r *reading) use(ctx context.Context, read func() error) (err error) {
 	if err := r.describe(ctx); err != nil {
 		return err
 	}
-	if r.Settings.Ledger && r.out.Ledger == nil {
+	if r.Settings.Ledger && r.out.Book == nil {
 		r.topics, err = r.Topics(ctx, r.db)
 		return cmp.Or(err, errNoLedger)
 	}

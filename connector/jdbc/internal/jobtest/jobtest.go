@@ -103,7 +103,7 @@ func (b *Bench) start() {
 		must(t, err)
 	}
 	if b.Settings.Ledger {
-		must(t, b.Out.OpenLedger(ctx, nil))
+		must(t, b.Out.OpenBook(ctx, nil))
 	}
 }
 

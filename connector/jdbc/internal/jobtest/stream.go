@@ -111,12 +111,12 @@ func (ticket) Acknowledged(context.Context) error { return nil }
 func (ticket) Stored(context.Context) error       { return nil }
 
 // Prepare implements outlet.Stream.
-func (s *Stream) Prepare(_ context.Context, t outlet.Table) (outlet.Ledger, error) {
+func (s *Stream) Prepare(_ context.Context, t outlet.Table) (outlet.Book, error) {
 	isNew := s.ledger == nil
 	if isNew {
 		s.ledger = &ledger{entries: map[string]entry{}, ranges: map[string]outlet.Range{}, notes: outlet.Notes{Proof: outlet.Proof{Filter: t.Filter}}}
 	}
-	return outlet.Ledger{Index: s.ledger, Notes: s.ledger.notes, Name: "ledger", TopicID: "topic", New: isNew, Blank: isNew}, nil
+	return outlet.Book{Index: s.ledger, Notes: s.ledger.notes, Name: "ledger", TopicID: "topic", New: isNew, Blank: isNew}, nil
 }
 
 // Send implements connector.Stream.

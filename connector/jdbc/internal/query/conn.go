@@ -63,7 +63,7 @@ func (c *Conn) Describe(ctx context.Context, target table.Target) error {
 		shape, err = c.db.Shape(ctx, target.Listed)
 	}
 	if err != nil {
-		return settings.Blame(s.Tables.Key, Overdue(ctx, err))
+		return settings.Blame(s.Tables.Setting, Overdue(ctx, err))
 	}
 	described, err := table.New(s, target, columns, shape, func(columns []dialect.Column, names []string) (dialect.Axis, error) {
 		return c.db.Axis(ctx, target.From, columns, names)
@@ -74,7 +74,7 @@ func (c *Conn) Describe(ctx context.Context, target table.Target) error {
 	c.Table, c.Unnameable = described, nil
 	c.Drift, c.Visibility = Drift{conn: c, shaped: began, uniform: began}, Visibility{conn: c}
 	if err := c.Visibility.look(ctx); err != nil {
-		return settings.Blame(s.Tables.Key, err)
+		return settings.Blame(s.Tables.Setting, err)
 	}
 	return nil
 }

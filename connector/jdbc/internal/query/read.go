@@ -109,7 +109,7 @@ func (c *Conn) visitRows(rows dialect.Rows, r Read, visit func(*Row) error) (own
 	err = each(rows, func(cells []dialect.Cell) error {
 		count++
 		if count%256 == 0 {
-			c.watchdog.feed()
+			c.watchdog.reset()
 		}
 		if r.hashed {
 			row.Hash = uint64(cells[len(columns)].N)
@@ -128,10 +128,10 @@ func (c *Conn) Suspend() (resume func()) {
 		return func() {}
 	}
 	c.watchdog.timer.Stop()
-	return c.watchdog.feed
+	return c.watchdog.reset
 }
 
-// watchdog ends a context unless it is fed in time.
+// watchdog ends a context unless it is reset in time.
 type watchdog struct {
 	timer    *time.Timer
 	patience time.Duration
@@ -146,7 +146,7 @@ func watch(ctx context.Context, patience time.Duration) (context.Context, *watch
 	return ctx, &watchdog{timer, patience, cancel}
 }
 
-func (w *watchdog) feed() { w.timer.Reset(w.patience) }
+func (w *watchdog) reset() { w.timer.Reset(w.patience) }
 
 func (w *watchdog) end() {
 	w.timer.Stop()

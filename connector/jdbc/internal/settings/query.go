@@ -7,8 +7,8 @@ import (
 
 // Query is the user's own SQL.
 type Query struct {
-	// Key names the setting that holds the statement. It is empty where tables are read, which may still have a Suffix.
-	Key          string
+	// Setting names the one that holds the statement. It is empty where tables are read, which may still have a Suffix.
+	Setting      string
 	Text, Suffix sqltext.Text
 	// Unlimited is set if the query has lost a limit that would have ended its feed. Cut is what those that remain do.
 	Unlimited bool
@@ -18,10 +18,10 @@ type Query struct {
 }
 
 // Given reports whether the connector reads a query in place of tables.
-func (q Query) Given() bool { return q.Key != "" }
+func (q Query) Given() bool { return q.Setting != "" }
 
 // Masked reports whether the query must not be shown.
-func (q Query) Masked() bool { return q.Key == "query.masked" }
+func (q Query) Masked() bool { return q.Setting == "query.masked" }
 
 // Mask keeps a masked query out of an error: databases quote the SQL that they refuse.
 func (q Query) Mask(err error) error {
@@ -37,7 +37,7 @@ func (p *parser) query() {
 		if p.Has(key) && q.Given() {
 			p.Errorf(key, "cannot be set together with query.masked")
 		} else if p.Has(key) {
-			q.Key = key
+			q.Setting = key
 		}
 	}
 	if p.c.Database == nil {
@@ -51,8 +51,8 @@ func (p *parser) query() {
 		p.Errorf("query.suffix", "is placed after the statement's ORDER BY, where a WHERE or other clause cannot stand; to filter rows, put the condition in a query or a view")
 	}
 	if q.Given() {
-		if q.Text, err = sqltext.Query(p.String(q.Key), syntax); err != nil {
-			p.Errorf(q.Key, "%v", err)
+		if q.Text, err = sqltext.Query(p.String(q.Setting), syntax); err != nil {
+			p.Errorf(q.Setting, "%v", err)
 		}
 	}
 	if bulk && (q.Text.FiltersByClock() || q.Suffix.FiltersByClock()) {

@@ -127,12 +127,12 @@ func (w Worker) Parse(raw map[string]string) (*Connector, config.Problems) {
 
 // Error is an error that a setting is to blame for.
 type Error struct {
-	Key string
-	Err error
+	Setting string
+	Err     error
 }
 
 // Blame returns an Error.
 func Blame(key string, err error) error { return Error{key, err} }
 
-func (e Error) Error() string { return config.Problem{Key: e.Key, Message: e.Err.Error()}.String() }
+func (e Error) Error() string { return config.Problem{Key: e.Setting, Message: e.Err.Error()}.String() }
 func (e Error) Unwrap() error { return e.Err }

@@ -11,8 +11,8 @@ import (
 
 // Tables says which tables are read, and what they are called.
 type Tables struct {
-	// Key names the setting that chose what is read, for messages about it. It may be that of the query.
-	Key                  string
+	// Setting names the one that chose what is read, for messages about it. It may be that of the query.
+	Setting              string
 	Scope                dialect.Scope
 	Whitelist, Blacklist []string
 	Include, Exclude     []*javaregex.Regexp
@@ -32,13 +32,13 @@ func SelectAlike(a, b map[string]string) bool {
 func (p *parser) tables() {
 	p.checkLists()
 	t := Tables{
-		Key: cmp.Or(p.c.Query.Key, "connection.url"), TopicPrefix: p.String("topic.prefix"),
+		Setting: cmp.Or(p.c.Query.Setting, "connection.url"), TopicPrefix: p.String("topic.prefix"),
 		Whitelist: p.List("table.whitelist"), Blacklist: p.List("table.blacklist"),
 		Include: p.patterns("table.include.list"), Exclude: p.patterns("table.exclude.list"),
 		Unquoted: p.String("quote.sql.identifiers") == "never", Qualified: p.Bool("table.names.qualify"),
 	}
 	if i := slices.IndexFunc(listKeys, p.Has); i >= 0 {
-		t.Key = listKeys[i]
+		t.Setting = listKeys[i]
 	}
 	if p.Has("catalog.pattern") {
 		t.Scope.Catalog = new(p.String("catalog.pattern"))
@@ -56,7 +56,7 @@ func (p *parser) checkLists() {
 	if q := p.c.Query; q.Given() {
 		for _, key := range listKeys {
 			if p.Has(key) {
-				p.Errorf(key, "cannot be set together with %s: a connector reads either tables or one query", q.Key)
+				p.Errorf(key, "cannot be set together with %s: a connector reads either tables or one query", q.Setting)
 			}
 		}
 		if !p.Has("topic.prefix") {

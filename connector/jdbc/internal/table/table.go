@@ -51,7 +51,7 @@ func New(s *settings.Connector, target Target, columns []dialect.Column, shape d
 	t := &Table{Target: target, Settings: s, Columns: columns, Shape: shape}
 	t.Cursor = Cursor{Zone: zone.New(s.Location), settings: s}
 	if t.Record, err = field.Plan(t.SchemaName, columns, s.Fields, t.Cursor.Zone); err != nil {
-		return nil, settings.Blame(s.Tables.Key, err)
+		return nil, settings.Blame(s.Tables.Setting, err)
 	}
 	r := roles{t}
 	if err := errors.Join(r.findID(), r.findTimes(axisOf), r.findKeys()); err != nil {

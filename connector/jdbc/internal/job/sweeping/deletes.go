@@ -50,7 +50,7 @@ func exceeds(c sweep.Census, percent int) bool {
 
 func (d *deletes) begin(ctx context.Context) error {
 	d.began, d.refused = nil, false
-	if !d.conn.Table.Settings.Deletes || d.out.Ledger.Proof.Filter == d.conn.Visibility.Filter() {
+	if !d.conn.Table.Settings.Deletes || d.out.Book.Proof.Filter == d.conn.Visibility.Filter() {
 		return nil
 	}
 	err := d.out.LookAtVisibility(ctx)
@@ -62,13 +62,13 @@ func (d *deletes) begin(ctx context.Context) error {
 
 // allow judges a census. before is how many rows the last sweep found.
 func (d *deletes) allow(ctx context.Context, c sweep.Census, before int64) (bool, error) {
-	s, ledger := d.conn.Table.Settings, d.out.Ledger
+	s, book := d.conn.Table.Settings, d.out.Book
 	if !s.Deletes {
 		return true, nil
 	}
 	// Rows that have come since the last sweep must not hide that the earlier ones have all gone.
-	if ledger.Proof.Holding() {
-		before = ledger.Proof.HeldOf
+	if book.Proof.Holding() {
+		before = book.Proof.HeldOf
 	}
 	if before > largeTable {
 		c.Rows = min(c.Rows, max(before, c.Gone))
@@ -85,7 +85,7 @@ func (d *deletes) allow(ctx context.Context, c sweep.Census, before int64) (bool
 	if len(objections) == 0 {
 		return true, nil
 	}
-	token := ledger.Proof.Hold(ledger.Name, d.conn.Visibility.Filter(), c.Gone, c.Rows)
+	token := book.Proof.Hold(book.Name, d.conn.Visibility.Filter(), c.Gone, c.Rows)
 	if slices.Contains(s.Repair.Accepted, token) {
 		return true, nil
 	}
@@ -100,12 +100,12 @@ func (d *deletes) allow(ctx context.Context, c sweep.Census, before int64) (bool
 
 // objections returns the reasons not to believe that rows are deleted.
 func (d *deletes) objections(ctx context.Context, c sweep.Census) (objections []string, err error) {
-	s, ledger := d.conn.Table.Settings, d.out.Ledger
-	sharers, err := ledger.Index.Sharers(ctx)
+	s, book := d.conn.Table.Settings, d.out.Book
+	sharers, err := book.Index.Sharers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if ledger.Proof.MayHide(d.conn.Visibility.Filter()) {
+	if book.Proof.MayHide(d.conn.Visibility.Filter()) {
 		objections = append(objections, fmt.Sprintf("row-level security on %s may only be hiding them, since they were not seen under its present policies", d.conn.Visibility.Tables))
 	}
 	if len(sharers) > 0 && c.Unknown > 0 && s.Format == changes.Row {
@@ -131,7 +131,7 @@ func (d *deletes) end(ctx context.Context) error {
 // release follows a sweep that has left no deletion unsent. If the table showed the same all along, every
 // row of the ledger has now been seen that way, and any that vanishes while it does so is deleted.
 func (d *deletes) release(ctx context.Context) error {
-	proof, visibility := &d.out.Ledger.Proof, &d.conn.Visibility
+	proof, visibility := &d.out.Book.Proof, &d.conn.Visibility
 	d.hold, d.mass = hold{}, false
 	proof.EndHold()
 	if d.began == nil {

@@ -20,12 +20,12 @@ type lineage struct {
 }
 
 // follow returns what holds for a ledger that has just been opened.
-func (l lineage) follow(ledger outlet.Ledger, format changes.Format, accepted []string) lineage {
-	broken := ledger.New && (format == changes.Versioned || ledger.Unreadable > 0)
-	topicID := fmt.Sprint(format, " ", ledger.TopicID) // Rows that were sent in another format never had versions.
+func (l lineage) follow(book outlet.Book, format changes.Format, accepted []string) lineage {
+	broken := book.New && (format == changes.Versioned || book.Unreadable > 0)
+	topicID := fmt.Sprint(format, " ", book.TopicID) // Rows that were sent in another format never had versions.
 	// Versions that were on their way as the topic was replaced, or were mirrored into it, are in no ledger.
 	hadVersions := strings.HasPrefix(l.TopicID, string(changes.Versioned))
-	strayVersions := hadVersions && format == changes.Versioned && ledger.New && !ledger.Blank
+	strayVersions := hadVersions && format == changes.Versioned && book.New && !book.Blank
 	switch {
 	case strayVersions:
 		return lineage{TopicID: topicID, Loss: newLossToken()}

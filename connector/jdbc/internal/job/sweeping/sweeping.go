@@ -70,23 +70,23 @@ func Join(throttle *Throttle) feed.Join {
 
 // resume goes on from the stored sweep, as far as that is true of the ledger.
 func (j *job) resume() error {
-	c, s, ledger := j.conn, j.settings, j.out.Ledger
+	c, s, book := j.conn, j.settings, j.out.Book
 	var was stored
 	if err := emit.Load(j.out.State, emit.PartSweep, &was); err != nil {
 		return err
 	}
-	j.stored = stored{route: was.route, Spelling: c.Table.Key.Spelling(), Filling: was.Filling || ledger.Blank && ledger.Resumed}
+	j.stored = stored{route: was.route, Spelling: c.Table.Key.Spelling(), Filling: was.Filling || book.Blank && book.Resumed}
 	if s.Deletes && s.Format != changes.Delta {
-		j.stored.Lineage = was.Lineage.follow(ledger.Ledger, s.Format, s.Repair.Accepted)
+		j.stored.Lineage = was.Lineage.follow(book.Book, s.Format, s.Repair.Accepted)
 	}
 	if was.Spelling != j.stored.Spelling {
 		was.After = nil
 	}
-	if ledger.New || ledger.Proof.Holding() {
+	if book.New || book.Proof.Holding() {
 		was.Position = sweep.Position{} // The last sweep says nothing of the topic, so the next is due now.
 	}
-	config := sweep.Config{Ranged: c.Table.Ranged, Always: s.SendsAll, Deletes: s.Deletes, Began: func(stamp int64) { ledger.PollStamp = stamp }}
-	j.sweeper, j.report.Ended = sweep.New(config, ledger.Index, was.Position), was.Ended
+	config := sweep.Config{Ranged: c.Table.Ranged, Always: s.SendsAll, Deletes: s.Deletes, Began: func(stamp int64) { book.PollStamp = stamp }}
+	j.sweeper, j.report.Ended = sweep.New(config, book.Index, was.Position), was.Ended
 	if j.stored.Filling || j.stored.Lineage.TopicID != "" {
 		j.store()
 	}
@@ -196,7 +196,7 @@ func (j *job) Report(p *connector.Progress) {
 	if j.sweeper.Sweeping() {
 		s.State, s.Present, s.Total = "SWEEPING", counts, addCounts(s.Total, counts)
 		// A first sweep has only a guess at the table's size.
-		if rows := cmp.Or(j.sweeper.Position.Rows, max(j.out.Loaded, j.out.Ledger.Seeded)); rows > 0 {
+		if rows := cmp.Or(j.sweeper.Position.Rows, max(j.out.Loaded, j.out.Book.Seeded)); rows > 0 {
 			s.Fraction = min(float64(counts.Checked)/float64(rows), 0.99)
 		}
 	}
