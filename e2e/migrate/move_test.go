@@ -87,7 +87,12 @@ func roundTrip(t *testing.T, java *javaworker.Worker, ours harness.API, there, b
 	// A change that was made meanwhile goes back too.
 	ours.Call(t, http.StatusOK, "PATCH", "/connectors/trip/config", harness.Settings{"poll.interval.ms": "90"})
 	expect(t, 0, move("trip", ours, java.API, back...), "trip: moved", "--rewind reads that window again")
-	contains(t, java.Call(t, http.StatusOK, "GET", "/connectors/trip/config", nil).Body, `"poll.interval.ms":"90"`)
+	var config harness.Answer
+	testrig.Eventually(t, "Java to answer between its rebalances", func() bool {
+		config, _ = java.Try("GET", "/connectors/trip/config", nil)
+		return config.Code == http.StatusOK
+	})
+	contains(t, config.Body, `"poll.interval.ms":"90"`)
 	ours.AwaitTasks(t, "trip", 0, "")
 	x.await(x.rows.Load() + 10)
 	stop()
