@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/internal/test/testrig"
 )
@@ -131,6 +132,18 @@ func TestMistakesInAQueryArePermanent(t *testing.T) {
 			s.pick("SELECT * FROM mysql.db", "SELECT pg_read_file('x')", "SELECT load_extension('x')"): s.pick("denied", "denied", "not authorized"),
 		} {
 			wantError(t, try(t.Context(), db, sql), permanent, part)
+		}
+	})
+}
+
+// An account may be dropped and made again. What a server says of an unknown one can depend on its name.
+func TestAnUnknownUserIsARefusedLogin(t *testing.T) {
+	on(t, servers(), func(t *testing.T, s subject) {
+		for i := range 20 {
+			err := s.connectError(dialect.Settings{Properties: map[string]string{"user": fmt.Sprint("nobody", i)}})
+			if !errors.Is(err, dialect.ErrLogin) || !connector.IsRetriable(err) {
+				t.Errorf("%q must be a retriable ErrLogin", err)
+			}
 		}
 	})
 }

@@ -30,6 +30,7 @@ const (
 	errRightNeeded      = 1227
 	errInvalidView      = 1356
 	errNoDefiner        = 1449
+	errNoPlugin         = 1524
 	errMariaDBTimeLimit = 1969
 	errTimeLimit        = 3024
 	errRoutineDenied    = 1370
@@ -120,6 +121,8 @@ func (c *conn) explainLogin(ctx context.Context, err error) error {
 	switch {
 	case isServerError(err, errLoginDenied, socketDenied):
 		return connector.Retriable(fmt.Errorf("%w: wrong user or password, or the account demands TLS: %w", dialect.ErrLogin, err))
+	case isServerError(err, errNoPlugin): // MySQL 8.4 gives an unknown user a login method at random.
+		return connector.Retriable(fmt.Errorf("%w: the user does not exist, or its login method is turned off: %w", dialect.ErrLogin, err))
 	case isServerError(err, hostDenied, expired, mustChange, locked, blocked, lockedInMariaDB):
 		return connector.Retriable(fmt.Errorf("%w: %w", dialect.ErrLogin, err))
 	case isServerError(err, errUnknownDatabase, errDatabaseDenied):
