@@ -27,11 +27,11 @@ type Key []string
 
 // UnmarshalJSON keeps the digits of numbers as they are.
 func (k *Key) UnmarshalJSON(data []byte) error {
-	items := []json.RawMessage{data}
-	if data[0] == '[' || data[0] == 'n' {
-		if err := json.Unmarshal(data, &items); err != nil {
-			return err
-		}
+	var items []json.RawMessage
+	if data[0] != '[' && data[0] != 'n' {
+		items = append(items, data)
+	} else if err := json.Unmarshal(data, &items); err != nil {
+		return err
 	}
 	for _, item := range items {
 		text := string(item)

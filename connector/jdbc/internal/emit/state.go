@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
@@ -56,6 +57,10 @@ func withRemedy(err error) error {
 	return fmt.Errorf("%w; to go on without it, stop the connector and set its offset back to its tidemark through PATCH /connectors/{name}/offsets", err)
 }
 
+// shiftedBound matches a resync's bound as version 1 could store it: the first value lies over the opening
+// bracket, and so ends in two quotation marks.
+var shiftedBound = regexp.MustCompile(`("(?:from|to)":)("(?:[^"\\]|\\.)*")"([,\]])`)
+
 func readState(data []byte) (*State, error) {
 	s, r := &State{parts: map[byte][]byte{}, changed: map[byte]bool{}}, wire.Reader{Data: data}
 	if len(data) == 0 {
@@ -72,7 +77,9 @@ func readState(data []byte) (*State, error) {
 			s.poll = append(s.poll, payload...)
 		case frameWindows:
 			s.counts = append(s.counts, payload)
-		case PartSweep, PartResyncs, partColumns, PartIDs, partKeptOut, partLeftOut:
+		case PartResyncs:
+			s.parts[tag] = shiftedBound.ReplaceAll(payload, []byte("$1[$2$3"))
+		case PartSweep, partColumns, PartIDs, partKeptOut, partLeftOut:
 			s.parts[tag] = slices.Clone(payload)
 		default:
 			r.Failed = true

@@ -15,6 +15,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
+	"github.com/tidemark/tidemark/internal/base/wire"
 	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
@@ -103,6 +104,17 @@ func TestIntegersAreDeclaredWithTheirWidth(t *testing.T) {
 	for kind, want := range map[dialect.Kind]string{dialect.Boolean: "1", dialect.Int8: "8", dialect.Int16: "16", dialect.Int32: "32", dialect.Int64: "64"} {
 		if got := declare([]dialect.Column{{TypeName: "T", Kind: kind, Optional: true}})[0].Type; got != "T ["+want+" bits]" {
 			t.Errorf("kind %d is declared as %s", kind, got)
+		}
+	}
+}
+
+func TestBoundsThatVersionOneDamagedAreMended(t *testing.T) {
+	const whole = `[{"request":{"from":["1"],"to":["a\"b","2"]}},{"request":{"from":[""],"to":["\"to\":\"x\"\"]"]}}]`
+	const damaged = `[{"request":{"from":"1""],"to":"a\"b"","2"]}},{"request":{"from":"""],"to":"\"to\":\"x\"\"]""]}}]`
+	for _, text := range []string{whole, damaged} {
+		s, err := readState(wire.AppendBytes([]byte{1, PartResyncs}, []byte(text)))
+		if err != nil || string(s.parts[PartResyncs]) != whole {
+			t.Errorf("%s reads as %s: %v", text, s.parts[PartResyncs], err)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package resync
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"reflect"
@@ -60,6 +61,12 @@ func TestARangeOfKeysIsSentOnceEvenAfterARestart(t *testing.T) {
 	job = start(b)
 	if now, _ := job.Claim(false); now || b.Report(job).Resyncs[0].Rows != 191 {
 		t.Errorf("afterwards: %+v", b.Report(job).Resyncs)
+	}
+	if err := b.Out.Checkpoint(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if state := b.Stream.Checkpoint.State; !bytes.Contains(state, []byte(`"from":["10"],"to":["200"]`)) {
+		t.Errorf("once read and stored again, the state is %q", state)
 	}
 }
 
