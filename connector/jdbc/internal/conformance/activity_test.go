@@ -20,7 +20,7 @@ func private(t *testing.T, kind string, options ...testrig.Option) (subject, *te
 	start := map[string]func(testing.TB, ...testrig.Option) *testrig.DatabaseServer{
 		mySQL: testrig.StartMySQL, mariaDB: testrig.StartMariaDB, postgreSQL: testrig.StartPostgres}[kind]
 	server := start(t, options...)
-	return subject{server.NewDatabase(t), t, kind}, server
+	return subject{Database: server.NewDatabase(t), t: t, kind: kind}, server
 }
 
 // session is an application's connection.
@@ -124,7 +124,7 @@ func (s subject) checkWriters(seesTableWaits, seesAges bool) {
 // account runs a subtest on a new database of the server, whose account has further rights.
 func account(t *testing.T, name, kind string, server *testrig.DatabaseServer, rights []string, test func(*testing.T, subject)) {
 	t.Run(name, func(t *testing.T) {
-		s := subject{server.NewDatabase(t), t, kind}
+		s := subject{Database: server.NewDatabase(t), t: t, kind: kind}
 		for _, right := range rights {
 			s.Grant(t, right)
 		}

@@ -35,22 +35,24 @@ type subject struct {
 	*testrig.Database
 	t    *testing.T
 	kind string
+	// publicAPI has MySQL's rows read as with an untested version of its driver.
+	publicAPI bool
 }
 
 func newSubject(t *testing.T, kind string) subject {
 	t.Helper()
 	switch kind {
 	case mySQL:
-		return subject{testrig.MySQL(t), t, kind}
+		return subject{Database: testrig.MySQL(t), t: t, kind: kind}
 	case mariaDB:
-		return subject{testrig.MariaDB(t), t, kind}
+		return subject{Database: testrig.MariaDB(t), t: t, kind: kind}
 	case postgreSQL:
-		return subject{testrig.Postgres(t), t, kind}
+		return subject{Database: testrig.Postgres(t), t: t, kind: kind}
 	}
-	return subject{testrig.SQLite(t), t, kind}
+	return subject{Database: testrig.SQLite(t), t: t, kind: kind}
 }
 
-// on runs a test on a fresh database of each kind.
+// on runs a test on a fresh database of each kind, and on both ways of reading MySQL's rows.
 func on(t *testing.T, kinds []string, test func(*testing.T, subject)) {
 	t.Parallel()
 	for _, kind := range kinds {
@@ -58,6 +60,14 @@ func on(t *testing.T, kinds []string, test func(*testing.T, subject)) {
 			t.Parallel()
 			test(t, newSubject(t, kind))
 		})
+		if slices.Contains(mySQLish(), kind) {
+			t.Run(kind+" by the public API", func(t *testing.T) {
+				t.Parallel()
+				s := newSubject(t, kind)
+				s.publicAPI = true
+				test(t, s)
+			})
+		}
 	}
 }
 
@@ -104,6 +114,9 @@ func (s subject) open(settings dialect.Settings) dialect.Database {
 	db, problems := driver(s.kind).Open(settings)
 	if err := problems.Err(); err != nil {
 		s.t.Fatal(err)
+	}
+	if slices.Contains(mySQLish(), s.kind) {
+		mysql.ReadPackets(db, !s.publicAPI)
 	}
 	return db
 }

@@ -150,6 +150,25 @@ func TestMySQLTypesFollowTheJavaDriverOfTheURL(t *testing.T) {
 	})
 }
 
+func TestMySQLExpressionsKeepTheirFractions(t *testing.T) {
+	on(t, mySQLish(), func(t *testing.T, s subject) {
+		s.run(`CREATE TABLE t (text VARCHAR(30), format VARCHAR(30), seconds DOUBLE, whole DATETIME);
+			INSERT INTO t VALUES ('1970-01-01 00:00:01.25', '%Y-%m-%d %H:%i:%s.%f', 1.25, '1970-01-01')`)
+		c := s.connect(dialect.Settings{})
+		for _, expression := range []string{"STR_TO_DATE(text, format)", "CAST(FROM_UNIXTIME(seconds) AS DATETIME(6))", "SEC_TO_TIME(seconds)",
+			"TIMESTAMP(text)", "whole + INTERVAL seconds SECOND", "CONVERT_TZ(text, '+00:00', '+00:00')", "TIMEDIFF(text, whole)", "MAKETIME(0, 0, seconds)"} {
+			equal(t, expression, c.values("SELECT "+expression+" FROM t"), []string{"1250000"})
+		}
+		// MariaDB gives this one no fixed number of digits, so the driver refuses to print it.
+		const unfixed = "SELECT FROM_UNIXTIME(seconds) FROM t"
+		if s.kind == mariaDB && s.publicAPI {
+			wantError(t, try(t.Context(), c.db, unfixed), permanent, "illegal decimals")
+		} else {
+			equal(t, unfixed, c.values(unfixed), []string{"1250000"})
+		}
+	})
+}
+
 func TestAZeroDateInANotNullColumnNeedsCompleteTypes(t *testing.T) {
 	on(t, mySQLish(), func(t *testing.T, s subject) {
 		s.run("SET sql_mode = ''; CREATE TABLE t (d DATETIME NOT NULL); INSERT INTO t VALUES ('0000-00-00')")

@@ -1,7 +1,7 @@
 package mysql
 
 import (
-	"encoding/binary"
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -41,99 +41,67 @@ type reader struct {
 // firstDay is 0001-01-01, which zeroDateTimeBehavior=ROUND puts for a zero date.
 const firstDay = -719162
 
-// decodeRow fills the cells from a row's packet, and reports whether that was well-formed.
-func (r *rows) decodeRow(packet []byte) bool {
-	// A zero byte comes first, and then a bit for each null, of which the first two are unused.
-	start := 1 + (len(r.cells)+2+7)/8
-	if len(packet) < start {
-		return false
+// readValues fills the cells from the next row, through the driver's public API.
+func (r *rows) readValues() error {
+	if err := r.result.Next(r.values); err != nil {
+		return err
 	}
-	nulls, rest := packet[1:start], packet[start:]
-	r.scratch = r.scratch[:0]
-	for i := range r.cells {
-		cell, how := &r.cells[i], &r.readers[i]
+	for i, value := range r.values {
+		cell := &r.cells[i]
 		cell.State, cell.N, cell.B = dialect.Value, 0, nil
-		if nulls[(i+2)/8]&(1<<((i+2)%8)) != 0 {
+		switch v := value.(type) {
+		case nil:
 			cell.State = dialect.Null
-			continue
-		}
-		size := uint64(how.width)
-		if size == 0 {
-			size, rest = cutLength(rest)
-		}
-		if size > uint64(len(rest)) {
-			return false
-		}
-		value := rest[:size:size]
-		switch rest = rest[size:]; how.decoder {
-		case decodeBytes:
-			cell.B = value
-		case decodeInteger:
-			if cell.N = integer(value, how.unsigned); cell.N < 0 && how.unsigned {
-				*cell = dialect.Invalidf("%d does not fit int64; set types=complete", uint64(cell.N))
+		case int64:
+			if r.readers[i].decoder == decodeInteger {
+				cell.N = v
+			} else {
+				*cell = r.decodeNumber(i, v)
 			}
-		case decodeFloat:
-			if cell.N = integer(value, true); size == 4 {
-				cell.N = int64(math.Float64bits(float64(math.Float32frombits(uint32(cell.N)))))
-			}
-		case decodeDate, decodeTimestamp:
-			r.decodeMoment(i, value)
+		case float32:
+			cell.N = int64(math.Float64bits(float64(v)))
+		case float64:
+			cell.N = int64(math.Float64bits(v))
+		case []byte:
+			r.decodeText(i, v)
 		default:
-			*cell = r.decodeOther(i, value)
+			return errDriver
 		}
 	}
-	return len(rest) == 0
+	return nil
 }
 
-// cutLength reads the length before a value. A malformed one is longer than any packet.
-func cutLength(b []byte) (uint64, []byte) {
-	switch {
-	case len(b) > 0 && b[0] < 0xfb:
-		return uint64(b[0]), b[1:]
-	case len(b) > 2 && b[0] == 0xfc:
-		return uint64(binary.LittleEndian.Uint16(b[1:])), b[3:]
-	case len(b) > 3 && b[0] == 0xfd:
-		return uint64(binary.LittleEndian.Uint32(b) >> 8), b[4:]
-	case len(b) > 8 && b[0] == 0xfe:
-		return binary.LittleEndian.Uint64(b[1:]), b[9:]
-	}
-	return math.MaxUint64, nil
-}
-
-// integer reads 1, 2, 4 or 8 bytes.
-func integer(b []byte, unsigned bool) int64 {
-	var n uint64
-	switch len(b) {
-	case 8:
-		return int64(binary.LittleEndian.Uint64(b))
-	case 4:
-		n = uint64(binary.LittleEndian.Uint32(b))
-	case 2:
-		n = uint64(binary.LittleEndian.Uint16(b))
+// decodeText reads a value that the driver gives as bytes. It prints dates, times and numbers beyond int64.
+func (r *rows) decodeText(i int, text []byte) {
+	switch cell, how := &r.cells[i], &r.readers[i]; how.decoder {
+	case decodeBytes:
+		cell.B = text
+	case decodeDate, decodeTimestamp:
+		var micros int64
+		if how.decoder == decodeTimestamp {
+			micros, _, _ = civil.CutClock(text[len("0000-00-00 "):])
+		}
+		r.decodeMoment(i, civil.Digits(text[:4]), civil.Digits(text[5:7]), civil.Digits(text[8:10]), micros)
+	case decodeTime, decodeTimeText:
+		text, negative := bytes.CutPrefix(text, []byte("-"))
+		hours, rest, _ := bytes.Cut(text, []byte(":"))
+		micros, _, _ := civil.CutClock(append([]byte("00:"), rest...)) // It takes no hour beyond 24.
+		*cell = r.decodeTime(how, negative, civil.Digits(hours)*civil.Hour+micros)
+	case decodeBit, decodeBitText:
+		*cell = r.decodeNumber(i, int64(bigEndian(text)))
 	default:
-		n = uint64(b[0])
+		n, _ := strconv.ParseUint(string(text), 10, 64)
+		*cell = r.decodeNumber(i, int64(n))
 	}
-	if unsigned {
-		return int64(n)
-	}
-	unused := 64 - 8*len(b)
-	return int64(n<<unused) >> unused
 }
 
-// clock reads an hour, a minute, a second and four bytes of microseconds.
-func clock(b []byte) int64 {
-	return int64(b[0])*civil.Hour + int64(b[1])*civil.Minute + int64(b[2])*civil.Second + int64(binary.LittleEndian.Uint32(b[3:]))
-}
-
-// decodeMoment reads a year, a month, a day and a clock, of which the server leaves out trailing zeros.
-func (r *rows) decodeMoment(i int, value []byte) {
-	var b [11]byte
-	copy(b[:], value)
-	year, timed := int64(binary.LittleEndian.Uint16(b[:])), r.readers[i].decoder == decodeTimestamp
-	days, ok := civil.Days(year, int64(b[2]), int64(b[3]))
-	switch zero := year == 0 && b[2] == 0 && b[3] == 0; {
+// decodeMoment fills its cell in place, since copying one costs more than decoding it.
+func (r *rows) decodeMoment(i int, year, month, day, micros int64) {
+	timed := r.readers[i].decoder == decodeTimestamp
+	days, ok := civil.Days(year, month, day)
+	switch zero := year == 0 && month == 0 && day == 0; {
 	case ok && timed:
-		r.cells[i].N = days*civil.Day + clock(b[4:])
+		r.cells[i].N = days*civil.Day + micros
 	case ok:
 		r.cells[i].N = days
 	case zero && timed:
@@ -141,52 +109,40 @@ func (r *rows) decodeMoment(i int, value []byte) {
 	case zero:
 		r.cells[i] = r.zeroDate(i, firstDay)
 	default:
-		text := fmt.Appendf(nil, "%04d-%02d-%02d", year, b[2], b[3])
+		text := fmt.Appendf(nil, "%04d-%02d-%02d", year, month, day)
 		if timed {
-			text = appendClock(append(text, ' '), clock(b[4:]), r.readers[i].digits)
+			text = appendClock(append(text, ' '), micros, r.readers[i].digits)
 		}
 		r.cells[i] = dialect.Invalidf("%s is not a date; correct the row, or read the column with CAST(... AS CHAR) in a query", text)
 	}
 }
 
-func (r *rows) decodeOther(i int, value []byte) dialect.Cell {
-	switch how := r.readers[i]; how.decoder {
-	case decodeBoolean:
-		n := integer(value, how.unsigned)
-		if n != 0 && n != 1 && r.types.complete {
+// decodeNumber takes the bits of an integer, which may be unsigned.
+func (r *rows) decodeNumber(i int, n int64) dialect.Cell {
+	switch how := &r.readers[i]; {
+	case how.decoder == decodeIntegerText, how.decoder == decodeBitText:
+		start := len(r.scratch)
+		r.scratch = strconv.AppendUint(r.scratch, uint64(n), 10)
+		return dialect.Cell{B: r.scratch[start:]}
+	case how.decoder == decodeInteger && how.unsigned && n < 0:
+		return dialect.Invalidf("%d does not fit int64; set types=complete", uint64(n))
+	case how.decoder == decodeBit && n < 0:
+		return dialect.Invalidf("%d does not fit int8; set types=complete", uint64(n))
+	case how.decoder == decodeBoolean && n != 0:
+		if n != 1 && r.types.complete {
 			return dialect.Invalidf("%d is not a boolean; remove transformedBitIsBoolean from the URL", n)
 		}
-		if n != 0 {
-			n = 1
-		}
-		return dialect.Cell{N: n}
-	case decodeYear:
-		year := integer(value, true)
-		if year == 0 {
+		n = 1
+	case how.decoder == decodeYear:
+		if n == 0 {
 			return r.zeroDate(i, firstDay)
 		}
-		days, _ := civil.Days(year, 1, 1)
-		return dialect.Cell{N: days}
-	case decodeTime, decodeTimeText:
-		return r.decodeTime(how, value)
-	case decodeBit:
-		n := bigEndian(value)
-		if n > math.MaxInt64 {
-			return dialect.Invalidf("%d does not fit int8; set types=complete", n)
-		}
-		return dialect.Cell{N: int64(n)}
-	case decodeBitText:
-		return r.digits(bigEndian(value))
-	default:
-		return r.digits(uint64(integer(value, true)))
+		n, _ = civil.Days(n, 1, 1)
 	}
+	return dialect.Cell{N: n}
 }
 
-// decodeTime reads a sign, four bytes of days and a clock, of which the server leaves out trailing zeros.
-func (r *rows) decodeTime(how reader, value []byte) dialect.Cell {
-	var b [12]byte
-	copy(b[:], value)
-	negative, micros := b[0] != 0, int64(binary.LittleEndian.Uint32(b[1:]))*civil.Day+clock(b[5:])
+func (r *rows) decodeTime(how *reader, negative bool, micros int64) dialect.Cell {
 	if how.decoder == decodeTime && !negative && micros < civil.Day {
 		return dialect.Cell{N: micros}
 	}
@@ -218,12 +174,6 @@ func appendClock(dst []byte, micros int64, digits int) []byte {
 	dst = strconv.AppendInt(dst, civil.Second+micros%civil.Second, 10) // The leading 1 keeps the zeros.
 	dst[point] = '.'
 	return dst[:point+1+digits]
-}
-
-func (r *rows) digits(n uint64) dialect.Cell {
-	start := len(r.scratch)
-	r.scratch = strconv.AppendUint(r.scratch, n, 10)
-	return dialect.Cell{B: r.scratch[start:]}
 }
 
 func bigEndian(b []byte) uint64 {

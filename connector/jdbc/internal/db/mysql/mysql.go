@@ -26,6 +26,8 @@ type database struct {
 	types       types
 	denials     denials
 	trxCache    trxCache
+	// readsPackets is set if rows bypass the public API of the driver.
+	readsPackets bool
 }
 
 // Driver serves jdbc:mysql: and jdbc:mariadb: URLs.
@@ -57,18 +59,19 @@ func newDatabase(u jdbcurl.URL, p *jdbcurl.Properties, s dialect.Settings) diale
 	mariaDB := u.Subprotocol == "mariadb" || p.Bool("permitMysqlScheme")
 	narrow := p.First("nullDatabaseMeansCurrent", "nullCatalogMeansCurrent")
 	return &database{
-		hosts:       dial.Hosts{List: u.Hosts, Shuffle: u.Mode == "loadbalance", Timeout: p.Millis("connectTimeout")},
-		name:        u.Database,
-		user:        p.String("user"),
-		password:    p.Secret("password"),
-		security:    readSecurity(p, mariaDB),
-		readTimeout: p.Millis("socketTimeout"),
-		compress:    p.Bool("useCompression"),
-		setup:       readSetup(p, s.Isolation),
-		currentOnly: p.Bool(narrow) || (mariaDB && !p.Has(narrow)),
-		mariaDBURL:  u.Subprotocol == "mariadb",
-		types:       readTypes(p, mariaDB, s.Complete),
-		trxCache:    trxCache{turn: make(chan struct{}, 1)},
+		hosts:        dial.Hosts{List: u.Hosts, Shuffle: u.Mode == "loadbalance", Timeout: p.Millis("connectTimeout")},
+		name:         u.Database,
+		user:         p.String("user"),
+		password:     p.Secret("password"),
+		security:     readSecurity(p, mariaDB),
+		readTimeout:  p.Millis("socketTimeout"),
+		compress:     p.Bool("useCompression"),
+		setup:        readSetup(p, s.Isolation),
+		currentOnly:  p.Bool(narrow) || (mariaDB && !p.Has(narrow)),
+		mariaDBURL:   u.Subprotocol == "mariadb",
+		types:        readTypes(p, mariaDB, s.Complete),
+		trxCache:     trxCache{turn: make(chan struct{}, 1)},
+		readsPackets: hasTestedDriver(),
 	}
 }
 

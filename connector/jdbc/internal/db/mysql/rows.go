@@ -10,8 +10,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/go-sql-driver/mysql"
-
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
 )
@@ -25,26 +23,21 @@ type result interface {
 
 var errDriver = errors.New("this version of the MySQL driver is not built as expected")
 
-// nextPacket is the driver's own step before it decodes a row. Its Next would allocate for each value
-// and print each date, which costs more than all else that is done with the row.
-//
-//go:linkname nextPacket github.com/go-sql-driver/mysql.(*mysqlRows).readRowPacket
-func nextPacket(rows unsafe.Pointer, binary bool) ([]byte, error)
-
 type rows struct {
 	ctx       context.Context
 	conn      *conn
 	statement driver.Stmt
 	result    driver.Rows
-	// packets is result, as nextPacket takes it.
+	// packets is result, as nextPacket takes it. If it is nil, the driver decodes each row into values.
 	packets unsafe.Pointer
+	values  []driver.Value
 	types   types
 	columns []dialect.Column
 	readers []reader
 	cells   []dialect.Cell
 	scratch []byte
-	// ahead is the first row's packet, until Next has taken it.
-	ahead []byte
+	// ahead is set while cells holds the first row, until Next has returned it.
+	ahead bool
 	// end is io.EOF or the error that ended the result.
 	end error
 }
@@ -96,11 +89,11 @@ func (c *conn) execute(ctx context.Context, sql string) (*rows, error) {
 		r.finish(err)
 		return nil, err
 	}
-	if r.ahead, err = nextPacket(r.packets, true); err != nil {
-		if err = r.stop(err); err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
-			return nil, err
-		}
+	_, err = r.Next()
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
+		return nil, err
 	}
+	r.ahead = err == nil
 	return r, nil
 }
 
@@ -118,12 +111,12 @@ func (r *rows) start() (err error) {
 	if err != nil {
 		return err
 	}
-	base := member(reflect.Indirect(reflect.ValueOf(r.result)), "mysqlRows")
-	if !base.CanAddr() {
-		return errDriver
-	}
-	r.packets = base.Addr().UnsafePointer()
 	n := len(fields)
+	if r.conn.db.readsPackets {
+		r.usePackets()
+	} else {
+		r.values = make([]driver.Value, n)
+	}
 	r.columns, r.readers, r.cells = make([]dialect.Column, n), make([]reader, n), make([]dialect.Cell, n)
 	for i, f := range fields {
 		r.columns[i], r.readers[i] = r.types.plan(f)
@@ -164,18 +157,17 @@ func member(v reflect.Value, name string) reflect.Value {
 func (r *rows) Columns() []dialect.Column { return r.columns }
 
 func (r *rows) Next() ([]dialect.Cell, error) {
-	if r.end != nil {
-		return nil, r.end
-	}
 	var err error
-	packet := r.ahead
-	if packet == nil {
-		packet, err = nextPacket(r.packets, true)
-	} else {
-		r.ahead = nil
-	}
-	if err == nil && !r.decodeRow(packet) {
-		err = mysql.ErrMalformPkt
+	r.scratch = r.scratch[:0]
+	switch {
+	case r.end != nil:
+		return nil, r.end
+	case r.ahead:
+		r.ahead = false
+	case r.packets != nil:
+		err = r.readPacket()
+	default:
+		err = r.readValues()
 	}
 	if err != nil {
 		return nil, r.stop(err)
