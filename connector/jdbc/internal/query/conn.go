@@ -42,14 +42,14 @@ func New(s *settings.Connector, db dialect.Conn, watcher func(server string) *po
 }
 
 // Connect returns a described table on a connection of its own, and a function that closes that.
-func Connect(ctx context.Context, t *table.Table) (c *Conn, disconnect func() error, err error) {
+func Connect(ctx context.Context, t *table.Table) (c *Conn, disconnect func(), err error) {
 	db, err := t.Settings.Database.Connect(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	c = New(t.Settings, db, nil)
 	c.Table = t
-	return c, db.Close, nil
+	return c, func() { _ = db.Close() }, nil
 }
 
 // Describe asks the database about a target. It reports every setting that does not suit it.
