@@ -15,25 +15,30 @@ import (
 // cannot be read back, and nor can records that lack the key's columns. It is stored.
 type lineage struct {
 	TopicID string `json:"topic_id"`
+	// Book names that ledger's part for the table.
+	Book string `json:"book,omitempty"`
 	// Loss is the token of such a break, until the user accepts it.
 	Loss string `json:"loss,omitempty"`
 }
 
 // follow returns what holds for a ledger that has just been opened.
 func (l lineage) follow(book outlet.Book, format changes.Format, accepted []string) lineage {
-	broken := book.New && (format == changes.Versioned || book.Unreadable > 0)
+	// A book is new only once, and the task may end before its first checkpoint.
+	replaced := book.New || l.Book != "" && l.Book != book.Name
+	broken := replaced && (format == changes.Versioned || book.Unreadable > 0)
 	topicID := fmt.Sprint(format, " ", book.TopicID) // Rows that were sent in another format never had versions.
 	// Versions that were on their way as the topic was replaced, or were mirrored into it, are in no ledger.
 	hadVersions := strings.HasPrefix(l.TopicID, string(changes.Versioned))
 	strayVersions := hadVersions && format == changes.Versioned && book.New && !book.Blank
 	switch {
 	case strayVersions:
-		return lineage{TopicID: topicID, Loss: newLossToken()}
+		return lineage{TopicID: topicID, Book: book.Name, Loss: newLossToken()}
 	case l.TopicID != topicID, slices.Contains(accepted, l.Loss) && !broken:
-		return lineage{TopicID: topicID}
+		return lineage{TopicID: topicID, Book: book.Name}
 	case broken:
 		l.Loss = newLossToken()
 	}
+	l.Book = book.Name
 	return l
 }
 

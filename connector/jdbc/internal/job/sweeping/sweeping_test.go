@@ -10,6 +10,8 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jobtest"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
 	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/outlet/changes"
 	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
@@ -81,6 +83,23 @@ func TestSweepsKeepToTheirShareAndTheirInterval(t *testing.T) {
 
 func TestTheSweepIsStoredAsBefore(t *testing.T) {
 	at := time.Unix(1_700_000_000, 0).UTC()
-	text, _ := json.Marshal(stored{Position: sweep.Position{After: []byte("7"), Ended: at, Rows: 8}, route: route{"s", at}, Spelling: 9, Filling: true, Lineage: lineage{"row x", "token"}})
+	text, _ := json.Marshal(stored{Position: sweep.Position{After: []byte("7"), Ended: at, Rows: 8}, route: route{"s", at}, Spelling: 9, Filling: true, Lineage: lineage{TopicID: "row x", Loss: "token"}})
 	fixture.Pinned(t, "sweep-v2.txt", map[string][]byte{"S": text})
+}
+
+func TestALostLedgerOfVersionsIsReportedEvenIfItsSuccessorIsNoLongerNew(t *testing.T) {
+	first := outlet.Book{Name: "first", TopicID: "topic", New: true, Blank: true}
+	stored := lineage{}.follow(first, changes.Versioned, nil)
+	first.New, first.Blank = false, false
+	if got := stored.follow(first, changes.Versioned, nil); got != stored || got.Loss != "" {
+		t.Errorf("a restart made %+v of %+v", got, stored)
+	}
+	second := outlet.Book{Name: "second", TopicID: "topic"}
+	lost := stored.follow(second, changes.Versioned, nil)
+	if lost.Loss == "" || lost.follow(second, changes.Versioned, nil) != lost {
+		t.Errorf("the loss shows as %+v, or does not last", lost)
+	}
+	if got := lost.follow(second, changes.Versioned, []string{lost.Loss}); got.Loss != "" {
+		t.Errorf("once accepted: %+v", got)
+	}
 }
