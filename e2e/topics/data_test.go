@@ -125,6 +125,18 @@ func TestADataTopicThatGainsPartitionsIsNamed(t *testing.T) {
 	s.wantEachRowOnce()
 }
 
+func TestPartitionsAreCountedThoughTheWorkerIsKilledBeforeItsFirstOffset(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "offset.flush.interval.ms", "3600000")
+	s.insert(5)
+	s.Create(t, "c", s.connector)
+	s.open(s.dataTopic()).Await(t, 5)
+	s.Kill(t)
+	s.widen(s.dataTopic(), 4)
+	s.Start(t)
+	s.table("a warning", func(p progress.Table) bool { return says(p.Warnings, s.dataTopic()+" has gained partitions") })
+}
+
 func TestALedgerTopicThatWasDeletedIsSeededAgain(t *testing.T) {
 	inBothModes(t, func(t *testing.T, worker []string) {
 		s := newSite(t, worker...)

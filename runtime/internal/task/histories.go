@@ -88,8 +88,11 @@ func (r *run) openHistory(s *stream, key string) {
 	delete(members, journal.SequenceField)
 
 	all, resumes := &r.histories, len(members) > 0 || r.Needs.Ledger
-	if all.byKey[key] == nil || !resumes {
+	if all.byKey[key] == nil {
 		all.byKey[key] = &history{Cluster: r.cluster}
+	}
+	if !resumes {
+		all.byKey[key].forgetLosses()
 	}
 	h := &openHistory{history: all.byKey[key], key: key, storable: resumes || all.stored[key] != nil, sendsDeltas: r.Needs.Sums}
 	h.changed = !bytes.Equal(h.encode(), all.stored[key])
@@ -104,17 +107,41 @@ const stateLostWarning = "the state that the stored offset names is gone, as aft
 	"the open window is sent again, and these are forgotten: window counts, unfinished resyncs, the columns that changes of the table " +
 	"and masks are checked against, the account of skipped and dropped rows, and whether ids have started again"
 
-// noteRows adds the topics of a chunk's rows to its stream's history. The caller holds the mutex.
-func (r *run) noteRows(c *chunk) {
+// noteRows adds the topics of a chunk's rows to its stream's history, and reports whether one gets its first
+// keyed records. The caller holds the mutex.
+func (r *run) noteRows(c *chunk) (news bool) {
 	if c.rows == 0 {
-		return // Markers come by themselves, and are no rows.
+		return false // Markers come by themselves, and are no rows.
 	}
 	for _, records := range c.runs {
 		shape, holdsRows := r.topics.ofRows(records.Topic)
 		if holdsRows && records.Len() > 0 {
-			r.histories.open[c.stream].sent(records.Topic, shape, records.Part(0, 0) != nil)
+			news = r.histories.open[c.stream].sent(records.Topic, shape, records.Part(0, 0) != nil) || news
 		}
 	}
+	return news
+}
+
+// announce has a topic that is about to get its first keyed records stored in the history before they go.
+// After a crash, nothing else could tell how many partitions their keys were spread over.
+func (s *stream) announce(ctx context.Context, c *chunk) error {
+	r := s.run
+	r.mu.Lock()
+	h := r.histories.open[s]
+	news := r.noteRows(c) && (h.storable || c.checkpoint != nil)
+	h.storable = h.storable || news
+	r.mu.Unlock()
+	if !news || !s.KeepsState() || r.Worker.ExactlyOnce() {
+		return nil // A transaction takes the history together with the records.
+	}
+	if err := s.enqueue(ctx, &chunk{stream: s}); err != nil {
+		return err
+	}
+	// Only a warning depends on it, so rows do not wait out a fault of the state topic.
+	limited, cancel := context.WithTimeout(ctx, r.Worker.Millis("offset.flush.timeout.ms"))
+	defer cancel()
+	_ = s.ticket().await(limited, &s.saved, r.urgent.Send)
+	return ctx.Err()
 }
 
 // collectHistory adds a stream's history to a commit, if it has changed. The caller holds the mutex.

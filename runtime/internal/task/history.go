@@ -64,20 +64,27 @@ func (h *history) isLate(topic string) bool {
 	return late && h.index(main) >= 0
 }
 
-// sent notes that rows are on their way to a topic.
-func (h *history) sent(topic string, shape kafka.Shape, keyed bool) {
+// sent notes that rows are on their way to a topic, and reports whether they are its first with keys.
+func (h *history) sent(topic string, shape kafka.Shape, keyed bool) (news bool) {
 	i := h.index(topic)
 	if i < 0 {
 		h.Topics = append(h.Topics[max(0, len(h.Topics)-mostTopics+1):], written{Name: topic})
 		i = len(h.Topics) - 1
 	}
 	w := &h.Topics[i]
+	before := *w
 	if !w.shape().Exists() {
-		w.ID, w.Partitions, h.changed = shape.ID, shape.Partitions, true
+		w.ID, w.Partitions = shape.ID, shape.Partitions
 	}
-	if keyed && !w.Keyed {
-		w.Keyed, h.changed = true, true
-	}
+	w.Keyed = w.Keyed || keyed
+	h.changed = h.changed || *w != before
+	return keyed && *w != before
+}
+
+// forgetLosses is for a stream that starts from its first row. Only the topics with keys still matter.
+func (h *history) forgetLosses() {
+	h.Resync = ""
+	h.Topics = slices.DeleteFunc(h.Topics, func(w written) bool { return !w.Keyed || w.Lost || w.Mirrored })
 }
 
 // observe takes in the present shapes of some topics.

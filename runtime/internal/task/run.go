@@ -178,7 +178,6 @@ func (r *run) Open(name string, partition connector.Partition) connector.Stream 
 func (r *run) produce(ctx context.Context, c *chunk) {
 	r.mu.Lock()
 	broken := c.stream.broken
-	r.noteRows(c)
 	r.produced++
 	r.mu.Unlock()
 	for _, records := range c.runs {

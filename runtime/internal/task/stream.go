@@ -120,6 +120,9 @@ func (s *stream) send(ctx context.Context, batch connector.Batch, checkpoint *co
 		checkpoint.State = nil
 	}
 	c.checkpoint = checkpoint
+	if err := s.announce(ctx, c); err != nil {
+		return err
+	}
 	return s.enqueue(ctx, c)
 }
 
