@@ -85,7 +85,7 @@ func (p *Proof) Hold(ledger string, f Filter, gone, rows int64) (token string) {
 		p.Holds++
 		p.Held, p.HeldOf = gone, rows
 	}
-	return fmt.Sprintf("%08x", uint32(xxh3.HashString(fmt.Sprintf("%s %d %d", ledger, p.Holds, f))))
+	return TokenOf(fmt.Sprintf("%s %d %d", ledger, p.Holds, f))
 }
 
 // EndHold ends the hold, if there is one.

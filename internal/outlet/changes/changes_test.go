@@ -9,31 +9,11 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
-func sampleRow() connector.Batch {
-	optional := func(t connector.Type) *connector.Schema { return &connector.Schema{Type: t, Optional: true} }
-	v := connector.NewVector(&connector.Schema{Type: connector.Struct, Fields: []connector.Field{
-		{Name: "id", Schema: &connector.Schema{Type: connector.Int32}}, {Name: "code", Schema: optional(connector.String)},
-		{Name: "at", Schema: connector.Logical(connector.TimestampName, false)}, {Name: "price", Schema: connector.Decimal(6, 2, true)},
-		{Name: "weight", Schema: optional(connector.Float64)}, {Name: "none", Schema: optional(connector.Bytes)},
-		{Name: "tags", Schema: &connector.Schema{Type: connector.Array, Items: optional(connector.Boolean)}},
-	}})
-	v.Field(0).AppendInt(-7)
-	v.Field(1).AppendBytes([]byte("é"))
-	v.Field(2).AppendInt(1_700_000_000_000)
-	v.Field(3).AppendBytes([]byte{0xfb, 0x2e})
-	v.Field(4).AppendFloat(0.5)
-	v.Field(5).AppendNull()
-	v.Field(6).Items().AppendBool(true)
-	v.Field(6).Items().AppendNull()
-	v.Field(6).EndRow()
-	v.EndRow()
-	return connector.Batch{Len: 1, Value: v}
-}
-
 func TestAStoredValueThatItsColumnCannotHoldIsAnError(t *testing.T) {
-	row := sampleRow()
+	row := fixture.Row()
 	shape := Shape{Format: Versioned, Key: []string{"id"}}
 	before, _ := New(shape, row)
 	before.Describe(row.Value, 0)

@@ -20,6 +20,10 @@ import (
 
 // Sink is the stream that a book belongs to. What it is given goes out, as one, with the next rows.
 type Sink interface {
+	// Stage adds the records of a batch, and returns the rows that errors.tolerance=all lets go. keep may be nil.
+	Stage(ctx context.Context, batch connector.Batch, keep Filter) ([]outlet.Skip, error)
+	// KeyOf encodes the key of a batch's one row.
+	KeyOf(ctx context.Context, row connector.Batch) ([]byte, error)
 	// Tombstone adds one for a topic that exists, and Note adds a record for the ledger's topic.
 	Tombstone(topic string, key []byte)
 	Note(key, value []byte)
@@ -33,6 +37,10 @@ type Sink interface {
 	Claim(topic string)
 	Writers(ctx context.Context, topic string) ([]Writer, error)
 }
+
+// Filter is shown each record with the row that it came from, and says whether to send it. What it adds
+// itself goes before the batch.
+type Filter func(row int, key, value []byte) (bool, error)
 
 // Book is one table's part of the ledger. One goroutine uses it at a time.
 type Book struct {

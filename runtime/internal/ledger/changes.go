@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -9,14 +10,18 @@ import (
 	"github.com/tidemark/tidemark/internal/outlet/changes"
 )
 
-// enterChanges enters rows, and returns the versions or deltas that they call for.
-func (b *Book) enterChanges(ctx context.Context, rows outlet.Rows) (connector.Batch, error) {
+// enterChanges enters rows, and stages the versions or deltas that they call for.
+func (b *Book) enterChanges(ctx context.Context, rows outlet.Rows) error {
 	for row := range rows.Len {
 		if err := b.enterChange(ctx, rows, row); err != nil {
-			return connector.Batch{}, err
+			return err
 		}
 	}
-	return b.changes.Take(rows.Topic), nil
+	_, err := b.out.Stage(ctx, b.changes.Take(rows.Topic), nil) // These formats allow no skipping.
+	if refused, ok := errors.AsType[*connector.RowError](err); ok {
+		refused.Row = b.changes.Origin(refused.Row)
+	}
+	return err
 }
 
 func (b *Book) enterChange(ctx context.Context, rows outlet.Rows, row int) error {

@@ -2,9 +2,9 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
-	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 
@@ -40,8 +40,8 @@ func (b *Book) sourceOf(e Entry) string {
 }
 
 // Remove deletes the leftovers whose entries nothing has touched since they were found, and counts them in
-// a receipt. It returns the versions or deltas that are to be encoded for that.
-func (b *Book) Remove(leftovers []outlet.Leftover, counts *outlet.Receipt) (connector.Batch, error) {
+// a receipt.
+func (b *Book) Remove(ctx context.Context, leftovers []outlet.Leftover, counts *outlet.Receipt) error {
 	for _, l := range leftovers {
 		e, err := b.entry(l.Identity)
 		switch {
@@ -61,11 +61,12 @@ func (b *Book) Remove(leftovers []outlet.Leftover, counts *outlet.Receipt) (conn
 			counts.Deleted++
 		}
 		if err != nil {
-			return connector.Batch{}, err
+			return err
 		}
 	}
 	if b.plan != nil {
-		return connector.Batch{}, nil
+		return nil
 	}
-	return b.changes.Take(b.table.Sample.Topic), nil
+	_, err := b.out.Stage(ctx, b.changes.Take(b.table.Sample.Topic), nil)
+	return err
 }

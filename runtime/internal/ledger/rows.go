@@ -14,32 +14,26 @@ import (
 	"github.com/tidemark/tidemark/internal/record/digest"
 )
 
-// Admit begins the way of some rows through the book, and returns what is to be encoded for them. Under
-// the row format that is the rows themselves, and each record is then shown to Enter.
-func (b *Book) Admit(ctx context.Context, rows outlet.Rows) (connector.Batch, error) {
+// Enter takes some rows through the book, and has the sink stage the records that they call for.
+func (b *Book) Enter(ctx context.Context, rows outlet.Rows, receipt *outlet.Receipt) (err error) {
 	b.sent = append(b.sent[:0], make([]bool, rows.Len)...)
-	if err := b.fit(ctx, rows.Batch); err != nil || b.plan != nil {
-		return rows.Batch, err
+	receipt.Sent = b.sent
+	if err := b.fit(ctx, rows.Batch); err != nil {
+		return err
 	}
-	return b.enterChanges(ctx, rows)
+	if b.plan == nil {
+		return b.enterChanges(ctx, rows)
+	}
+	keep := func(row int, key, value []byte) (bool, error) { return b.enterRecord(ctx, rows, row, key, value) }
+	if receipt.Skipped, err = b.out.Stage(ctx, rows.Batch, keep); err != nil || rows.Stamp == 0 {
+		return err
+	}
+	receipt.Skipped, err = b.spare(ctx, rows, receipt.Skipped)
+	return err
 }
 
-// EntersRecords reports whether Enter is wanted.
-func (b *Book) EntersRecords() bool { return b.plan != nil }
-
-// RowOf returns which of the admitted rows gave a row of what Admit returned.
-func (b *Book) RowOf(admitted int) int {
-	if b.plan != nil {
-		return admitted
-	}
-	return b.changes.Origin(admitted)
-}
-
-// Sent tells which of the admitted rows called for a record.
-func (b *Book) Sent() []bool { return b.sent }
-
-// Enter decides whether a row's record is to be sent, and makes its entry say so.
-func (b *Book) Enter(ctx context.Context, rows outlet.Rows, row int, key, value []byte) (bool, error) {
+// enterRecord decides whether a row's record is to be sent, and makes its entry say so.
+func (b *Book) enterRecord(ctx context.Context, rows outlet.Rows, row int, key, value []byte) (bool, error) {
 	record, err := b.digest(ctx, key, value)
 	if err != nil {
 		return false, &connector.RowError{Row: row, Err: err}
@@ -58,13 +52,12 @@ func (b *Book) newEntry(origin outlet.Origin, fingerprint uint64) Entry {
 	return Entry{Fingerprint: fingerprint, Source: origin.Source, Spelling: b.table.Spelling, Residue: origin.Residue}
 }
 
-// Spare stamps the entries of the rows that a sweep found and could not make records of, since they
+// spare stamps the entries of the rows that a sweep found and could not make records of, since they
 // would otherwise look deleted. It returns those of the rows that belong in the topic.
-// keyOf encodes the key of a batch's one row.
-func (b *Book) Spare(ctx context.Context, rows outlet.Rows, skipped []outlet.Skip, keyOf func(connector.Batch) ([]byte, error)) (wanted []outlet.Skip, err error) {
+func (b *Book) spare(ctx context.Context, rows outlet.Rows, skipped []outlet.Skip) (wanted []outlet.Skip, err error) {
 	for _, skip := range skipped {
 		found := false
-		key, err := keyOf(b.plan.StandIn(rows.Batch, skip.Row))
+		key, err := b.out.KeyOf(ctx, b.plan.StandIn(rows.Batch, skip.Row))
 		if err == nil {
 			found, err = b.stampByKey(ctx, key, rows.Stamp)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/record"
 	"github.com/tidemark/tidemark/internal/record/digest"
+	"github.com/tidemark/tidemark/runtime/internal/ledger"
 )
 
 var _ outlet.Stream = (*stream)(nil)
@@ -32,11 +33,18 @@ func (s *stream) Deliver(ctx context.Context, d outlet.Delivery) (receipt outlet
 	return receipt, err
 }
 
-func (s *stream) deliver(ctx context.Context, d outlet.Delivery, receipt *outlet.Receipt) error {
-	if err := s.stageRows(ctx, d.Rows, receipt); err != nil {
-		return err
+func (s *stream) deliver(ctx context.Context, d outlet.Delivery, receipt *outlet.Receipt) (err error) {
+	switch {
+	case d.Rows.Len == 0:
+	case s.book == nil:
+		receipt.Skipped, err = s.stageBatch(ctx, d.Rows.Batch, nil)
+	default:
+		err = s.book.Enter(ctx, d.Rows, receipt)
 	}
-	if err := s.stageDeletes(ctx, d.Deletes, receipt); err != nil {
+	if err == nil && len(d.Deletes) > 0 {
+		err = s.book.Remove(ctx, d.Deletes, receipt)
+	}
+	if err != nil {
 		return err
 	}
 	for _, m := range d.Markers {
@@ -55,57 +63,13 @@ func (s *stream) deliver(ctx context.Context, d outlet.Delivery, receipt *outlet
 			return err
 		}
 	}
-	err := s.send(ctx, connector.Batch{}, d.Checkpoint)
+	err = s.send(ctx, connector.Batch{}, d.Checkpoint)
 	receipt.Ticket = s.ticket()
 	return err
 }
 
-// stageRows takes rows through the transforms, the converters and the ledger.
-func (s *stream) stageRows(ctx context.Context, rows outlet.Rows, receipt *outlet.Receipt) (err error) {
-	if rows.Len == 0 {
-		return nil
-	}
-	if s.book == nil {
-		receipt.Skipped, err = s.stageBatch(ctx, rows.Batch, nil)
-		return err
-	}
-	batch, err := s.book.Admit(ctx, rows)
-	if err != nil {
-		return err
-	}
-	receipt.Sent = s.book.Sent()
-	var keep recordFilter
-	if s.book.EntersRecords() {
-		keep = func(row int, key, value []byte) (bool, error) { return s.book.Enter(ctx, rows, row, key, value) }
-	}
-	receipt.Skipped, err = s.stageBatch(ctx, batch, keep)
-	if refused, ok := errors.AsType[*connector.RowError](err); ok {
-		refused.Row = s.book.RowOf(refused.Row)
-	}
-	if err != nil || rows.Stamp == 0 {
-		return err
-	}
-	receipt.Skipped, err = s.book.Spare(ctx, rows, receipt.Skipped, func(row connector.Batch) ([]byte, error) { return s.keyOf(ctx, row) })
-	return err
-}
-
-func (s *stream) stageDeletes(ctx context.Context, gone []outlet.Leftover, receipt *outlet.Receipt) error {
-	if len(gone) == 0 {
-		return nil
-	}
-	batch, err := s.book.Remove(gone, receipt)
-	if err == nil {
-		_, err = s.stageBatch(ctx, batch, nil)
-	}
-	return err
-}
-
-// recordFilter is shown each record with the row that it came from, and says whether to send it. What it
-// stages itself goes before the batch.
-type recordFilter func(row int, key, value []byte) (bool, error)
-
 // stageBatch encodes a batch, and returns the rows that errors.tolerance=all lets go. keep may be nil.
-func (s *stream) stageBatch(ctx context.Context, batch connector.Batch, keep recordFilter) ([]outlet.Skip, error) {
+func (s *stream) stageBatch(ctx context.Context, batch connector.Batch, keep ledger.Filter) ([]outlet.Skip, error) {
 	c, err := s.encode(ctx, batch, keep != nil)
 	if err == nil && keep != nil {
 		err = s.filter(c, keep)
@@ -119,17 +83,9 @@ func (s *stream) stageBatch(ctx context.Context, batch connector.Batch, keep rec
 	return skipped, nil
 }
 
-func (s *stream) keyOf(ctx context.Context, row connector.Batch) (key []byte, err error) {
-	err = s.persist(ctx, func() error {
-		key, err = s.encoder.key(ctx, row)
-		return err
-	})
-	return key, err
-}
-
 // filter leaves a chunk with the records that keep wants. The others were never to be sent, so they do
 // not count as rows.
-func (s *stream) filter(c *chunk, keep recordFilter) error {
+func (s *stream) filter(c *chunk, keep ledger.Filter) error {
 	for i, all := range c.runs {
 		kept := s.run.newRecords(all.Topic, all.Headers)
 		for n := range all.Len() {

@@ -42,6 +42,18 @@ func (s *stream) openBook(ctx context.Context, topic string, table outlet.Table)
 // sink implements ledger.Sink.
 type sink struct{ *stream }
 
+func (s sink) Stage(ctx context.Context, batch connector.Batch, keep ledger.Filter) ([]outlet.Skip, error) {
+	return s.stageBatch(ctx, batch, keep)
+}
+
+func (s sink) KeyOf(ctx context.Context, row connector.Batch) (key []byte, err error) {
+	err = s.persist(ctx, func() error {
+		key, err = s.encoder.key(ctx, row)
+		return err
+	})
+	return key, err
+}
+
 func (s sink) Tombstone(topic string, key []byte) {
 	s.encoder.recordsFor(s.stage(), connector.Batch{Topic: topic}).Add(key, nil)
 }

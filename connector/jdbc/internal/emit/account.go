@@ -14,9 +14,6 @@ import (
 // Account is a table's rows that are left out, as a part of its State.
 type Account struct {
 	leftout.Rows
-	// Stranded is set once a row that was waiting is known to lie behind the cursor.
-	Stranded bool
-
 	state    *State
 	settings *settings.Connector
 	unsaved  bool
@@ -45,8 +42,7 @@ func (a *Account) Store() {
 	}
 	a.unsaved = a.Changed() || a.unsaved
 	// Without a lookback an offset is exactly Java's, and names no state, until a row is lost for good.
-	onlyWatches := a.Count()+a.Dropped == 0 && len(a.Passed) == 0 && !a.Stranded
-	staysJavas := a.settings.Late.Lookback == 0 && onlyWatches && !a.state.Has(partLeftOut)
+	staysJavas := a.settings.Late.Lookback == 0 && a.OnlyWatches() && !a.state.Has(partLeftOut)
 	if a.unsaved && !staysJavas {
 		Store(a.state, partLeftOut, &a.Rows)
 		a.unsaved = false

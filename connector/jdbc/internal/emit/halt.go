@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // declared is a column as schema.change.policy=halt remembers it.
@@ -69,7 +68,7 @@ func halt(state *State, now []declared, accepted []string) error {
 	if err := Load(state, partColumns, &was); err != nil {
 		return err
 	}
-	token := tokenOf(fmt.Sprint(was, now))
+	token := outlet.TokenOf(fmt.Sprint(was, now))
 	if was != nil && !slices.Equal(was, now) && !slices.Contains(accepted, token) {
 		return Fatal{fmt.Errorf("%s, and schema.change.policy is halt; undo the change and restart the task, or add %s to schema.change.accept to go on with it",
 			describeChange(was, now), token)}
@@ -77,8 +76,6 @@ func halt(state *State, now []declared, accepted []string) error {
 	Store(state, partColumns, now)
 	return nil
 }
-
-func tokenOf(change string) string { return fmt.Sprintf("%08x", uint32(xxh3.HashString(change))) }
 
 func describeChange(was, now []declared) string {
 	find := func(list []declared, name string) int {

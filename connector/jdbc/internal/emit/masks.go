@@ -123,7 +123,7 @@ func (m *masks) renamingDanger(now keptOut, vanished []string) string {
 		}
 	}
 	exposed = slices.Compact(slices.Sorted(slices.Values(exposed)))
-	token := tokenOf(fmt.Sprint(former, exposed))
+	token := outlet.TokenOf(fmt.Sprint(former, exposed))
 	if len(exposed) == 0 || slices.Contains(s.AcceptedChanges, token) {
 		return ""
 	}

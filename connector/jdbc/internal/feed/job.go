@@ -13,8 +13,8 @@ import (
 	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
-// Job is one way of reading a table. It is made with the table's query.Conn and emit.Emitter, and uses those
-// only within a call of Step.
+// Job is one way of reading a table. It is made with the table's query.Conn and emit.Emitter, and has a
+// connection only within a call of Step.
 type Job interface {
 	// Step works for a moment, and reports whether there is more to do at once. The feed has borrowed a
 	// connection for it, and retries what fails.

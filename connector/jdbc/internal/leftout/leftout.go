@@ -26,6 +26,8 @@ type Rows struct {
 	// passings counts the additions to Passed since the start, and passedAt holds the last of each cause.
 	passings int64
 	passedAt map[Cause]int64
+	// stranded is set once a row that was waiting is known to lie behind the cursor.
+	stranded bool
 	// clock counts the skips since the start, and met holds the last of each remembered row.
 	clock int64
 	met   map[uint64]int64

@@ -51,6 +51,14 @@ func (r *Rows) Wait(identity uint64, key []byte) bool {
 	return true
 }
 
+// Strand notes that a waiting row lies behind the cursor.
+func (r *Rows) Strand() { r.stranded = true }
+
+// OnlyWatches reports whether polls may still send every row that the account knows of.
+func (r *Rows) OnlyWatches() bool {
+	return r.Count()+r.Dropped == 0 && len(r.Passed) == 0 && !r.stranded
+}
+
 // StopWaiting forgets a row that has been sent or deleted.
 func (r *Rows) StopWaiting(identity uint64) {
 	if _, known := r.Waiting[identity]; known {

@@ -28,10 +28,14 @@ func (z Zones) FutureRemedy() string {
 // lead returns how far db.timezone is ahead of the session's zone, if that bears on the cursor.
 // Whoever has a negative delay has made up for it already.
 func (z Zones) lead() time.Duration {
-	if z.clock == nil || !z.clock.HasWall || !z.table.Settings.Mode.UsesTime() || z.table.Cursor.Axis.Instants || z.table.Settings.Cursor.Delay < 0 {
+	s, cursor := z.table.Settings, z.table.Cursor
+	hasZone := z.clock != nil && z.clock.HasWall
+	inWallTime := s.Mode.UsesTime() && !cursor.Axis.Instants
+	if !hasZone || !inWallTime || s.Cursor.Delay < 0 {
 		return 0
 	}
-	return (time.Duration(z.table.Cursor.Zone.Wall(z.clock.Instant)-z.clock.Wall) * time.Microsecond).Round(time.Minute)
+	lead := time.Duration(cursor.Zone.Wall(z.clock.Instant)-z.clock.Wall) * time.Microsecond
+	return lead.Round(time.Minute)
 }
 
 // Advice names a difference between the session's zone and db.timezone, if there is a cure for it.

@@ -60,7 +60,7 @@ func (s *search) run(ctx context.Context) error {
 			return err
 		}
 		if stranded > 0 {
-			s.out.LeftOut.Stranded = true
+			s.out.LeftOut.Strand()
 			sentences = append(sentences, fmt.Sprintf("%d rows that were left out now lie behind the cursor, and have not been sent; %s", stranded, t.ResyncRemedy()))
 		}
 	}

@@ -4,11 +4,9 @@ package resync
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -79,7 +77,7 @@ func (j *job) accept(ctx context.Context, request progress.ResyncRequest) (conne
 		// A request that is repeated, perhaps for want of an answer, is not carried out twice.
 		i := slices.IndexFunc(open, func(o *order) bool { return describe(o.Request) == describe(request) })
 		if i < 0 {
-			i, open = len(open), append(open, &order{ID: strings.ToLower(rand.Text()[:8]), Request: request})
+			i, open = len(open), append(open, &order{ID: outlet.NewToken(), Request: request})
 		}
 		accepted = open[i].progress(i == 0)
 	}

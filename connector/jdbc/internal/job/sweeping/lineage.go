@@ -1,7 +1,6 @@
 package sweeping
 
 import (
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,17 +31,15 @@ func (l lineage) follow(book outlet.Book, format changes.Format, accepted []stri
 	strayVersions := hadVersions && format == changes.Versioned && book.New && !book.Blank
 	switch {
 	case strayVersions:
-		return lineage{TopicID: topicID, Book: book.Name, Loss: newLossToken()}
+		return lineage{TopicID: topicID, Book: book.Name, Loss: outlet.NewToken()}
 	case l.TopicID != topicID, slices.Contains(accepted, l.Loss) && !broken:
 		return lineage{TopicID: topicID, Book: book.Name}
 	case broken:
-		l.Loss = newLossToken()
+		l.Loss = outlet.NewToken()
 	}
 	l.Book = book.Name
 	return l
 }
-
-func newLossToken() string { return strings.ToLower(rand.Text()[:8]) }
 
 func (l lineage) leftOut() []string {
 	if l.Loss == "" {
