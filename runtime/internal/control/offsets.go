@@ -27,17 +27,11 @@ type Offset struct {
 	Offset    Members `json:"offset"`
 }
 
-// Offsets reads and changes the offsets of connectors.
-type Offsets struct{ connectors *Connectors }
-
-// Offsets returns the commands for the connectors' offsets.
-func (c *Connectors) Offsets() Offsets { return Offsets{c} }
-
-// with calls use with a connector's configuration and checkpoints.
-func (o Offsets) with(ctx context.Context, stored store.Connector, use func(*setup.Connector, store.Checkpoints) error) error {
+// withCheckpoints calls use with a connector's configuration and checkpoints.
+func (c *Connectors) withCheckpoints(ctx context.Context, stored store.Connector, use func(*setup.Connector, store.Checkpoints) error) error {
 	// Problems are no obstacle: a broken connector's offsets must still be readable.
-	config, _ := o.connectors.worker.Connector(stored.Settings, slog.New(slog.DiscardHandler))
-	checkpoints, release, err := o.connectors.stores.Checkpoints(ctx, config)
+	config, _ := c.worker.Connector(stored.Settings, slog.New(slog.DiscardHandler))
+	checkpoints, release, err := c.stores.Checkpoints(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -45,19 +39,19 @@ func (o Offsets) with(ctx context.Context, stored store.Connector, use func(*set
 	return use(config, checkpoints)
 }
 
-// List returns a connector's offsets, in the order of their keys.
-func (o Offsets) List(ctx context.Context, name string) (listed []Offset, err error) {
-	stored, err := o.connectors.Get(name)
+// Offsets returns a connector's offsets, in the order of their keys.
+func (c *Connectors) Offsets(ctx context.Context, name string) (listed []Offset, err error) {
+	stored, err := c.Get(name)
 	if err != nil {
 		return nil, err
 	}
-	err = o.with(ctx, stored, func(_ *setup.Connector, checkpoints store.Checkpoints) error {
+	err = c.withCheckpoints(ctx, stored, func(_ *setup.Connector, checkpoints store.Checkpoints) error {
 		entries, err := checkpoints.Offsets.Read(ctx, offsets.Prefix(name))
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
 			var one Offset
 			partition, bad := offsets.PartitionOf(key)
 			if errors.Join(bad, json.Unmarshal(partition, &one.Partition), json.Unmarshal(entries[key], &one.Offset)) != nil {
-				o.connectors.log.Warn("an offset is not in Connect's format, and is not listed", "key", key)
+				c.log.Warn("an offset is not in Connect's format, and is not listed", "key", key)
 				continue
 			}
 			listed = append(listed, one)
@@ -67,31 +61,31 @@ func (o Offsets) List(ctx context.Context, name string) (listed []Offset, err er
 	return listed, err
 }
 
-// Alter changes some offsets of a stopped connector or, given none, deletes them all. What is
+// AlterOffsets changes some offsets of a stopped connector or, given none, deletes them all. What is
 // written counts as someone else's offset: it loses the fields of ours, and its state.
-func (o Offsets) Alter(ctx context.Context, name string, changes []Offset) error {
+func (c *Connectors) AlterOffsets(ctx context.Context, name string, changes []Offset) error {
 	stopped := func(stored store.Connector) error {
 		if stored.Target != store.Stopped {
 			return Invalid("connector %s must be stopped before its offsets are changed; use PUT /connectors/{name}/stop", name)
 		}
 		return nil
 	}
-	if err := o.connectors.changeExisting(ctx, name, stopped); err != nil {
+	if err := c.changeExisting(ctx, name, stopped); err != nil {
 		return err
 	}
-	if !o.connectors.stores.AwaitNoTasks(ctx, name) {
+	if !c.stores.AwaitNoTasks(ctx, name) {
 		return fmt.Errorf("a task of connector %s has not stopped yet, and could overwrite the change; try again", name)
 	}
-	return o.connectors.changeExisting(ctx, name, func(stored store.Connector) error {
+	return c.changeExisting(ctx, name, func(stored store.Connector) error {
 		if err := stopped(stored); err != nil {
 			return err
 		}
-		return o.with(ctx, stored, func(config *setup.Connector, checkpoints store.Checkpoints) error {
+		return c.withCheckpoints(ctx, stored, func(config *setup.Connector, checkpoints store.Checkpoints) error {
 			entries, err := entriesOf(config.Plugin.Source, name, changes)
 			if err != nil {
 				return err
 			}
-			if err := o.connectors.stores.Configs.Fence(ctx, config, stored); err != nil {
+			if err := c.stores.Configs.Fence(ctx, config, stored); err != nil {
 				return err
 			}
 			return rewrite(ctx, checkpoints, offsets.Prefix(name), entries)

@@ -17,7 +17,7 @@ type message struct {
 }
 
 func getOffsets(c call) (int, any, error) {
-	found, err := c.Connectors.Offsets().List(c.Context(), c.name())
+	found, err := c.Connectors.Offsets(c.Context(), c.name())
 	return http.StatusOK, offsetList{orEmpty(found)}, err
 }
 
@@ -30,9 +30,9 @@ func alterOffsets(c call) (int, any, error) {
 		slices.ContainsFunc(spelled.Offsets, func(o map[string]json.RawMessage) bool { return o["offset"] == nil }) {
 		return 0, nil, control.Invalid(`the body must be {"offsets":[{"partition":{...},"offset":{...}}]}, with at least one item; an offset of null deletes`)
 	}
-	return http.StatusOK, message{"The connector's offsets have been altered."}, c.Connectors.Offsets().Alter(c.Context(), c.name(), changes.Offsets)
+	return http.StatusOK, message{"The connector's offsets have been altered."}, c.Connectors.AlterOffsets(c.Context(), c.name(), changes.Offsets)
 }
 
 func resetOffsets(c call) (int, any, error) {
-	return http.StatusOK, message{"The connector's offsets have been reset."}, c.Connectors.Offsets().Alter(c.Context(), c.name(), nil)
+	return http.StatusOK, message{"The connector's offsets have been reset."}, c.Connectors.AlterOffsets(c.Context(), c.name(), nil)
 }
