@@ -1,10 +1,12 @@
 package rest
 
 import (
-	"compress/gzip"
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzhttp"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/base/version"
@@ -66,21 +68,6 @@ func (a *API) overview(c call) (int, any, error) {
 
 // compressed shrinks an answer that repeats itself for each of a thousand tables.
 func compressed(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Add("Vary", "Accept-Encoding")
-		if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
-			w.Header().Set("Content-Encoding", "gzip")
-			body, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // The level is valid.
-			defer body.Close()
-			w = gzipResponse{w, body}
-		}
-		next.ServeHTTP(w, r)
-	})
+	wrap, _ := gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.BestSpeed), gzhttp.MinSize(0), gzhttp.EnableZstd(false)) // The options are valid.
+	return wrap(next)
 }
-
-type gzipResponse struct {
-	http.ResponseWriter
-	body *gzip.Writer
-}
-
-func (g gzipResponse) Write(data []byte) (int, error) { return g.body.Write(data) }
