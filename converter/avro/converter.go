@@ -14,16 +14,6 @@ import (
 	"github.com/tidemark/tidemark/internal/registry/registryclient"
 )
 
-// registry is what the converter needs of a Schema Registry.
-type registry interface {
-	Register(ctx context.Context, subject, text string, normalize bool) (registryclient.Schema, error)
-	LookUp(ctx context.Context, subject, text string, normalize bool) (registryclient.Schema, error)
-	Compatible(ctx context.Context, subject, text string) (bool, error)
-	Latest(ctx context.Context, subject string, metadata map[string]string) (registryclient.Schema, error)
-	ByID(ctx context.Context, subject string, id int) (registryclient.Schema, error)
-	Associated(ctx context.Context, cluster, topic, part string) ([]string, error)
-}
-
 const (
 	codeNotPermitted = 42205
 
@@ -32,7 +22,7 @@ const (
 )
 
 type avroConverter struct {
-	registry registry
+	registry *registryclient.Client
 	part     converter.Part
 	// fallback and cluster belong to the strategy byAssociation.
 	strategy, fallback, cluster string
