@@ -21,7 +21,7 @@ func TLSConfig(settings map[string]string) (*tls.Config, config.Problems) {
 	if s.AnyHost {
 		// Go has no switch for the name alone: turn off all its checks, and redo that of the chain.
 		c.InsecureSkipVerify = true
-		c.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state, c.RootCAs) }
+		c.VerifyConnection = func(state tls.ConnectionState) error { return VerifyChain(state, c.RootCAs) }
 	}
 	for _, suite := range slices.Concat(tls.CipherSuites(), tls.InsecureCipherSuites()) {
 		if slices.Contains(s.Suites, suite.Name) {
@@ -42,7 +42,8 @@ func TLSConfig(settings map[string]string) (*tls.Config, config.Problems) {
 	return c, problems
 }
 
-func verifyChain(state tls.ConnectionState, roots *x509.CertPool) error {
+// VerifyChain checks that a server's certificate leads to one of roots, whatever host it names.
+func VerifyChain(state tls.ConnectionState, roots *x509.CertPool) error {
 	// A client always has its server's certificate. Only a server, which names no host and verifies
 	// its clients by other fields, can get here without one.
 	if len(state.PeerCertificates) == 0 || len(state.VerifiedChains) > 0 {

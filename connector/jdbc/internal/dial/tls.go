@@ -44,25 +44,13 @@ func (t TLS) Config(host string) *tls.Config {
 		InsecureSkipVerify: t.Verify != VerifyChainAndName,
 	}
 	if t.Verify == VerifyChain {
-		c.VerifyConnection = t.verifyChain
+		c.VerifyConnection = func(state tls.ConnectionState) error { return keystore.VerifyChain(state, t.Roots) }
 	}
 	if t.Identity != nil {
 		// Go would withhold a certificate whose issuer the server did not list, and hide the reason.
 		c.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return t.Identity, nil }
 	}
 	return c
-}
-
-func (t TLS) verifyChain(state tls.ConnectionState) error {
-	chain := state.PeerCertificates // Never empty on the client's side.
-	options := x509.VerifyOptions{Roots: t.Roots, Intermediates: x509.NewCertPool()}
-	for _, c := range chain[1:] {
-		options.Intermediates.AddCert(c)
-	}
-	if _, err := chain[0].Verify(options); err != nil {
-		return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
-	}
-	return nil
 }
 
 // Read returns the content of a path or file: URL. Text that is itself PEM is its own content.
@@ -87,9 +75,6 @@ func Roots(location, password string) (*x509.CertPool, error) {
 	data, err := Read(location)
 	if err != nil {
 		return nil, err
-	}
-	if certificate, err := x509.ParseCertificate(data); err == nil {
-		return keystore.Store{Certificates: []*x509.Certificate{certificate}}.Pool(), nil
 	}
 	trusted, err := keystore.LoadTrusted(data, password)
 	if err != nil {
