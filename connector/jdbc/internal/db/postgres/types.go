@@ -25,43 +25,33 @@ type scalar struct {
 	how  decoder
 }
 
-// builtIn knows such types by their OIDs, which never change.
-func builtIn(oid uint32) (scalar, bool) {
-	for _, t := range [...]struct {
-		oid uint32
-		scalar
-	}{
-		{16, scalar{"bool", dialect.Boolean, decodeInteger}},
-		{17, scalar{"bytea", dialect.Bytes, decodeBinary}},
-		{18, scalar{"char", dialect.Text, decodeText}},
-		{19, scalar{"name", dialect.Text, decodeText}},
-		{20, scalar{"int8", dialect.Int64, decodeInteger}},
-		{21, scalar{"int2", dialect.Int16, decodeInteger}},
-		{23, scalar{"int4", dialect.Int32, decodeInteger}},
-		{25, scalar{"text", dialect.Text, decodeText}},
-		{26, scalar{"oid", dialect.Int64, decodeOID}},
-		{114, scalar{"json", dialect.Text, decodeText}},
-		{142, scalar{"xml", dialect.Text, decodeText}},
-		{700, scalar{"float4", dialect.Float32, decodeFloat}},
-		{701, scalar{"float8", dialect.Float64, decodeFloat}},
-		{790, scalar{"money", dialect.Float64, decodeMoney}},
-		{1042, scalar{"bpchar", dialect.Text, decodeText}},
-		{1043, scalar{"varchar", dialect.Text, decodeText}},
-		{1082, scalar{"date", dialect.Date, decodeDate}},
-		{1083, scalar{"time", dialect.Time, decodeInteger}},
-		{1114, scalar{"timestamp", dialect.Timestamp, decodeTimestamp}},
-		{1184, scalar{"timestamptz", dialect.Timestamp, decodeInstant}},
-		{1266, scalar{"timetz", dialect.Time, decodeZonedTime}},
-		{1560, scalar{"bit", dialect.Int8, decodeBits}},
-		{1700, scalar{"numeric", dialect.Numeric, decodeNumeric}},
-		{2950, scalar{"uuid", dialect.Text, decodeText}},
-		{3802, scalar{"jsonb", dialect.Text, decodeText}},
-	} {
-		if t.oid == oid {
-			return t.scalar, true
-		}
-	}
-	return scalar{}, false
+// builtIn holds such types by their OIDs, which never change.
+var builtIn = map[uint32]scalar{
+	16:   {"bool", dialect.Boolean, decodeInteger},
+	17:   {"bytea", dialect.Bytes, decodeBinary},
+	18:   {"char", dialect.Text, decodeText},
+	19:   {"name", dialect.Text, decodeText},
+	20:   {"int8", dialect.Int64, decodeInteger},
+	21:   {"int2", dialect.Int16, decodeInteger},
+	23:   {"int4", dialect.Int32, decodeInteger},
+	25:   {"text", dialect.Text, decodeText},
+	26:   {"oid", dialect.Int64, decodeOID},
+	114:  {"json", dialect.Text, decodeText},
+	142:  {"xml", dialect.Text, decodeText},
+	700:  {"float4", dialect.Float32, decodeFloat},
+	701:  {"float8", dialect.Float64, decodeFloat},
+	790:  {"money", dialect.Float64, decodeMoney},
+	1042: {"bpchar", dialect.Text, decodeText},
+	1043: {"varchar", dialect.Text, decodeText},
+	1082: {"date", dialect.Date, decodeDate},
+	1083: {"time", dialect.Time, decodeInteger},
+	1114: {"timestamp", dialect.Timestamp, decodeTimestamp},
+	1184: {"timestamptz", dialect.Timestamp, decodeInstant},
+	1266: {"timetz", dialect.Time, decodeZonedTime},
+	1560: {"bit", dialect.Int8, decodeBits},
+	1700: {"numeric", dialect.Numeric, decodeNumeric},
+	2950: {"uuid", dialect.Text, decodeText},
+	3802: {"jsonb", dialect.Text, decodeText},
 }
 
 // userType is what the catalog says of any other type.
@@ -78,7 +68,7 @@ type userType struct {
 func (c *conn) learnTypes(ctx context.Context, fields []pgconn.FieldDescription) error {
 	var unknown []string
 	need := func(oid uint32) {
-		if _, ok := builtIn(oid); !ok && oid != 0 && c.catalog[oid].name == "" {
+		if _, ok := builtIn[oid]; !ok && oid != 0 && c.catalog[oid].name == "" {
 			unknown = append(unknown, strconv.FormatUint(uint64(oid), 10))
 		}
 	}
@@ -153,7 +143,7 @@ func (c *conn) plan(f pgconn.FieldDescription, dimensions int) (dialect.Column, 
 
 func (c *conn) planScalar(oid uint32, modifier int32) (dialect.Column, decoder) {
 	t := c.db.types
-	s, ok := builtIn(oid)
+	s, ok := builtIn[oid]
 	if !ok {
 		return c.planUserType(c.catalog[oid])
 	}
