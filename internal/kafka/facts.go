@@ -27,8 +27,8 @@ type Facts struct {
 	Lacking []Right
 	// Policy is cleanup.policy, or "" if we may not see it.
 	Policy string
-	// Starts and Ends hold each partition's first offset, and the one after its last.
-	Starts, Ends []int64
+	// Ends holds the offset after each partition's last.
+	Ends []int64
 }
 
 // Written reports whether the topic has ever had a record.
@@ -49,9 +49,6 @@ func (p *Producer) Facts(ctx context.Context, topic string, needed ...Right) (f 
 	}
 	f.Exists, f.ID, f.Lacking = true, described.TopicID.String(), lacking(described.AuthorizedOperations, needed)
 	if f.Policy, err = p.setting(ctx, rd.ResourceTopic, topic, "cleanup.policy"); err != nil {
-		return f, err
-	}
-	if f.Starts, err = p.offsets(ctx, topic, len(described.Partitions), rd.EarliestOffsetSpec); err != nil {
 		return f, err
 	}
 	f.Ends, err = p.ends(ctx, topic, len(described.Partitions))
