@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/internal/outlet/scan"
 )
 
@@ -141,10 +142,8 @@ func (c *comparison) await(ctx context.Context) error {
 		if c.waited >= min(longest, c.options.Wait) {
 			break
 		}
-		select {
-		case <-time.After(followEvery):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := backoff.Sleep(ctx, followEvery); err != nil {
+			return err
 		}
 	}
 	if overflow {

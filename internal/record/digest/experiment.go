@@ -11,6 +11,7 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/java/datepattern"
 	"github.com/tidemark/tidemark/internal/java/javatext"
+	"github.com/tidemark/tidemark/internal/outlet/changes"
 	"github.com/tidemark/tidemark/internal/record/decimal"
 	"github.com/tidemark/tidemark/transform"
 )
@@ -98,15 +99,7 @@ func (e *experiment) row(column, variant int) connector.Batch {
 }
 
 func (e *experiment) batch(values *connector.Vector) connector.Batch {
-	batch := connector.Batch{Topic: e.topic, Len: 1, Value: values}
-	if e.key != nil {
-		var fields []*connector.Vector
-		for _, f := range e.key.Fields {
-			fields = append(fields, values.Field(e.rows.FieldIndex(f.Name)))
-		}
-		batch.Key = connector.Compose(e.key, 1, values, fields)
-	}
-	return batch
+	return connector.Batch{Topic: e.topic, Len: 1, Key: changes.KeyOf(e.key, values), Value: values}
 }
 
 // moment returns times that differ in every field.

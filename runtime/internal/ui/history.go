@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
 	"github.com/tidemark/tidemark/runtime/internal/store"
 )
@@ -36,15 +37,11 @@ type History struct {
 
 // Follow takes samples until ctx ends.
 func (h *History) Follow(ctx context.Context, placed func() []herd.Placed) {
-	for last := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Until(time.Now().Truncate(step).Add(step))):
-			now := time.Now()
-			h.record(now, now.Sub(last), placed())
-			last = now
-		}
+	last := time.Now()
+	for backoff.Sleep(ctx, time.Until(time.Now().Truncate(step).Add(step))) == nil {
+		now := time.Now()
+		h.record(now, now.Sub(last), placed())
+		last = now
 	}
 }
 

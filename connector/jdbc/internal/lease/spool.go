@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/internal/base/wire"
 )
 
 // blockBytes is how much of a spool is kept in memory before it is written.
@@ -28,7 +29,8 @@ type spool struct {
 	disk *Disk
 	rows int
 
-	tail, head []byte
+	tail []byte
+	head wire.Reader
 	// blocks holds the sizes of the unread blocks in the file, which lie between read and written.
 	file          *os.File
 	blocks        []int
@@ -80,18 +82,18 @@ func (s *spool) add(cells []dialect.Cell) {
 // take returns the oldest row, which is valid until the next call.
 func (s *spool) take() ([]dialect.Cell, error) {
 	switch {
-	case len(s.head) > 0:
+	case s.head.More():
 	case len(s.blocks) == 0:
-		s.head, s.tail = s.tail, nil
+		s.head.Data, s.tail = s.tail, nil
 	default:
 		block := make([]byte, s.blocks[0])
 		if _, err := s.file.ReadAt(block, s.read); err != nil {
 			return nil, fmt.Errorf("cannot read back the rows that were set aside: %w", err)
 		}
-		s.head, s.blocks = block, s.blocks[1:]
+		s.head.Data, s.blocks = block, s.blocks[1:]
 		s.read += int64(len(block))
 	}
-	s.cells, s.head = cutCells(s.cells[:0], s.head)
+	s.cells = readCells(s.cells[:0], &s.head)
 	s.rows--
 	return s.cells, nil
 }
@@ -123,21 +125,15 @@ func appendCells(data []byte, cells []dialect.Cell) []byte {
 	return data
 }
 
-// cutCells appends the cells at the start of data, which only appendCells has written, and returns the rest.
-func cutCells(cells []dialect.Cell, data []byte) (_ []dialect.Cell, rest []byte) {
-	count, width := binary.Uvarint(data)
-	data = data[width:]
-	for range count {
-		cell := dialect.Cell{State: dialect.State(data[0])}
-		cell.N, width = binary.Varint(data[1:])
-		data = data[1+width:]
-		size, width := binary.Varint(data)
-		data = data[width:]
-		if size != noBytes {
-			cell.B, data = data[:size:size], data[size:]
+// readCells appends to cells what one call of appendCells wrote.
+func readCells(cells []dialect.Cell, r *wire.Reader) []dialect.Cell {
+	for range r.Unsigned() {
+		cell := dialect.Cell{State: dialect.State(r.Byte()), N: r.Signed()}
+		if size := r.Signed(); size != noBytes {
+			cell.B = r.Take(int(size))
 		}
-		cell.Items, data = cutCells(nil, data)
+		cell.Items = readCells(nil, r)
 		cells = append(cells, cell)
 	}
-	return cells, data
+	return cells
 }
