@@ -3,6 +3,7 @@ package keystore
 
 import (
 	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
@@ -29,10 +30,7 @@ var (
 // Load reads a JKS, PKCS12 or PEM store, telling which from its content. The key's password defaults
 // to the store's. As in Java, a JKS store opened without a password is not checked for integrity.
 func Load(data []byte, storePassword, keyPassword string) (Store, error) {
-	if keyPassword == "" {
-		keyPassword = storePassword
-	}
-	return load(data, storePassword, &keyPassword)
+	return load(data, storePassword, new(cmp.Or(keyPassword, storePassword)))
 }
 
 // LoadTrusted reads the certificates that a store vouches for, without needing its key's password.

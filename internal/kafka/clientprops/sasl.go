@@ -1,6 +1,7 @@
 package clientprops
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -131,10 +132,7 @@ func (t *translation) oauth(options map[string]string) {
 		t.problems.Errorf(endpointKey, "must be an http or https URL; a token in a file is not supported")
 	}
 	either := func(key, option string) string {
-		if t.Has(key) {
-			return t.String(key)
-		}
-		return strings.TrimSpace(options[option])
+		return cmp.Or(t.String(key), strings.TrimSpace(options[option]))
 	}
 	id := either("sasl.oauthbearer.client.credentials.client.id", "clientId")
 	secret := either("sasl.oauthbearer.client.credentials.client.secret", "clientSecret")

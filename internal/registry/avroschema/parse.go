@@ -3,6 +3,7 @@ package avroschema
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hamba/avro/v2"
@@ -26,11 +27,7 @@ func Parse(text string, references ...string) (schema *Schema, err error) {
 	cache := &avro.SchemaCache{} // The default one would leak names from one schema into the next.
 	adapt := adapter{symbols: map[string]bool{}}
 	var parsed avro.Schema
-	for i := range len(references) + 1 {
-		next := text
-		if i < len(references) {
-			next = references[i]
-		}
+	for _, next := range append(slices.Clone(references), text) {
 		adapted, err := adapt.text(next)
 		if err != nil {
 			return nil, err

@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,10 +66,7 @@ func Index(entries map[string][]byte) Records {
 // names no state, or a record of its chain is gone, the checkpoint has none. A damaged record is an
 // error.
 func Open(key string, offset []byte, records Records) (*Journal, connector.Checkpoint, error) {
-	j := &Journal{key: key}
-	for seq := range records[key] {
-		j.stored = append(j.stored, seq)
-	}
+	j := &Journal{key: key, stored: slices.Collect(maps.Keys(records[key]))}
 	checkpoint := connector.Checkpoint{Offset: offset}
 	if offset == nil {
 		return j, checkpoint, nil
