@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 
@@ -49,8 +51,12 @@ func openCache(dir string, valid func(seal) bool) (c *cache, s seal, err error) 
 	if err = os.RemoveAll(dir); err == nil {
 		err = os.MkdirAll(dir, 0o700)
 	}
-	if err == nil {
+	made := err == nil
+	if made {
 		err = c.open(false)
+	}
+	if errors.Is(err, fs.ErrNotExist) && made {
+		return nil, s, connector.Retriable(fmt.Errorf("the ledger's cache was removed as it was being made: %w", err))
 	}
 	if err != nil {
 		return nil, s, fmt.Errorf("cannot keep the ledger's cache in %s: %w; set the worker's ledger.cache.dir to a folder that it can write", dir, err)
