@@ -12,7 +12,7 @@ import (
 const Hidden = "[hidden]"
 
 var (
-	secretKey = regexp.MustCompile(`(?i)(password\d?|passwd|secret|\.token|jaas\.config|user\.info|keystore\.key|` +
+	secretKey = regexp.MustCompile(`(?i)(password\d?|passwd|secret|\.salt|\.token|jaas\.config|user\.info|keystore\.key|` +
 		`query\.masked|connection\.url|header\.authorization)$`)
 	// embedded finds the secrets inside URLs and JAAS lines, malformed ones too.
 	embedded = []*regexp.Regexp{

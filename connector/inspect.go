@@ -19,6 +19,8 @@ type Preview struct {
 	Name string
 	// Statement is how it would read, and Guarantee what it would promise.
 	Statement, Guarantee string
+	// Method is as in Progress.
+	Method string
 	// Partitions is where it looks for an offset, and Offset what it found. A stream that is read whole
 	// at every poll has neither.
 	Partitions []Partition

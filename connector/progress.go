@@ -6,6 +6,8 @@ import "time"
 type Progress struct {
 	// Position is shown once the records sent before it have been acknowledged.
 	Position Position
+	// Method says how the stream is read and why, where the source has chosen that.
+	Method string
 	// Guarantee says in a sentence what is promised for this stream at present.
 	Guarantee string
 	// HeldBy says what keeps the tidemark from moving, if anything does.

@@ -172,6 +172,7 @@ func (s *section) connector(c check.Report) {
 		s.line("value schema", t.ValueSchema)
 		s.line("registry", strings.Join(t.Subjects, "\n"))
 		s.line("topic", t.TopicState)
+		s.line("method", t.Method)
 		s.line("guarantee", t.Guarantee)
 		for _, w := range t.Warnings {
 			s.line("warning", w)

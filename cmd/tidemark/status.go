@@ -81,6 +81,7 @@ func (all statuses) text() string {
 			for _, rows := range t.LeftOut {
 				s.line("left out", rows)
 			}
+			s.line("method", t.Method)
 			s.line("guarantee", t.Guarantee)
 			s.line("cursor", t.Cursor)
 			s.line(tidemarkLabel(t), t.Tidemark)

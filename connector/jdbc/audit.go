@@ -19,8 +19,12 @@ func (s *source) Tables(ctx context.Context, raw map[string]string) ([]scan.Tabl
 		return nil, in.problems
 	}
 	defer in.disconnect()
+	targets := in.find(ctx)
+	if !in.listsMatch(ctx, targets) {
+		return nil, in.problems
+	}
 	var tables []scan.Table
-	for _, t := range in.find(ctx) {
+	for _, t := range targets {
 		if in.conn == nil && !in.connect(ctx) {
 			break
 		}

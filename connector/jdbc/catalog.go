@@ -3,6 +3,7 @@ package jdbc
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,7 +28,26 @@ func (c catalog) targets(tables []dialect.Table) (targets []table.Target) {
 }
 
 // topicName is the same for two tables that would share a topic.
-func (c catalog) topicName(t dialect.Table) string { return table.TargetOf(c.Connector, t).SchemaName }
+func (c catalog) topicName(t dialect.Table) string {
+	topic := table.TargetOf(c.Connector, t).Topic
+	if c.Tables.Template == "" {
+		return topic
+	}
+	return strings.ReplaceAll(topic, ".", "_") // Kafka refuses a topic that differs from another only in those.
+}
+
+// rivalTopics returns the topics that transforms could route to one of a table's: those of all tables, known ones included.
+func (c catalog) rivalTopics(ctx context.Context, conn dialect.Conn, known []table.Target) (topics []string, err error) {
+	if c.Query.Given() || !c.Transformed {
+		return nil, nil
+	}
+	_, tables, err := c.list(ctx, conn)
+	for _, t := range slices.Concat(known, c.targets(tables)) {
+		topics = append(topics, t.Topic)
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics), err
+}
 
 // discover returns the tables that the filters select. It fails if two would share a topic.
 func (c catalog) discover(ctx context.Context, conn dialect.Conn) ([]dialect.Table, error) {
@@ -54,7 +74,29 @@ func (c catalog) list(ctx context.Context, conn dialect.Conn) (all, selected []d
 		return nil, nil, query.Overdue(ctx, err)
 	}
 	selected, err = c.selectTables(all)
+	if c.Auto && len(c.Tables.Whitelist) == 0 {
+		names := nameSet(all)
+		selected = slices.DeleteFunc(selected, func(t dialect.Table) bool { return isShadow(t, names) })
+	}
 	return all, selected, err
+}
+
+// shadowName matches the names that gh-ost and pt-online-schema-change give to their copies of a table.
+var shadowName = regexp.MustCompile(`^_(.+?)(_\d{14})?_(gho|ghc|ghk|del|new|old)$`)
+
+// isShadow reports whether a table is such a copy of one of some others.
+func isShadow(t dialect.Table, names map[string]bool) bool {
+	match := shadowName.FindStringSubmatch(t.Name)
+	if match == nil {
+		return false
+	}
+	// Further underscores are put in front until the name is free.
+	for original, more := match[1], true; more; original, more = strings.CutPrefix(original, "_") {
+		if names[dialect.Table{Namespace: t.Namespace, Name: original}.String()] {
+			return true
+		}
+	}
+	return false
 }
 
 func (c catalog) selectTables(all []dialect.Table) (_ []dialect.Table, err error) {

@@ -49,6 +49,9 @@ func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(
 	}
 	defer func() { in.disconnect() }()
 	targets := in.find(ctx)
+	if !in.listsMatch(ctx, targets) {
+		return in.problems // A sample could show what was meant to be concealed.
+	}
 	var failures config.Problems
 	failed := 0
 	for i, t := range targets {
@@ -119,10 +122,29 @@ func (in *inspection) find(ctx context.Context) []table.Target {
 	return in.targets(tables)
 }
 
+// listsMatch reports whether each pattern of the column lists matches a column of some targets.
+func (in *inspection) listsMatch(ctx context.Context, targets []table.Target) bool {
+	problems, err := in.checkLists(targets, func(t table.Target) (dialect.Declaration, error) {
+		if in.conn == nil && !in.connect(ctx) {
+			return dialect.Declaration{}, errors.New("the column lists could not be checked")
+		}
+		declaration, err := query.New(in.Connector, in.conn, nil).Declaration(ctx, t)
+		if err != nil {
+			in.disconnect()
+		}
+		return declaration, err
+	})
+	if err != nil {
+		problems = problemsOf(err, in.Tables.Setting, false)
+	}
+	in.problems = append(in.problems, problems...)
+	return problems.Err() == nil
+}
+
 // describe returns a target on the inspection's connection.
 func (in *inspection) describe(ctx context.Context, t table.Target) (*query.Conn, error) {
 	c := query.New(in.Connector, in.conn, func(string) *pool.Watcher { return in.watcher })
-	return c, c.Describe(ctx, t)
+	return c, c.Describe(ctx, t, settings.Method{})
 }
 
 func (in *inspection) check(ctx context.Context, target table.Target, visit func(*query.Conn) error) error {

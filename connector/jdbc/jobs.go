@@ -7,14 +7,16 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/job/resync"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/job/snapshot"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/job/sweeping"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/job/whole"
 )
 
-// joins registers the jobs, for one table of a task. Each sees those before it.
+// joins registers the jobs, for a task's tables. Each sees those before it.
 func joins(throttle *sweeping.Throttle) []feed.Join {
 	return []feed.Join{
 		sweeping.Join(throttle),
-		polling.Join(),
+		polling.Join,
 		snapshot.Join,
+		whole.Join,
 		bulk.Join,
 		resync.Join,
 	}

@@ -25,6 +25,7 @@ const (
 	taskFetchedKey = "tables.fetched"
 	taskCatalogKey = "tables.catalog"
 	taskUnreadKey  = "tables.unread"
+	taskShareKey   = "tables.share"
 )
 
 // slowListing is how long the search for tables may wait before the connector's status says so.
@@ -39,6 +40,10 @@ func (s *source) Plan(ctx context.Context, env connector.Environment, maxTasks i
 	defer session.close()
 	if c.Query.Given() {
 		publish(s.tasks(c, nil, maxTasks))
+		return nil
+	}
+	if c.Auto {
+		publish(s.shares(maxTasks))
 		return nil
 	}
 	planner, ok := env.(outlet.Planner)
@@ -69,7 +74,7 @@ func (s *source) Plan(ctx context.Context, env connector.Environment, maxTasks i
 		publish(withUnread(s.tasks(c, r.reading, maxTasks), r.unread))
 
 		// What is amiss often passes in a moment, so the next looks come sooner.
-		rest := c.Pace.Catalog
+		rest := c.Pace.Listing
 		if r.settled() {
 			unsettled = 0
 		} else {

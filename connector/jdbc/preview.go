@@ -9,7 +9,6 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
@@ -21,9 +20,10 @@ import (
 
 func preview(ctx context.Context, c *query.Conn, stored func(connector.Partition) json.RawMessage) (p connector.Preview, err error) {
 	t := c.Table
-	p = connector.Preview{Name: t.Name, Statement: exampleStatement(t), Warnings: table.Omissions(t.Record)}
+	p = connector.Preview{Name: t.Name, Method: t.Settings.Method.String(), Statement: exampleStatement(t), Warnings: table.Omissions(t.Record)}
 	defer func() { p.Warnings = append(p.Warnings, orderWarnings(t)...) }()
-	sample := dialect.Select{From: t.From, Limit: 1}
+	sample := t.All()
+	sample.Limit = 1
 	if t.Settings.Mode != settings.Bulk {
 		if err := previewPolling(ctx, c, &p, stored); err != nil {
 			return p, err

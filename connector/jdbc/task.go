@@ -3,8 +3,8 @@ package jdbc
 import (
 	"context"
 	"errors"
-	"slices"
-	"sync/atomic"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,80 +21,125 @@ import (
 var errForeignRuntime = errors.New("the JDBC source runs only in Tidemark's own runtime")
 
 // Run implements connector.Source. Each table has its own goroutine and its own fate.
-func (s *source) Run(ctx context.Context, task connector.Task) error {
-	c, session, err := s.open(task)
+func (s *source) Run(ctx context.Context, given connector.Task) error {
+	c, session, err := s.open(given)
 	if err != nil {
 		return err
 	}
 	defer session.close()
-	raw, err := task.Settings()
+	raw, err := given.Settings()
 	if err != nil {
 		return err
-	}
-	targets, others, err := assigned(c, raw)
-	if err != nil {
-		return err
-	}
-	crew, throttle, topics := feed.NewCrew(), &sweeping.Throttle{}, &topicList{catalog: catalog{c}, own: targets}
-	var work []func(context.Context) error
-	for _, t := range targets {
-		stream, ok := task.Open(t.Name, t.Partitions[0]).(outlet.Stream)
-		if !ok {
-			return errForeignRuntime
-		}
-		log := task.Logger().With("table", t.Name)
-		work = append(work, feed.New(feed.Options{
-			Settings: c, Target: t, Stream: stream, Log: log, Crew: crew, Offset: task.Offset, Topics: topics.get, Joins: joins(throttle),
-			Lease: lease.Options{Borrow: session.borrow, Borrower: session.connector, Disk: s.disk},
-		}).Run)
-	}
-	for _, u := range others {
-		stream, ok := task.Open(u.Name, u.partition()).(outlet.Stream)
-		if !ok {
-			return errForeignRuntime
-		}
-		reason := u.reason(c.Tables.Setting)
-		task.Logger().Warn("cannot read; retrying", "table", u.Name, "error", reason)
-		work = append(work, func(ctx context.Context) error {
-			u.show(ctx, stream, reason)
-			return nil
-		})
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, run := range work {
-		group.Go(func() error { return panics.Catch(func() error { return run(ctx) }) })
-	}
+	t := &task{Task: given, catalog: catalog{c}, session: session, group: group, crew: feed.NewCrew(c), joins: joins(&sweeping.Throttle{})}
 	group.Go(func() error {
+		if c.Auto {
+			return panics.Catch(func() error { return t.mirror(ctx, raw) })
+		}
+		if err := panics.Catch(func() error { return t.startAssigned(ctx, raw) }); err != nil {
+			return err
+		}
 		<-ctx.Done() // Even with every table stopped, what they sent is still to be delivered.
 		return nil
 	})
 	return group.Wait()
 }
 
-// topicList holds the topics, before any transform, of all of a connector's tables. The first table of a task
-// that opens a ledger finds them.
-type topicList struct {
+// task is a running one.
+type task struct {
+	connector.Task
 	catalog catalog
-	own     []table.Target
-	found   atomic.Pointer[[]string]
+	session *session
+	group   *errgroup.Group
+	crew    *feed.Crew
+	joins   []feed.Join
+
+	// topics holds those of all of the connector's tables, and lists the outcome of checking its column lists.
+	topics lookup[[]string]
+	lists  lookup[struct{}]
 }
 
-func (l *topicList) get(ctx context.Context, conn dialect.Conn) (topics []string, err error) {
-	if l.catalog.Query.Given() {
-		return nil, nil
-	}
-	if found := l.found.Load(); found != nil {
-		return *found, nil
-	}
-	_, tables, err := l.catalog.list(ctx, conn)
+func (t *task) startAssigned(ctx context.Context, raw map[string]string) error {
+	targets, others, err := assigned(t.catalog.Connector, raw)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	// A table that is absent at this moment has a topic all the same.
-	for _, t := range slices.Concat(l.own, l.catalog.targets(tables)) {
-		topics = append(topics, t.Topic)
+	var feeds []*feed.Feed
+	for _, target := range targets {
+		stream, err := t.open(target.Name, target.Partitions[0])
+		if err != nil {
+			return err
+		}
+		feeds = append(feeds, t.newFeed(target, stream, targets))
 	}
-	slices.Sort(topics)
-	l.found.CompareAndSwap(nil, new(slices.Compact(topics)))
-	return *l.found.Load(), nil
+	for _, u := range others {
+		stream, err := t.open(u.Name, u.partition())
+		if err != nil {
+			return err
+		}
+		t.showUnread(ctx, u, stream)
+	}
+	for _, f := range feeds {
+		t.start(func() error { return f.Run(ctx) })
+	}
+	return nil
+}
+
+func (t *task) open(name string, partition connector.Partition) (outlet.Stream, error) {
+	stream, ok := t.Open(name, partition).(outlet.Stream)
+	if !ok {
+		return nil, errForeignRuntime
+	}
+	return stream, nil
+}
+
+func (t *task) start(work func() error) { t.group.Go(func() error { return panics.Catch(work) }) }
+
+// newFeed returns that of a target. known holds the targets that count as the connector's even while they are absent.
+func (t *task) newFeed(target table.Target, stream outlet.Stream, known []table.Target) *feed.Feed {
+	met := time.Now()
+	return feed.New(feed.Options{
+		Settings: t.catalog.Connector, Target: target, Stream: stream, Log: t.Logger().With("table", target.Name),
+		Crew: t.crew, Offset: t.Offset, Joins: t.joins,
+		Lease: lease.Options{Borrow: t.session.borrow, Borrower: t.session.connector, Disk: t.session.source.disk},
+		Topics: func(ctx context.Context, conn dialect.Conn) ([]string, error) {
+			return t.topics.since(met, func() ([]string, error) { return t.catalog.rivalTopics(ctx, conn, known) })
+		},
+		CheckLists: func(ctx context.Context, conn dialect.Conn) error {
+			_, err := t.lists.since(met, func() (struct{}, error) { return struct{}{}, t.catalog.requireLists(ctx, conn) })
+			return err
+		},
+	})
+}
+
+// showUnread keeps a table in the status until ctx ends.
+func (t *task) showUnread(ctx context.Context, u unread, stream outlet.Stream) {
+	reason := u.reason(t.catalog.Tables.Setting)
+	t.Logger().Warn("cannot read; retrying", "table", u.Name, "error", reason)
+	stream.Report(connector.Progress{Fault: reason.Error(), Missing: u.isMissing()})
+	t.start(func() error {
+		u.refuseResyncs(ctx, stream, reason)
+		return nil
+	})
+}
+
+// lookup is an answer of the database about all of a connector's tables, which the tables of a task share.
+type lookup[T any] struct {
+	mu    sync.Mutex
+	asked time.Time
+	value T
+	err   error
+}
+
+// since returns an answer that was asked for after a given time. An error stands for a moment only.
+func (l *lookup[T]) since(after time.Time, ask func() (T, error)) (T, error) {
+	const errorLife = 2 * time.Second
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.asked.After(after) || l.err != nil && time.Since(l.asked) > errorLife {
+		l.asked = time.Now()
+		l.value, l.err = ask()
+	}
+	return l.value, l.err
 }

@@ -13,12 +13,14 @@ import (
 // A task carries it only to keep it in the status, until the connector plans again.
 type unread struct {
 	Name string `json:"name"`
-	// Rival is a table with which it would share a topic. Without one, it is missing.
+	// Rival is a table with which it would share a topic, and Fault what keeps a mirror from looking for
+	// tables. With neither, it is missing.
 	Rival string `json:"rival,omitempty"`
+	Fault string `json:"-"`
 }
 
 func sharedTopic(a, b string) error {
-	return fmt.Errorf("%s and %s would share one topic; list the one you mean by its qualified name, or narrow catalog.pattern or schema.pattern", a, b)
+	return fmt.Errorf("%s and %s would share one topic; list the one you mean by its qualified name, narrow catalog.pattern or schema.pattern, or tell them apart with topic.template", a, b)
 }
 
 // partition is one under which nothing is ever stored.
@@ -26,6 +28,9 @@ func (u unread) partition() connector.Partition { return connector.Partition{"un
 
 // reason says why the table is not read. key is the setting that selects it.
 func (u unread) reason(key string) error {
+	if u.Fault != "" {
+		return fmt.Errorf("cannot look for new tables: %s", u.Fault)
+	}
 	if u.Rival != "" {
 		return settings.Blame(key, fmt.Errorf("%s is not read for now: %w", u.Name, sharedTopic(u.Rival, u.Name)))
 	}
@@ -33,9 +38,10 @@ func (u unread) reason(key string) error {
 		"If it is misspelt or gone for good, correct the list; tidemark check says what the account can see", u.Name))
 }
 
-// show reports the table until ctx ends.
-func (u unread) show(ctx context.Context, stream outlet.Stream, reason error) {
-	stream.Report(connector.Progress{Fault: reason.Error(), Missing: u.Rival == ""})
+func (u unread) isMissing() bool { return u.Rival == "" && u.Fault == "" }
+
+// refuseResyncs answers the requests for the table until ctx ends.
+func (u unread) refuseResyncs(ctx context.Context, stream outlet.Stream, reason error) {
 	for {
 		select {
 		case request := <-stream.Resyncs():

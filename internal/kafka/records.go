@@ -24,7 +24,7 @@ func (r *Records) EndPart(null bool) {
 	r.parts = append(r.parts, part{uint32(len(r.Data)), null})
 }
 
-// Add appends a record without headers. A nil key or value is null.
+// Add appends a key and a value, which any headers must follow. A nil key or value is null.
 func (r *Records) Add(key, value []byte) {
 	r.Data = append(r.Data, key...)
 	r.EndPart(key == nil)

@@ -11,6 +11,8 @@ type Delivery struct {
 	Rows Rows
 	// Deletes holds the entries of the ledger whose rows are gone.
 	Deletes []Leftover
+	// Headers are given to the records of Rows and Deletes, past the transforms and converters.
+	Headers []Header
 	// Markers go out as they are.
 	Markers []Marker
 	// Skips holds rows that an earlier Receipt has listed, to be counted, logged and told to the dead-letter topic.
@@ -61,6 +63,9 @@ const (
 	// Seen rows are not sent, because a poll is about to.
 	Seen
 )
+
+// Header is one that is encoded already.
+type Header struct{ Name, Value string }
 
 // Marker is a record that is encoded already.
 type Marker struct {

@@ -14,6 +14,8 @@ type Table struct {
 	Sample connector.Batch
 	// Deletes is set if a row that is gone is to be sent as such.
 	Deletes bool
+	// Compacts is set if the topic is to be compacted, should it have to be created.
+	Compacts bool
 	// RoutesLate is set if late rows go to a topic of their own.
 	RoutesLate bool
 	// Siblings holds the topics of the connector's other tables, before the transforms.

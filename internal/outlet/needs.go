@@ -24,6 +24,9 @@ type Needs struct {
 	ExactlyOnce *config.Problem
 	// MarkerTopic and LateTopic are set if each table has such a side topic.
 	MarkerTopic, LateTopic bool
+	// Mirrors is set if it follows a whole database. The worker then creates its topics, and has converters
+	// rewrite the names that their formats forbid, unless the settings say otherwise.
+	Mirrors bool
 	// TopicKey is the setting to blame for a topic's name.
 	TopicKey string
 	// Offsetless is set if every poll starts from the beginning.

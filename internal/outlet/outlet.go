@@ -24,7 +24,7 @@ type Stream interface {
 	// Hidden returns the fields of a batch like sample that the transforms mask or leave out.
 	Hidden(sample connector.Batch) (Hidden, error)
 	// Prepare opens the stream's part of the connector's ledger, which every later delivery passes through.
-	// That may mean reading a whole topic. A task opens all its streams first.
+	// That may mean reading a whole topic. It costs least if a task has opened its other streams first.
 	Prepare(ctx context.Context, table Table) (Book, error)
 	// Deliver is Send for all that a table may send. After an error the stream is of no more use.
 	Deliver(ctx context.Context, d Delivery) (Receipt, error)
@@ -35,6 +35,18 @@ type Stream interface {
 	CountSkipped(rows int64)
 	// Resyncs delivers the requests to send rows again. Each must be answered.
 	Resyncs() <-chan Request
+	// Rewind waits until all that was delivered is stored, and returns the checkpoint. The stream is then as if
+	// it had just been opened, but for its counts. So one table can start again while the others go on.
+	Rewind(ctx context.Context) (connector.Checkpoint, error)
+	// Retire takes the stream out of status, until it is rewound.
+	Retire()
+}
+
+// Task is implemented by every connector.Task that the worker runs.
+type Task interface {
+	connector.Task
+	// Partitions returns all of the connector's that had an offset when the task started.
+	Partitions() []connector.Partition
 }
 
 // Hidden names the fields that the transforms mask or leave out.

@@ -77,6 +77,10 @@ func (w *Worker) Connector(raw map[string]string, log *slog.Logger) (*Connector,
 		problems.Warnf("topic.creation", "has no effect, since the worker has topic.creation.enable=false")
 		c.Topics = nil
 	}
+	if c.Topics == nil && c.Needs.Mirrors && w.Bool("topic.creation.enable") {
+		const brokersDefault = -1
+		c.Topics = &TopicRules{fallback: kafka.Topic{Partitions: brokersDefault, Replication: brokersDefault}}
+	}
 	c.Producer = c.client("producer", clientprops.Producer, &problems)
 	c.Admin = c.client("admin", clientprops.Admin, &problems)
 	c.Consumer = c.client("consumer", clientprops.Consumer, &problems)
@@ -144,7 +148,7 @@ func (c *Connector) Inspect(ctx context.Context, stored map[string][]byte) (prev
 func (c *Connector) converter(part converter.Part, problems *config.Problems) converter.Converter {
 	key := string(part) + ".converter"
 	if c.Has(key) {
-		built, found := c.Worker.newConverter(c.String(key), c.resolved, part)
+		built, found := c.Worker.newConverter(c.String(key), c.resolved, part, c.Needs)
 		problems.Add("", found)
 		return built
 	}
@@ -155,7 +159,7 @@ func (c *Connector) converter(part converter.Part, problems *config.Problems) co
 		problems.Errorf(key, "is required, here or in the worker's properties")
 		return nil
 	}
-	built, _ := c.Worker.newConverter(c.Worker.String(key), c.Worker.Settings, part) // NewWorker reported these.
+	built, _ := c.Worker.newConverter(c.Worker.String(key), c.Worker.Settings, part, c.Needs) // NewWorker reported these.
 	return built
 }
 

@@ -115,3 +115,12 @@ func (r *TopicRules) Topic(name string) kafka.Topic {
 	topic.Name = name
 	return topic
 }
+
+// Compacted is Topic for one that is to be compacted, unless the rules give it a policy.
+func (r *TopicRules) Compacted(name string) kafka.Topic {
+	topic := r.Topic(name)
+	settings := map[string]string{"cleanup.policy": "compact"}
+	maps.Copy(settings, topic.Config)
+	topic.Config = settings
+	return topic
+}

@@ -57,7 +57,7 @@ func NewWorker(raw map[string]string, plugins Plugins) (*Worker, config.Problems
 	}
 	for _, part := range []converter.Part{converter.Key, converter.Value, converter.Header} {
 		if class := w.String(string(part) + ".converter"); class != "" {
-			_, found := w.newConverter(class, settings, part)
+			_, found := w.newConverter(class, settings, part, outlet.Needs{})
 			problems.Add("", found)
 		}
 	}
@@ -158,8 +158,11 @@ func (w *Worker) overridePolicy() (allows func(property string) bool, ok bool) {
 	return among(), false
 }
 
+// scrubKey has a converter rewrite the names that its format forbids.
+const scrubKey = "scrub.invalid.names"
+
 // newConverter builds the converter of one part from the settings under "<part>.converter.".
-func (w *Worker) newConverter(class string, settings map[string]string, part converter.Part) (converter.Converter, config.Problems) {
+func (w *Worker) newConverter(class string, settings map[string]string, part converter.Part, needs outlet.Needs) (converter.Converter, config.Problems) {
 	key := string(part) + ".converter"
 	var problems config.Problems
 	var classes []string
@@ -168,10 +171,14 @@ func (w *Worker) newConverter(class string, settings map[string]string, part con
 			continue
 		}
 		if config.NamesClass(class, p.Class, "Converter") || config.NamesClass(class, p.Class, "HeaderConverter") {
+			given := config.Under(settings, key+".")
+			if needs.Mirrors && p.Keys.Defines(scrubKey) && given[scrubKey] == "" {
+				given[scrubKey] = "true"
+			}
 			var built converter.Converter
 			found := askPlugin(key, func() config.Problems {
 				var own config.Problems
-				built, own = p.New(config.Under(settings, key+"."), part)
+				built, own = p.New(given, part)
 				problems.Add(key+".", own)
 				return problems
 			})

@@ -24,6 +24,7 @@ type Table struct {
 	Worker string `json:"worker_id"`
 	// State is STARTING, LOADING, POLLING, RETRYING or FAILED.
 	State     string `json:"state"`
+	Method    string `json:"method,omitempty"`
 	Guarantee string `json:"guarantee,omitempty"`
 	Cursor    string `json:"cursor,omitempty"`
 	Tidemark  string `json:"tidemark,omitempty"`

@@ -30,6 +30,7 @@ type Table struct {
 	Table     string `json:"table"`
 	Topic     string `json:"topic"`
 	Statement string `json:"sql"`
+	Method    string `json:"method,omitempty"`
 	Guarantee string `json:"guarantee"`
 	// Resume says where reading would begin, if the offsets are known. Offset is the stored one.
 	Resume     string          `json:"resume,omitempty"`
@@ -101,7 +102,7 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 	report.Problems.Add("", problems)
 	report.Problems.Add("", unmatched(c, previews))
 	for _, p := range previews {
-		table := Table{Table: p.Name, Statement: p.Statement, Guarantee: p.Guarantee, Warnings: append([]string{}, p.Warnings...)}
+		table := Table{Table: p.Name, Statement: p.Statement, Method: p.Method, Guarantee: p.Guarantee, Warnings: append([]string{}, p.Warnings...)}
 		var found config.Problems
 		var written bool
 		sent, problem := table.rehearse(ctx, c, p.Sample)

@@ -40,6 +40,8 @@ type Shape struct {
 	Lossless string
 	// Measures names the columns that deltas add up, and Cursor those whose change is no news.
 	Measures, Cursor []string
+	// Concealed names the columns that are masked or hashed. A row may have been stored before they were.
+	Concealed []string
 }
 
 // role is what a column is to a delta.
@@ -236,7 +238,10 @@ func (c *Builder) AddVersion(values *connector.Vector, row int, version int64, d
 // restoreOld returns a vector whose one row is a stored one.
 func (c *Builder) restoreOld(stored []byte) (*connector.Vector, error) {
 	c.old.Truncate(0)
-	return c.old, restore(c.old, c.columns, stored, func(column) bool { return true })
+	wanted := func(of column) bool {
+		return c.shape.Format == Delta || of.inKey || !slices.Contains(c.shape.Concealed, of.Name)
+	}
+	return c.old, restore(c.old, c.columns, stored, wanted)
 }
 
 // WithResidue returns the identity of an entry of deltas, given that of its converted key.

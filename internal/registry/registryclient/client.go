@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/backoff"
@@ -20,6 +22,10 @@ import (
 )
 
 const maxReferences = 200
+
+// registrationsAtOnce keeps a thousand new tables from all writing to the registry at once. It stores
+// one schema at a time, and times the others out.
+const registrationsAtOnce = 4
 
 // Client is safe for concurrent use. It caches no answers. An outage is connector.Retriable, and
 // any other answer but a success is a *Refusal.
@@ -32,6 +38,8 @@ type Client struct {
 	// issuer is nil unless tokens come from OAuth.
 	issuer *issuer.Client
 	redact func(string) string
+	// registering has a place for each registration under way.
+	registering *semaphore.Weighted
 
 	retries           int
 	wait, longestWait time.Duration
@@ -62,6 +70,7 @@ func New(given map[string]string) (*Client, config.Problems) {
 		headers:     parseHeaders(settings, &problems),
 		http:        newHTTPClient(v, settings, &problems),
 		redact:      config.Redactor(settings),
+		registering: semaphore.NewWeighted(registrationsAtOnce),
 		retries:     v.Int("max.retries"),
 		wait:        v.Millis("retries.wait.ms"),
 		longestWait: v.Millis("retries.max.wait.ms"),
@@ -109,6 +118,10 @@ func subjectPath(subject, rest string, values ...any) string {
 
 // Register adds a schema to a subject, unless it is there already.
 func (c *Client) Register(ctx context.Context, subject, text string, normalize bool) (Schema, error) {
+	if err := c.registering.Acquire(ctx, 1); err != nil {
+		return Schema{}, connector.Retriable(fmt.Errorf("gave up waiting for a turn at the registry: %w", err))
+	}
+	defer c.registering.Release(1)
 	return c.fetch(ctx, request{subjectPath(subject, "/versions?normalize=%t", normalize), text})
 }
 

@@ -81,10 +81,11 @@ func (s *Store) Book(ctx context.Context, stream uint64, name string, out Sink, 
 	b.memos = shelf{cache: s.cache, prefix: memoPrefix(name)}
 	b.opened = outlet.Book{Index: b, Name: fmt.Sprintf("%s %x", s.topicID, b.prefix), TopicID: facts.ID}
 	s.mu.Lock()
-	s.books = append(s.books, b)
+	s.books[b] = true
+	stale := s.stale[stream]
 	s.mu.Unlock()
 	s.unsure.Add(1)
-	if err := b.open(ctx, facts, s.stale[stream]); err != nil {
+	if err := b.open(ctx, facts, stale); err != nil {
 		return nil, err
 	}
 	s.unsure.Add(-1)
@@ -219,8 +220,13 @@ func (b *Book) flush(ctx context.Context) error {
 	return b.out.Flush(ctx)
 }
 
-// close gives the cache the head. Written each time, it would make every file overlap the last.
-func (b *Book) close() error { return cmp.Or(b.set(kindHead, nil, 0, b.head.append(nil)), b.commit()) }
+// Close gives the cache the head. Written each time, it would make every file overlap the last.
+func (b *Book) Close() error {
+	b.store.mu.Lock()
+	delete(b.store.books, b)
+	b.store.mu.Unlock()
+	return cmp.Or(b.set(kindHead, nil, 0, b.head.append(nil)), b.commit())
+}
 
 // entry returns the entry of an identity, which is valid until the next call.
 func (b *Book) entry(identity []byte) (prior, error) {

@@ -1,12 +1,14 @@
 package ledger
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,10 +29,11 @@ const sealName = "seal.json"
 // seal says what a closed cache is a copy of.
 type seal struct {
 	Version int `json:"version"`
-	// Of names the topic and the streams. The cache has the topic's records before End.
-	Of     string    `json:"of"`
-	End    int64     `json:"end"`
-	Closed time.Time `json:"closed"`
+	// Of names the topic. The cache has its records of Streams, before End.
+	Of      string    `json:"of"`
+	Streams []uint64  `json:"streams"`
+	End     int64     `json:"end"`
+	Closed  time.Time `json:"closed"`
 }
 
 // cache is a sorted map on disk. It keeps no log, since after a crash it is thrown away.
@@ -110,6 +113,13 @@ func (c *cache) commit(batch *pebble.Batch) error {
 	}
 	batch.Reset()
 	return c.failed(err)
+}
+
+// forget removes all that the cache has of a stream.
+func (c *cache) forget(stream uint64) error {
+	prefix := binary.BigEndian.AppendUint64(nil, stream)
+	beyondEveryBook := append(slices.Clone(prefix), 0xff, 0xff, 0xff, 0xff, 0xff)
+	return c.failed(c.db.DeleteRange(prefix, beyondEveryBook, pebble.NoSync))
 }
 
 // close seals the cache if there is a seal and nothing has gone wrong, and otherwise removes it.

@@ -130,7 +130,7 @@ func tableOf(s task.StreamStatus) progress.Table {
 		return new(max(time.Since(moment).Milliseconds(), 0))
 	}
 	t := progress.Table{
-		Table: s.Name, State: "POLLING", Guarantee: s.Guarantee, Cursor: s.Position.Cursor, Tidemark: s.Position.Tidemark,
+		Table: s.Name, State: "POLLING", Method: s.Method, Guarantee: s.Guarantee, Cursor: s.Position.Cursor, Tidemark: s.Position.Tidemark,
 		TidemarkAge: since(s.Position.Complete), HeldBy: s.HeldBy, Lag: since(s.Position.CaughtUp), LastPoll: s.LastPoll.UTC(),
 		Error: s.Fault, Records: s.Records, Skipped: s.Skipped, FirstLoad: s.Load, Sweep: s.Sweep, Resyncs: s.Resyncs, Warnings: orEmpty(s.Warnings),
 		Missing: s.Missing, Waiting: s.Waiting, WaitingFor: s.Waited().Milliseconds(), LeftOut: s.LeftOut,

@@ -17,6 +17,8 @@ import (
 type encoder struct {
 	run      *run
 	pipeline *record.Pipeline
+	// headers are added to the records of the delivery under way.
+	headers []outlet.Header
 }
 
 // encode adds the records of a batch to c.
@@ -44,6 +46,9 @@ func (e *encoder) encodeRun(ctx context.Context, rows record.Run, c *chunk) erro
 	for row := range rows.Len {
 		n := records.Len()
 		err := planned.Append(records, row)
+		if err == nil {
+			e.appendHeaders(records)
+		}
 		if err == nil && records.Size(n) > limit {
 			err = fmt.Errorf("the record takes %d bytes, more than the producer's max.request.size allows; raise that and the topic's max.message.bytes", records.Size(n))
 		}
@@ -62,6 +67,20 @@ func (e *encoder) encodeRun(ctx context.Context, rows record.Run, c *chunk) erro
 		}
 	}
 	return nil
+}
+
+// add adds a record that is encoded already.
+func (e *encoder) add(c *chunk, topic string, key, value []byte) {
+	records := e.recordsFor(c, connector.Batch{Topic: topic})
+	records.Add(key, value)
+	e.appendHeaders(records)
+}
+
+func (e *encoder) appendHeaders(records *kafka.Records) {
+	for _, h := range e.headers {
+		records.Data = append(records.Data, h.Value...)
+		records.EndPart(false)
+	}
 }
 
 // key returns that of the record of a batch's one row, or nil.
@@ -103,6 +122,9 @@ func (e *encoder) plan(ctx context.Context, batch connector.Batch) (record.Encod
 func (e *encoder) recordsFor(c *chunk, batch connector.Batch) *kafka.Records {
 	var headers []string
 	for _, h := range batch.Headers {
+		headers = append(headers, h.Name)
+	}
+	for _, h := range e.headers {
 		headers = append(headers, h.Name)
 	}
 	if n := len(c.runs); n > 0 {

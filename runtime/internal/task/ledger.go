@@ -13,9 +13,11 @@ import (
 // ledgerLink is a run's tie to its connector's ledger.
 type ledgerLink struct {
 	run *run
-	// opening guards store, which is nil until a stream asks for it.
-	opening sync.Mutex
-	store   *ledger.Store
+	// opening guards store, which is nil until a stream asks for it, and followed, which counts the run's
+	// streams that it holds.
+	opening  sync.Mutex
+	store    *ledger.Store
+	followed int
 	// unsaved counts the entries that have been noted, and are not known to be in the topic.
 	unsaved atomic.Int64
 
@@ -23,24 +25,31 @@ type ledgerLink struct {
 	due []*chunk
 }
 
+// open returns the store, which then holds the entries of every stream that has been opened.
 func (l *ledgerLink) open(ctx context.Context) (_ *ledger.Store, err error) {
 	l.opening.Lock()
 	defer l.opening.Unlock()
 	r := l.run
-	if l.store != nil {
-		return l.store, nil
-	}
-	if err := r.topics.create(ctx, r.LedgerTopic()); err != nil {
-		return nil, fmt.Errorf("ledger.topic: %w", err)
-	}
-	var ids []uint64
 	r.mu.Lock()
-	for _, s := range r.streams {
+	streams := r.streams
+	r.mu.Unlock()
+	var ids []uint64
+	for _, s := range streams[l.followed:] {
 		ids = append(ids, s.id, ledger.MemoID(s.name))
 	}
-	r.mu.Unlock()
-	l.store, err = ledger.Open(ctx, r.Connector, r.producer, r.Worker.CacheFolder(r.connector(), r.options.ID.Task), ids)
-	return l.store, err
+	if l.store == nil {
+		if err := r.topics.create(ctx, r.LedgerTopic()); err != nil {
+			return nil, fmt.Errorf("ledger.topic: %w", err)
+		}
+		if l.store, err = ledger.Open(ctx, r.Connector, r.producer, r.Worker.CacheFolder(r.connector(), r.options.ID.Task), ids); err != nil {
+			return nil, err
+		}
+	}
+	if err := l.store.Follow(ctx, ids); err != nil {
+		return nil, err
+	}
+	l.followed = len(streams)
+	return l.store, nil
 }
 
 func (l *ledgerLink) close(ctx context.Context, deposed bool) {

@@ -34,6 +34,7 @@ func (s *stream) Deliver(ctx context.Context, d outlet.Delivery) (receipt outlet
 }
 
 func (s *stream) deliver(ctx context.Context, d outlet.Delivery, receipt *outlet.Receipt) (err error) {
+	s.encoder.headers = d.Headers
 	switch {
 	case d.Rows.Len == 0:
 	case s.book == nil:
@@ -44,6 +45,7 @@ func (s *stream) deliver(ctx context.Context, d outlet.Delivery, receipt *outlet
 	if err == nil && len(d.Deletes) > 0 {
 		err = s.book.Remove(ctx, d.Deletes, receipt)
 	}
+	s.encoder.headers = nil
 	if err != nil {
 		return err
 	}
@@ -105,7 +107,7 @@ func (s *stream) filter(c *chunk, keep ledger.Filter) error {
 func (s *stream) stageRecord(ctx context.Context, topic string, key, value []byte) error {
 	err := s.persist(ctx, func() error { return s.run.topics.ensure(ctx, topic) })
 	if err == nil {
-		s.encoder.recordsFor(s.stage(), connector.Batch{Topic: topic}).Add(key, value)
+		s.encoder.add(s.stage(), topic, key, value)
 	}
 	return err
 }

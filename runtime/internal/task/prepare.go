@@ -32,6 +32,11 @@ func (s *stream) Prepare(ctx context.Context, table outlet.Table) (outlet.Book, 
 }
 
 func (s *stream) openBook(ctx context.Context, topic string, table outlet.Table) error {
+	if table.Compacts && s.run.Topics != nil {
+		if err := s.run.topics.ensureAs(ctx, topic, s.run.Topics.Compacted); err != nil {
+			return err
+		}
+	}
 	store, err := s.run.ledger.open(ctx)
 	if err == nil {
 		s.book, err = store.Book(ctx, s.id, s.name, sink{s}, topic, table)
@@ -55,7 +60,7 @@ func (s sink) KeyOf(ctx context.Context, row connector.Batch) (key []byte, err e
 }
 
 func (s sink) Tombstone(topic string, key []byte) {
-	s.encoder.recordsFor(s.stage(), connector.Batch{Topic: topic}).Add(key, nil)
+	s.encoder.add(s.stage(), topic, key, nil)
 }
 
 func (s sink) Note(key, value []byte) {

@@ -16,7 +16,7 @@ func (t *Task) Resync(ctx context.Context, name string, request progress.ResyncR
 	t.mu.Lock()
 	var to chan outlet.Request
 	for _, s := range t.streams {
-		if s.name == name && s.status.Failure == nil && t.current != nil {
+		if s.name == name && s.status.Failure == nil && !s.retired && t.current != nil {
 			to = s.resyncs
 		}
 	}

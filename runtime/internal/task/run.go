@@ -47,7 +47,7 @@ type protocol interface {
 }
 
 // run is one life of a task, from reading its offsets to storing its last ones. It implements
-// connector.Task.
+// outlet.Task.
 type run struct {
 	*Task
 	*setup.Connector
@@ -153,11 +153,22 @@ func (r *run) Offset(partition connector.Partition) json.RawMessage {
 	return r.stored[offsets.Key(r.connector(), partition)]
 }
 
+func (r *run) Partitions() (partitions []connector.Partition) {
+	for key := range r.stored {
+		var partition connector.Partition
+		text, err := offsets.PartitionOf(key)
+		if err == nil && json.Unmarshal(text, &partition) == nil { // No stream could be opened for any other.
+			partitions = append(partitions, partition)
+		}
+	}
+	return partitions
+}
+
 func (r *run) Open(name string, partition connector.Partition) connector.Stream {
-	s := &stream{run: r, name: name, encoder: encoder{run: r}}
+	key := offsets.Key(r.connector(), partition)
+	s := &stream{run: r, name: name, key: key, encoder: encoder{run: r}}
 	s.status.Name = name
 	s.encoder.pipeline, _ = record.New(r.Connector) // The configuration has been checked.
-	key := offsets.Key(r.connector(), partition)
 	s.id, s.resyncs = ledger.StreamID(key), make(chan outlet.Request)
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -100,7 +100,7 @@ func (s StreamStatus) Waited() time.Duration {
 func (t *Task) Status() Status {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	status := Status{Counts: t.counts, Streams: make([]StreamStatus, len(t.streams))}
+	status := Status{Counts: t.counts, Streams: make([]StreamStatus, 0, len(t.streams))}
 	var failures, stalls, remarks []string
 	var shared string
 	if t.fault != nil {
@@ -109,13 +109,16 @@ func (t *Task) Status() Status {
 			stalls = append(stalls, shared)
 		}
 	}
-	for i, s := range t.streams {
+	for _, s := range t.streams {
+		if s.retired {
+			continue
+		}
 		view := s.status
 		delivery := t.deliveryFault(s)
 		view.Fault = cmp.Or(view.waiting, delivery, view.Fault, shared)
 		t.describeTopics(s, &view.Progress)
 		t.redact(&view)
-		status.Streams[i] = view
+		status.Streams = append(status.Streams, view)
 		if view.Failure != nil {
 			failures = append(failures, s.name+": "+view.Failure.Error())
 			continue

@@ -44,8 +44,10 @@ type chunk struct {
 
 // stream implements connector.Stream.
 type stream struct {
-	run       *run
-	name      string
+	run  *run
+	name string
+	// key is that of its offset.
+	key       string
 	encoder   encoder
 	journal   *journal.Journal
 	resume    connector.Checkpoint
@@ -74,6 +76,8 @@ type stream struct {
 	withheld *connector.Checkpoint
 	// broken is set once a record is lost, after which no checkpoint is true.
 	broken bool
+	// retired is set while status leaves the stream out.
+	retired bool
 	// uncommitted is set while the stream has a part in the open transaction, to what is then shown.
 	uncommitted *connector.Position
 	// These count the chunks that were sent, acknowledged, taken into a commit, and committed.

@@ -90,6 +90,11 @@ func (t *topics) watch(ctx context.Context, name string) {
 }
 
 func (t *topics) ensure(ctx context.Context, name string) error {
+	return t.ensureAs(ctx, name, t.config.Topics.Topic)
+}
+
+// ensureAs creates a missing topic as describe says, unless that is left to the brokers.
+func (t *topics) ensureAs(ctx context.Context, name string, describe func(name string) kafka.Topic) error {
 	if t.get(name).ready {
 		return nil
 	}
@@ -100,7 +105,7 @@ func (t *topics) ensure(ctx context.Context, name string) error {
 		return fmt.Errorf("topic %s holds the worker's offsets, state or configuration; send records elsewhere", name)
 	}
 	if t.config.Topics != nil {
-		if err := t.createOnly(ctx, t.config.Topics.Topic(name)); err != nil {
+		if err := t.createOnly(ctx, describe(name)); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,9 @@
 package dialect
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Scope narrows discovery as JDBC's table listing does.
 type Scope struct {
@@ -8,6 +11,9 @@ type Scope struct {
 	Catalog, Schema *string
 	// Types holds upper-case JDBC table types, such as TABLE and VIEW.
 	Types []string
+	// Own keeps to the URL's database, if it names one. A partitioned table is then one TABLE, and its
+	// partitions are not listed.
+	Own bool
 }
 
 // Table names a table or view.
@@ -35,6 +41,28 @@ type Shape struct {
 	Indexes [][]string
 	// AutoIncrement is the first column that the database numbers by itself, if any.
 	AutoIncrement string
+}
+
+// Declaration is what the catalog says of a table's columns. Reading it takes no right to their values.
+type Declaration struct {
+	// Columns holds those of SELECT *, in their order.
+	Columns []Declared
+	// Partial is set if the table may have more, which the catalog hides from this account.
+	Partial bool
+	// Partition is set if the table is a part of another.
+	Partition bool
+}
+
+// Declared is a column, with its type as the catalog spells it.
+type Declared struct {
+	Name, Type string
+	// Maintained is set if the database gives it the present time at each update.
+	Maintained bool
+}
+
+// Equal reports whether nothing has changed.
+func (d Declaration) Equal(other Declaration) bool {
+	return d.Partial == other.Partial && d.Partition == other.Partition && slices.Equal(d.Columns, other.Columns)
 }
 
 // Name quotes an identifier, so that whatever it holds stays a name.

@@ -55,6 +55,8 @@ type Conn interface {
 	Tables(ctx context.Context, scope Scope) ([]Table, error)
 	// Shape describes a table or view.
 	Shape(ctx context.Context, table Table) (Shape, error)
+	// Declaration lists its columns.
+	Declaration(ctx context.Context, table Table) (Declaration, error)
 	// Query runs one SELECT and streams its rows. ctx covers the reading too.
 	Query(ctx context.Context, sql string) (Rows, error)
 	// Page is Query for a statement with a LIMIT, whose order an index gives. A planner that misjudges

@@ -37,7 +37,7 @@ func (b *Buffer) Plan(columns []dialect.Column) error {
 		return nil
 	}
 	t := b.table
-	record, err := field.Plan(t.SchemaName, columns, t.Settings.Fields, t.Cursor.Zone)
+	record, err := t.PlanRecord(columns)
 	if err != nil {
 		return err
 	}

@@ -35,15 +35,16 @@ type Emitter struct {
 	// notes describes each buffered row, if more than its values must be known.
 	notes []note
 	masks masks
+	lists listsChange
 	// windows is nil if there are none.
 	windows *windowing
-	// pass holds the header of the atomic pass under way.
+	// pass holds the header of the marked pass under way.
 	pass        *connector.Vector
 	markerTopic string
 
-	// rows counts those sent, and onRows is told of each batch of them.
-	rows   int64
-	onRows func()
+	// rows counts those sent, and records those of them that called for one. onRows is told of each batch.
+	rows, records int64
+	onRows        func()
 	// ticket follows the last delivery. undelivered is set if that failed.
 	ticket      outlet.Ticket
 	undelivered bool
@@ -77,10 +78,10 @@ func fatal(err error) error {
 	return Fatal{err}
 }
 
-// New goes on from the stored state of a table that has been described.
-func New(conn *query.Conn, stream outlet.Stream, stored []byte, onRows func()) (*Emitter, error) {
+// New goes on from the stored checkpoint of a table that has been described.
+func New(conn *query.Conn, stream outlet.Stream, stored connector.Checkpoint, onRows func()) (*Emitter, error) {
 	t := conn.Table
-	state, err := readState(stored)
+	state, err := readState(stored.State)
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +92,31 @@ func New(conn *query.Conn, stream outlet.Stream, stored []byte, onRows func()) (
 	if err := cmp.Or(Load(state, partKeptOut, &e.masks.known), Load(state, partLeftOut, &e.LeftOut.Rows)); err != nil {
 		return nil, err
 	}
-	return e, e.Plan(t.Columns)
+	if err := e.Plan(t.Columns); err != nil {
+		return nil, err
+	}
+	if e.lists, err = followLists(t, state); err != nil {
+		return nil, err
+	}
+	// Polls that begin at the first row, and passes that send every row, replace the records anyway.
+	resendsAnyway := t.Settings.SendsAll || t.Settings.Mode != settings.Bulk && stored.Offset == nil
+	if e.lists.widened && !resendsAnyway && stream.KeepsState() {
+		e.Owe(true)
+	}
+	return e, nil
 }
+
+// Owe notes whether every row has to be sent again, whatever the ledger says of it.
+func (e *Emitter) Owe(all bool) { Store(e.State, partOwed, all) }
+
+// Owes returns that note.
+func (e *Emitter) Owes() (all bool, err error) {
+	err = Load(e.State, partOwed, &all)
+	return all, err
+}
+
+// HasNewLists reports whether the table has not been read under the present column lists before.
+func (e *Emitter) HasNewLists() bool { return e.lists.new }
 
 // StartPolling sets the Poller. It reports whether that has gone back to the tidemark for want of state.
 func (e *Emitter) StartPolling(start poll.Start) (rewound bool, err error) {
@@ -160,6 +184,9 @@ func (e *Emitter) Buffered() int { return e.buffer.Buffered() }
 // Sent implements query.Sink.
 func (e *Emitter) Sent() int64 { return e.rows }
 
+// Records returns how many of those rows called for a record.
+func (e *Emitter) Records() int64 { return e.records }
+
 // Clear implements poll.Sink.
 func (e *Emitter) Clear() {
 	e.buffer.Clear()
@@ -171,11 +198,6 @@ func (e *Emitter) Trim() {
 	if e.buffer.peak > 32<<10 {
 		e.buffer.values, e.buffer.peak, e.notes = nil, 0, nil
 	}
-}
-
-// Untouched reports whether the checkpoint that it began with is still true, but for the poller's own state.
-func (e *Emitter) Untouched() bool {
-	return e.rows == 0 && !e.takesNotes() && !e.State.Has(PartResyncs)
 }
 
 // Report adds to a table's progress how far it has been sent, and what has not been.
@@ -202,6 +224,9 @@ func (e *Emitter) Report(p *connector.Progress) {
 	}
 	if e.Poller != nil && s.Late.Lookback > 0 {
 		p.Warnings = append(p.Warnings, "the worker has no state topic, so each restart sends the rows above the tidemark again")
+	}
+	if s.Lists.Given() {
+		p.Warnings = append(p.Warnings, "without a state topic, a concealed column that is renamed during a restart goes unnoticed, and earlier records are not replaced")
 	}
 	if s.Halts || s.Windows.Width > 0 {
 		p.Warnings = append(p.Warnings, "without a state topic, a restart forgets the columns of schema.change.policy=halt, and the counts of windows")

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
 	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/outlet/changes"
 )
 
 // Book is what the source knows of a table's part of the ledger.
@@ -34,18 +36,23 @@ func (e *Emitter) OpenBook(ctx context.Context, topics []string) error {
 	opened, err := e.stream.Prepare(ctx, outlet.Table{
 		Shape: t.Changes(), Sample: e.buffer.Batch(0, 0), Deletes: e.settings.Deletes, RoutesLate: e.settings.Late.Policy == settings.Route,
 		Siblings: slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return topic == t.Topic }),
+		Compacts: e.settings.Auto && len(t.MessageKey) > 0 && e.settings.Format != changes.Delta,
 		Resumed:  resumed, Spelling: t.Key.Spelling(), Filter: e.conn.Visibility.Filter(),
 		BothExist: func(ctx context.Context, a, b string) (bool, error) {
 			return bothExist(ctx, t, poll.Key(a), poll.Key(b))
 		},
 		Remedies: outlet.Remedies{
 			Unkeyed:     fmt.Sprintf("deletes=tombstone needs records that are keyed by %s and nothing else; set message.key", strings.Join(t.Key.Names, ", ")),
-			RepeatedKey: "name columns that tell rows apart in late.key",
+			RepeatedKey: "name columns that tell rows apart in " + t.KeySetting(),
 			NarrowedKey: "keep the key columns whole: set types=complete, and let no transform narrow them",
 		},
 	})
 	if err != nil {
 		return Fatal{err}
+	}
+	if e.lists.widened && e.settings.Format == changes.Delta && !opened.New {
+		return Fatal{errors.New("the column lists conceal more than they did, but a retraction has to repeat the values that were sent; " +
+			"undo that change, or send the deltas to a new topic and reset the offsets")}
 	}
 	e.Book = &Book{Book: opened, Proof: opened.Notes.Proof, Resumed: resumed}
 	if err := e.masks.recall(opened.Notes.Memo, e.buffer); err != nil {
@@ -70,7 +77,7 @@ func bothExist(ctx context.Context, t *table.Table, a, b poll.Key) (bool, error)
 
 // Delete sends the deletions of some of the ledger's entries. With none, it only sends the Proof.
 func (e *Emitter) Delete(ctx context.Context, gone []outlet.Leftover) (outlet.Receipt, error) {
-	receipt, err := e.deliver(ctx, outlet.Delivery{Deletes: gone})
+	receipt, err := e.deliver(ctx, outlet.Delivery{Deletes: gone, Headers: e.headers(BySweep)})
 	return receipt, fatal(err)
 }
 

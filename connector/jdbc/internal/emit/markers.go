@@ -3,6 +3,8 @@ package emit
 import (
 	"context"
 	"encoding/json"
+	"strconv"
+	"time"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
@@ -13,32 +15,71 @@ import (
 
 const passHeader = "tidemark.pass"
 
-// BeginPass gives the rows from now on the header of an atomic pass.
-func (e *Emitter) BeginPass(id string) {
+// passMarker closes a pass.
+type passMarker struct {
+	Version int       `json:"version"`
+	Type    string    `json:"type"`
+	Table   string    `json:"table"`
+	Pass    string    `json:"pass"`
+	Rows    int64     `json:"rows"`
+	Start   time.Time `json:"start"`
+	End     time.Time `json:"end"`
+}
+
+// MarkedPass gives the rows that read sends the header of a new pass, and then sends its marker.
+func (e *Emitter) MarkedPass(ctx context.Context, read func() error) error {
+	m := passMarker{Version: windows.MarkerVersion, Type: "pass", Table: e.conn.Table.Name, Start: time.Now().UTC()}
+	m.Pass = strconv.FormatInt(m.Start.UnixMicro(), 10)
 	e.pass = connector.NewVector(&connector.Schema{Type: connector.String})
-	e.pass.AppendBytes([]byte(id))
+	e.pass.AppendBytes([]byte(m.Pass))
+	before := e.records
+	if err := read(); err != nil {
+		return err
+	}
+	m.Rows, m.End = e.records-before, time.Now().UTC()
+	if !e.settings.Atomic {
+		if err := e.acknowledged(ctx); err != nil {
+			return err
+		}
+	}
+	return e.Mark(ctx, m)
+}
+
+// acknowledged waits for the rows sent so far. Markers go to another topic, so only this keeps them behind
+// the rows that they count.
+func (e *Emitter) acknowledged(ctx context.Context) error {
+	if e.ticket == nil {
+		return nil
+	}
+	return fatal(e.ticket.Acknowledged(ctx))
 }
 
 // Mark has a marker go out, as JSON, with what is sent next. Its key is the table's name, so that a table's
 // markers keep their order.
 func (e *Emitter) Mark(ctx context.Context, marker any) error {
-	t := e.conn.Table
-	if e.markerTopic == "" {
-		sample, err := changes.Preview(t.Changes(), e.buffer.Batch(0, 0))
-		if err != nil {
-			return Fatal{err}
-		}
-		topic, err := e.stream.Route(sample)
-		if err != nil {
-			return Fatal{err}
-		}
-		e.markerTopic = topic + outlet.MarkerSuffix
+	if err := e.routeMarkers(); err != nil {
+		return Fatal{err}
 	}
 	text, err := json.Marshal(marker)
 	if err == nil {
-		_, err = e.deliver(ctx, outlet.Delivery{Markers: []outlet.Marker{{Topic: e.markerTopic, Key: []byte(t.Name), Value: text}}, More: true})
+		_, err = e.deliver(ctx, outlet.Delivery{Markers: []outlet.Marker{{Topic: e.markerTopic, Key: []byte(e.conn.Table.Name), Value: text}}, More: true})
 	}
 	return fatal(err)
+}
+
+func (e *Emitter) routeMarkers() error {
+	if e.markerTopic != "" {
+		return nil
+	}
+	sample, err := changes.Preview(e.conn.Table.Changes(), e.buffer.Batch(0, 0))
+	if err != nil {
+		return err
+	}
+	topic, err := e.stream.Route(sample)
+	if err == nil {
+		e.markerTopic = topic + outlet.MarkerSuffix
+	}
+	return err
 }
 
 // CloseWindows sends the markers of the windows that the tidemark has passed. idle is an instant before which
@@ -66,11 +107,8 @@ func (e *Emitter) CloseWindows(ctx context.Context, idle int64) error {
 }
 
 func (e *Emitter) sendMarkers(ctx context.Context, markers []windows.Marker) error {
-	// The markers go to another topic, so only this keeps them behind the rows that they count.
-	if e.ticket != nil {
-		if err := e.ticket.Acknowledged(ctx); err != nil {
-			return Fatal{err}
-		}
+	if err := e.acknowledged(ctx); err != nil {
+		return err
 	}
 	for _, m := range markers {
 		m.Table = e.conn.Table.Name

@@ -14,6 +14,7 @@ import (
 // Reread asks for rows that a poll may have passed.
 type Reread struct {
 	query.Page
+	Job Job
 	// Stamp is a sweep's. Late is set if the late policy applies.
 	Stamp int64
 	Late  bool
@@ -52,7 +53,7 @@ func (e *Emitter) Reread(ctx context.Context, r Reread) (page sweep.Page, err er
 
 func (e *Emitter) flushAgain(ctx context.Context, r Reread, page *sweep.Page) error {
 	defer e.Clear()
-	rows := run{to: e.buffer.Len(), late: r.Late, stamp: r.Stamp}
+	rows := run{to: e.buffer.Len(), late: r.Late, stamp: r.Stamp, job: r.Job}
 	if rows.to == 0 {
 		return nil
 	}

@@ -21,11 +21,35 @@ type run struct {
 	late  bool
 	stamp int64
 	at    *poll.Checkpoint
+	// job has found them.
+	job Job
+}
+
+// Job is what the header tidemark.job calls the way that a row was found.
+type Job string
+
+// The jobs.
+const (
+	ByPoll   Job = "poll"
+	ByPass   Job = "pass"
+	BySweep  Job = "sweep"
+	ByResync Job = "resync"
+)
+
+func (e *Emitter) headers(job Job) []outlet.Header {
+	if !e.settings.Headers {
+		return nil
+	}
+	return []outlet.Header{{Name: "tidemark.table", Value: e.conn.Table.Name}, {Name: "tidemark.job", Value: string(job)}}
 }
 
 // Send implements poll.Sink.
 func (e *Emitter) Send(ctx context.Context, from, to int, late bool, at *poll.Checkpoint) error {
-	_, err := e.send(ctx, run{from: from, to: to, late: late, at: at})
+	job := ByPoll
+	if e.Poller == nil {
+		job = ByPass
+	}
+	_, err := e.send(ctx, run{from: from, to: to, late: late, at: at, job: job})
 	return err
 }
 
@@ -55,6 +79,7 @@ func (e *Emitter) send(ctx context.Context, r run) (sent int64, err error) {
 		sent, err = e.stageAll(ctx, r)
 	default:
 		last.Rows.Batch, sent = e.batch(r), int64(r.to-r.from)
+		last.Headers = e.headers(r.job)
 	}
 	if err == nil {
 		last.Checkpoint = e.checkpoint(r.at)
@@ -67,6 +92,7 @@ func (e *Emitter) send(ctx context.Context, r run) (sent int64, err error) {
 	}
 	if r.to > r.from {
 		e.rows += int64(r.to - r.from)
+		e.records += sent
 		e.onRows()
 	}
 	return sent, nil
@@ -132,7 +158,7 @@ func (e *Emitter) stageAll(ctx context.Context, all run) (sent int64, err error)
 		if late && !all.late {
 			e.windows.straggle(e.notes[from:to])
 		}
-		count, err := e.stage(ctx, run{from: from, to: to, late: late, stamp: all.stamp})
+		count, err := e.stage(ctx, run{from: from, to: to, late: late, stamp: all.stamp, job: all.job})
 		if err != nil {
 			return 0, e.blame(from, err)
 		}
@@ -146,7 +172,7 @@ func (e *Emitter) stage(ctx context.Context, r run) (sent int64, err error) {
 	rows := e.describe(r)
 	var receipt outlet.Receipt
 	if !rows.Dropped || e.Book != nil {
-		if receipt, err = e.deliver(ctx, outlet.Delivery{Rows: rows, More: true}); err != nil {
+		if receipt, err = e.deliver(ctx, outlet.Delivery{Rows: rows, Headers: e.headers(r.job), More: true}); err != nil {
 			return 0, err
 		}
 	}
@@ -188,6 +214,10 @@ func (e *Emitter) describe(r run) outlet.Rows {
 	// A poll that is catching up may be reading old rows again, after a reset of the offsets.
 	if rows.Reason == outlet.Polled && !r.late && e.Poller != nil && e.Poller.Backlog() {
 		rows.Reason = outlet.Reloaded
+	}
+	// A mirror has no use for a record that says nothing new, as after a column was added that is null.
+	if rows.Reason == outlet.Polled && e.settings.Auto {
+		rows.Reason = outlet.Compared
 	}
 	if e.Book != nil {
 		rows.PollStamp, rows.Origins = e.Book.PollStamp, make([]outlet.Origin, len(notes))

@@ -28,7 +28,7 @@ const (
 // Part is the tag of a frame that holds JSON.
 type Part = byte
 
-// The parts. The last three are new in version 2, which is otherwise version 1.
+// The parts. Those from PartIDs on are new in version 2, which is otherwise version 1.
 const (
 	PartSweep   Part = 'S'
 	PartResyncs Part = 'R'
@@ -36,6 +36,10 @@ const (
 	PartIDs     Part = 'I'
 	partKeptOut Part = 'K'
 	partLeftOut Part = 'L'
+	partLists   Part = 'X'
+	partMirror  Part = 'M'
+	partOwed    Part = 'O'
+	PartPass    Part = 'A'
 )
 
 // State is all that is stored of a table beside its offset.
@@ -79,7 +83,7 @@ func readState(data []byte) (*State, error) {
 			s.counts = append(s.counts, payload)
 		case PartResyncs:
 			s.parts[tag] = shiftedBound.ReplaceAll(payload, []byte("$1[$2$3"))
-		case PartSweep, partColumns, PartIDs, partKeptOut, partLeftOut:
+		case PartSweep, partColumns, PartIDs, partKeptOut, partLeftOut, partLists, partMirror, partOwed, PartPass:
 			s.parts[tag] = slices.Clone(payload)
 		default:
 			r.Failed = true
@@ -111,7 +115,10 @@ func (s *State) Has(tag Part) bool { return s.parts[tag] != nil }
 
 // keepWanted drops the parts of features that have been turned off, which would be stale if they came back.
 func (s *State) keepWanted(c *settings.Connector) {
-	for tag, wanted := range map[Part]bool{partColumns: c.Halts, partKeptOut: c.Transformed, PartSweep: c.Compares()} {
+	for tag, wanted := range map[Part]bool{
+		partColumns: c.Halts, partKeptOut: c.Transformed, PartSweep: c.Compares(),
+		partLists: c.Lists.Given(), partMirror: c.Auto, PartPass: c.Method.Keyless,
+	} {
 		if !wanted {
 			delete(s.parts, tag)
 		}

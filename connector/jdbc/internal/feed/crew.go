@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
@@ -20,10 +21,13 @@ const turnsAtOnce = 4
 type Crew struct {
 	turns  *semaphore.Weighted
 	unsent unsent
+	polls  budget
 }
 
 // NewCrew returns one for a task.
-func NewCrew() *Crew { return &Crew{turns: semaphore.NewWeighted(turnsAtOnce)} }
+func NewCrew(s *settings.Connector) *Crew {
+	return &Crew{turns: semaphore.NewWeighted(turnsAtOnce), polls: budget{share: s.Repair.PollShare}}
+}
 
 // enter waits for a table's turn to read.
 func (c *Crew) enter(ctx context.Context, l *lease.Lease) (leave func(), err error) {

@@ -4,13 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
@@ -35,7 +34,9 @@ type Options struct {
 	Offset func(connector.Partition) json.RawMessage
 	// Topics returns those of all of the connector's tables, before any transform.
 	Topics func(context.Context, dialect.Conn) ([]string, error)
-	Joins  []Join
+	// CheckLists fails if a pattern of the column lists matches nothing.
+	CheckLists func(context.Context, dialect.Conn) error
+	Joins      []Join
 }
 
 // Feed reads one table.
@@ -45,83 +46,71 @@ type Feed struct {
 	stream   *outbound
 	lease    *lease.Lease
 	crew     *Crew
-	settings *settings.Connector
+
 	// polling is set during a poll, as opposed to a chore. faulty holds the chores whose last step failed.
 	polling bool
 	faulty  map[Chore]bool
+	// took is the database's time for the last use of a connection.
+	took time.Duration
 }
 
 // New returns a feed that has not begun.
 func New(o Options) *Feed {
 	stream := &outbound{Stream: o.Stream, unsent: &o.Crew.unsent}
 	o.Lease.Slow, o.Lease.Show, o.Lease.Timeout = slowWait, stream.showWait, o.Settings.Pace.Timeout
-	f := &Feed{stream: stream, lease: lease.New(o.Lease), crew: o.Crew, settings: o.Settings, faulty: map[Chore]bool{}}
 	o.Stream = stream
-	f.reading = &reading{Options: o, db: f.lease, conn: query.New(o.Settings, f.lease, f.lease.Watcher), onRows: f.publishMidway}
-	f.reporter = &reporter{reading: f.reading, logged: map[string]bool{}}
-	stream.lease, stream.conn, stream.buffered = f.lease, f.reading.conn, f.reading.buffered
+	f := &Feed{stream: stream, lease: lease.New(o.Lease), crew: o.Crew, reporter: &reporter{logged: map[string]bool{}}}
+	stream.lease = f.lease
+	f.reset(o, false)
 	return f
 }
 
-// Run polls until ctx ends or the table fails for good. It returns an error only to have the whole
-// task started again.
-func (f *Feed) Run(ctx context.Context) (err error) {
-	if f.reading.resume, err = f.stream.Resume(); err != nil {
-		f.stream.Fail(err)
-		return nil
+// reset forgets all that was known of the table.
+func (f *Feed) reset(o Options, suited bool) {
+	f.reading = &reading{Options: o, db: f.lease, conn: query.New(o.Settings, f.lease, f.lease.Watcher), onRows: f.publishMidway, suited: suited}
+	f.reporter.reading, f.faulty = f.reading, map[Chore]bool{}
+	f.stream.conn, f.stream.buffered = f.reading.conn, f.reading.buffered
+}
+
+// read polls from a checkpoint until ctx ends, or an error calls for more than another poll.
+func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error) {
+	r := f.reading
+	r.resume = resume
+	if r.Settings.Auto {
+		if r.mirrored, err = emit.Recall(resume.State); err != nil {
+			return err
+		}
 	}
-	for retries := (retries{pace: f.settings.Pace}); ; {
-		began := time.Now()
+	retries, pace := retries{pace: r.Settings.Pace}, pacer{reading: r, budget: &f.crew.polls}
+	for absence := (absence{}); ; {
+		began := pace.begin()
 		more, fresh, err := f.poll(ctx)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // Being stopped is no failure.
+			return ctx.Err()
 		}
 		f.reporter.progress.Missing = errors.Is(err, dialect.ErrNoTable)
+		if absence.isFinal(r, f.reporter.progress.Missing) {
+			return ErrDropped
+		}
 		if f.reporter.progress.Missing {
-			f.reading.conn.Drift.Doubt() // What comes back under the name may be another table.
+			r.conn.Drift.Doubt() // What comes back under the name may be another table.
 		}
 		v := retries.judge(err, fresh)
 		switch {
 		case v.action == stop:
-			return f.end(v.fault)
+			return v.fault
 		case v.action == giveUp:
-			f.stream.Fail(v.fault)
-			return nil
-		case v.action == pollAgain && (!more || err != nil):
-			v.pause = f.pause(began)
+			return givenUp{v.fault}
+		case v.action == pollAgain:
+			v.pause = pace.end(f.took, more && err == nil)
 		}
 		f.reporter.publish(began, more, v.fault)
-		err = f.rest(ctx, time.Now().Add(v.pause), more || err != nil)
-		if ctx.Err() != nil {
-			return nil //nolint:nilerr // Being stopped is no failure.
-		}
-		if err != nil {
-			return f.end(err)
+		for wait := max(v.pause, time.Nanosecond); wait > 0; wait = pace.debt() {
+			if err := f.rest(ctx, time.Now().Add(wait), more || err != nil); err != nil {
+				return err
+			}
 		}
 	}
-}
-
-// pause returns how long to wait after a turn that began at the given time.
-func (f *Feed) pause(began time.Time) time.Duration {
-	interval, now := f.settings.Pace.Poll, time.Now()
-	pause := interval - interval/20 + rand.N(interval/10+1)
-	if t := f.reading.conn.Table; t != nil && t.Paged {
-		// Or a deep check of the window would add to the delay of the rows that follow it.
-		pause -= min(now.Sub(began), interval*3/4)
-	}
-	// Tables wake in groups, since waking an idle process costs about as much as an empty poll.
-	return max(now.Add(pause).Round(interval/20).Sub(now), time.Millisecond)
-}
-
-// end stops the table for good, or returns the error that starts the task again.
-func (f *Feed) end(err error) error {
-	if restartsTask(err) || connector.IsRetriable(err) {
-		return connector.Retriable(fmt.Errorf("%s: %w", f.reading.Target.Name, err))
-	}
-	f.reporter.progress.Missing = false
-	f.reporter.publish(time.Now(), false, err)
-	f.stream.Fail(err)
-	return nil
 }
 
 // poll runs on one connection, so that all that it learns is true of one server.
@@ -138,7 +127,7 @@ func (f *Feed) poll(ctx context.Context) (more, fresh bool, err error) {
 		})
 		return err
 	}
-	if f.settings.Atomic {
+	if f.reading.Settings.Atomic {
 		err = f.stream.Atomically(ctx, once)
 	} else {
 		err = once(ctx)
@@ -169,6 +158,7 @@ func (f *Feed) connected(ctx context.Context, use func() error) (fresh bool, err
 }
 
 func (f *Feed) borrowing(ctx context.Context, use func() error) (fresh bool, err error) {
+	f.took = 0
 	leave, err := f.crew.enter(ctx, f.lease)
 	if err != nil {
 		return false, err
@@ -179,5 +169,8 @@ func (f *Feed) borrowing(ctx context.Context, use func() error) (fresh bool, err
 	}
 	defer f.lease.End()
 	f.reading.conn.Clock.Forget()
-	return fresh, use()
+	began := time.Now()
+	err = use()
+	f.took = max(time.Since(began)-f.lease.Stood(), 0)
+	return fresh, err
 }

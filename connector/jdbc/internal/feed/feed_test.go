@@ -45,7 +45,7 @@ func (c *chore) Settle(_ context.Context, o feed.Outcome) error {
 func run(t *testing.T, b *jobtest.Bench, chores ...feed.Chore) <-chan error {
 	account := pool.New(1).Join("account", b.Settings.Database)
 	f := feed.New(feed.Options{
-		Settings: b.Settings, Target: b.Target(), Stream: b.Stream, Log: slog.New(slog.DiscardHandler), Crew: feed.NewCrew(),
+		Settings: b.Settings, Target: b.Target(), Stream: b.Stream, Log: slog.New(slog.DiscardHandler), Crew: feed.NewCrew(b.Settings),
 		Lease: lease.Options{Borrow: account.Borrow},
 		Joins: []feed.Join{bulk.Join, func(jobs *feed.Jobs) error {
 			jobs.Chores = chores

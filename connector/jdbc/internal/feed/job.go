@@ -24,7 +24,7 @@ type Job interface {
 }
 
 // Chore is a job that runs between polls, on their goroutine, so that what it sends is never older than
-// what a poll has sent. It wants no step while the emitter is Untouched, since it may then be replaced.
+// what a poll has sent.
 type Chore interface {
 	Job
 	// Name is for the log: "the sweep".
@@ -48,8 +48,8 @@ type Outcome struct {
 	Took time.Duration
 }
 
-// Join adds a job to a table's jobs, if it suits the table. It is called whenever the table has been
-// described, once its ledger is open.
+// Join adds a job to a table's jobs, if it suits the table. It is called once the table has been
+// described, and its ledger is open.
 type Join func(*Jobs) error
 
 // Jobs is all that reads one table.
@@ -62,6 +62,8 @@ type Jobs struct {
 	Chores []Chore
 	// Accept takes a request to send rows again, on a connection.
 	Accept func(context.Context, progress.ResyncRequest) (connector.Resync, error)
+	// SendAll is set for a table that can only be sent whole. It does so, and returns how many rows that had.
+	SendAll func(context.Context, emit.Job) (rows int64, err error)
 	// Sweeps and Polls are nil until such a job has joined.
 	Sweeps Sweeps
 	Polls  Polls

@@ -93,6 +93,11 @@ func (o *outbound) Atomically(ctx context.Context, pass func(context.Context) er
 	})
 }
 
+func (o *outbound) Rewind(ctx context.Context) (connector.Checkpoint, error) {
+	defer o.pause("its records and its offset to be stored")()
+	return o.Stream.Rewind(ctx)
+}
+
 func (o *outbound) Prepare(ctx context.Context, t outlet.Table) (outlet.Book, error) {
 	defer o.pause("its ledger to be read, or seeded from its topic")()
 	ledger, err := o.Stream.Prepare(ctx, t)

@@ -3,6 +3,7 @@ package feed
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -19,22 +20,31 @@ import (
 
 var errNoLedger = errors.New("the ledger has not been opened")
 
-// reading keeps a table's description, emitter and jobs in step with the table.
+// reading is a table's description, emitter and jobs, from one checkpoint until the table changes its shape.
 type reading struct {
 	Options
 	db     dialect.Conn
 	conn   *query.Conn
 	onRows func()
+	// resume is the stored checkpoint, until there is an emitter. mirrored is what it remembers of the table.
+	resume   connector.Checkpoint
+	mirrored emit.Mirrored
+	// suited is set if the table is known to have suited the settings before.
+	suited bool
 
-	// resume is the stored checkpoint, until a row has been sent.
-	resume connector.Checkpoint
 	// out is nil until the table has been described, and jobs is zero until its ledger is open too.
 	out  *emit.Emitter
 	jobs Jobs
-	// begun is set once there has been an emitter.
-	begun bool
 	// topics holds those of the connector's tables, for opening the ledger.
 	topics []string
+}
+
+// settings returns the table's, or until it has been described the connector's.
+func (r *reading) settings() *settings.Connector {
+	if t := r.conn.Table; t != nil {
+		return t.Settings
+	}
+	return r.Settings
 }
 
 func (r *reading) buffered() int {
@@ -49,7 +59,7 @@ func (r *reading) use(ctx context.Context, read func() error) (err error) {
 	if err := r.describe(ctx); err != nil {
 		return err
 	}
-	if r.Settings.Ledger && r.out.Book == nil {
+	if r.settings().Ledger && r.out.Book == nil {
 		r.topics, err = r.Topics(ctx, r.db)
 		return cmp.Or(err, errNoLedger)
 	}
@@ -69,16 +79,11 @@ func (r *reading) use(ctx context.Context, read func() error) (err error) {
 // describe makes sure that the description suits the table.
 func (r *reading) describe(ctx context.Context) error {
 	if r.out != nil {
-		err := r.check(ctx)
-		// While the stored checkpoint is still true, the task need not restart.
-		if !errors.Is(err, table.ErrReshaped) || !r.out.Untouched() {
-			return err
-		}
-		r.out, r.jobs = nil, Jobs{}
+		return r.check(ctx)
 	}
-	err := r.conn.Describe(ctx, r.Target)
-	// Bulk mode stores nothing to tell by.
-	mayHaveSuited := r.begun || r.resume.Offset != nil || r.Settings.Mode == settings.Bulk
+	err := r.conn.Describe(ctx, r.Target, r.mirrored.Method)
+	// Bulk mode stores nothing to tell by, and a mirror meets tables while they are being made.
+	mayHaveSuited := r.suited || r.resume.Offset != nil || r.Settings.Mode == settings.Bulk || r.Settings.Auto
 	if errors.Is(err, table.ErrUnready) && mayHaveSuited {
 		return connector.Retriable(err)
 	}
@@ -107,19 +112,29 @@ func (r *reading) check(ctx context.Context) error {
 
 // begin makes the emitter, and works out where to go on.
 func (r *reading) begin(ctx context.Context) error {
-	out, err := emit.New(r.conn, r.Stream, r.resume.State, func() {
-		r.resume = connector.Checkpoint{}
-		r.onRows()
-	})
+	out, err := emit.New(r.conn, r.Stream, r.resume, r.onRows)
 	if err != nil {
 		return err
 	}
-	if r.Settings.Mode != settings.Bulk {
+	if out.HasNewLists() {
+		if err := r.CheckLists(ctx, r.db); err != nil {
+			return err
+		}
+	}
+	s := r.settings()
+	if s.Auto && out.Remember(r.mirrored) {
+		r.Log.Warn("the table is read by another method, from its beginning", "was", r.mirrored.Method.Name(), "now", s.Method.String())
+		r.resume.Offset = json.RawMessage("{}")
+	}
+	if s.Mode != settings.Bulk {
 		if err := r.startPolling(ctx, out); err != nil {
 			return err
 		}
 	}
-	r.out, r.begun = out, true
+	r.out, r.suited, r.resume = out, true, connector.Checkpoint{}
+	if r.mirrored.Dropped {
+		return out.AnnounceReturn(ctx)
+	}
 	return nil
 }
 
@@ -140,7 +155,6 @@ func (r *reading) startPolling(ctx context.Context, out *emit.Emitter) error {
 		return nil
 	}
 	// Worked out again later, "now" would skip rows.
-	r.resume.Offset = cursor.Offset(&poll.Checkpoint{Cursor: start.Cursor, Tidemark: start.Cursor.Major})
 	return out.Checkpoint(ctx)
 }
 
@@ -155,14 +169,14 @@ func (r *reading) start(ctx context.Context) (start poll.Start, pinned bool, err
 		return cursor.Start(o), false, err
 	}
 	start = cursor.Initial()
-	if !r.Settings.Cursor.StartsNow {
+	if !r.settings().Cursor.StartsNow {
 		return start, false, nil
 	}
 	now, err := r.conn.Clock.Start(ctx)
 	// The present tick has not ended, and its rows are wanted.
 	tick := max(cursor.Axis.Tick.Microseconds(), 1)
 	start.Cursor.Major = civil.FloorDiv(now, tick) * tick
-	if r.Settings.Mode == settings.ByTime {
+	if r.settings().Mode == settings.ByTime {
 		start.Cursor.Major -= tick
 	}
 	return start, true, err

@@ -68,6 +68,7 @@ func (r *reporter) describe(p *connector.Progress) {
 	c, jobs := r.reading.conn, r.reading.jobs
 	sight, ids := c.Clock.Sight, c.IDs.Last.Numbering
 	p.Guarantee, p.Warnings, p.LeftOut = c.Table.Guarantee(sight, ids), c.Table.Advice(sight, ids), c.Table.CutShort()
+	p.Method = c.Table.Settings.Method.String()
 	p.Load, p.Sweep, p.Resyncs = nil, nil, nil
 	if jobs.Poll != nil {
 		jobs.Poll.Report(p)

@@ -75,11 +75,10 @@ func (f *Feed) doChore(ctx context.Context, backlog bool, until time.Time) (time
 func (f *Feed) step(ctx context.Context, chore Chore) error {
 	outcome := Outcome{More: true}
 	_, err := f.connected(ctx, func() (err error) {
-		began := time.Now()
 		outcome.More, err = chore.Step(ctx)
-		outcome.Took = max(time.Since(began)-f.lease.Stood(), 0)
 		return err
 	})
+	outcome.Took = f.took
 	if endsTable(err) || ctx.Err() != nil {
 		outcome.More = true
 		return cmp.Or(err, chore.Settle(ctx, outcome))

@@ -21,10 +21,13 @@ const (
 	// pollAgain keeps to the poll interval, and backOff waits for the verdict's pause.
 	pollAgain action = iota
 	backOff
-	// stop ends the table, or has its task started again. giveUp always ends it.
+	// stop ends the table, or has it or its task started again. giveUp always ends it.
 	stop
 	giveUp
 )
+
+// givenUp is a fault that could pass, and ends the table all the same.
+type givenUp struct{ error }
 
 // verdict is the judgement of a poll. fault is marked retriable if it may pass.
 type verdict struct {
@@ -71,9 +74,6 @@ func (r *retries) judge(err error, fresh bool) verdict {
 }
 
 // endsTable reports whether an error is more than a fault of the job that met it.
-func endsTable(err error) bool { return emit.IsFatal(err) || restartsTask(err) }
-
-// restartsTask reports whether all that was planned must be planned again, from the stored checkpoint.
-func restartsTask(err error) bool {
-	return errors.Is(err, table.ErrReshaped) || errors.Is(err, outlet.ErrRestart)
+func endsTable(err error) bool {
+	return emit.IsFatal(err) || errors.Is(err, table.ErrReshaped) || errors.Is(err, outlet.ErrRestart)
 }

@@ -17,6 +17,8 @@ type Options struct {
 	NumericMapping, Granularity string
 	// Complete is types=complete.
 	Complete bool
+	// Optional is schema.nullability=optional, which is for the caller to apply to the columns.
+	Optional bool
 	// Julian counts dates before 1582-10-15 in the Julian calendar.
 	Julian bool
 	// Aiven gives decimals the schemas of Aiven's connector.

@@ -90,10 +90,13 @@ func (b *Bench) start() {
 	t.Cleanup(func() { db.Close() })
 	watcher := pool.NewWatcher()
 	b.Conn = query.New(b.Settings, db, func(string) *pool.Watcher { return watcher })
-	must(t, b.Conn.Describe(ctx, b.Target()))
-	b.Out, err = emit.New(b.Conn, b.Stream, b.Stream.Checkpoint.State, func() {})
+	mirrored, err := emit.Recall(b.Stream.Checkpoint.State)
 	must(t, err)
-	if b.Settings.Mode != settings.Bulk {
+	must(t, b.Conn.Describe(ctx, b.Target(), mirrored.Method))
+	s := b.Conn.Table.Settings
+	b.Out, err = emit.New(b.Conn, b.Stream, b.Stream.Checkpoint, func() {})
+	must(t, err)
+	if s.Mode != settings.Bulk {
 		var offset jdbcoffset.Offset
 		if stored := b.Stream.Checkpoint.Offset; stored != nil {
 			offset, err = jdbcoffset.Decode(stored)
@@ -102,7 +105,7 @@ func (b *Bench) start() {
 		_, err = b.Out.StartPolling(b.Conn.Table.Cursor.Start(offset))
 		must(t, err)
 	}
-	if b.Settings.Ledger {
+	if s.Ledger {
 		must(t, b.Out.OpenBook(ctx, nil))
 	}
 }

@@ -157,3 +157,9 @@ func (*Stream) CountSkipped(int64) {}
 
 // Resyncs implements outlet.Stream.
 func (s *Stream) Resyncs() <-chan outlet.Request { return s.Requests }
+
+// Rewind implements outlet.Stream.
+func (s *Stream) Rewind(context.Context) (connector.Checkpoint, error) { return s.Resume() }
+
+// Retire implements outlet.Stream.
+func (*Stream) Retire() {}

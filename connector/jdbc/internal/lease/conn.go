@@ -29,6 +29,13 @@ func (l *Lease) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, 
 	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (dialect.Shape, error) { return conn.Shape(ctx, table) })
 }
 
+// Declaration implements dialect.Conn.
+func (l *Lease) Declaration(ctx context.Context, table dialect.Table) (dialect.Declaration, error) {
+	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (dialect.Declaration, error) {
+		return conn.Declaration(ctx, table)
+	})
+}
+
 // Peek implements dialect.Conn.
 func (l *Lease) Peek(ctx context.Context, statements []string) (bool, error) {
 	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (bool, error) { return conn.Peek(ctx, statements) })

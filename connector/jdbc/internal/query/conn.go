@@ -26,16 +26,17 @@ type Conn struct {
 	// Unnameable holds the columns that the transforms keep out, whose values must not name a row in a message.
 	Unnameable []string
 
-	settings *settings.Connector
-	db       dialect.Conn
-	brake    brake
+	// settings are the table's, which in a mirror are not the connector's.
+	connector, settings *settings.Connector
+	db                  dialect.Conn
+	brake               brake
 	// watchdog is set while rows are being read.
 	watchdog *watchdog
 }
 
 // New returns a Conn. watcher gives the watcher of a server's open transactions.
 func New(s *settings.Connector, db dialect.Conn, watcher func(server string) *pool.Watcher) *Conn {
-	c := &Conn{settings: s, db: db}
+	c := &Conn{connector: s, settings: s, db: db}
 	c.Clock, c.IDs = Clock{conn: c, watcher: watcher}, IDs{conn: c}
 	c.Drift, c.Visibility = Drift{conn: c}, Visibility{conn: c}
 	return c
@@ -50,33 +51,6 @@ func Connect(ctx context.Context, t *table.Table) (c *Conn, disconnect func(), e
 	c = New(t.Settings, db, nil)
 	c.Table = t
 	return c, func() { _ = db.Close() }, nil
-}
-
-// Describe asks the database about a target. It reports every setting that does not suit it.
-func (c *Conn) Describe(ctx context.Context, target table.Target) error {
-	ctx, cancel := context.WithTimeout(ctx, ShortCall)
-	defer cancel()
-	s, began := c.settings, time.Now()
-	var shape dialect.Shape
-	columns, err := c.Columns(ctx, dialect.Select{From: target.From})
-	if err == nil && !s.Query.Given() {
-		shape, err = c.db.Shape(ctx, target.Listed)
-	}
-	if err != nil {
-		return settings.Blame(s.Tables.Setting, Overdue(ctx, err))
-	}
-	described, err := table.New(s, target, columns, shape, func(columns []dialect.Column, names []string) (dialect.Axis, error) {
-		return c.db.Axis(ctx, target.From, columns, names)
-	})
-	if err != nil {
-		return Overdue(ctx, err)
-	}
-	c.Table, c.Unnameable = described, nil
-	c.Drift, c.Visibility = Drift{conn: c, shaped: began, uniform: began}, Visibility{conn: c}
-	if err := c.Visibility.look(ctx); err != nil {
-		return settings.Blame(s.Tables.Setting, err)
-	}
-	return nil
 }
 
 // Columns returns those of a statement, and reads no row.

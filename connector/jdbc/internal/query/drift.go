@@ -64,10 +64,24 @@ func (d *Drift) hold(horizon poll.Horizon) poll.Horizon {
 	return horizon
 }
 
-// CheckShape reads the key and the indexes.
+// checkDeclaration reads the list of columns, if that is followed.
+func (d *Drift) checkDeclaration(ctx context.Context) error {
+	t := d.conn.Table
+	now, err := d.conn.Declaration(ctx, t.Target)
+	if err == nil && !now.Equal(t.Declaration) {
+		return fmt.Errorf("%w: its columns are others", table.ErrReshaped)
+	}
+	return refusal(err)
+}
+
+// CheckShape reads the columns, the key and the indexes.
 func (d *Drift) CheckShape(ctx context.Context) error {
 	c := d.conn
+	if err := d.checkDeclaration(ctx); err != nil {
+		return err
+	}
 	if c.settings.Query.Given() {
+		d.shaped = time.Now()
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, ShortCall)
@@ -83,12 +97,11 @@ func (d *Drift) CheckShape(ctx context.Context) error {
 	return err
 }
 
-// underKey runs a read whose rows become deltas or versions. Were the primary key no longer unique, one row
-// would be sent as another's update. A page's rows wait for the check, and so it follows them; those of a
-// longer statement are sent as they come.
-func (d *Drift) underKey(ctx context.Context, r Read, read func() error) error {
+// checked runs a read whose rows may be sent only if a check of the table passes. A page's rows wait for the
+// check, and so it follows them; those of a longer statement are sent as they come.
+func checked(ctx context.Context, r Read, check func(context.Context) error, read func() error) error {
 	if !r.Short {
-		if err := d.CheckShape(ctx); err != nil {
+		if err := check(ctx); err != nil {
 			return err
 		}
 	}
@@ -99,7 +112,7 @@ func (d *Drift) underKey(ctx context.Context, r Read, read func() error) error {
 	if r.Sink.Buffered() == 0 && r.Sink.Sent() == before {
 		return nil
 	}
-	return d.CheckShape(ctx)
+	return check(ctx)
 }
 
 // Meet takes columns that the table may vary as, and reports whether they are known to mean no change.
@@ -117,12 +130,15 @@ func (d *Drift) CheckColumns(ctx context.Context) error {
 	if !d.suspect {
 		return nil
 	}
+	if err := d.checkDeclaration(ctx); err != nil {
+		return err
+	}
 	t := d.conn.Table
-	columns, err := d.conn.Columns(ctx, dialect.Select{From: t.From})
+	columns, err := d.conn.Columns(ctx, t.All())
 	if err != nil {
 		return refusal(err)
 	}
-	if !slices.Equal(columns, t.Columns) {
+	if !slices.Equal(columns, t.Read) {
 		return table.ErrReshaped
 	}
 	if d.met != nil {

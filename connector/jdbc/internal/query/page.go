@@ -1,10 +1,12 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
@@ -37,8 +39,8 @@ func (c *Conn) pageRead(p Page, sink Sink) Read {
 func (c *Conn) ReadPage(ctx context.Context, p Page, sink Sink, visit func(*Row) error) (last poll.Key, err error) {
 	r := c.pageRead(p, sink)
 	if p.Hashed {
-		if hash := c.settings.Database.RowHash(c.Table.Columns); hash != "" {
-			r.Columns, r.hashed = []string{"*", hash}, true
+		if hash := c.settings.Database.RowHash(c.Table.Read); hash != "" {
+			r.Columns, r.hashed = []string{cmp.Or(strings.Join(r.Columns, ", "), "*"), hash}, true
 		}
 	}
 	var count int64
@@ -57,12 +59,15 @@ func (c *Conn) ReadPage(ctx context.Context, p Page, sink Sink, visit func(*Row)
 	return last, err
 }
 
-// Checksum counts the rows of a page that has a limit, and adds their hashes up. It keeps none.
+// Checksum counts the rows of a page, and adds their hashes up. It keeps none.
 func (c *Conn) Checksum(ctx context.Context, p Page, sink Sink) (count int64, sum uint64, err error) {
-	r := c.pageRead(p, sink)
-	hash := c.settings.Database.RowHash(c.Table.Columns)
+	r, limit := c.pageRead(p, sink), ShortCall
+	if !r.Short {
+		limit = c.settings.Pace.Timeout
+	}
+	hash := c.settings.Database.RowHash(c.Table.Read)
 	if hash == "" {
-		ctx, cancel := context.WithTimeout(ctx, ShortCall)
+		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		err = c.Read(ctx, r, func(row *Row) error {
 			count++
@@ -74,7 +79,7 @@ func (c *Conn) Checksum(ctx context.Context, p Page, sink Sink) (count int64, su
 	r.Columns = []string{hash + " AS h"}
 	total := dialect.Select{Columns: []string{"COUNT(*)", fmt.Sprintf("COALESCE(MOD(SUM(h), %d), 0)", dialect.HashModulus)}, From: c.Table.Nest(r.Select)}
 	var text string
-	err = c.cells(ctx, ShortCall, c.db.Scan, c.render(total), func(cells []dialect.Cell) { count, text = cells[0].N, string(cells[1].B) })
+	err = c.cells(ctx, limit, c.db.Scan, c.render(total), func(cells []dialect.Cell) { count, text = cells[0].N, string(cells[1].B) })
 	if err == nil {
 		sum, err = strconv.ParseUint(text, 10, 64)
 	}

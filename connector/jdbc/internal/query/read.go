@@ -38,16 +38,22 @@ type Read struct {
 func (c *Conn) Read(ctx context.Context, r Read, visit func(*Row) error) error {
 	s, sql := c.settings, c.render(r.Select)
 	read := func() error { return c.watched(ctx, r, sql, visit) }
-	buildsOnKey := s.Format != changes.Row && c.Table.Key.Unique
+	if r.Sink == nil {
+		return read()
+	}
 	isWholePass := s.Mode == settings.Bulk && !r.Short
 	// A pass that sends only what differs from its ledger repeats nothing when it starts again.
-	repeats := !s.Ledger || s.SendsAll
+	if repeats := !s.Ledger || s.SendsAll; isWholePass && repeats {
+		unbraked := read
+		read = func() error { return c.braked(sql, r.Sink, unbraked) }
+	}
 	switch {
-	case r.Sink == nil:
-	case buildsOnKey:
-		return c.Drift.underKey(ctx, r, read)
-	case isWholePass && repeats:
-		return c.braked(sql, r.Sink, read)
+	case s.Format != changes.Row && c.Table.Key.Unique:
+		// Were the primary key no longer unique, one row would be sent as another's update.
+		return checked(ctx, r, c.Drift.CheckShape, read)
+	case s.Lists.Given():
+		// A column that was added is not among those selected, and a concealed one may have another's name.
+		return checked(ctx, r, c.Drift.checkDeclaration, read)
 	}
 	return read()
 }
@@ -81,7 +87,7 @@ func (c *Conn) watched(ctx context.Context, r Read, sql string, visit func(*Row)
 	var own error
 	rows, err := run(ctx, sql)
 	if err == nil {
-		own, err = c.visitRows(rows, r, visit)
+		own, err = c.visitRows(c.Table.Concealed.Rows(rows), r, visit)
 	}
 	switch {
 	case err == nil || own != nil:

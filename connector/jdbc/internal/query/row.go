@@ -171,6 +171,9 @@ func appendCell(dst []byte, cell *dialect.Cell) []byte {
 
 // Key implements poll.Row.
 func (r *Row) Key() poll.Key {
+	if r.table.Key.Secret {
+		return ""
+	}
 	literals := make([]string, len(r.key))
 	for n, i := range r.key {
 		column := r.columns[i]

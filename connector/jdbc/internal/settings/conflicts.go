@@ -18,7 +18,7 @@ func (p *parser) checkRepair() {
 	if tombstones && !bulk && !c.Repair.Sweeps {
 		p.Errorf("deletes", "polling cannot see a deleted row; set reconcile.interval.ms too")
 	}
-	if tombstones && c.Format == changes.Row && slices.Equal(p.List("message.key"), []string{"none"}) && !c.Transformed {
+	if tombstones && c.Format == changes.Row && slices.Equal(p.List("message.key"), []string{"none"}) && !c.Transformed && !c.KeyMapping.Given() {
 		p.Errorf("deletes", "a tombstone needs a key; set message.key=primary")
 	}
 	for _, key := range []string{"deletes.max.percent", "deletes.accept"} {
@@ -65,7 +65,7 @@ func (p *parser) checkWindows() {
 		}
 	case width > longest:
 		p.Errorf("windows.ms", "is longer than a century")
-	case !c.Mode.UsesTime():
+	case !c.Mode.UsesTime() && !c.Auto:
 		p.Errorf("windows.ms", "needs a timestamp column, which %s mode lacks", c.Mode)
 	case c.Late.Lookback == 0:
 		p.Errorf("windows.ms", "needs a tidemark, and late.lookback.ms=0 gives none")
@@ -86,7 +86,7 @@ func (p *parser) checkDelivery() {
 	case c.Format != changes.Row:
 		p.Errorf("errors.tolerance", "must be none for changes.format=%s, whose later records build on each one", c.Format)
 	}
-	if p.Has("schema.change.accept") && !c.Halts && !c.Transformed {
-		p.Warnf("schema.change.accept", "has no effect without schema.change.policy=halt or transforms")
+	if p.Has("schema.change.accept") && !c.Halts && !c.Transformed && !c.Lists.Given() {
+		p.Warnf("schema.change.accept", "has no effect without schema.change.policy=halt, a list of columns, or transforms")
 	}
 }

@@ -23,14 +23,14 @@ type Cursor struct {
 	RefusesNull bool
 }
 
-// Columns names a part of the cursor: for all tables, by table, or both.
+// Columns names the columns of a role: for all tables, by table, or both.
 type Columns struct {
 	nameKey, mappingKey string
 	names               []string
 	mappings            []mapping
 }
 
-// mapping gives the cursor columns of the tables that match a pattern.
+// mapping gives the columns of the tables that match a pattern.
 type mapping struct {
 	tables  *javaregex.Regexp
 	columns []string
@@ -41,25 +41,27 @@ func (c Columns) Given() bool { return len(c.names)+len(c.mappings) > 0 }
 
 // For returns the columns of a table, which is zero for a query, and the key that named them.
 func (c Columns) For(table dialect.Table) (columns []string, key string, err error) {
-	if table == (dialect.Table{}) || len(c.mappings) == 0 {
-		return c.names, c.nameKey, nil
-	}
-	for _, m := range c.mappings {
-		if m.tables.MatchWhole(table.String()) {
-			if columns != nil {
-				return nil, "", Blame(c.mappingKey, fmt.Errorf("more than one item matches %s", table))
-			}
-			columns = m.columns
-		}
-	}
-	switch {
-	case columns != nil:
-		return columns, c.mappingKey, nil
-	case len(c.names) > 0:
+	switch mapped := c.Mapped(table); {
+	case mapped != nil:
+		return mapped, c.mappingKey, nil
+	case len(c.names) > 0 || len(c.mappings) == 0 || table == dialect.Table{}:
 		return c.names, c.nameKey, nil
 	}
 	return nil, "", Blame(c.mappingKey, fmt.Errorf("no item matches %s", table))
 }
+
+// Mapped returns the columns of the first item that matches a table, or nil.
+func (c Columns) Mapped(table dialect.Table) []string {
+	for _, m := range c.mappings {
+		if table != (dialect.Table{}) && m.tables.MatchWhole(table.String()) {
+			return m.columns
+		}
+	}
+	return nil
+}
+
+// Names returns the columns that are named for all tables.
+func (c Columns) Names() []string { return c.names }
 
 func (p *parser) cursor() {
 	c := &p.c.Cursor
@@ -75,7 +77,7 @@ func (p *parser) cursor() {
 	if p.Has("incrementing.initial") {
 		c.Initial.ID = new(p.Int64("incrementing.initial"))
 	}
-	if !p.c.Mode.UsesTime() {
+	if !p.c.Mode.UsesTime() && !p.c.Auto {
 		return
 	}
 	for _, key := range []string{"timestamp.initial.ms", "timestamp.initial"} {
@@ -122,7 +124,7 @@ func (p *parser) mappings(key string) (mappings []mapping) {
 		tables, err := list.Compile(strings.TrimSpace(item[:max(i, 0)]))
 		switch {
 		case i < 0 || slices.Contains(columns, "") || len(columns) > 1 && key == "incrementing.column.mapping":
-			p.Errorf(key, "%q is not a regular expression, a colon and a column; timestamp columns go in brackets, as in orders:[changed|added]", item)
+			p.Errorf(key, "%q is not a regular expression, a colon and a column; several columns go in brackets, as in orders:[changed|added]", item)
 		case err != nil:
 			p.Errorf(key, "%v", err)
 		default:

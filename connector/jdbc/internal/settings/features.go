@@ -19,8 +19,12 @@ type Output struct {
 	// KeyByPrimary or MessageKey gives records a key.
 	KeyByPrimary bool
 	MessageKey   []string
-	Format       changes.Format
-	Measures     []string
+	// KeyMapping takes their place for the tables that it matches.
+	KeyMapping Columns
+	// Headers is set if each record names its table and its job.
+	Headers  bool
+	Format   changes.Format
+	Measures []string
 	// Ledger is set if the connector keeps one, and Deletes if it sends what is gone.
 	Ledger, Deletes bool
 	// SendsAll is set if a bulk pass sends even the rows that have not changed, and Atomic if it is one transaction.
@@ -49,8 +53,9 @@ const (
 // Late says how rows are found that become visible behind the cursor.
 type Late struct {
 	Lookback time.Duration
-	Changes  bool
-	Policy   LatePolicy
+	// ChangesIfCoarse is Changes for the tables whose timestamp counts whole seconds.
+	Changes, ChangesIfCoarse bool
+	Policy                   LatePolicy
 	// Key names the columns that tell rows apart where there is no primary key.
 	Key []string
 }
@@ -60,9 +65,12 @@ type Repair struct {
 	// Sweeps is set if they are, beside their polls, with a pause of Interval.
 	Sweeps   bool
 	Interval time.Duration
-	// LoadPercent bounds the time that sweeps take, and DeletePercent what they delete unless it is Accepted.
-	LoadPercent, DeletePercent int
-	Accepted                   []string
+	// SweepShare bounds the part of a connection's time that a task's sweeps take, and PollShare, unless it is 0,
+	// that of its polls.
+	SweepShare, PollShare float64
+	// DeletePercent bounds what a sweep deletes, unless that is Accepted.
+	DeletePercent int
+	Accepted      []string
 }
 
 // Compares reports whether tables are compared with their ledger: by sweeps, or by each bulk pass.
@@ -81,7 +89,7 @@ func (p *parser) features() {
 	c := p.c
 	p.output()
 	c.Late = Late{Lookback: p.Millis("late.lookback.ms"), Changes: p.Bool("late.changes"), Policy: LatePolicy(p.String("late.policy")), Key: p.List("late.key")}
-	c.Repair = Repair{Interval: p.Millis("reconcile.interval.ms"), LoadPercent: p.Int("reconcile.max.load.percent"),
+	c.Repair = Repair{Interval: p.Millis("reconcile.interval.ms"), SweepShare: float64(p.Int("reconcile.max.load.percent")) / 100,
 		DeletePercent: p.Int("deletes.max.percent"), Accepted: p.List("deletes.accept")}
 	c.Repair.Sweeps = c.Mode != Bulk && c.Repair.Interval > 0
 	c.Windows = Windows{Width: p.Millis("windows.ms"), MinRows: p.Int64("windows.min.rows"), Summed: p.String("windows.sum.column"), Grouped: p.String("windows.group.by")}
@@ -100,6 +108,7 @@ func (p *parser) output() {
 		Halts: p.String("schema.change.policy") == "halt", AcceptedChanges: p.List("schema.change.accept"),
 		Transformed: !p.written("transforms", ""), Tolerant: p.written("errors.tolerance", "all"), transforms: config.Under(p.raw, "transforms."),
 	}
+	o.KeyMapping, o.Headers = Columns{mappings: p.mappings("message.key.mapping")}, p.Bool("record.headers")
 	switch names := p.List("message.key"); {
 	case slices.Equal(names, []string{"primary"}):
 		o.KeyByPrimary = true
@@ -114,8 +123,13 @@ func (p *parser) output() {
 			o.Salt += xxh3.HashString(key + "=" + value)
 		}
 	}
+	if mark := p.c.Lists.SaltMark(); mark != "" {
+		o.Salt += xxh3.HashString(mark)
+	}
 	p.c.Output = o
 }
+
+func (o Output) sendsChanges() bool { return o.Format != changes.Row }
 
 func mayShapeRecords(key string) bool {
 	family, _, _ := strings.Cut(key, ".")

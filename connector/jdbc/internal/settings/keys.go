@@ -16,7 +16,7 @@ var topicPrefix = regexp.MustCompile(`^[A-Za-z0-9._-]{0,249}$`)
 
 // Keys defines a connector's settings. Both Java connectors' keys are accepted under either class.
 func Keys() config.Keys {
-	return slices.Concat(connectionKeys(), tableKeys(), cursorKeys(), typeKeys(), lateKeys(), repairKeys(), streamKeys())
+	return slices.Concat(connectionKeys(), tableKeys(), cursorKeys(), columnKeys(), typeKeys(), lateKeys(), repairKeys(), streamKeys())
 }
 
 func connectionKeys() config.Keys {
@@ -53,6 +53,8 @@ func tableKeys() config.Keys {
 				}
 				return nil
 			}},
+		{Name: "topic.template", Type: config.String, Check: checkTemplate,
+			Doc: "Follows `topic.prefix`, with `{schema}` and `{table}` filled in, and what Kafka forbids replaced. On MySQL the schema is the database. By default the table's name as it is."},
 		{Name: "table.whitelist", Type: config.List, Doc: "The tables to read, each by its bare, qualified or quoted name. With no list and no query, every table is read."},
 		{Name: "table.blacklist", Type: config.List, Doc: "The tables not to read."},
 		{Name: "table.include.list", Type: config.List, Doc: "Regular expressions for the whole qualified names of the tables to read."},
@@ -68,6 +70,8 @@ func tableKeys() config.Keys {
 		{Name: "poll.interval.ms", Type: config.Long, Default: "5000", Check: config.AtLeast(0), Doc: "The time from one poll of a table to the next, give or take 8%. It runs from the start of the poll if an index serves the cursor, and otherwise from its end."},
 		{Name: "batch.max.rows", Type: config.Int, Default: "1000", Check: config.AtLeast(1), Doc: "The most rows to hand on at once, unless they share a cursor value. Memory is bounded whatever this says."},
 		{Name: "message.key", Type: config.List, Default: "none", Doc: "`primary` keys each record by a struct of the table's primary key; a list of columns keys it by those."},
+		{Name: "message.key.mapping", Type: config.List, Doc: "The key's columns by table, as `regex:[column|column]` items. The first that matches counts, and `message.key` where none does."},
+		{Name: "record.headers", Type: config.Boolean, Default: "false", Doc: "Gives each record the headers `tidemark.table` and `tidemark.job`."},
 		{Name: "max.buffer.size", Type: config.Int, Doc: "Accepted. Buffers are bounded in bytes."},
 		{Name: "poll.linger.ms", Type: config.Long, Doc: "Accepted. Rows never wait for a batch to fill."},
 		{Name: "table.monitoring.startup.polling.limit.ms", Type: config.Long, Doc: "Accepted. Tasks start as soon as the tables are known."},
@@ -77,12 +81,12 @@ func tableKeys() config.Keys {
 
 func cursorKeys() config.Keys {
 	return config.Keys{
-		{Name: "mode", Type: config.String, Required: true, Choices: []string{string(Bulk), string(ByID), string(ByTime), string(ByTimeAndID)},
-			Doc: "How new rows are found. `bulk` sends every row at every poll."},
+		{Name: "mode", Type: config.String, Required: true, Choices: []string{string(Bulk), string(ByID), string(ByTime), string(ByTimeAndID), string(Auto)},
+			Doc: "How new rows are found. `bulk` sends every row at every poll. `auto` [mirrors the database](mirror.md), and changes some defaults."},
 		{Name: "incrementing.column.name", Type: config.String, Doc: "The rising integer column. By default, a table's auto-increment column."},
 		{Name: "timestamp.column.name", Type: config.List, Doc: "The timestamp column. Of several, each row uses the first that is not null."},
-		{Name: "incrementing.column.mapping", Type: config.List, Doc: "The incrementing column by table, as `regex:column` items."},
-		{Name: "timestamp.columns.mapping", Type: config.List, Doc: "The timestamp columns by table, as `regex:[column|column]` items."},
+		{Name: "incrementing.column.mapping", Type: config.List, Doc: "The incrementing column by table, as `regex:column` items. The first that matches counts."},
+		{Name: "timestamp.columns.mapping", Type: config.List, Doc: "The timestamp columns by table, as `regex:[column|column]` items. The first that matches counts."},
 		{Name: "timestamp.initial", Type: config.Long, Doc: "Where to start if no offset is stored, in epoch milliseconds; -1 is the database's present time. By default there is no lower bound."},
 		{Name: "timestamp.initial.ms", Type: config.Long, Doc: "Aiven's key for the same, without the meaning of -1."},
 		{Name: "incrementing.initial", Type: config.Long, Doc: "Aiven's key. Start above this id if no offset is stored."},
@@ -91,8 +95,19 @@ func cursorKeys() config.Keys {
 	}
 }
 
+func columnKeys() config.Keys {
+	return config.Keys{
+		{Name: "column.exclude.list", Type: config.List, Doc: "Regular expressions for whole `schema.table.column` names. Such columns are never selected. See [Keeping columns out](columns.md)."},
+		{Name: "column.mask.list", Type: config.List, Doc: "Likewise, of the columns that are sent blank."},
+		{Name: "column.hash.list", Type: config.List, Doc: "Likewise, of the columns that are sent as a keyed hash, which can still be joined on."},
+		{Name: "column.hash.salt", Type: config.Password, Doc: "The key of those hashes. Required beside `column.hash.list`."},
+	}
+}
+
 func typeKeys() config.Keys {
 	return config.Keys{
+		{Name: "schema.nullability", Type: config.String, Default: "source", Choices: []string{"source", "optional"},
+			Doc: "`optional` makes each field outside the key optional, so that adding, dropping or renaming a column is compatible."},
 		{Name: "types", Type: config.String, Default: "jdbc", Choices: []string{"jdbc", "complete"}, Doc: "`jdbc` gives Java's schemas. `complete` carries every column without loss, under schemas unlike Java's."},
 		{Name: "db.timezone", Type: config.String, Default: "UTC", Doc: "The zone of timestamps and times that have none of their own.",
 			Check: func(id string) error {
@@ -124,7 +139,7 @@ func lateKeys() config.Keys {
 func repairKeys() config.Keys {
 	return config.Keys{
 		{Name: "reconcile.interval.ms", Type: config.Long, Default: "0", Check: config.AtLeast(0), Doc: "The pause between two sweeps, which find and send whatever polling cannot see. 0 turns them off."},
-		{Name: "reconcile.max.load.percent", Type: config.Int, Default: "25", Doc: "The most of one database connection's time that a task's sweeps may take.",
+		{Name: "reconcile.max.load.percent", Type: config.Int, Default: "25", Doc: "The most of one database connection's time that a task's sweeps may take. Under `mode=auto` they share it with the polls.",
 			Check: percentFrom(1)},
 		{Name: "deletes", Type: config.String, Default: "ignore", Choices: []string{"ignore", "tombstone"},
 			Doc: "`tombstone` sends one for each row that a sweep or a bulk pass finds gone. Under another `changes.format` it sends that format's deletion, and is the default for tables."},

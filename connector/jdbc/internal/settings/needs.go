@@ -14,13 +14,17 @@ func (w Worker) Needs(raw map[string]string) outlet.Needs {
 	p := w.parser(raw)
 	bulk := p.c.Mode == Bulk
 	needs := outlet.Needs{
-		Ledger: p.needsLedger(), TopicKey: "topic.prefix", Offsetless: bulk,
+		Ledger: p.needsLedger(), TopicKey: "topic.prefix", Offsetless: bulk, Mirrors: p.c.Auto,
 		MarkerTopic: p.isAtomic() || p.Int64("windows.ms") > 0, LateTopic: !bulk && p.String("late.policy") == string(Route),
 		Interval: p.Millis("poll.interval.ms"), Lookback: p.Millis("late.lookback.ms"),
 	}
+	if p.c.Auto {
+		needs.Interval = max(needs.Interval, p.Millis("reconcile.interval.ms")) // Some tables have only sweeps.
+	}
 	needs.LosesLate = needs.Lookback == 0
 	isSet := func(key string) bool { return raw[key] != "" }
-	needs.BeyondJava = needs.Ledger || slices.ContainsFunc([]string{"message.key", "types", "windows.ms", "schema.change.policy"}, isSet)
+	needs.BeyondJava = needs.Ledger || slices.ContainsFunc([]string{"message.key", "message.key.mapping", "types", "windows.ms", "schema.change.policy",
+		"topic.template", "schema.nullability", "record.headers", "column.exclude.list", "column.mask.list", "column.hash.list"}, isSet)
 	if p.sendsChanges() {
 		needs.BuildsOnLedger = "changes.format"
 	}
@@ -42,7 +46,7 @@ func (p *parser) sendsChanges() bool { return !p.written("changes.format", "", s
 // needsLedger goes by what was written, so that an unresolved variable counts as asking for one.
 func (p *parser) needsLedger() bool {
 	switch {
-	case p.sendsChanges():
+	case p.sendsChanges(), p.c.Auto:
 		return true
 	case p.c.Mode == Bulk:
 		return p.written("bulk.emit", "changes") || p.written("deletes", "tombstone")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/zone"
 )
@@ -22,6 +23,8 @@ const (
 	ByID        Mode = "incrementing"
 	ByTime      Mode = "timestamp"
 	ByTimeAndID Mode = "timestamp+incrementing"
+	// Auto is a connector's only. Each of its tables has one of the others.
+	Auto Mode = "auto"
 )
 
 // UsesID reports whether the cursor has an incrementing column.
@@ -33,9 +36,13 @@ func (m Mode) UsesTime() bool { return m == ByTime || m == ByTimeAndID }
 // Connector is a connector's checked configuration. It does not change once it has been parsed.
 type Connector struct {
 	// Mode is empty if that setting is wrong.
-	Mode     Mode
+	Mode Mode
+	// Auto is set for a mirror, and Method in the settings that Under gives one of its tables.
+	Auto     bool
+	Method   Method
 	Location *time.Location
 	Fields   field.Options
+	Lists    conceal.Lists
 	Connection
 	Tables Tables
 	Query  Query
@@ -49,8 +56,9 @@ type Connector struct {
 
 // Pace says how often and how patiently tables are read.
 type Pace struct {
-	// Poll is the time between a table's polls, and Catalog that between two looks at what tables there are.
-	Poll, Catalog time.Duration
+	// Poll is the time between a table's polls, Catalog that between two looks at its keys and indexes, and
+	// Listing that between two looks at what tables there are.
+	Poll, Catalog, Listing time.Duration
 	// Timeout is how long a statement may be silent, and Backoff the longest pause after a fault.
 	Timeout, Backoff time.Duration
 	// Attempts, if it is positive, is how many faults in a row stop a table.
@@ -93,8 +101,12 @@ func (w Worker) parser(raw map[string]string) *parser {
 	maps.Copy(merged, w.defaults)
 	maps.Copy(merged, raw)
 	p := &parser{raw: raw}
+	auto := p.written("mode", string(Auto))
+	if auto {
+		maps.Copy(merged, p.autoDefaults())
+	}
 	p.Values, p.Problems = Keys().Parse(merged)
-	p.c = &Connector{Mode: Mode(p.String("mode"))}
+	p.c = &Connector{Mode: Mode(p.String("mode")), Auto: auto}
 	return p
 }
 
@@ -107,6 +119,7 @@ func (w Worker) Parse(raw map[string]string) (*Connector, config.Problems) {
 	c.Fields = field.Options{
 		NumericMapping: p.String("numeric.mapping"), Granularity: p.String("timestamp.granularity"),
 		Complete: p.String("types") == "complete", Julian: p.String("date.calendar.system") == "LEGACY", Aiven: w.Aiven,
+		Optional: p.String("schema.nullability") == "optional",
 	}
 	if !p.Has("numeric.mapping") && p.Bool("numeric.precision.mapping") {
 		c.Fields.NumericMapping = "precision_only"
@@ -121,7 +134,9 @@ func (w Worker) Parse(raw map[string]string) (*Connector, config.Problems) {
 	p.tables()
 	p.cursor()
 	p.limits()
+	p.columnLists()
 	p.features()
+	p.auto()
 	return c, p.Problems
 }
 

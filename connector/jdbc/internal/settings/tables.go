@@ -16,7 +16,8 @@ type Tables struct {
 	Scope                dialect.Scope
 	Whitelist, Blacklist []string
 	Include, Exclude     []*javaregex.Regexp
-	TopicPrefix          string
+	// Template is empty if a topic ends in its table's name as it is.
+	TopicPrefix, Template string
 	// Unquoted is set if Java would not quote their names, and Qualified if offsets have their schemas.
 	Unquoted, Qualified bool
 }
@@ -25,14 +26,14 @@ var listKeys = []string{"table.whitelist", "table.include.list", "table.blacklis
 
 // SelectAlike reports whether two sets of settings, as they were written, select the same tables.
 func SelectAlike(a, b map[string]string) bool {
-	selecting := append([]string{"connection.url", "catalog.pattern", "schema.pattern", "table.types", "quote.sql.identifiers"}, listKeys...)
+	selecting := append([]string{"connection.url", "catalog.pattern", "schema.pattern", "table.types", "quote.sql.identifiers", "topic.template"}, listKeys...)
 	return !slices.ContainsFunc(selecting, func(key string) bool { return a[key] != b[key] })
 }
 
 func (p *parser) tables() {
 	p.checkLists()
 	t := Tables{
-		Setting: cmp.Or(p.c.Query.Setting, "connection.url"), TopicPrefix: p.String("topic.prefix"),
+		Setting: cmp.Or(p.c.Query.Setting, "connection.url"), TopicPrefix: p.String("topic.prefix"), Template: p.String("topic.template"),
 		Whitelist: p.List("table.whitelist"), Blacklist: p.List("table.blacklist"),
 		Include: p.patterns("table.include.list"), Exclude: p.patterns("table.exclude.list"),
 		Unquoted: p.String("quote.sql.identifiers") == "never", Qualified: p.Bool("table.names.qualify"),
@@ -40,6 +41,7 @@ func (p *parser) tables() {
 	if i := slices.IndexFunc(listKeys, p.Has); i >= 0 {
 		t.Setting = listKeys[i]
 	}
+	t.Scope.Own = p.c.Auto
 	if p.Has("catalog.pattern") {
 		t.Scope.Catalog = new(p.String("catalog.pattern"))
 	}
@@ -57,6 +59,11 @@ func (p *parser) checkLists() {
 		for _, key := range listKeys {
 			if p.Has(key) {
 				p.Errorf(key, "cannot be set together with %s: a connector reads either tables or one query", q.Setting)
+			}
+		}
+		for _, key := range []string{"topic.template", "message.key.mapping"} {
+			if !p.written(key, "") {
+				p.Warnf(key, "has no effect on a query, which is no table")
 			}
 		}
 		if !p.Has("topic.prefix") {

@@ -2,6 +2,7 @@ package table
 
 import (
 	"slices"
+	"time"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 )
@@ -28,7 +29,8 @@ func accessOf(t *Table) Access {
 	// Without a key to go by, a view or query could hold a column such as NOW(), by which every row would
 	// look changed at every check.
 	steady := t.Key.Unique || len(s.Late.Key) > 0 || len(t.Shape.Indexes) > 0
-	a.ComparesContent = s.Late.Changes && s.Mode.UsesTime() && steady
+	wanted := s.Late.Changes || s.Late.ChangesIfCoarse && t.Cursor.Axis.Tick >= time.Second
+	a.ComparesContent = wanted && s.Mode.UsesTime() && steady
 	return a
 }
 

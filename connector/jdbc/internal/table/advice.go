@@ -38,6 +38,8 @@ func (t *Table) pollGuarantee(sight pool.Sight) string {
 	switch {
 	case s.Atomic:
 		return "every poll sends one snapshot of all rows, whole or not at all"
+	case s.Method.Keyless:
+		return "all rows are sent as one marked pass whenever any has changed"
 	case s.Mode == settings.Bulk && !s.SendsAll:
 		return "every poll sends the rows that differ from what was last sent"
 	case s.Mode == settings.Bulk:
@@ -65,8 +67,11 @@ func (t *Table) pollGuarantee(sight pool.Sight) string {
 // Advice returns what a user should know about how a table is read.
 func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []string) {
 	s, c := t.Settings, t.Cursor
+	if t.Declaration.Partial && s.Lists.Given() {
+		warnings = append(warnings, "the account has rights on single columns, so one that is added is not seen or sent until it is granted too")
+	}
 	if s.Mode == settings.Bulk {
-		return nil
+		return warnings
 	}
 	if s.Query.Unlimited {
 		warnings = append(warnings, "the query's closing LIMIT is left out, since it would end the feed after that many rows; to limit each poll, move it to query.suffix")
@@ -101,7 +106,7 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 	switch {
 	case s.Mode.UsesTime() && s.Late.Changes && !t.ComparesContent:
 		warnings = append(warnings, "late.changes has no effect without a key or an index; name the columns that tell rows apart in late.key")
-	case coarse && !s.Late.Changes:
+	case coarse && !s.Late.Changes && !s.Auto:
 		warnings = append(warnings, fmt.Sprintf("%s counts whole seconds, so a second change to a row within one second can go unseen; "+
 			"set late.changes=true if it records updates, and leave it off if it records creation", c.Times[0]))
 	}
@@ -141,6 +146,14 @@ func Omissions(record *field.Record) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("column %s is left out, as Java leaves out the type %s; types=complete sends it", c.Name, c.TypeName))
 	}
 	return warnings
+}
+
+// KeySetting returns the setting that names the table's key, where that is not its primary key.
+func (t *Table) KeySetting() string {
+	if t.Settings.KeyMapping.Mapped(t.Listed) != nil {
+		return "message.key.mapping"
+	}
+	return "late.key"
 }
 
 // SweepRemedy says how to turn sweeps on, which need a key.

@@ -21,6 +21,8 @@ type Key struct {
 	Columns []dialect.Column
 	// Unique is set if it is the primary key.
 	Unique bool
+	// Secret is set if a column is hashed. No row can then be searched for, since that takes its value.
+	Secret bool
 	// Inexact names the columns whose kind of conversion can lose something. Lossless is the remedy if any of
 	// them does. Both are set only beside a ledger.
 	Inexact  []string
@@ -34,7 +36,7 @@ func (k Key) Quoted() []string { return quote(k.settings, k.Names) }
 
 // searchable reports whether the database can find the rows after any one.
 func (k Key) searchable() bool {
-	return k.Unique && !slices.ContainsFunc(k.Columns, func(c dialect.Column) bool {
+	return k.Unique && !k.Secret && !slices.ContainsFunc(k.Columns, func(c dialect.Column) bool {
 		example := "0"
 		if c.Scale > 0 && (c.Kind == dialect.Decimal || c.Kind == dialect.Numeric) {
 			example = "0.5" // SQLite can search only for whole ones.

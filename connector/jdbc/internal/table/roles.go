@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sqltext"
@@ -34,6 +35,9 @@ func (r roles) find(name string) (dialect.Column, error) {
 		if c, ok := findColumn(r.Columns, label); ok {
 			return c, nil
 		}
+	}
+	if r.Concealed.Treatments[name] == conceal.Excluded {
+		return dialect.Column{}, fmt.Errorf("column %s of %s is in column.exclude.list, and so is not read", name, r.Name)
 	}
 	names := namesOf(r.Columns)
 	hint := cmp.Or(nearest.Hint(name, names), "; its columns are "+strings.Join(names[:min(len(names), 30)], ", "))
@@ -96,6 +100,16 @@ func (r roles) checkFields(key string, names []string) error {
 	return nil
 }
 
+// findCursor is findAll for the columns of a cursor.
+func (r roles) findCursor(key string, names []string) ([]dialect.Column, error) {
+	columns, err := r.findAll(key, names)
+	if concealed := r.Concealed.Treated(namesOf(columns), conceal.Masked, conceal.Hashed); len(concealed) > 0 {
+		return nil, settings.Blame(key, fmt.Errorf("column %s of %s is %s, so it cannot be in the cursor, whose values offsets show",
+			concealed[0], r.Name, r.Concealed.Treatments[concealed[0]]))
+	}
+	return columns, err
+}
+
 // checkNullable applies validate.non.null to a cursor that is null where all of columns are.
 func (r roles) checkNullable(key string, columns []dialect.Column) error {
 	if !r.Settings.Cursor.RefusesNull || slices.ContainsFunc(columns, func(c dialect.Column) bool { return !r.Nullable(c) }) {
@@ -117,7 +131,7 @@ func (r roles) findID() error {
 	case len(names) == 0:
 		names = []string{r.Shape.AutoIncrement}
 	}
-	columns, err := r.findAll(key, names)
+	columns, err := r.findCursor(key, names)
 	if err != nil {
 		return err
 	}
@@ -137,7 +151,7 @@ func (r roles) findTimes(axisOf AxisOf) error {
 	if err != nil {
 		return err
 	}
-	columns, err := r.findAll(key, names)
+	columns, err := r.findCursor(key, names)
 	if err != nil {
 		return err
 	}
@@ -146,46 +160,6 @@ func (r roles) findTimes(axisOf AxisOf) error {
 		return settings.Blame(key, fmt.Errorf("%s: %w", r.Name, err))
 	}
 	return r.checkNullable(key, columns)
-}
-
-func (r roles) findKeys() (err error) {
-	switch {
-	case !r.Settings.KeyByPrimary:
-		r.MessageKey, err = r.findFields("message.key", r.Settings.MessageKey...)
-	case len(r.Shape.PrimaryKey) == 0:
-		err = settings.Blame("message.key", unready("%s has no primary key; list the key's columns in place of primary", r.Name))
-	default:
-		r.MessageKey = r.Shape.PrimaryKey
-		err = r.checkFields("message.key", r.MessageKey)
-	}
-	if err != nil {
-		return err
-	}
-	// An invisible primary key is not among the columns.
-	invisible := slices.ContainsFunc(r.Shape.PrimaryKey, func(name string) bool { return IndexOf(r.Columns, name) < 0 })
-	unique := len(r.Shape.PrimaryKey) > 0 && !invisible
-	columns, err := r.findAll("late.key", r.keyNames(unique))
-	r.Key = Key{Names: namesOf(columns), Columns: columns, Unique: unique, settings: r.Settings}
-	return err
-}
-
-// keyNames returns the best columns to tell rows apart by.
-func (r roles) keyNames(unique bool) []string {
-	switch id := r.Cursor.ID; {
-	case unique:
-		return r.Shape.PrimaryKey
-	case len(r.Settings.Late.Key) > 0:
-		return r.Settings.Late.Key
-	case id != "":
-		others := slices.DeleteFunc(slices.Clone(r.MessageKey), func(name string) bool { return name == id })
-		return append([]string{id}, others...)
-	case len(r.MessageKey) > 0:
-		return r.MessageKey
-	}
-	if plain, found := findColumn(r.Columns, "id"); found {
-		return []string{plain.Name}
-	}
-	return nil
 }
 
 func (r roles) findWindows() (err error) {
@@ -225,7 +199,7 @@ func (r roles) findLedger() (err error) {
 		return nil
 	}
 	// A guess at the key will do for finding late rows, but a wrong one would corrupt sums.
-	guessed := !r.Key.Unique && len(s.Late.Key) == 0
+	guessed := !r.Key.Unique && len(s.Late.Key) == 0 && s.KeyMapping.Mapped(r.Listed) == nil
 	if len(r.Key.Names) == 0 || guessed && s.Format != changes.Row {
 		return settings.Blame("late.key", unready("%s has no primary key, and its rows cannot be followed without one; name the columns that tell them apart in late.key", r.Name))
 	}

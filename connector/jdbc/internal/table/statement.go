@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
@@ -37,35 +38,49 @@ func Join(operator string, terms ...string) string {
 	return "(" + strings.Join(terms, " "+operator+" ") + ")"
 }
 
-// Whole returns the statement for all rows that belong in the topic. A query stands by itself, since not
-// every one can stand inside another.
+// Selection returns the statement for all rows and those columns that are read.
+func Selection(s *settings.Connector, target Target, concealed conceal.Plan) dialect.Select {
+	return dialect.Select{Columns: quote(s, concealed.Selected), From: target.From}
+}
+
+// All returns the table's Selection.
+func (t *Table) All() dialect.Select { return Selection(t.Settings, t.Target, t.Concealed) }
+
+// Whole returns the statement for all rows that belong in the topic. A query stands by itself if it can,
+// since not every one can stand inside another.
 func (t *Table) Whole() dialect.Select {
-	s, q := dialect.Select{From: t.From}, t.Settings.Query
-	if q.Given() {
-		s = dialect.Select{Verbatim: q.Text.SQL}
-	}
+	s, q := t.All(), t.Settings.Query
 	// Only in bulk mode can a suffix choose rows. Otherwise it follows ORDER BY, and limits one poll.
 	if t.Settings.Mode == settings.Bulk {
 		s.Suffix = q.Suffix.SQL
 	}
-	return s
+	if !q.Given() {
+		return s
+	}
+	verbatim := dialect.Select{Verbatim: q.Text.SQL, Suffix: s.Suffix}
+	if len(s.Columns) == 0 {
+		return verbatim
+	}
+	return dialect.Select{Columns: s.Columns, From: t.Nest(verbatim)}
 }
 
 // Where returns the statement for those of the topic's rows that meet some conditions.
 func (t *Table) Where(conditions ...string) dialect.Select {
-	s := dialect.Select{From: t.From, Where: conditions}
-	if whole := t.Whole(); whole.Suffix != "" {
-		s.From = t.Nest(whole)
+	s := t.All()
+	s.Where = conditions
+	if t.Settings.Mode == settings.Bulk && t.Settings.Query.Suffix.SQL != "" {
+		s.From = t.Nest(t.Whole())
 	}
 	return s
 }
 
 // Rows returns the statement of a poll's selection.
 func (t *Table) Rows(s poll.Selection) dialect.Select {
-	statement := dialect.Select{From: t.From, Where: t.conditions(s), OrderBy: t.Cursor.Order(), Limit: int64(s.Limit)}
-	if q := t.Settings.Query; q.Given() && t.Settings.Mode == settings.Bulk {
-		statement.From, statement.Verbatim = "", q.Text.SQL
+	if t.Settings.Query.Given() && t.Settings.Mode == settings.Bulk {
+		return t.Whole() // It has no key to be read by.
 	}
+	statement := t.All()
+	statement.Where, statement.OrderBy, statement.Limit = t.conditions(s), t.Cursor.Order(), int64(s.Limit)
 	if s.ByKey {
 		statement.OrderBy = t.Key.Quoted()
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
@@ -26,15 +27,26 @@ var (
 	ErrUnready = errors.New("a column is not ready")
 )
 
-// Table is what the database says of a target, and the roles that its columns play.
+// Found is what the database says of a target.
+type Found struct {
+	// Read holds the columns that are selected, as the database gives them.
+	Read  []dialect.Column
+	Shape dialect.Shape
+	// Declaration is zero unless it is to be followed. Concealed is planned from it.
+	Declaration dialect.Declaration
+	Concealed   conceal.Plan
+}
+
+// Table is a target as it was found, and the roles that its columns play.
 type Table struct {
 	Target
+	Found
 	Settings *settings.Connector
-	Columns  []dialect.Column
-	Shape    dialect.Shape
-	Record   *field.Record
-	Cursor   Cursor
-	Key      Key
+	// Columns is Read as it is once it has been concealed.
+	Columns []dialect.Column
+	Record  *field.Record
+	Cursor  Cursor
+	Key     Key
 	Access
 	// MessageKey names the columns of the records' keys.
 	MessageKey []string
@@ -47,16 +59,17 @@ type Table struct {
 type AxisOf func(columns []dialect.Column, names []string) (dialect.Axis, error)
 
 // New describes a target. It reports every setting that does not suit it.
-func New(s *settings.Connector, target Target, columns []dialect.Column, shape dialect.Shape, axisOf AxisOf) (_ *Table, err error) {
-	t := &Table{Target: target, Settings: s, Columns: columns, Shape: shape}
+func New(s *settings.Connector, target Target, found Found, axisOf AxisOf) (_ *Table, err error) {
+	t := &Table{Target: target, Found: found, Settings: s, Columns: found.Concealed.Columns(found.Read)}
 	t.Cursor = Cursor{Zone: zone.New(s.Location), settings: s}
-	if t.Record, err = field.Plan(t.SchemaName, columns, s.Fields, t.Cursor.Zone); err != nil {
+	if t.Record, err = t.PlanRecord(t.Columns); err != nil {
 		return nil, settings.Blame(s.Tables.Setting, err)
 	}
 	r := roles{t}
 	if err := errors.Join(r.findID(), r.findTimes(axisOf), r.findKeys()); err != nil {
 		return nil, err
 	}
+	t.Record, _ = t.PlanRecord(t.Columns) // Only the keys are new, and decide which fields are optional.
 	if err := r.findWindows(); err != nil {
 		return nil, err
 	}
@@ -65,6 +78,18 @@ func New(s *settings.Connector, target Target, columns []dialect.Column, shape d
 	}
 	t.Access = accessOf(t)
 	return t, nil
+}
+
+// PlanRecord works out the record of a result of the table.
+func (t *Table) PlanRecord(columns []dialect.Column) (*field.Record, error) {
+	if t.Settings.Fields.Optional {
+		columns = slices.Clone(columns)
+		for i, c := range columns {
+			inKey := slices.Contains(t.MessageKey, c.Name) || slices.Contains(t.Key.Names, c.Name)
+			columns[i].Optional = c.Optional || !inKey
+		}
+	}
+	return field.Plan(t.SchemaName, columns, t.Settings.Fields, t.Cursor.Zone)
 }
 
 // WithShape returns the table under a newer shape, or ErrReshaped if its key, or an index that matters, has changed.
@@ -123,7 +148,8 @@ func (t *Table) Naming() []string {
 
 // Changes says what the table's records are made of.
 func (t *Table) Changes() changes.Shape {
-	return changes.Shape{Format: t.Settings.Format, Key: t.Key.Names, Unique: t.Key.Unique, Lossless: t.Key.Lossless, Measures: t.Measures, Cursor: t.Cursor.names()}
+	return changes.Shape{Format: t.Settings.Format, Key: t.Key.Names, Unique: t.Key.Unique, Lossless: t.Key.Lossless, Measures: t.Measures, Cursor: t.Cursor.names(),
+		Concealed: t.Concealed.Treated(t.Concealed.Selected, conceal.Masked, conceal.Hashed)}
 }
 
 // PollConfig describes the table to a poller.

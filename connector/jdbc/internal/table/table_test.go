@@ -32,7 +32,7 @@ func describe(t *testing.T, url string, shape dialect.Shape, pairs ...string) *T
 		target = QueryTarget(s)
 	}
 	columns := []dialect.Column{{Name: "g", Kind: dialect.Int64}, {Name: "id", Kind: dialect.Int64}, {Name: "at", Kind: dialect.Timestamp}}
-	described, err := New(s, target, columns, shape, func(_ []dialect.Column, names []string) (dialect.Axis, error) {
+	described, err := New(s, target, Found{Read: columns, Shape: shape}, func(_ []dialect.Column, names []string) (dialect.Axis, error) {
 		compare := func(op dialect.Op, at int64) string { return fmt.Sprint(names[0], " ", op, " ", at) }
 		return dialect.Axis{Order: names[0], Compare: compare, Plain: true, TieAsRange: true}, nil
 	})

@@ -2,6 +2,7 @@ package table
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidemark/tidemark/connector"
@@ -28,21 +29,36 @@ func QueryTarget(s *settings.Connector) Target {
 // TargetOf returns the target of a table or view.
 func TargetOf(s *settings.Connector, listed dialect.Table) Target {
 	syntax, named := s.Database.Syntax(), listed
-	if syntax.FoldsToLower && s.Tables.Unquoted {
+	if syntax.FoldsToLower && s.Tables.Unquoted && !s.Auto {
 		named.Name = strings.ToLower(named.Name)
 	}
-	if !s.Tables.Qualified {
+	t := Target{Listed: listed, Name: listed.String(), From: syntax.Table(listed), Topic: s.Tables.Topic(named), SchemaName: named.Name}
+	if s.Auto {
+		t.SchemaName = recordName(named.Name)
+	}
+	// Two schemas may then have a table of one name, so no offset can go by that alone.
+	bySchema := s.Auto || strings.Contains(s.Tables.Template, "{schema}")
+	if !s.Tables.Qualified && !bySchema {
 		named.Namespace = ""
 	}
-	t := Target{Listed: listed, Name: listed.String(), From: syntax.Table(listed), Topic: s.Tables.TopicPrefix + named.Name, SchemaName: named.Name}
-	if s.Mode != settings.Bulk {
+	if s.Mode != settings.Bulk || bySchema {
 		t.Partitions = append(t.Partitions, connector.Partition{"protocol": "1", "table": named.String()})
 		if listed.Catalog != "" {
 			t.Partitions = append(t.Partitions, connector.Partition{"protocol": "1", "table": listed.Catalog + "." + named.String()})
 		}
 	}
-	t.Partitions = append(t.Partitions, connector.Partition{"table": named.Name})
+	if !bySchema {
+		t.Partitions = append(t.Partitions, connector.Partition{"table": named.Name})
+	}
 	return t
+}
+
+// recordName mends what scrubbing leaves wrong in the name of an Avro record: a dot, or the name of a type.
+func recordName(table string) string {
+	if slices.Contains([]string{"null", "boolean", "int", "long", "float", "double", "bytes", "string"}, table) {
+		return table + "_"
+	}
+	return strings.ReplaceAll(table, ".", "_")
 }
 
 // StoredOffset returns the first offset that is stored under one of some partitions, or nil.

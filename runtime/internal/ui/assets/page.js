@@ -127,7 +127,7 @@ const findingRow = f => f?.why && wide(`finding ${tones[f.verdict]}`, html('div'
 function detailRow(t) {
   const last = t.sweep?.completed && t.sweep.last;
   const facts = [
-    ['Guarantee', t.guarantee], ['Cursor', t.cursor], ['Tidemark', t.tidemark], ['Held by', t.held_by],
+    ['Method', t.method], ['Guarantee', t.guarantee], ['Cursor', t.cursor], ['Tidemark', t.tidemark], ['Held by', t.held_by],
     ['Waiting for', t.waiting], ...(t.left_out ?? []).map(rows => ['Left out', rows]),
     ['Mass deletions', t.sweep?.mass_deletions && `${plural(t.sweep.mass_deletions, 'sweep')} found most of the table gone`],
     ['Read by', `task ${t.task} on ${t.worker_id}`],

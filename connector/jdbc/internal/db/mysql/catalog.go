@@ -3,6 +3,7 @@ package mysql
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ func (c *conn) Tables(ctx context.Context, scope dialect.Scope) ([]dialect.Table
 	switch {
 	case scope.Catalog != nil && (*scope.Catalog != "" || !c.db.types.mariaDB):
 		sql += " WHERE TABLE_SCHEMA = " + quote([]byte(*scope.Catalog))
-	case scope.Catalog == nil && c.db.currentOnly && c.db.name != "":
+	case scope.Catalog == nil && (c.db.currentOnly || scope.Own) && c.db.name != "":
 		sql += " WHERE TABLE_SCHEMA = DATABASE()"
 	}
 	listed, err := c.fetch(ctx, sql)
@@ -83,6 +84,30 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 		parts = parts[n:]
 	}
 	return shape, nil
+}
+
+func (c *conn) Declaration(ctx context.Context, table dialect.Table) (d dialect.Declaration, err error) {
+	name := c.db.Syntax().Table(table)
+	columns, err := c.fetchRecords(ctx, "SHOW COLUMNS FROM "+name)
+	if err != nil {
+		return d, err
+	}
+	for _, column := range columns {
+		if extra := strings.ToLower(column["Extra"]); !strings.Contains(extra, "invisible") {
+			d.Columns = append(d.Columns, dialect.Declared{Name: column["Field"], Type: column["Type"], Maintained: strings.Contains(extra, "on update")})
+		}
+	}
+	// The server lists only the columns that the account has a right to. Only its grants tell that there may be others.
+	grants, err := c.fetchFirst(ctx, "SHOW GRANTS")
+	if errors.Is(err, errUnavailable) {
+		return d, nil
+	}
+	for _, record := range grants {
+		for _, grant := range record {
+			d.Partial = d.Partial || strings.Contains(grant, "SELECT (") && strings.Contains(grant, " ON "+name+" TO ")
+		}
+	}
+	return d, err
 }
 
 // keyColumns returns an index's columns if they identify a row.

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ const listTables = `SELECT * FROM (SELECT
 	CASE WHEN n.nspname ~ '^pg_temp_' THEN 'TEMPORARY ' WHEN n.nspname ~ '^pg_' OR n.nspname = 'information_schema' THEN 'SYSTEM ' ELSE '' END ||
 	CASE c.relkind WHEN 'r' THEN 'TABLE' WHEN 'p' THEN 'PARTITIONED TABLE' WHEN 'v' THEN 'VIEW'
 		WHEN 'm' THEN 'MATERIALIZED VIEW' WHEN 'f' THEN 'FOREIGN TABLE' END AS type,
-	n.nspname, c.relname, current_database()
+	n.nspname, c.relname, current_database(), c.relispartition
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')) t`
 
 func (c *conn) Tables(ctx context.Context, scope dialect.Scope) ([]dialect.Table, error) {
@@ -20,7 +21,13 @@ func (c *conn) Tables(ctx context.Context, scope dialect.Scope) ([]dialect.Table
 	for _, t := range scope.Types {
 		types = append(types, quote(t))
 	}
+	if scope.Own && slices.Contains(scope.Types, "TABLE") {
+		types = append(types, quote("PARTITIONED TABLE"))
+	}
 	sql := listTables + " WHERE type IN (" + strings.Join(types, ", ") + ")"
+	if scope.Own {
+		sql += " AND NOT relispartition"
+	}
 	// Java's driver takes an empty name or pattern for none.
 	if scope.Catalog != nil && *scope.Catalog != "" {
 		sql += " AND current_database() = " + quote(*scope.Catalog)
@@ -80,4 +87,23 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 		}
 	}
 	return shape, err
+}
+
+// listColumns takes a column for maintained if a trigger, before each row's update, assigns it a reading of
+// the clock, or hands its name to the extension moddatetime.
+const listColumns = `SELECT a.attname, pg_catalog.format_type(a.atttypid, a.atttypmod), c.relispartition, lower(a.attname) IN (
+	SELECT lower(CASE f.proname WHEN 'moddatetime' THEN split_part(encode(g.tgargs, 'escape'), chr(92), 1) ELSE m[1] END)
+	FROM pg_catalog.pg_trigger g JOIN pg_catalog.pg_proc f ON f.oid = g.tgfoid
+	LEFT JOIN regexp_matches(f.prosrc, 'new[.]"?([[:alnum:]_]+)"?[[:space:]]*:?=[^;]*(now[(]|timestamp)', 'gi') m ON true
+	WHERE g.tgrelid = %[1]s AND g.tgtype & 19 = 19 AND g.tgenabled IN ('O', 'A'))
+FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_class c ON c.oid = a.attrelid
+WHERE a.attrelid = %[1]s AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
+
+func (c *conn) Declaration(ctx context.Context, table dialect.Table) (d dialect.Declaration, err error) {
+	columns, err := c.fetch(ctx, fmt.Sprintf(listColumns, quote(c.db.Syntax().Table(table))+"::regclass"))
+	for _, r := range columns {
+		d.Columns = append(d.Columns, dialect.Declared{Name: r[0], Type: r[1], Maintained: r[3] == "t"})
+		d.Partition = r[2] == "t"
+	}
+	return d, err
 }

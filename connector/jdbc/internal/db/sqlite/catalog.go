@@ -102,3 +102,18 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 	}
 	return shape, nil
 }
+
+func (c *conn) Declaration(ctx context.Context, table dialect.Table) (d dialect.Declaration, err error) {
+	var columns []tableColumn
+	err = c.read(ctx, func() (err error) {
+		columns, err = c.handle.columnsOf(ctx, table.Name)
+		return err
+	})
+	if err == nil && len(columns) == 0 {
+		err = fmt.Errorf("%w: %s", dialect.ErrNoTable, table.Name)
+	}
+	for _, column := range columns {
+		d.Columns = append(d.Columns, dialect.Declared{Name: column.name, Type: column.declared})
+	}
+	return d, err
+}

@@ -20,7 +20,7 @@ type job struct {
 	sweeps feed.Sweeps
 	conn   *query.Conn
 	out    *emit.Emitter
-	ids    *idWatch
+	ids    idWatch
 	search search
 	survey survey
 	// loading is set until a table that began without a lower bound has caught up. low is the first cursor that
@@ -31,16 +31,13 @@ type job struct {
 	zoneAdvice []string
 }
 
-// Join makes it the poll of one table in an incremental mode.
-func Join() feed.Join {
-	ids := &idWatch{} // It outlasts a new description of the table.
-	return func(jobs *feed.Jobs) error {
-		if c, out := jobs.Conn, jobs.Out; out.Poller != nil {
-			j := &job{conn: c, out: out, sweeps: jobs.Sweeps, ids: ids, search: search{conn: c, out: out}, loading: out.Unbounded, low: poll.Lowest}
-			jobs.Poll, jobs.Polls = j, j
-		}
-		return nil
+// Join makes it the poll of a table in an incremental mode.
+func Join(jobs *feed.Jobs) error {
+	if c, out := jobs.Conn, jobs.Out; out.Poller != nil {
+		j := &job{conn: c, out: out, sweeps: jobs.Sweeps, search: search{conn: c, out: out}, loading: out.Unbounded, low: poll.Lowest}
+		jobs.Poll, jobs.Polls = j, j
 	}
+	return nil
 }
 
 // Step polls once.

@@ -10,7 +10,7 @@ import (
 	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
-func start(b *jobtest.Bench) feed.Job { return b.Join(Join()).Poll }
+func start(b *jobtest.Bench) feed.Job { return b.Join(Join).Poll }
 
 // restart first stores what is unsaved, as a feed does after each poll.
 func restart(t *testing.T, b *jobtest.Bench) feed.Job {

@@ -94,7 +94,7 @@ func (s *search) follow(ctx context.Context, spots []blindSpot, closed int64) (s
 	account, key := s.out.LeftOut, s.conn.Table.Key
 	account.SpellKeys(key.Spelling())
 	departed := maps.Clone(account.Waiting)
-	secret := slices.ContainsFunc(key.Names, func(name string) bool { return slices.Contains(s.conn.Unnameable, name) })
+	secret := key.Secret || slices.ContainsFunc(key.Names, func(name string) bool { return slices.Contains(s.conn.Unnameable, name) })
 	unlisted := len(spots) > 0
 	if len(key.Names) > 0 && !secret {
 		if unlisted, err = s.list(ctx, spots, departed); err != nil {

@@ -87,6 +87,9 @@ func keyOf(t *table.Table, values progress.Key) (_ poll.Key, err error) {
 	if names := t.Key.Names; len(values) > len(names) {
 		return "", fmt.Errorf("a bound has %d value(s), and the key has the %d column(s) %q; a key can be named in late.key", len(values), len(names), names)
 	}
+	if t.Key.Secret && len(values) > 0 {
+		return "", errors.New("its key is hashed, so no range of keys can be given")
+	}
 	literals := make([]string, len(values))
 	for i, text := range values {
 		if literals[i], err = literal(t.Settings.Database, t.Key.Columns[i], text); err != nil {

@@ -53,7 +53,7 @@ func (o *order) sendPage(ctx context.Context, c *query.Conn, out *emit.Emitter) 
 	if err != nil {
 		return err
 	}
-	r := emit.Reread{Reason: func(poll.Cursor) outlet.Reason { return outlet.Forced }}
+	r := emit.Reread{Job: emit.ByResync, Reason: func(poll.Cursor) outlet.Reason { return outlet.Forced }}
 	o.page = cmp.Or(o.page, 64)
 	last := true
 	switch {

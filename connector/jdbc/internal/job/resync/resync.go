@@ -29,9 +29,11 @@ type job struct {
 	polls  feed.Polls
 	sweeps feed.Sweeps
 
-	conn   *query.Conn
-	out    *emit.Emitter
-	orders []*order
+	// sendAll is nil unless the table can only be sent whole.
+	sendAll func(context.Context, emit.Job) (int64, error)
+	conn    *query.Conn
+	out     *emit.Emitter
+	orders  []*order
 	// claimed is the order of the step under way, and due when the next may begin.
 	claimed *order
 	due     time.Time
@@ -39,10 +41,32 @@ type job struct {
 
 // Join makes it the first chore of any table, with the ranges that its state still holds.
 func Join(jobs *feed.Jobs) error {
-	j := &job{conn: jobs.Conn, out: jobs.Out, polls: jobs.Polls, sweeps: jobs.Sweeps}
+	j := &job{conn: jobs.Conn, out: jobs.Out, polls: jobs.Polls, sweeps: jobs.Sweeps, sendAll: jobs.SendAll}
 	jobs.Accept = j.accept
 	jobs.Chores = slices.Insert(jobs.Chores, 0, feed.Chore(j))
-	return emit.Load(j.out.State, emit.PartResyncs, &j.orders)
+	if err := emit.Load(j.out.State, emit.PartResyncs, &j.orders); err != nil {
+		return err
+	}
+	return j.orderOwed()
+}
+
+// orderOwed adds an order for all rows, if the topic has records and they must be replaced.
+func (j *job) orderOwed() error {
+	owed, err := j.out.Owes()
+	if err != nil || !owed {
+		return err
+	}
+	j.out.Owe(false)
+	if book := j.out.Book; book != nil && book.Blank {
+		return nil
+	}
+	o := &order{ID: outlet.NewToken()}
+	if cursor := j.conn.Table.Settings.Cursor; cursor.Initial.Millis != nil && !cursor.StartsNow {
+		o.Request.Since = time.UnixMilli(*cursor.Initial.Millis).UTC() // Older rows were not wanted.
+	}
+	j.orders = append(j.orders, o)
+	emit.Store(j.out.State, emit.PartResyncs, j.orders)
+	return nil
 }
 
 // next returns the oldest order that is not done, or nil.
@@ -92,6 +116,8 @@ func (j *job) check(ctx context.Context, request progress.ResyncRequest, open in
 	case err != nil:
 	case t.Settings.Atomic:
 		err = errors.New("every pass sends it whole")
+	case j.sendAll != nil && describe(request) != allRows:
+		err = errors.New("it has no key, and so can only be sent whole")
 	case open >= mostOpen:
 		err = fmt.Errorf("it has %d resyncs to do already", open)
 	default:
@@ -119,6 +145,10 @@ func (j *job) Claim(bool) (now bool, next time.Time) {
 func (j *job) Step(ctx context.Context) (more bool, err error) {
 	o := j.claimed
 	err = j.prepare(ctx, o)
+	if err == nil && j.sendAll != nil {
+		o.Rows, err = j.sendAll(ctx, emit.ByResync)
+		o.Done = err == nil
+	}
 	for began := time.Now(); err == nil && !o.Done && time.Since(began) < feed.ChoreTurn; {
 		err = o.sendPage(ctx, j.conn, j.out)
 	}

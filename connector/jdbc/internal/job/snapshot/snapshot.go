@@ -4,27 +4,13 @@ package snapshot
 
 import (
 	"context"
-	"strconv"
-	"time"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 )
-
-// marker closes an atomic pass.
-type marker struct {
-	Version int       `json:"version"`
-	Type    string    `json:"type"`
-	Table   string    `json:"table"`
-	Pass    string    `json:"pass"`
-	Rows    int64     `json:"rows"`
-	Start   time.Time `json:"start"`
-	End     time.Time `json:"end"`
-}
 
 type job struct {
 	out    *emit.Emitter
@@ -44,15 +30,10 @@ func Join(jobs *feed.Jobs) error {
 
 // Step sends one pass.
 func (j *job) Step(ctx context.Context) (more bool, err error) {
-	m := marker{Version: windows.MarkerVersion, Type: "pass", Table: j.source.Conn.Table.Name, Start: time.Now().UTC()}
-	m.Pass = strconv.FormatInt(m.Start.UnixMicro(), 10)
-	before := j.out.Sent()
-	j.out.BeginPass(m.Pass)
-	if _, err := j.reader.Poll(ctx, j.source); err != nil {
-		return false, err
-	}
-	m.Rows, m.End = j.out.Sent()-before, time.Now().UTC()
-	return false, j.out.Mark(ctx, m)
+	return false, j.out.MarkedPass(ctx, func() error {
+		_, err := j.reader.Poll(ctx, j.source)
+		return err
+	})
 }
 
 // Report has nothing to add.

@@ -22,7 +22,10 @@ func TestAPassIsItsRowsAndThenAMarkerThatTheyName(t *testing.T) {
 			t.Fatalf("one step sent %d records, with more %t and %v", len(sent), more, err)
 		}
 		topic, text, _ := strings.Cut(sent[rows], " ")
-		var m marker
+		var m struct {
+			Type, Table, Pass string
+			Rows              int64
+		}
 		if err := json.Unmarshal([]byte(text), &m); err != nil || topic != "t.windows" || m.Rows != rows || m.Type != "pass" || m.Table != "t" || passes[m.Pass] {
 			t.Errorf("the marker is %s: %v", sent[rows], err)
 		}

@@ -165,7 +165,7 @@ func (j *job) end(ctx context.Context) error {
 }
 
 func (j *job) Settle(ctx context.Context, o feed.Outcome) error {
-	j.throttle.done(o.Took, j.settings.Repair.LoadPercent)
+	j.throttle.done(o.Took, j.settings.Repair.SweepShare)
 	j.report.Error = o.Text()
 	switch {
 	case o.Fault != nil:

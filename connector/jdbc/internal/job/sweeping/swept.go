@@ -38,7 +38,7 @@ func (t swept) Checksum(ctx context.Context, after, through string, most int64) 
 
 func (t swept) Compare(ctx context.Context, selection sweep.Selection, stamp int64) (sweep.Page, error) {
 	s, key := t.job.settings, t.job.conn.Table.Key
-	r := emit.Reread{Stamp: stamp, Reason: t.reason(selection.Again)}
+	r := emit.Reread{Job: emit.BySweep, Stamp: stamp, Reason: t.reason(selection.Again)}
 	r.Where, r.Limit = key.Range(poll.Key(selection.After), poll.Key(selection.Through)), selection.Limit
 	r.Hashed = r.Limit > 0
 	// The rows that a new topic lacks are not late, and belong in that topic whatever late.policy says.

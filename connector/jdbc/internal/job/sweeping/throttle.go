@@ -30,8 +30,8 @@ func (t *Throttle) take() time.Time {
 	return time.Time{}
 }
 
-func (t *Throttle) done(took time.Duration, percent int) {
+func (t *Throttle) done(took time.Duration, share float64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.busy, t.rested = false, time.Now().Add(took*time.Duration(100-percent)/time.Duration(percent))
+	t.busy, t.rested = false, time.Now().Add(time.Duration(float64(took)/share)-took)
 }

@@ -1,0 +1,84 @@
+package emit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+	"github.com/tidemark/tidemark/internal/outlet"
+)
+
+// listed is how the column lists applied to a table when it was last read. It is stored.
+type listed struct {
+	// Signature is that of the lists, and Salt the mark of their salt.
+	Signature  uint64                       `json:"signature"`
+	Salt       string                       `json:"salt,omitempty"`
+	Columns    []declared                   `json:"columns"`
+	Treatments map[string]conceal.Treatment `json:"treatments,omitempty"`
+}
+
+// listsChange is what has changed since then.
+type listsChange struct {
+	// new is set if the lists are others. widened is set if earlier records may show what they now conceal, or
+	// have other hashes.
+	new, widened bool
+}
+
+// followLists fails if a concealed column may have been renamed to one that the lists let through.
+func followLists(t *table.Table, state *State) (change listsChange, err error) {
+	lists := t.Settings.Lists
+	if !lists.Given() {
+		return change, nil
+	}
+	var was listed
+	if err := Load(state, partLists, &was); err != nil {
+		return change, err
+	}
+	now := listed{Signature: lists.Signature(), Salt: lists.SaltMark(), Treatments: t.Concealed.Treatments}
+	for _, c := range t.Declaration.Columns {
+		now.Columns = append(now.Columns, declared{c.Name, c.Type})
+	}
+	if err := checkRenamings(t, was, now); err != nil {
+		return change, Fatal{err}
+	}
+	Store(state, partLists, now)
+	return listsChange{new: was.Signature != now.Signature, widened: now.widens(was, t)}, nil
+}
+
+func (l listed) widens(was listed, t *table.Table) bool {
+	before := keptOut{Columns: was.Columns}
+	for name, treatment := range l.Treatments {
+		wasSent := was.Columns == nil || before.has(name)
+		rehashed := treatment == conceal.Hashed && l.Salt != was.Salt
+		if wasSent && (was.Treatments[name] != treatment || rehashed) {
+			return true
+		}
+	}
+	// A column that is excluded as its grant is revoked is no longer to be seen.
+	aimed := func(r conceal.Rule) bool { return r.MayApply(t.Name) }
+	return t.Declaration.Partial && l.Signature != was.Signature && slices.ContainsFunc(t.Settings.Lists.Rules, aimed)
+}
+
+func checkRenamings(t *table.Table, was, now listed) error {
+	before, after := keptOut{Columns: was.Columns}, keptOut{Columns: now.Columns}
+	for _, name := range slices.Sorted(maps.Keys(was.Treatments)) {
+		rule, err := t.Settings.Lists.RuleFor(t.Name, name)
+		if err != nil {
+			return err
+		}
+		if rule.Treatment == "" {
+			continue // The user has let it through.
+		}
+		exposed := slices.DeleteFunc(before.heirs(name, after, false), func(heir string) bool { return now.Treatments[heir] != "" })
+		token := outlet.TokenOf(fmt.Sprint(t.Name, name, exposed))
+		if len(exposed) > 0 && !slices.Contains(t.Settings.AcceptedChanges, token) {
+			return fmt.Errorf("column %s, which is %s, may have been renamed to %s, which would be sent as it is; "+
+				"put the new name in %s or, if it is another column or its values may be sent, add %s to schema.change.accept",
+				name, rule.Treatment, strings.Join(exposed, " or "), rule.Setting, token)
+		}
+	}
+	return nil
+}

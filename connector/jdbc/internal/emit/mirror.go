@@ -1,0 +1,97 @@
+package emit
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
+	"github.com/tidemark/tidemark/internal/base/wire"
+	"github.com/tidemark/tidemark/internal/outlet"
+)
+
+// Mirrored is what a mirror remembers of a table. It is stored.
+type Mirrored struct {
+	Method settings.Method `json:"method"`
+	// MarkerTopic is kept for when the table is gone, and with it the columns that the transforms would need.
+	MarkerTopic string `json:"marker_topic"`
+	// Dropped is set once that has been announced.
+	Dropped bool `json:"dropped,omitempty"`
+}
+
+// Recall returns what a table's state remembers, which is zero if the table has never been mirrored.
+func Recall(stored []byte) (m Mirrored, err error) {
+	state, err := readState(stored)
+	if err == nil {
+		err = Load(state, partMirror, &m)
+	}
+	return m, err
+}
+
+// Stands reports whether consumers have been sent a table that they have not been told is gone.
+func (m Mirrored) Stands() bool { return m.Method.Mode != "" && !m.Dropped }
+
+// lifeMarker tells that a table has been dropped, or has been created again.
+type lifeMarker struct {
+	Version int       `json:"version"`
+	Type    string    `json:"type"`
+	Table   string    `json:"table"`
+	Time    time.Time `json:"time"`
+}
+
+func newLifeMarker(kind, table string) lifeMarker {
+	return lifeMarker{Version: windows.MarkerVersion, Type: kind, Table: table, Time: time.Now().UTC()}
+}
+
+// Remember notes how a mirror now reads the table. It reports whether that is by another cursor, of which
+// the stored offset says nothing.
+func (e *Emitter) Remember(was Mirrored) (anew bool) {
+	now := Mirrored{Method: e.settings.Method, MarkerTopic: e.conn.Table.Topic + outlet.MarkerSuffix}
+	if e.routeMarkers() == nil { // Otherwise the rows fail too, and say why.
+		now.MarkerTopic = e.markerTopic
+	}
+	Store(e.State, partMirror, now)
+	anew = was.Method.Mode != "" && was.Method.Name() != now.Method.Name()
+	if anew {
+		e.State.poll = nil
+		delete(e.State.parts, PartIDs)
+	}
+	// Consumers may have thrown a dropped table's rows away, and those of passes have no keys.
+	cannotBuildOnTopic := was.Dropped || was.Method.Keyless && anew
+	reloads := anew && now.Method.Mode != settings.Bulk
+	if cannotBuildOnTopic && !reloads {
+		e.Owe(true)
+	}
+	return anew
+}
+
+// AnnounceReturn tells consumers that a table which was dropped is there again.
+func (e *Emitter) AnnounceReturn(ctx context.Context) error {
+	if err := e.Mark(ctx, newLifeMarker("created", e.conn.Table.Name)); err != nil {
+		return err
+	}
+	return e.Checkpoint(ctx)
+}
+
+// AnnounceDrop tells consumers that a table is gone, unless they know, and waits until that is stored.
+func AnnounceDrop(ctx context.Context, stream outlet.Stream, table string, stored connector.Checkpoint) error {
+	m, err := Recall(stored.State)
+	if err != nil || !m.Stands() {
+		return err
+	}
+	m.Dropped = true
+	marker, _ := json.Marshal(newLifeMarker("dropped", table)) // Both are plain data.
+	part, _ := json.Marshal(m)
+	state := wire.AppendBytes(append(slices.Clip(stored.State), partMirror), part)
+	receipt, err := stream.Deliver(ctx, outlet.Delivery{
+		Markers:    []outlet.Marker{{Topic: m.MarkerTopic, Key: []byte(table), Value: marker}},
+		Checkpoint: &connector.Checkpoint{Offset: stored.Offset, State: state, Replace: true},
+	})
+	if err != nil {
+		return err
+	}
+	return receipt.Ticket.Stored(ctx)
+}

@@ -1,0 +1,74 @@
+package feed
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+)
+
+// passPerRow lengthens the pause after a pass of a table without a key, so that a large one which keeps
+// changing cannot flood its topic.
+const passPerRow = time.Millisecond
+
+// pacer decides when a table is polled.
+type pacer struct {
+	reading *reading
+	budget  *budget
+
+	// began is the time of the poll under way, and passBegan that of the first since one had no more to do.
+	began, passBegan time.Time
+	// rows and records are the emitter's counts after the last poll. polled is set once there has been one.
+	rows, records int64
+	polled        bool
+	due           time.Duration
+}
+
+// begin comes before a poll, and returns the time as of which it can leave the topic complete.
+func (p *pacer) begin() time.Time {
+	p.began = time.Now()
+	if p.passBegan.IsZero() {
+		p.passBegan = p.began
+	}
+	if out := p.reading.out; out != nil {
+		p.rows, p.records = out.Sent(), out.Records()
+	}
+	if p.reading.settings().Mode == settings.Bulk {
+		return p.passBegan // A pass does not go back to the rows of its earlier steps.
+	}
+	return p.began
+}
+
+// end follows a poll that took some of the database's time, and returns the least pause before the next.
+func (p *pacer) end(took time.Duration, more bool) time.Duration {
+	var rows, records int64
+	if out := p.reading.out; out != nil {
+		rows, records = out.Sent()-p.rows, out.Records()-p.records
+	}
+	const manyRecords = 1000
+	mostlyNew := more && records > 0 && 2*records >= rows
+	p.due = p.budget.charge(time.Now(), took, !p.polled || mostlyNew || records >= manyRecords)
+	p.polled = true
+	if more {
+		return 0
+	}
+	p.passBegan = time.Time{}
+	if p.reading.settings().Method.Keyless {
+		return max(p.interval(), time.Duration(records)*passPerRow)
+	}
+	return p.interval()
+}
+
+func (p *pacer) interval() time.Duration {
+	interval, now := p.reading.settings().Pace.Poll, time.Now()
+	pause := interval - interval/20 + rand.N(interval/10+1)
+	if t := p.reading.conn.Table; t != nil && t.Paged {
+		// Or a deep check of the window would add to the delay of the rows that follow it.
+		pause -= min(now.Sub(p.began), interval*3/4)
+	}
+	// Tables wake in groups, since waking an idle process costs about as much as an empty poll.
+	return max(now.Add(pause).Round(interval/20).Sub(now), time.Millisecond)
+}
+
+// debt returns how much longer to wait before asking again, or 0 if the next poll may begin.
+func (p *pacer) debt() time.Duration { return p.budget.wait(time.Now(), p.due) }

@@ -1,0 +1,105 @@
+package settings
+
+import (
+	"maps"
+	"strings"
+	"time"
+)
+
+// autoListing is how often a mirror looks for new tables by default. That takes one statement.
+const autoListing = 10 * time.Second
+
+// autoDefaults returns the defaults that mode=auto changes. Tombstones need sweeps and keys, so they
+// are no default for whoever has turned one of those off.
+func (p *parser) autoDefaults() map[string]string {
+	defaults := map[string]string{
+		"topic.template": "{schema}.{table}", "message.key": "primary", "record.headers": "true",
+		"types": "complete", "schema.nullability": "optional", "validate.non.null": "false", "reconcile.interval.ms": "30000",
+	}
+	if !p.written("reconcile.interval.ms", "0") && !p.written("message.key", "none") && !p.written("deletes", "ignore") {
+		maps.Copy(defaults, map[string]string{"deletes": "tombstone", "deletes.max.percent": "50"})
+	}
+	maps.DeleteFunc(defaults, func(key, _ string) bool { return !p.written(key, "") })
+	return defaults
+}
+
+func (p *parser) auto() {
+	c := p.c
+	c.Pace.Listing = c.Pace.Catalog
+	if !c.Auto {
+		return
+	}
+	for _, key := range []string{"query", "query.masked", "query.suffix"} {
+		if p.Has(key) {
+			p.Errorf(key, "cannot be set in auto mode, which reads whole tables; use a view, or another mode")
+		}
+	}
+	if !p.Bool("table.names.qualify") {
+		p.Errorf("table.names.qualify", "cannot be false in auto mode, where two schemas may have a table of one name")
+	}
+	if c.Repair.Interval == 0 {
+		p.Warnf("reconcile.interval.ms", "is 0, so a change that a table's cursor does not show is never sent, and nor is a delete")
+	}
+	if !p.Has("table.poll.interval.ms") {
+		c.Pace.Listing = autoListing
+	}
+	c.Late.ChangesIfCoarse = p.written("late.changes", "")
+	c.Repair.SweepShare /= 2
+	c.Repair.PollShare = c.Repair.SweepShare
+}
+
+// Method is how a mirror reads one table. It is stored.
+type Method struct {
+	// Mode is Bulk for a table that has no cursor. That is left to sweeps or, if it is Keyless, sent whole.
+	Mode    Mode     `json:"mode"`
+	Keyless bool     `json:"keyless,omitempty"`
+	Times   []string `json:"times,omitempty"`
+	ID      string   `json:"id,omitempty"`
+	// Why follows the word "because".
+	Why string `json:"why"`
+}
+
+// Name says what the method is, in a few words. It is empty for the zero Method.
+func (m Method) Name() string {
+	times := strings.Join(m.Times, " or ")
+	switch {
+	case m.Keyless:
+		return "whole passes"
+	case m.Mode == Bulk:
+		return "sweeps alone"
+	case m.Mode == ByID:
+		return "incrementing on " + m.ID
+	case m.Mode == ByTime:
+		return "timestamp on " + times
+	case m.Mode == ByTimeAndID:
+		return "timestamp+incrementing on " + times + " and " + m.ID
+	}
+	return ""
+}
+
+func (m Method) String() string {
+	if m.Mode == "" {
+		return ""
+	}
+	return m.Name() + ", because " + m.Why
+}
+
+// Under returns the settings of a table that a mirror reads by a method.
+func (c *Connector) Under(m Method) *Connector {
+	u := *c
+	u.Mode, u.Method = m.Mode, m
+	u.Cursor.Time = Columns{nameKey: c.Cursor.Time.nameKey, names: m.Times}
+	u.Cursor.ID = Columns{nameKey: c.Cursor.ID.nameKey, names: []string{m.ID}}
+	if !m.Mode.UsesTime() {
+		u.Cursor.Initial.Millis, u.Cursor.StartsNow, u.Windows = nil, false, Windows{}
+	}
+	if m.Mode == Bulk && c.Repair.Sweeps {
+		u.Repair.Sweeps, u.Pace.Poll = false, c.Repair.Interval // Each poll is a sweep.
+	}
+	if m.Keyless {
+		u.KeyByPrimary, u.MessageKey, u.Late.Key, u.SendsAll = false, nil, nil, true
+	}
+	u.Ledger = u.Repair.Sweeps || m.Mode == Bulk && !m.Keyless || c.sendsChanges()
+	u.Deletes = c.Deletes && u.Ledger
+	return &u
+}

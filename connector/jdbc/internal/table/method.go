@@ -1,0 +1,136 @@
+package table
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+)
+
+// updateName matches the usual names of a column that records a row's last change, once they are in lower
+// case and without underscores.
+var updateName = regexp.MustCompile(`^(.*(updated?|modified|modify|modification)|(last|date|time)?changed?|mtime)(at|on|date|time|stamp|ts|dt|gmt|utc)*$`)
+
+// Choose picks the method of a mirror's table. One that was remembered stands while the table suits it, unless
+// the settings name another, since a new method reads the table from its beginning.
+func Choose(s *settings.Connector, target Target, found Found, remembered settings.Method) (settings.Method, error) {
+	c := chooser{s, target, found}
+	if !c.hasKey() {
+		if remembered.Mode != "" && !remembered.Keyless {
+			return remembered, settings.Blame("message.key.mapping", unready("%s had a key and now has none that can be used, though its topic is compacted; "+
+				"give it a primary key, or name the columns that tell its rows apart here", target.Name))
+		}
+		return settings.Method{Mode: settings.Bulk, Keyless: true, Why: c.whyKeyless()}, nil
+	}
+	if given, ok := c.given(); ok {
+		return given, nil
+	}
+	if c.suits(remembered) {
+		return remembered, nil
+	}
+	return c.best(), nil
+}
+
+type chooser struct {
+	settings *settings.Connector
+	target   Target
+	Found
+}
+
+// spelled returns some columns as the table spells them, or nil if it lacks one.
+func (c chooser) spelled(names []string) (found []string) {
+	for _, name := range names {
+		column, ok := findColumn(c.Read, name)
+		if !ok {
+			return nil
+		}
+		found = append(found, column.Name)
+	}
+	return found
+}
+
+func (c chooser) hasKey() bool {
+	s := c.settings
+	named := c.spelled(s.Late.Key) != nil || c.spelled(s.MessageKey) != nil
+	return c.hasPrimaryKey() || named || s.KeyMapping.Mapped(c.target.Listed) != nil
+}
+
+func (c chooser) whyKeyless() string {
+	if hidden := c.Concealed.Treated(c.Shape.PrimaryKey, conceal.Excluded, conceal.Masked); len(hidden) > 0 {
+		return fmt.Sprintf("column %s of its key is %s", hidden[0], c.Concealed.Treatments[hidden[0]])
+	}
+	return "it has no primary key, and no unique index on NOT NULL columns"
+}
+
+// given returns the method that the settings ask for. A name for all tables counts for those that have it.
+func (c chooser) given() (m settings.Method, ok bool) {
+	of := func(role settings.Columns) []string {
+		if mapped := role.Mapped(c.target.Listed); mapped != nil {
+			return mapped
+		}
+		return slices.DeleteFunc(slices.Clone(role.Names()), func(name string) bool { return c.spelled([]string{name}) == nil })
+	}
+	times, ids := of(c.settings.Cursor.Time), of(c.settings.Cursor.ID)
+	m.Why = "the settings name that cursor"
+	switch {
+	case len(times) > 0 && len(ids) > 0:
+		m.Mode, m.Times, m.ID = settings.ByTimeAndID, times, ids[0]
+	case len(times) > 0:
+		m.Mode, m.Times = settings.ByTime, times
+	case len(ids) > 0:
+		m.Mode, m.ID = settings.ByID, ids[0]
+	}
+	return m, m.Mode != ""
+}
+
+func (c chooser) suits(m settings.Method) bool {
+	lacksTime := slices.ContainsFunc(m.Times, func(name string) bool { return !c.canBeCursor(name, isTimestamp) })
+	lacksID := m.Mode.UsesID() && !c.canBeCursor(m.ID, IsInteger)
+	return m.Mode != "" && !m.Keyless && !lacksTime && !lacksID
+}
+
+func isTimestamp(c dialect.Column) bool { return c.Kind == dialect.Timestamp }
+
+func (c chooser) canBeCursor(name string, isOfType func(dialect.Column) bool) bool {
+	column, found := findColumn(c.Read, name)
+	return found && isOfType(column) && c.Concealed.Treatments[column.Name] == ""
+}
+
+func (c chooser) indexed(name string) bool {
+	return slices.ContainsFunc(c.Shape.Indexes, func(index []string) bool { return index[0] == name })
+}
+
+func (c chooser) best() settings.Method {
+	var maintained, named []string
+	for _, column := range c.Declaration.Columns {
+		switch {
+		case !c.canBeCursor(column.Name, isTimestamp):
+		case column.Maintained:
+			maintained = append(maintained, column.Name)
+		case IsUpdateName(column.Name) && c.indexed(column.Name):
+			named = append(named, column.Name)
+		}
+	}
+	byTime := func(column, why string) settings.Method {
+		return settings.Method{Mode: settings.ByTime, Times: []string{column}, Why: why}
+	}
+	switch id := c.Shape.AutoIncrement; {
+	case len(maintained) > 0:
+		first := max(slices.IndexFunc(maintained, c.indexed), 0)
+		return byTime(maintained[first], "the database sets it at each update")
+	case len(named) > 0:
+		return byTime(named[0], "it is named like a time of change, and has an index")
+	case c.canBeCursor(id, IsInteger) && c.indexed(id):
+		return settings.Method{Mode: settings.ByID, ID: id, Why: "the database numbers its rows, and no timestamp is known to follow updates"}
+	}
+	return settings.Method{Mode: settings.Bulk, Why: "it has no rising id, and no timestamp is known to follow updates"}
+}
+
+// IsUpdateName reports whether a column is named like one that records a row's last change.
+func IsUpdateName(name string) bool {
+	return updateName.MatchString(strings.ToLower(strings.ReplaceAll(name, "_", "")))
+}

@@ -1,0 +1,199 @@
+package jdbc
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/outlet"
+)
+
+// mirror starts a feed for each table of a task's share, as they appear. Each feed ends by itself once its
+// table is gone, so no other table notices either.
+type mirror struct {
+	*task
+	share   share
+	conn    *lease.Lease
+	notices notices
+	// members holds each table that has had a feed, by its name.
+	members map[string]*member
+}
+
+// member is a table of a mirror.
+type member struct {
+	table  dialect.Table
+	stream outlet.Stream
+	// ended gets the outcome of the feed, and running is set until that has been taken. failed is set if the
+	// table has stopped for good, and is in the status.
+	ended           chan error
+	running, failed bool
+}
+
+// mirror follows the database until ctx ends.
+func (t *task) mirror(ctx context.Context, raw map[string]string) error {
+	share, err := shareOf(raw)
+	if err != nil {
+		return err
+	}
+	m := &mirror{task: t, share: share, notices: notices{task: t, streams: map[string]outlet.Stream{}, shown: map[string]notice{}}, members: map[string]*member{}}
+	// The search has a share of the connections to itself, or tables that wait on locks would hold it up.
+	m.conn = lease.New(lease.Options{Borrow: t.session.borrow, Borrower: t.session.connector + "\x00plan", Slow: slowListing, Show: func(string, time.Time) {}})
+	for err = m.look(ctx, true); err == nil; err = m.look(ctx, false) {
+		if backoff.Sleep(ctx, t.catalog.Pace.Listing) != nil {
+			break
+		}
+	}
+	return query.MayPass(err)
+}
+
+// look lists the tables, and starts the new ones.
+func (m *mirror) look(ctx context.Context, first bool) error {
+	all, selected, vanished, err := m.list(ctx, first)
+	switch {
+	case err == nil:
+	case first || ctx.Err() != nil:
+		return err
+	default:
+		return m.notices.add(ctx, unread{Name: "new tables", Fault: err.Error()})
+	}
+	listed := nameSet(selected)
+	r := roster{catalog: m.catalog, reading: m.reap(listed)}
+	if first {
+		r.reading = slices.DeleteFunc(slices.Clone(selected), func(t dialect.Table) bool { return m.Offset(m.target(t).Partitions[0]) == nil })
+	}
+	// A table that is about to be announced as dropped still has its topic.
+	leaving := slices.DeleteFunc(slices.Clone(r.reading), func(t dialect.Table) bool { return listed[t.String()] })
+	candidates := slices.DeleteFunc(slices.Concat(selected, leaving), func(t dialect.Table) bool { return !m.owns(t) })
+	tables, unreadable := r.resolveClashes(candidates)
+	if m.share.number == 1 {
+		unreadable = append(unreadable, r.missingEntries(slices.Concat(all, leaving))...)
+	}
+	if err := m.admit(ctx, slices.Concat(tables, vanished)); err != nil {
+		return err
+	}
+	return m.notices.show(ctx, unreadable)
+}
+
+func (m *mirror) target(t dialect.Table) table.Target { return table.TargetOf(m.catalog.Connector, t) }
+
+func (m *mirror) owns(t dialect.Table) bool { return m.share.has(m.catalog.topicName(t)) }
+
+// list is catalog.list. The first time, it also returns the tables that have vanished while no task ran.
+func (m *mirror) list(ctx context.Context, first bool) (all, selected, vanished []dialect.Table, err error) {
+	if _, err := m.conn.Begin(ctx); err != nil {
+		return nil, nil, nil, err
+	}
+	defer m.conn.End()
+	all, selected, err = m.catalog.list(ctx, m.conn)
+	if err == nil && first {
+		vanished, err = m.vanished(ctx, all)
+	}
+	return all, selected, vanished, err
+}
+
+// vanished returns the tables that have an offset, are still wanted, and are not in a listing. One that has
+// only left the connector's scope is not among them.
+func (m *mirror) vanished(ctx context.Context, all []dialect.Table) (vanished []dialect.Table, err error) {
+	stored, ok := m.Task.(outlet.Task)
+	if !ok {
+		return nil, errForeignRuntime
+	}
+	wanted, err := m.catalog.selectTables(unlisted(stored.Partitions(), all))
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range slices.DeleteFunc(wanted, func(t dialect.Table) bool { return !m.owns(t) }) {
+		declaration, err := query.New(m.catalog.Connector, m.conn, nil).Declaration(ctx, m.target(t))
+		// MySQL does not list a table whose grant has been revoked.
+		hasNeighbour := slices.ContainsFunc(all, func(other dialect.Table) bool { return other.Namespace == t.Namespace })
+		switch denied := errors.Is(err, dialect.ErrDenied); {
+		case errors.Is(err, dialect.ErrNoTable), declaration.Partition, denied && hasNeighbour:
+			vanished = append(vanished, t)
+		case err != nil && !denied:
+			return nil, err
+		}
+	}
+	return vanished, nil
+}
+
+// unlisted returns the tables of those of some offsets' partitions that a listing lacks.
+func unlisted(partitions []connector.Partition, all []dialect.Table) (tables []dialect.Table) {
+	listed := nameSet(all)
+	hasSchemas := len(all) == 0 || all[0].Namespace != ""
+	for _, p := range partitions {
+		t := dialect.Table{Name: p["table"]}
+		if p["protocol"] == "" || listed[t.Name] {
+			continue
+		}
+		if schema, name, qualified := strings.Cut(t.Name, "."); qualified && hasSchemas {
+			t = dialect.Table{Namespace: schema, Name: name}
+		}
+		tables = append(tables, t)
+	}
+	return tables
+}
+
+// reap takes in the feeds that have ended, and returns the tables that are still being read or shown.
+func (m *mirror) reap(listed map[string]bool) (reading []dialect.Table) {
+	for name, member := range m.members {
+		select {
+		case err := <-member.ended:
+			member.running, member.failed = false, err == nil
+		default:
+		}
+		if member.failed && !listed[name] {
+			member.failed = false
+			member.stream.Retire()
+		}
+		if member.running || member.failed {
+			reading = append(reading, member.table)
+		}
+	}
+	return reading
+}
+
+// admit starts those of some tables that are not being read. All are opened first, so that the ledger is read once for them.
+func (m *mirror) admit(ctx context.Context, tables []dialect.Table) error {
+	var starts []func()
+	for _, t := range tables {
+		switch known := m.members[t.String()]; {
+		case known == nil:
+			target := m.target(t)
+			stream, err := m.open(target.Name, target.Partitions[0])
+			if err != nil {
+				return err
+			}
+			added, f := &member{table: t, stream: stream, ended: make(chan error, 1)}, m.newFeed(target, stream, nil)
+			m.members[t.String()] = added
+			starts = append(starts, func() { m.run(ctx, added, f.Run) })
+		case !known.running && !known.failed:
+			f := m.newFeed(m.target(t), known.stream, nil)
+			starts = append(starts, func() { m.run(ctx, known, f.RunAgain) })
+		}
+	}
+	for _, start := range starts {
+		start()
+	}
+	return nil
+}
+
+func (m *mirror) run(ctx context.Context, member *member, run func(context.Context) error) {
+	member.running = true
+	m.start(func() error {
+		err := run(ctx)
+		member.ended <- err
+		if errors.Is(err, feed.ErrDropped) {
+			return nil
+		}
+		return err
+	})
+}
