@@ -20,8 +20,9 @@ func (s *source) Tables(ctx context.Context, raw map[string]string) ([]scan.Tabl
 	}
 	defer in.disconnect()
 	targets := in.find(ctx)
-	if !in.listsMatch(ctx, targets) {
-		return nil, in.problems
+	// The warnings of an audit are of tables that it could not compare.
+	if problems := in.matchLists(ctx, targets); problems.Err() != nil {
+		return nil, append(in.problems, problems...)
 	}
 	var tables []scan.Table
 	for _, t := range targets {

@@ -49,7 +49,9 @@ func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(
 	}
 	defer func() { in.disconnect() }()
 	targets := in.find(ctx)
-	if !in.listsMatch(ctx, targets) {
+	unmatched := in.matchLists(ctx, targets)
+	in.problems = append(in.problems, unmatched...)
+	if unmatched.Err() != nil {
 		return in.problems // A sample could show what was meant to be concealed.
 	}
 	var failures config.Problems
@@ -122,8 +124,11 @@ func (in *inspection) find(ctx context.Context) []table.Target {
 	return in.targets(tables)
 }
 
-// listsMatch reports whether each pattern of the column lists matches a column of some targets.
-func (in *inspection) listsMatch(ctx context.Context, targets []table.Target) bool {
+// matchLists is checkLists on the inspection's connection.
+func (in *inspection) matchLists(ctx context.Context, targets []table.Target) config.Problems {
+	if len(targets) == 0 {
+		return nil // That has been reported.
+	}
 	problems, err := in.checkLists(targets, func(t table.Target) (dialect.Declaration, error) {
 		if in.conn == nil && !in.connect(ctx) {
 			return dialect.Declaration{}, errors.New("the column lists could not be checked")
@@ -135,10 +140,9 @@ func (in *inspection) listsMatch(ctx context.Context, targets []table.Target) bo
 		return declaration, err
 	})
 	if err != nil {
-		problems = problemsOf(err, in.Tables.Setting, false)
+		return problemsOf(err, in.Tables.Setting, false)
 	}
-	in.problems = append(in.problems, problems...)
-	return problems.Err() == nil
+	return problems
 }
 
 // describe returns a target on the inspection's connection.

@@ -106,8 +106,8 @@ func (t *task) newFeed(target table.Target, stream outlet.Stream, known []table.
 		Topics: func(ctx context.Context, conn dialect.Conn) ([]string, error) {
 			return t.topics.since(met, func() ([]string, error) { return t.catalog.rivalTopics(ctx, conn, known) })
 		},
-		CheckLists: func(ctx context.Context, conn dialect.Conn) error {
-			_, err := t.lists.since(met, func() (struct{}, error) { return struct{}{}, t.catalog.requireLists(ctx, conn) })
+		CheckLists: func(ctx context.Context, conn dialect.Conn, after time.Time) error {
+			_, err := t.lists.since(after, func() (struct{}, error) { return struct{}{}, t.catalog.requireLists(ctx, conn) })
 			return err
 		},
 	})

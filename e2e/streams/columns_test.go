@@ -146,6 +146,15 @@ func TestAnExcludedColumnNeedsNoGrant(t *testing.T) {
 			equal(t, "records and tombstones", [2]int{len(s.records()), tombstones(s.records())}, [2]int{7, 1})
 			equal(t, "the audit", s.audit(), audited{})
 			s.refused("matches no column", "column.exclude.list", "other[.]ssn")
+			if e.name == "PostgreSQL" {
+				return
+			}
+			// MySQL hides the column, so a misspelt pattern shows only once the whole table is granted.
+			s.put("column.exclude.list", ".*t.sn")
+			s.sweep()
+			s.db.Grant(t, "SELECT ON t")
+			s.table("the table to wait", func(p progress.Table) bool { return strings.Contains(p.Error, "t.sn matches no column") })
+			s.wantNoSecret("t")
 		})
 	}
 }

@@ -77,9 +77,13 @@ func (w *Worker) Connector(raw map[string]string, log *slog.Logger) (*Connector,
 		problems.Warnf("topic.creation", "has no effect, since the worker has topic.creation.enable=false")
 		c.Topics = nil
 	}
-	if c.Topics == nil && c.Needs.Mirrors && w.Bool("topic.creation.enable") {
+	switch {
+	case c.Topics != nil || !c.Needs.Mirrors:
+	case w.Bool("topic.creation.enable"):
 		const brokersDefault = -1
 		c.Topics = &TopicRules{fallback: kafka.Topic{Partitions: brokersDefault, Replication: brokersDefault}}
+	default:
+		problems.Warnf("topic.creation", "is off on this worker, so create the mirror's topics with cleanup.policy=compact, or retention will remove their rows")
 	}
 	c.Producer = c.client("producer", clientprops.Producer, &problems)
 	c.Admin = c.client("admin", clientprops.Admin, &problems)

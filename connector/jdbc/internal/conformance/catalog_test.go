@@ -168,3 +168,64 @@ func TestANotNullDomainIsRequired(t *testing.T) {
 		equal(t, "identity", c.shape(s.table("t")).AutoIncrement, "b")
 	})
 }
+
+func (c client) declaration(table dialect.Table) dialect.Declaration {
+	c.t.Helper()
+	declaration, err := c.Declaration(c.t.Context(), table)
+	check(c.t, err)
+	return declaration
+}
+
+func TestADeclarationListsTheColumnsOfSelectStar(t *testing.T) {
+	on(t, all(), func(t *testing.T, s subject) {
+		s.run("CREATE TABLE t (b INT, gone INT, a VARCHAR(9)" + s.pick(", unseen INT INVISIBLE", "", "") + "); ALTER TABLE t DROP COLUMN gone")
+		c := s.connect(dialect.Settings{})
+		var names []string
+		before := c.declaration(s.table("t"))
+		for _, column := range before.Columns {
+			names = append(names, column.Name)
+		}
+		equal(t, "names", names, []string{"b", "a"})
+		equal(t, "a length in the type", strings.Contains(before.Columns[1].Type, "(9)"), true)
+		equal(t, "partial or a partition", before.Partial || before.Partition, false)
+		_, err := c.Declaration(t.Context(), s.table("missing"))
+		wantKind(t, "Declaration", err, dialect.ErrNoTable)
+	})
+}
+
+func TestADeclarationKnowsWhatTheDatabaseMaintains(t *testing.T) {
+	on(t, append(mySQLish(), postgreSQL), func(t *testing.T, s subject) {
+		if s.kind == postgreSQL {
+			s.run(`CREATE TABLE t (made timestamp DEFAULT now(), "Seen" timestamp, copied timestamp, inserted timestamp);
+				CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.copied = OLD.made; NEW."Seen" := CURRENT_TIMESTAMP; RETURN NEW; END $$;
+				CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.inserted = now(); RETURN NEW; END $$;
+				CREATE TRIGGER a BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION touch();
+				CREATE TRIGGER b BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION stamp();
+				CREATE EXTENSION moddatetime; CREATE TABLE u (made timestamp, "Seen" timestamp);
+				CREATE TRIGGER c BEFORE UPDATE ON u FOR EACH ROW EXECUTE FUNCTION moddatetime("Seen")`)
+		} else {
+			s.run("CREATE TABLE t (made DATETIME DEFAULT NOW(), Seen DATETIME ON UPDATE NOW()); CREATE TABLE u LIKE t")
+		}
+		c := s.connect(dialect.Settings{})
+		for _, name := range []string{"t", "u"} {
+			for _, column := range c.declaration(s.table(name)).Columns {
+				equal(t, name+"."+column.Name, column.Maintained, column.Name == "Seen")
+			}
+		}
+	})
+}
+
+func TestAMirrorsScopeHasOneDatabaseAndWholeTables(t *testing.T) {
+	own := dialect.Scope{Types: []string{"TABLE"}, Own: true}
+	on(t, append(mySQLish(), postgreSQL), func(t *testing.T, s subject) {
+		if s.kind == postgreSQL {
+			s.run(`CREATE TABLE t (id int) PARTITION BY RANGE (id); CREATE TABLE p PARTITION OF t DEFAULT PARTITION BY HASH (id);
+				CREATE TABLE q PARTITION OF p FOR VALUES WITH (MODULUS 1, REMAINDER 0)`)
+			equal(t, "a partition", s.connect(dialect.Settings{}).declaration(s.table("q")).Partition, true)
+		} else {
+			s.AlsoRead(t, s.Name+"x")
+			s.run(fmt.Sprintf("CREATE TABLE t (id INT); CREATE DATABASE %sx; CREATE TABLE %[1]sx.u (id INT)", s.Name))
+		}
+		equal(t, "tables", s.connect(dialect.Settings{}).tables(own), []string{s.table("t").String()})
+	})
+}

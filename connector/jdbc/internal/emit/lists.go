@@ -18,11 +18,13 @@ type listed struct {
 	Salt       string                       `json:"salt,omitempty"`
 	Columns    []declared                   `json:"columns"`
 	Treatments map[string]conceal.Treatment `json:"treatments,omitempty"`
+	// Partial is set if some columns may have been hidden, so that a pattern could not be checked.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // listsChange is what has changed since then.
 type listsChange struct {
-	// new is set if the lists are others. widened is set if earlier records may show what they now conceal, or
+	// new is set if the lists are others, or can only now be checked. widened is set if earlier records may show what they now conceal, or
 	// have other hashes.
 	new, widened bool
 }
@@ -37,7 +39,7 @@ func followLists(t *table.Table, state *State) (change listsChange, err error) {
 	if err := Load(state, partLists, &was); err != nil {
 		return change, err
 	}
-	now := listed{Signature: lists.Signature(), Salt: lists.SaltMark(), Treatments: t.Concealed.Treatments}
+	now := listed{Signature: lists.Signature(), Salt: lists.SaltMark(), Treatments: t.Concealed.Treatments, Partial: t.Declaration.Partial}
 	for _, c := range t.Declaration.Columns {
 		now.Columns = append(now.Columns, declared{c.Name, c.Type})
 	}
@@ -45,7 +47,8 @@ func followLists(t *table.Table, state *State) (change listsChange, err error) {
 		return change, Fatal{err}
 	}
 	Store(state, partLists, now)
-	return listsChange{new: was.Signature != now.Signature, widened: now.widens(was, t)}, nil
+	unchecked := was.Signature != now.Signature || was.Partial && !now.Partial
+	return listsChange{new: unchecked, widened: now.widens(was, t)}, nil
 }
 
 func (l listed) widens(was listed, t *table.Table) bool {

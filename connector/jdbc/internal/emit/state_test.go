@@ -10,9 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/leftout"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 	"github.com/tidemark/tidemark/internal/base/wire"
@@ -116,5 +118,27 @@ func TestBoundsThatVersionOneDamagedAreMended(t *testing.T) {
 		if err != nil || string(s.parts[PartResyncs]) != whole {
 			t.Errorf("%s reads as %s: %v", text, s.parts[PartResyncs], err)
 		}
+	}
+}
+
+func TestWhatAMirrorStoresIsStillRead(t *testing.T) {
+	mirrored := Mirrored{Method: settings.Method{Mode: settings.ByTimeAndID, Times: []string{"at"}, ID: "id", Why: "w"}, MarkerTopic: "t.windows", Dropped: true}
+	lists := listed{Signature: 1, Salt: "ab", Columns: []declared{{"a", "text"}}, Treatments: map[string]conceal.Treatment{"a": conceal.Hashed}, Partial: true}
+	s, _ := readState(nil)
+	Store(s, partMirror, mirrored)
+	Store(s, partLists, lists)
+	Store(s, partOwed, true)
+	written, _ := s.save(&poll.Checkpoint{Replace: true})
+
+	stored := fixture.Pinned(t, "state-v2-mirror.txt", map[string][]byte{"state": written})["state"]
+	recalled, err := Recall(stored)
+	if err != nil || !reflect.DeepEqual(recalled, mirrored) {
+		t.Fatalf("the method reads as %+v, %v", recalled, err)
+	}
+	read, _ := readState(stored)
+	var got listed
+	var owed bool
+	if err := errors.Join(Load(read, partLists, &got), Load(read, partOwed, &owed)); err != nil || !owed || !reflect.DeepEqual(got, lists) {
+		t.Errorf("the lists read as %+v, and owed as %t: %v", got, owed, err)
 	}
 }

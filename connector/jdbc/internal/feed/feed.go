@@ -34,8 +34,8 @@ type Options struct {
 	Offset func(connector.Partition) json.RawMessage
 	// Topics returns those of all of the connector's tables, before any transform.
 	Topics func(context.Context, dialect.Conn) ([]string, error)
-	// CheckLists fails if a pattern of the column lists matches nothing.
-	CheckLists func(context.Context, dialect.Conn) error
+	// CheckLists fails if a pattern of the column lists matches nothing, by a look that began after a given time.
+	CheckLists func(ctx context.Context, conn dialect.Conn, after time.Time) error
 	Joins      []Join
 }
 
@@ -67,7 +67,8 @@ func New(o Options) *Feed {
 
 // reset forgets all that was known of the table.
 func (f *Feed) reset(o Options, suited bool) {
-	f.reading = &reading{Options: o, db: f.lease, conn: query.New(o.Settings, f.lease, f.lease.Watcher), onRows: f.publishMidway, suited: suited}
+	f.reading = &reading{Options: o, db: f.lease, conn: query.New(o.Settings, f.lease, f.lease.Watcher), onRows: f.publishMidway,
+		made: time.Now(), suited: suited}
 	f.reporter.reading, f.faulty = f.reading, map[Chore]bool{}
 	f.stream.conn, f.stream.buffered = f.reading.conn, f.reading.buffered
 }
@@ -76,6 +77,9 @@ func (f *Feed) reset(o Options, suited bool) {
 func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error) {
 	r := f.reading
 	r.resume = resume
+	if resume.Offset == nil {
+		r.resume.Offset = table.StoredOffset(r.Target.Partitions[1:], r.Offset)
+	}
 	if r.Settings.Auto {
 		if r.mirrored, err = emit.Recall(resume.State); err != nil {
 			return err

@@ -26,6 +26,7 @@ type reading struct {
 	db     dialect.Conn
 	conn   *query.Conn
 	onRows func()
+	made   time.Time
 	// resume is the stored checkpoint, until there is an emitter. mirrored is what it remembers of the table.
 	resume   connector.Checkpoint
 	mirrored emit.Mirrored
@@ -117,7 +118,7 @@ func (r *reading) begin(ctx context.Context) error {
 		return err
 	}
 	if out.HasNewLists() {
-		if err := r.CheckLists(ctx, r.db); err != nil {
+		if err := r.CheckLists(ctx, r.db, r.made); err != nil {
 			return err
 		}
 	}
@@ -161,9 +162,6 @@ func (r *reading) startPolling(ctx context.Context, out *emit.Emitter) error {
 // start returns where to go on, and whether that is the database's present time.
 func (r *reading) start(ctx context.Context) (start poll.Start, pinned bool, err error) {
 	cursor, stored := r.conn.Table.Cursor, r.resume.Offset
-	if stored == nil {
-		stored = table.StoredOffset(r.Target.Partitions[1:], r.Offset)
-	}
 	if stored != nil {
 		o, err := jdbcoffset.Decode(stored)
 		return cursor.Start(o), false, err

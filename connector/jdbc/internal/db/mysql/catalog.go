@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -102,13 +103,27 @@ func (c *conn) Declaration(ctx context.Context, table dialect.Table) (d dialect.
 	if errors.Is(err, errUnavailable) {
 		return d, nil
 	}
-	for _, record := range grants {
-		for _, grant := range record {
-			d.Partial = d.Partial || strings.Contains(grant, "SELECT (") && strings.Contains(grant, " ON "+name+" TO ")
-		}
-	}
+	d.Partial = readsSomeColumns(grants, name, c.db.Syntax().Name(table.Namespace))
 	return d, err
 }
+
+// readsSomeColumns reports whether an account has SELECT on single columns of a table, and not on all.
+func readsSomeColumns(grants []map[string]string, table, database string) (some bool) {
+	for _, record := range grants {
+		for _, grant := range record {
+			rights, on, _ := strings.Cut(grant, " ON ")
+			on, _, _ = strings.Cut(on, " TO ")
+			covers := on == table || on == "*.*" || strings.ReplaceAll(on, `\_`, "_") == database+".*"
+			if covers && selectsAll.MatchString(rights) {
+				return false
+			}
+			some = some || on == table && strings.Contains(rights, "SELECT (")
+		}
+	}
+	return some
+}
+
+var selectsAll = regexp.MustCompile(`^GRANT (SELECT(,|$)|ALL PRIVILEGES)`)
 
 // keyColumns returns an index's columns if they identify a row.
 func keyColumns(index []map[string]string, selected map[string]bool) []string {
