@@ -128,7 +128,7 @@ func TestEachChangeBecomesItsDeltas(t *testing.T) {
 	expect("UPDATE t SET shop = 'b'", `{"id":1,"shop":"a","total":-4.00,"_count":-1}`, `{"id":1,"shop":"b","total":4.00,"_count":1}`)
 	// The retraction has no value for a column that its row was sent without.
 	s.exec("ALTER TABLE t ADD COLUMN kind INT NOT NULL DEFAULT 7, MODIFY total DECIMAL(7,3)")
-	testrig.Eventually(t, "the task to start again", func() bool { return strings.Contains(s.Log(), "starting the task again") })
+	testrig.Eventually(t, "the table to start again", func() bool { return strings.Contains(s.Log(), "is being described again") })
 	expect("DO 0", `{"id":1,"shop":"b","total":-4.000,"kind":null,"_count":-1}`, `{"id":1,"shop":"b","total":4.000,"kind":7,"_count":1}`)
 	expect("DELETE FROM t", `{"id":1,"shop":"b","total":-4.000,"kind":7,"_count":-1}`)
 

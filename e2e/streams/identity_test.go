@@ -108,11 +108,11 @@ func (s *site) retypeKey(e engine, to string) {
 	}
 }
 
-// changeColumns makes a change, and waits until the task has started again for it.
+// changeColumns makes a change, and waits until the table has started again for it.
 func (s *site) changeColumns(change func()) {
-	starts := strings.Count(s.Log(), "starting the task again")
+	starts := strings.Count(s.Log(), "is being described again")
 	change()
-	testrig.Eventually(s.t, "the task to start again", func() bool { return strings.Count(s.Log(), "starting the task again") > starts })
+	testrig.Eventually(s.t, "the table to start again", func() bool { return strings.Count(s.Log(), "is being described again") > starts })
 }
 
 func TestSumsOutliveTheKeysType(t *testing.T) {

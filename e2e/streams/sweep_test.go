@@ -133,7 +133,7 @@ func TestATopicOfJavasIsSeededThroughItsTransforms(t *testing.T) {
 
 	// Neither a column that is null nor one that is dropped changes what was sent.
 	s.exec("ALTER TABLE t ADD COLUMN note TEXT, DROP COLUMN f")
-	testrig.Eventually(t, "the task to start again", func() bool { return strings.Contains(s.Log(), "starting the task again") })
+	testrig.Eventually(t, "the table to start again", func() bool { return strings.Contains(s.Log(), "is being described again") })
 	s.exec("UPDATE t SET note = 'new' WHERE id = 44")
 	s.topic("t").Await(t, 133)
 	s.sweep()
