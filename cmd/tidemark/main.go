@@ -51,6 +51,7 @@ source connector, and also delivers the rows that commit after the cursor has pa
 Exit codes: 0 success; 1 a wrong command line, or a report that found something wrong; 2 wrong
 settings, or a file could not be read; 3 the work could not be done. Each command's help has its own.`,
 		Example: `  tidemark demo                                    # needs nothing installed
+  tidemark init JDBC_URL > shop.json               # a connector that mirrors a database
   tidemark check orders.json                       # tries a connector on its database
   tidemark worker worker.properties orders.json
   tidemark status`,
@@ -58,7 +59,7 @@ settings, or a file could not be read; 3 the work could not be done. Each comman
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), devCommand(), workerCommand(), checkCommand(), migrateCommand(), auditCommand(), statusCommand(), resyncCommand(), tailCommand(), healthCommand(), versionCommand())
+	root.AddCommand(demoCommand(), initCommand(), devCommand(), workerCommand(), checkCommand(), migrateCommand(), auditCommand(), statusCommand(), resyncCommand(), tailCommand(), healthCommand(), versionCommand())
 	addCompletion(root)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {

@@ -16,6 +16,7 @@ import (
 // shop is the MySQL example, in a folder outside the checkout and on the test's servers.
 type shop struct {
 	harness.API
+	db                                    *testrig.Database
 	dir, password, kafka, registry, topic string
 }
 
@@ -24,6 +25,7 @@ func openShop(t *testing.T, examples string) shop {
 	s := shop{API: harness.API{URL: "http://" + listener}, password: "SHOP_PASSWORD=" + db.Password, kafka: testrig.Kafka(t), registry: harness.Registry(t), topic: cluster + "-orders"}
 	s.dir = copyExample(t, filepath.Join(examples, "mysql-avro"), "localhost:9092", s.kafka, "http://localhost:8081", s.registry, "localhost:8083", listener,
 		"jdbc:mysql://localhost:3306/shop", db.URL(), `"reader"`, `"`+db.User+`"`, "shop-", cluster+"-")
+	s.db = db
 	db.Exec(t, read(t, s.dir, "schema.sql"))
 	return s
 }

@@ -68,6 +68,7 @@ func TestCompletionAndPipedOutput(t *testing.T) {
 		"resync --url URL orders ": ":4",
 		"migrate --from URL ot":    "other :4",
 		"status --url nonsense ":   ":4",
+		"init ":                    ":4",
 		"worker ":                  "json properties :8",
 		"audit c.json --worker ":   "properties :8",
 		"dev --data ":              ":16",

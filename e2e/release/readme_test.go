@@ -18,10 +18,11 @@ func TestTheREADMEsCommandsRun(t *testing.T) {
 	bin := filepath.Join(s.dir, "bin")
 	// No test server or fetched tool is to be found, since the README says that these commands need none.
 	const bare = `unset "${!TIDEMARK_@}"; export TIDEMARK_CACHE=/nonexistent PATH=$GOBIN:$PATH; `
-	variables := []string{s.password, "GOBIN=" + bin, "BINARY=" + bin + "/tidemark", "DIST=" + s.dir, "IMAGE=" + s.dir + "/image.tar"}
+	variables := []string{s.password, "DB_PASSWORD=" + s.db.Password, "GOBIN=" + bin, "BINARY=" + bin + "/tidemark", "DIST=" + s.dir, "IMAGE=" + s.dir + "/image.tar"}
 	ownServers := map[string]string{"status": " --url " + s.URL, "resync": " --url " + s.URL,
 		"tail": " --exit --bootstrap-server " + s.kafka + " --registry " + s.registry, "dev": " --port " + s.URL[strings.LastIndex(s.URL, ":")+1:] + " --kafka-port 0 --registry-port 0"}
-	paths := strings.NewReplacer(" bin/", " "+bin+"/", "http://localhost:8083", s.URL, "shop-orders", s.topic)
+	paths := strings.NewReplacer(" bin/", " "+bin+"/", "http://localhost:8083", s.URL, "shop-orders", s.topic,
+		"jdbc:mysql://localhost/shop --user reader", s.db.URL()+" --user "+s.db.User)
 
 	var printed strings.Builder
 	ran, stop := map[string]bool{}, func() {}
@@ -44,12 +45,15 @@ func TestTheREADMEsCommandsRun(t *testing.T) {
 		}
 		stop()
 		stop = start(t, shell(dir, bare+"exec "+line, variables...), s.API, "/health")
-		if s.AwaitPoll(t, "orders"); verb == "worker" {
-			s.wantCopied(t)
+		if verb == "dev" {
+			s.AwaitPoll(t, s.db.Name)
+			continue
 		}
+		s.AwaitPoll(t, "orders")
+		s.wantCopied(t)
 	}
 	stop()
-	if !ran["demo"] || !ran["worker"] {
+	if !ran["demo"] || !ran["init"] || !ran["worker"] {
 		t.Errorf("of the README's commands, only these were found: %v", ran)
 	}
 	// What it shows as output was printed, apart from what it leaves out.

@@ -67,6 +67,8 @@ type Activity struct {
 	Stale bool
 	// Advice names each grant that would let us see more, as a sentence for the user.
 	Advice []string
+	// Grants holds the same as statements.
+	Grants []string
 }
 
 // Writer is an open transaction.

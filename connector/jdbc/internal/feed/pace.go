@@ -7,10 +7,6 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 )
 
-// passPerRow lengthens the pause after a pass of a table without a key, so that a large one which keeps
-// changing cannot flood its topic.
-const passPerRow = time.Millisecond
-
 // pacer decides when a table is polled.
 type pacer struct {
 	reading *reading
@@ -54,7 +50,7 @@ func (p *pacer) end(took time.Duration, more bool) time.Duration {
 	}
 	p.passBegan = time.Time{}
 	if p.reading.settings().Method.Keyless {
-		return max(p.interval(), time.Duration(records)*passPerRow)
+		return max(p.interval(), time.Duration(records)*settings.PassPerRow)
 	}
 	return p.interval()
 }

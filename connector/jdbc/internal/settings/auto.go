@@ -9,6 +9,10 @@ import (
 // autoListing is how often a mirror looks for new tables by default. That takes one statement.
 const autoListing = 10 * time.Second
 
+// PassPerRow lengthens the pause after a pass of a table without a key, so that a large one which keeps
+// changing cannot flood its topic.
+const PassPerRow = time.Millisecond
+
 // autoDefaults returns the defaults that mode=auto changes. Tombstones need sweeps and keys, so they
 // are no default for whoever has turned one of those off.
 func (p *parser) autoDefaults() map[string]string {

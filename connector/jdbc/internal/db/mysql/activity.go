@@ -75,7 +75,7 @@ func (c *conn) Activity(ctx context.Context) (dialect.Activity, error) {
 		if c.mariaDB {
 			right = "SLAVE MONITOR"
 		}
-		a.Advice = append(a.Advice, c.advice("whether the server is a replica", right+" ON *.*"))
+		c.advise(&a, "whether the server is a replica", right+" ON *.*")
 	} else if err != nil {
 		return dialect.Activity{}, err
 	}
@@ -107,8 +107,23 @@ func (c *conn) isPrimary(ctx context.Context, variables map[string]string) (bool
 	return err == nil && !replicates, err
 }
 
-func (c *conn) advice(what, grant string) string {
+func (c *conn) advise(a *dialect.Activity, what, right string) {
+	grant := c.grant(right)
+	a.Grants = append(a.Grants, grant)
+	a.Advice = append(a.Advice, "To show "+what+": "+grant)
+}
+
+// grant returns the statement that gives the account a right.
+func (c *conn) grant(right string) string {
 	at := max(0, strings.LastIndexByte(c.account, '@'))
 	user, host := c.account[:at], strings.TrimPrefix(c.account[at:], "@")
-	return fmt.Sprintf("To show %s: GRANT %s TO %s@%s;", what, grant, quote([]byte(user)), quote([]byte(host)))
+	return fmt.Sprintf("GRANT %s TO %s@%s;", right, c.accountPart(user), c.accountPart(host))
+}
+
+// accountPart quotes a user or a host. Where quote would turn to hexadecimal, only a name is allowed.
+func (c *conn) accountPart(part string) string {
+	if strings.Contains(part, `\`) {
+		return c.db.Syntax().Name(part)
+	}
+	return quote([]byte(part))
 }

@@ -41,7 +41,7 @@ func (c *conn) findWriters(ctx context.Context, a *dialect.Activity, instrumente
 		holders, errLocks = c.lockHolders(ctx)
 	}
 	if errors.Is(errLocks, errUnavailable) {
-		a.Advice = append(a.Advice, c.advice("open transactions and writes that wait for a table", "SELECT ON performance_schema.*"))
+		c.advise(a, "open transactions and writes that wait for a table", "SELECT ON performance_schema.*")
 	} else if errLocks != nil && !errors.Is(errLocks, errUnwatched) {
 		return errLocks
 	}
@@ -54,7 +54,7 @@ func (c *conn) findWriters(ctx context.Context, a *dialect.Activity, instrumente
 	switch {
 	case errors.Is(errInnoDB, errUnavailable):
 		if a.Blind = errLocks != nil; a.Blind {
-			a.Advice = append(a.Advice, c.advice("InnoDB's open transactions", "PROCESS ON *.*"))
+			c.advise(a, "InnoDB's open transactions", "PROCESS ON *.*")
 		}
 	case errors.Is(errInnoDB, errStale):
 		if a.Stale = errLocks != nil; !a.Stale {

@@ -44,7 +44,8 @@ func (c *conn) Activity(ctx context.Context) (dialect.Activity, error) {
 	if len(table) > 0 {
 		a.Primary = table[0][0] == "t"
 		if table[0][1] != "t" {
-			a.Advice = []string{"To show how long other users' transactions have been open: GRANT pg_read_all_stats TO " + table[0][2] + ";"}
+			a.Grants = []string{"GRANT pg_read_all_stats TO " + table[0][2] + ";"}
+			a.Advice = []string{"To show how long other users' transactions have been open: " + a.Grants[0]}
 		}
 	}
 	return a, err

@@ -92,7 +92,8 @@ func (c *conn) Numbering(ctx context.Context, id dialect.IDColumn) (dialect.Numb
 		case last != "":
 			n.Counter, n.Last = "sequence "+name, number(last)
 		case own && n.Blocks == "":
-			n.Advice = fmt.Sprintf("To show whether the sequence is behind the table's ids: GRANT SELECT ON SEQUENCE %s TO %s;", name, user)
+			n.Grant = fmt.Sprintf("GRANT SELECT ON SEQUENCE %s TO %s;", name, user)
+			n.Advice = "To show whether the sequence is behind the table's ids: " + n.Grant
 		}
 	}
 	return n, err
