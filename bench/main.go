@@ -39,6 +39,7 @@ func workloads() []workload {
 		{"audit", defineAudit},
 		{"sweep", defineSweep},
 		{"deltas", defineDeltas},
+		{"mirror", defineMirror},
 		{"roll", defineRoll},
 		{"tie", defineTie},
 	}

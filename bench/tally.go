@@ -23,6 +23,8 @@ type tally struct {
 	// arrived holds when each row first came, in Unix nanoseconds, or 0.
 	arrived        []int64
 	lost, repeated int
+	// optional is set if the id is an Avro union with null.
+	optional bool
 }
 
 func newTally(rows int) *tally { return &tally{arrived: make([]int64, rows), lost: rows} }
@@ -107,7 +109,7 @@ func (c *consumer) take(fetches kgo.Fetches, now time.Time) {
 			if r.Attrs.IsControl() {
 				continue
 			}
-			id, err := c.id(r)
+			id, err := c.id(r, t.optional)
 			if err == nil {
 				err = t.add(id, now)
 			}
@@ -123,12 +125,12 @@ func (c *consumer) take(fetches kgo.Fetches, now time.Time) {
 
 // id reads a record's first field. Decoding every record whole would take longer than the load, so
 // only a sample is.
-func (c *consumer) id(r *kgo.Record) (int64, error) {
+func (c *consumer) id(r *kgo.Record, optional bool) (int64, error) {
 	whole := r.Offset%1000 == 0
 	switch {
 	case len(r.Value) < 6:
 	case r.Value[0] == 0:
-		return c.avroID(r, whole)
+		return c.avroID(r, whole, optional)
 	case r.Value[0] == '{':
 		return jsonID(r.Value, whole)
 	case r.Value[0] == bareMark:
@@ -147,8 +149,12 @@ func jsonID(value []byte, whole bool) (int64, error) {
 	return strconv.ParseInt(string(digits), 10, 64)
 }
 
-func (c *consumer) avroID(r *kgo.Record, whole bool) (int64, error) {
-	id, _ := binary.Varint(r.Value[5:])
+func (c *consumer) avroID(r *kgo.Record, whole, optional bool) (int64, error) {
+	field := r.Value[5:]
+	if optional {
+		field = field[1:]
+	}
+	id, _ := binary.Varint(field)
 	if !whole {
 		return id, nil
 	}
@@ -160,7 +166,12 @@ func (c *consumer) avroID(r *kgo.Record, whole bool) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if row, _ := value.(map[string]any); len(rest) > 0 || row["id"] != id {
+	row, _ := value.(map[string]any)
+	decoded := row["id"]
+	if union, ok := decoded.(map[string]any); ok {
+		decoded = union["long"]
+	}
+	if len(rest) > 0 || decoded != id {
 		return 0, fmt.Errorf("row %d decodes to %v, with %d bytes left", id, value, len(rest))
 	}
 	return id, nil
