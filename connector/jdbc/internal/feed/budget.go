@@ -1,75 +1,131 @@
 package feed
 
 import (
-	"slices"
+	"cmp"
 	"sync"
 	"time"
 )
 
-// loadLull is how long after a step of a load a task is still busy with it.
-const loadLull = time.Second
+// lane is a class of steps by their cost.
+type lane int
 
-// budget keeps a mirror's polls within a share of one connection's time. Each poll leaves its table a debt,
-// which must be paid before the next. The debtors are paid off at equal rates, so a costly table waits
-// longer without holding up the cheap ones.
+const (
+	// quick is for ordinary polls, and the last steps of sweeps. slow is for other steps of up to longStep.
+	quick lane = iota
+	slow
+	// long is for longer ones, as is each further lane for those four times as long again.
+	long
+	lanes = long + 4
+
+	quickPoll = 25 * time.Millisecond
+	longStep  = 2 * ChoreTurn
+)
+
+// laneOf returns that of a step. brief is set if it belongs in the first, unless it is long.
+func laneOf(took time.Duration, brief bool) lane {
+	switch {
+	case took < longStep && brief:
+		return quick
+	case took < longStep:
+		return slow
+	}
+	l := long
+	for bound := 4 * longStep; took >= bound && l < lanes-1; bound *= 4 {
+		l++
+	}
+	return l
+}
+
+// budget keeps one kind of a mirror's work within a share of one connection's time. Each step leaves its table a
+// debt, which must be paid before the next. The debts of a lane are paid in the order that they were made, so no
+// table starves. The lanes are paid at equal rates, so cheap steps do not wait for costly ones, and a large table's
+// sweep does not wait for all the small tables after each of its steps.
 type budget struct {
+	// share is 0 if there is no bound.
 	share float64
 
 	mu sync.Mutex
-	// paid is how much has been paid off of a debt that has always been there, as of at. dues holds, in order,
-	// what it must reach for each debtor.
-	paid time.Duration
-	at   time.Time
-	dues []time.Duration
-	// loaded is the time of the last step of a load.
-	loaded time.Time
+	// charged is all that each lane has been charged, and paid how much of that had been paid by the time at.
+	charged, paid [lanes]time.Duration
+	at            time.Time
+}
+
+// debt is paid once its lane has been paid up to due. The zero debt always is.
+type debt struct {
+	lane lane
+	due  time.Duration
 }
 
 func (b *budget) pay(now time.Time) {
-	credit := time.Duration(float64(now.Sub(b.at)) * b.share)
+	if now.Before(b.at) {
+		return // Another table read the clock later, and took the lock first.
+	}
+	credit := time.Duration(float64(min(now.Sub(b.at), 1<<62)) * b.share)
 	b.at = now
-	for len(b.dues) > 0 {
-		debtors := time.Duration(len(b.dues))
-		needed := (b.dues[0] - b.paid) * debtors
-		if credit < needed {
-			b.paid += credit / debtors
+	for {
+		var owing, least time.Duration
+		for l := range lanes {
+			if owed := b.charged[l] - b.paid[l]; owed > 0 {
+				owing++
+				least = min(owed, cmp.Or(least, owed))
+			}
+		}
+		if owing == 0 || credit < owing {
 			return
 		}
-		credit -= needed
-		b.paid, b.dues = b.dues[0], b.dues[1:]
+		each := min(least, credit/owing)
+		for l := range lanes {
+			b.paid[l] = min(b.paid[l]+each, b.charged[l])
+		}
+		credit -= each * owing
 	}
 }
 
-// charge takes the time of a poll, and returns its due. A load is free, and so is a poll beside one, whose time
-// tells more of our own queues than of the database.
-func (b *budget) charge(now time.Time, took time.Duration, loading bool) (due time.Duration) {
+// charge takes the time of a step.
+func (b *budget) charge(now time.Time, l lane, took time.Duration) debt {
+	if b.share == 0 {
+		return debt{}
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if loading {
-		b.loaded = now
-	}
-	if b.share == 0 || now.Sub(b.loaded) < loadLull {
-		return 0
-	}
 	b.pay(now)
-	due = b.paid + took
-	i, _ := slices.BinarySearch(b.dues, due)
-	b.dues = slices.Insert(b.dues, i, due)
-	return due
+	b.charged[l] += took
+	return debt{l, b.charged[l]}
 }
 
-// wait returns when to ask again about a due, or 0 if it is paid.
-func (b *budget) wait(now time.Time, due time.Duration) time.Duration {
-	if due == 0 {
+// wait returns when to ask again about a debt, or 0 if it is paid. That is exact unless other lanes are charged meanwhile.
+func (b *budget) wait(now time.Time, d debt) time.Duration {
+	if d.due == 0 {
 		return 0
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.pay(now)
-	if due <= b.paid {
+	left := d.due - b.paid[d.lane]
+	if left <= 0 {
 		return 0
 	}
-	// That is exact while the debtors stay as many. They may become fewer, but never fewer than one.
-	alone := time.Duration(float64(due-b.paid) / b.share)
-	return max(time.Millisecond, alone, min(alone*time.Duration(len(b.dues)), time.Second))
+	var credit time.Duration
+	for l := range lanes {
+		credit += min(left, b.charged[l]-b.paid[l])
+	}
+	return max(time.Duration(float64(credit)/b.share), time.Millisecond)
 }
+
+// Tab is what one of a table's jobs owes, out of a mirror's share of the database.
+type Tab struct {
+	budget *budget
+	debt   debt
+}
+
+// Charge takes the time of a sweep's step. more is set unless that was its last.
+func (t *Tab) Charge(took time.Duration, more bool) {
+	t.debt = t.budget.charge(time.Now(), laneOf(took, !more), took)
+}
+
+// EndLoad takes the time of the last step of a load. A little of it is charged, which spreads out the next
+// sweeps of the tables that were loaded together.
+func (t *Tab) EndLoad(took time.Duration) { t.Charge(min(took, quickPoll), false) }
+
+// Wait returns when to ask again, or 0 if the next step may begin.
+func (t *Tab) Wait() time.Duration { return t.budget.wait(time.Now(), t.debt) }

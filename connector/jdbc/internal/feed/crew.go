@@ -21,12 +21,29 @@ const turnsAtOnce = 4
 type Crew struct {
 	turns  *semaphore.Weighted
 	unsent unsent
-	polls  budget
+	// polls and sweeps bound those of a mirror. loaded is the time of the last step of a load.
+	polls, sweeps budget
+	loaded        atomic.Pointer[time.Time]
 }
 
 // NewCrew returns one for a task.
 func NewCrew(s *settings.Connector) *Crew {
-	return &Crew{turns: semaphore.NewWeighted(turnsAtOnce), polls: budget{share: s.Repair.PollShare}}
+	c := &Crew{turns: semaphore.NewWeighted(turnsAtOnce)}
+	if s.Auto {
+		c.polls.share, c.sweeps.share = s.Repair.PollShare, s.Repair.SweepShare
+	}
+	return c
+}
+
+// NewTab returns one for the sweeps of a mirror's table.
+func (c *Crew) NewTab() *Tab { return &Tab{budget: &c.sweeps} }
+
+// loadLull is how long after a step of a load a task is still busy with it.
+const loadLull = time.Second
+
+func (c *Crew) isLoading(now time.Time) bool {
+	loaded := c.loaded.Load()
+	return loaded != nil && now.Sub(*loaded) < loadLull
 }
 
 // enter waits for a table's turn to read.

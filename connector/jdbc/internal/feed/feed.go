@@ -85,7 +85,7 @@ func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error
 			return err
 		}
 	}
-	retries, pace := retries{pace: r.Settings.Pace}, pacer{reading: r, budget: &f.crew.polls}
+	retries, pace := retries{pace: r.Settings.Pace}, pacer{reading: r, crew: f.crew}
 	for absence := (absence{}); ; {
 		began := pace.begin()
 		more, fresh, err := f.poll(ctx)

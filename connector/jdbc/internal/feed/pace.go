@@ -10,14 +10,15 @@ import (
 // pacer decides when a table is polled.
 type pacer struct {
 	reading *reading
-	budget  *budget
+	crew    *Crew
 
 	// began is the time of the poll under way, and passBegan that of the first since one had no more to do.
 	began, passBegan time.Time
 	// rows and records are the emitter's counts after the last poll. polled is set once there has been one.
 	rows, records int64
 	polled        bool
-	due           time.Duration
+	// tab is what the last poll has left to pay.
+	tab Tab
 }
 
 // begin comes before a poll, and returns the time as of which it can leave the topic complete.
@@ -43,7 +44,7 @@ func (p *pacer) end(took time.Duration, more bool) time.Duration {
 	}
 	const manyRecords = 1000
 	mostlyNew := more && records > 0 && 2*records >= rows
-	p.due = p.budget.charge(time.Now(), took, !p.polled || mostlyNew || records >= manyRecords)
+	p.charge(took, more, !p.polled || mostlyNew || records >= manyRecords)
 	p.polled = true
 	if more {
 		return 0
@@ -53,6 +54,28 @@ func (p *pacer) end(took time.Duration, more bool) time.Duration {
 		return max(p.interval(), time.Duration(records)*settings.PassPerRow)
 	}
 	return p.interval()
+}
+
+// charge leaves the table a debt for a poll. A load is free, and so is a poll beside one, whose time tells more of
+// our own queues than of the database. Without a cursor, a poll is a sweep.
+func (p *pacer) charge(took time.Duration, more, loading bool) {
+	now, crew := time.Now(), p.crew
+	if loading {
+		crew.loaded.Store(&now)
+	}
+	if p.reading.settings().Mode != settings.Bulk {
+		if !crew.isLoading(now) {
+			p.tab = Tab{&crew.polls, crew.polls.charge(now, laneOf(took, took < quickPoll), took)}
+		}
+		return
+	}
+	p.tab = Tab{budget: &crew.sweeps}
+	switch {
+	case !loading:
+		p.tab.Charge(took, more)
+	case !more:
+		p.tab.EndLoad(took)
+	}
 }
 
 func (p *pacer) interval() time.Duration {
@@ -67,4 +90,4 @@ func (p *pacer) interval() time.Duration {
 }
 
 // debt returns how much longer to wait before asking again, or 0 if the next poll may begin.
-func (p *pacer) debt() time.Duration { return p.budget.wait(time.Now(), p.due) }
+func (p *pacer) debt() time.Duration { return p.tab.Wait() }

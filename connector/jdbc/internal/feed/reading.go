@@ -66,6 +66,9 @@ func (r *reading) use(ctx context.Context, read func() error) (err error) {
 	}
 	if r.jobs.Poll == nil {
 		jobs := Jobs{Conn: r.conn, Out: r.out, Log: r.Log}
+		if r.Settings.Auto {
+			jobs.Tab = r.Crew.NewTab()
+		}
 		for _, join := range r.Joins {
 			if err := join(&jobs); err != nil {
 				return err

@@ -24,7 +24,7 @@ type job struct {
 	conn     *query.Conn
 	out      *emit.Emitter
 	settings *settings.Connector
-	throttle *Throttle
+	pace     pace
 	sweeper  *sweep.Sweeper
 	deletes  deletes
 	// stored is as it goes out with a checkpoint, but for the sweeper's position.
@@ -54,7 +54,7 @@ type stored struct {
 func Join(throttle *Throttle) feed.Join {
 	return func(jobs *feed.Jobs) error {
 		c, out, s := jobs.Conn, jobs.Out, jobs.Conn.Table.Settings
-		j := &job{conn: c, out: out, settings: s, throttle: throttle, deletes: deletes{conn: c, out: out, log: jobs.Log}}
+		j := &job{conn: c, out: out, settings: s, pace: pace{throttle: throttle, tab: jobs.Tab}, deletes: deletes{conn: c, out: out, log: jobs.Log}}
 		switch {
 		case s.Repair.Sweeps:
 			jobs.Chores = append(jobs.Chores, j)
@@ -108,7 +108,7 @@ func (j *job) Claim(backlog bool) (now bool, next time.Time) {
 		return false, time.Time{}
 	}
 	if !time.Now().Before(j.due) {
-		j.due = j.throttle.take()
+		j.due = j.pace.take()
 	}
 	return j.due.IsZero(), j.due
 }
@@ -164,8 +164,14 @@ func (j *job) end(ctx context.Context) error {
 	return j.deletes.end(ctx)
 }
 
+// isOfLoad reports whether the last step was of the sweep that completes a first load.
+func (j *job) isOfLoad(o feed.Outcome) bool {
+	first := j.report.Completed == 0 || j.report.Completed == 1 && !o.More && o.Fault == nil
+	return first && j.out.Loaded > 0
+}
+
 func (j *job) Settle(ctx context.Context, o feed.Outcome) error {
-	j.throttle.done(o.Took, j.settings.Repair.SweepShare)
+	j.pace.done(o, j.settings.Repair.SweepShare, j.isOfLoad(o))
 	j.report.Error = o.Text()
 	switch {
 	case o.Fault != nil:

@@ -70,7 +70,7 @@ func TestSweepsKeepToTheirShareAndTheirInterval(t *testing.T) {
 		outcome feed.Outcome
 		rest    time.Duration
 	}{{feed.Outcome{More: true, Took: time.Hour}, 3 * time.Hour}, {feed.Outcome{}, 24 * time.Hour}} {
-		job.due, job.throttle = time.Time{}, &Throttle{}
+		job.due, job.pace.throttle = time.Time{}, &Throttle{}
 		if now, _ := job.Claim(false); !now {
 			t.Fatal("it wants no step")
 		}
