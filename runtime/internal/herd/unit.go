@@ -88,9 +88,9 @@ func (u *unit) status() store.Status {
 	}
 	status := store.Status{State: store.Running}
 	if t := u.task.Load(); t != nil {
-		seen := t.Status()
-		if status.Trace = seen.Stall; seen.Failure != "" {
-			return store.Status{State: store.Failed, Trace: seen.Failure}
+		failure, stall := t.Trouble()
+		if status.Trace = stall; failure != "" {
+			return store.Status{State: store.Failed, Trace: failure}
 		}
 	} else if stall := u.stall.Load(); stall != nil {
 		status.Trace = *stall

@@ -96,8 +96,8 @@ func OpenStatuses(open Opener, logger *slog.Logger, events Events) (*Statuses, e
 			return
 		}
 		delete(s.unread, key)
-		if _, newer := s.unsent[key]; !newer {
-			s.apply(key, m.Value)
+		// An echo of our own is no news. Taken for some, it would have a trace that keeps changing written without pause.
+		if _, newer := s.unsent[key]; !newer && s.apply(key, m.Value) {
 			events.StatusChanged()
 		}
 	})
@@ -107,7 +107,8 @@ func OpenStatuses(open Opener, logger *slog.Logger, events Events) (*Statuses, e
 	return s, nil
 }
 
-func (s *Statuses) apply(key string, value []byte) {
+// apply takes in a record, and reports whether it has changed the status of a unit.
+func (s *Statuses) apply(key string, value []byte) (changed bool) {
 	if rest, ok := strings.CutPrefix(key, topicPrefix); ok {
 		topic, connector, _ := strings.Cut(rest, topicInfix)
 		if s.topics[connector] == nil {
@@ -116,7 +117,7 @@ func (s *Statuses) apply(key string, value []byte) {
 		if s.topics[connector][topic] = true; value == nil {
 			delete(s.topics[connector], topic)
 		}
-		return
+		return false
 	}
 	name, ok := strings.CutPrefix(key, connectorPrefix)
 	unit := Unit{name, Itself}
@@ -124,6 +125,7 @@ func (s *Statuses) apply(key string, value []byte) {
 		unit, ok = parseTask(name)
 	}
 	var status Status
+	before := s.units[unit]
 	switch {
 	case !ok:
 	case value == nil:
@@ -131,6 +133,7 @@ func (s *Statuses) apply(key string, value []byte) {
 	case json.Unmarshal(value, &status) == nil:
 		s.units[unit] = status
 	}
+	return s.units[unit] != before
 }
 
 func (s *Statuses) change(r record) {

@@ -97,10 +97,21 @@ func (s StreamStatus) Waited() time.Duration {
 }
 
 // Status returns a snapshot.
-func (t *Task) Status() Status {
+func (t *Task) Status() Status { return t.status(true) }
+
+// Trouble returns a snapshot's Failure and Stall. It is asked for often, and so spares the copy of every stream.
+func (t *Task) Trouble() (failure, stall string) {
+	status := t.status(false)
+	return status.Failure, status.Stall
+}
+
+func (t *Task) status(withStreams bool) Status {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	status := Status{Counts: t.counts, Streams: make([]StreamStatus, 0, len(t.streams))}
+	status := Status{Counts: t.counts}
+	if withStreams {
+		status.Streams = make([]StreamStatus, 0, len(t.streams))
+	}
 	var failures, stalls, remarks []string
 	var shared string
 	if t.fault != nil {
@@ -118,7 +129,9 @@ func (t *Task) Status() Status {
 		view.Fault = cmp.Or(view.waiting, delivery, view.Fault, shared)
 		t.describeTopics(s, &view.Progress)
 		t.redact(&view)
-		status.Streams = append(status.Streams, view)
+		if withStreams {
+			status.Streams = append(status.Streams, view)
+		}
 		if view.Failure != nil {
 			failures = append(failures, s.name+": "+view.Failure.Error())
 			continue
