@@ -23,10 +23,11 @@ const (
 // avroSchemas holds the schemas met so far, each fitted to the present one.
 type avroSchemas struct {
 	registry *decode.Decoder
-	derived  *avroschema.Type
-	byID     map[int]*step
-	last     *step
-	lastID   int
+	// derive returns the present schema. Few need it again, so it is not kept.
+	derive func() *avroschema.Type
+	byID   map[int]*step
+	last   *step
+	lastID int
 }
 
 func derive(describer converter.Describer, schema *connector.Schema) *avroschema.Type {
@@ -49,8 +50,10 @@ func (s *avroSchemas) compiled(ctx context.Context, id int, root *node) (*step, 
 		return s.last, nil
 	}
 	if s.byID[id] == nil {
-		t := s.derived
-		if id != rehearsedID {
+		var t *avroschema.Type
+		if id == rehearsedID {
+			t = s.derive()
+		} else {
 			var err error
 			if t, err = s.registry.Schema(ctx, id); err != nil {
 				return nil, fmt.Errorf("cannot get schema %d: %w", id, err)

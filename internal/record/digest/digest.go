@@ -10,7 +10,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/go-faster/jx"
+
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/record/decode"
 	"github.com/tidemark/tidemark/transform"
 )
 
@@ -81,6 +84,16 @@ func (p *Plan) Record(ctx context.Context, key, value []byte) (_ Record, err err
 		return Record{}, err
 	}
 	return Record{}, errNoIdentity
+}
+
+// Release lets go of the last record, which may be part of a buffer that holds a whole page of them.
+func (p *Plan) Release() {
+	for _, part := range []*part{p.key, p.value} {
+		if part != nil {
+			clear(part.captured)
+			part.reader, part.decoder = decode.Reader{}, jx.Decoder{}
+		}
+	}
 }
 
 var errNoIdentity = fmt.Errorf("%w: it does not hold the key columns", ErrUnreadable)

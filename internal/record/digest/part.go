@@ -147,9 +147,10 @@ func newPart(c *setup.Connector, name converter.Part, schema *connector.Schema) 
 	case "AvroConverter":
 		p.schemas.registry, err = decode.New(settings)
 		describer, _ := c.Converter(name).(converter.Describer)
+		p.schemas.derive = func() *avroschema.Type { return derive(describer, schema) }
 		// A schema that cannot be derived can still be written with a chosen one, under the names as they are.
-		if p.schemas.derived = derive(describer, schema); p.schemas.derived != nil {
-			p.root.spellAs(p.schemas.derived)
+		if derived := p.schemas.derive(); derived != nil {
+			p.root.spellAs(derived)
 		}
 	case "JsonConverter":
 		p.format = jsonFormat

@@ -200,6 +200,9 @@ func (b *Book) checkCount() error {
 
 // Commit comes before the sink sends what it has been given. It adds the head and the notes if they are due.
 func (b *Book) Commit(notes outlet.Notes) error {
+	if b.plan != nil {
+		b.plan.Release()
+	}
 	if err := b.setMemo(notes.Memo); err != nil {
 		return err
 	}

@@ -160,7 +160,6 @@ func (d *atLeastOnce) writeLedger(ctx context.Context, chunks []*chunk) error {
 	}
 	for _, c := range chunks {
 		d.room.Release(ledgerWeight(c))
-		d.run.spare.Put(c.ledger)
 	}
 	d.run.ledger.saved(chunks)
 	return nil

@@ -99,8 +99,12 @@ func (s *stream) filter(c *chunk, keep ledger.Filter) error {
 		}
 		c.runs[i], c.origins, c.rows = kept, c.origins[all.Len():], c.rows-all.Len()+kept.Len()
 		s.run.spare.Put(all)
+		if kept.Len() == 0 {
+			s.run.spare.Put(kept)
+			c.runs[i] = nil
+		}
 	}
-	c.runs = slices.DeleteFunc(c.runs, func(r *kafka.Records) bool { return r.Len() == 0 })
+	c.runs = slices.DeleteFunc(c.runs, func(r *kafka.Records) bool { return r == nil })
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/outlet/changes"
 	"github.com/tidemark/tidemark/runtime/internal/ledger"
@@ -66,7 +67,8 @@ func (s sink) Tombstone(topic string, key []byte) {
 func (s sink) Note(key, value []byte) {
 	c := s.stage()
 	if c.ledger == nil {
-		c.ledger = s.run.newRecords(s.run.LedgerTopic().Name, nil)
+		// A spare buffer may have room for a whole page, which would be held until the next commit.
+		c.ledger = &kafka.Records{Topic: s.run.LedgerTopic().Name}
 		c.ledger.Partition = new(0) // The topic may gain partitions, and its order matters.
 	}
 	c.ledger.Add(key, value)

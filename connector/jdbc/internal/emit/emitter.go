@@ -195,7 +195,7 @@ func (e *Emitter) Clear() {
 
 // Trim gives back a large buffer, which a thousand tables could not all keep between their turns.
 func (e *Emitter) Trim() {
-	if e.buffer.peak > 32<<10 {
+	if e.buffer.peak > 4<<10 {
 		e.buffer.values, e.buffer.peak, e.notes = nil, 0, nil
 	}
 }

@@ -313,6 +313,15 @@ func (p *Poller) discard() {
 	p.sink.Clear()
 }
 
+// trim ends a poll. It gives back the room for a page, which a thousand tables could not all keep.
+func (p *Poller) trim() {
+	const fewRows = 64
+	p.discard()
+	if cap(p.pending) > fewRows {
+		p.pending = nil
+	}
+}
+
 // resend reads rows at or below the cursor, and sends those that pick selects. Late ones are noted
 // in the window and follow the policy for late rows; the others are plain repeats.
 func (p *Poller) resend(ctx context.Context, t *turn, selection Selection, late bool, pick func(Row) (sent, bool)) error {

@@ -157,7 +157,7 @@ func New(config Config, sink Sink, start Start) (p *Poller, rewound bool, err er
 
 // Poll takes one turn, and reports whether more rows are waiting.
 func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error) {
-	defer p.discard()
+	defer p.trim()
 	t := &turn{source: source, began: p.config.Now(), end: Highest}
 	if p.config.Mode != ByID || p.window != nil {
 		if p.clock, p.server, err = source.Clock(ctx); err != nil {

@@ -35,7 +35,8 @@ func (t Tables) Topic(table dialect.Table) string {
 	if table.Namespace == "" {
 		template = strings.NewReplacer("{schema}.", "", "{schema}_", "", "{schema}-", "").Replace(template)
 	}
-	topic := t.TopicPrefix + strings.NewReplacer("{schema}", fitForTopic(table.Namespace), "{table}", fitForTopic(table.Name)).Replace(template)
+	topic := strings.ReplaceAll(template, "{schema}", fitForTopic(table.Namespace))
+	topic = t.TopicPrefix + strings.ReplaceAll(topic, "{table}", fitForTopic(table.Name))
 	if len(topic) <= longestTopic {
 		return topic
 	}
@@ -44,6 +45,9 @@ func (t Tables) Topic(table dialect.Table) string {
 
 // fitForTopic spells letters beyond ASCII by their numbers, or names in other scripts would all look alike.
 func fitForTopic(name string) string {
+	if topicPrefix.MatchString(name) {
+		return name
+	}
 	var fit strings.Builder
 	for _, r := range name {
 		switch {
