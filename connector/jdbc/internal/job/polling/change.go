@@ -26,6 +26,10 @@ func (c change) calm() bool {
 // derive fills in the parts of the new sample that depend on the one before.
 func (c *change) derive(primary bool, wanted func(id int64) bool) {
 	now, n := &c.now, c.now.numbering
+	if now.Low.ID == poll.Lowest {
+		// The high end is read later. Any row there has come in between, and the next sample must find it new.
+		now.top = now.Low
+	}
 	now.Generation, now.level = n.Generation, primary || now.top.ID == now.cursor
 	// A sequence that has never kept up with the ids is not their source.
 	wasInUse := n.Rising
