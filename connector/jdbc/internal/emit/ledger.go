@@ -50,12 +50,16 @@ func (e *Emitter) OpenBook(ctx context.Context, topics []string) error {
 	if err != nil {
 		return Fatal{err}
 	}
+	remembered := decodeMemo(opened.Notes.Memo)
+	if err := e.recallLists(remembered.Lists); err != nil {
+		return err
+	}
 	if e.lists.widened && e.settings.Format == changes.Delta && !opened.New {
 		return Fatal{errors.New("the column lists conceal more than they did, but a retraction has to repeat the values that were sent; " +
 			"undo that change, or send the deltas to a new topic and reset the offsets")}
 	}
 	e.Book = &Book{Book: opened, Proof: opened.Notes.Proof, Resumed: resumed}
-	if err := e.masks.recall(opened.Notes.Memo, e.buffer); err != nil {
+	if err := e.masks.recall(remembered.KeptOut, e.buffer); err != nil {
 		return Fatal{err}
 	}
 	_, err = e.Delete(ctx, nil)

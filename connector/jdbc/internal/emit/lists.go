@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,6 +28,8 @@ type listsChange struct {
 	// new is set if the lists are others, or can only now be checked. widened is set if earlier records may show what they now conceal, or
 	// have other hashes.
 	new, widened bool
+	// unknown is set if the state had nothing to compare with.
+	unknown bool
 }
 
 // followLists fails if a concealed column may have been renamed to one that the lists let through.
@@ -48,7 +51,17 @@ func followLists(t *table.Table, state *State) (change listsChange, err error) {
 	}
 	Store(state, partLists, now)
 	unchecked := was.Signature != now.Signature || was.Partial && !now.Partial
-	return listsChange{new: unchecked, widened: now.widens(was, t)}, nil
+	return listsChange{new: unchecked, widened: now.widens(was, t), unknown: was.Columns == nil}, nil
+}
+
+// recallLists compares the lists with the ledger's copy, if the state had none.
+func (e *Emitter) recallLists(copied json.RawMessage) (err error) {
+	if !e.lists.unknown || copied == nil {
+		return nil
+	}
+	Store(e.State, partLists, copied)
+	e.lists, err = followLists(e.conn.Table, e.State)
+	return err
 }
 
 func (l listed) widens(was listed, t *table.Table) bool {

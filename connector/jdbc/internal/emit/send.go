@@ -100,7 +100,7 @@ func (e *Emitter) send(ctx context.Context, r run) (sent int64, err error) {
 
 func (e *Emitter) deliver(ctx context.Context, d outlet.Delivery) (outlet.Receipt, error) {
 	if e.Book != nil {
-		d.Notes = outlet.Notes{Proof: e.Book.Proof, Memo: e.masks.memo}
+		d.Notes = outlet.Notes{Proof: e.Book.Proof, Memo: memo{KeptOut: e.masks.memo, Lists: e.State.parts[partLists]}.encode()}
 	}
 	receipt, err := e.stream.Deliver(ctx, d)
 	if receipt.Ticket != nil {
