@@ -32,6 +32,8 @@ const (
 	timestamp columnType = "timestamp"
 	// closeTimes is a timestamp whose values are less than a millisecond apart.
 	closeTimes columnType = "timestamp 100 µs apart"
+	// secretText is a key whose values can be recognised wherever they turn up.
+	secretText columnType = "varchar to be kept out"
 	// wide can hold a value, tooWide, that no record can.
 	wide columnType = "wide"
 )
@@ -49,6 +51,7 @@ func (c columnType) declaration(e engine) string {
 		boolean:    everywhere("BOOLEAN"),
 		varchar:    everywhere("VARCHAR(40)"),
 		digits:     everywhere("VARCHAR(40)"),
+		secretText: everywhere("VARCHAR(40)"),
 		longText:   {"MEDIUMTEXT", "text", "TEXT"},
 		document:   {"JSON", "jsonb", "TEXT"},
 		uuid:       {"CHAR(36)", "uuid", "TEXT"},
@@ -76,6 +79,8 @@ func (c columnType) literal(e engine, i int) string {
 		return strconv.FormatBool(i%2 == 0)
 	case varchar, longText:
 		return fmt.Sprintf("'%c''é %d'", 'a'+i%7, i)
+	case secretText:
+		return fmt.Sprintf("'%s key %d'", secretMark, i)
 	case document:
 		return fmt.Sprintf(`'{"i": %d}'`, i)
 	case uuid:

@@ -60,6 +60,10 @@ func (o *oracle) survivors(records []record) map[rowID][]record {
 
 // problemOf says what is wrong with the records of a live row, if anything.
 func (o *oracle) problemOf(id rowID, records []record) string {
+	// A longer list has the table sent again, whatever polling can see.
+	if last := len(records) - 1; last >= 0 && o.present().promise.listed && exposes(records[last].Record) {
+		return fmt.Sprintf("still shows its listed column in %v", records[last])
+	}
 	since := o.owedSince(id)
 	if since == notOwed {
 		return ""

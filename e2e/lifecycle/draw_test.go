@@ -35,7 +35,8 @@ type drawer struct {
 	nextKey    int
 	nextID     int
 	nextColumn int
-	concealed  bool
+	// concealed is set once the secret column is kept out, and listed if that is by a column list.
+	concealed, listed bool
 }
 
 // drawnRow is the number of a row's key, and its id.
@@ -44,8 +45,15 @@ type drawnRow struct{ key, id int }
 func draw(seed uint64) history {
 	random := rand.New(rand.NewPCG(seed, 0))
 	engines := []engine{mysql, mariadb, postgres, sqlite, postgres}
-	d := newDrawer(random, drawSetup(random, engines[seed%uint64(len(engines))]))
+	s := drawSetup(random, engines[seed%uint64(len(engines))])
+	if seed%4 == 1 {
+		s = s.asMirror(random)
+	}
+	d := newDrawer(random, drawOptions(random, s, lists()[seed%3]))
 	h := history{setup: d.setup, prepare: d.prepare()}
+	if d.mirrors() && d.avro && d.IntN(3) > 0 {
+		h.events = append(h.events, d.named("enforce compatibility"))
+	}
 	for range 6 + d.IntN(6) {
 		h.events = append(h.events, d.event(writes, schemaChanges, topicChanges, operations, restarts, faults))
 	}
@@ -53,7 +61,7 @@ func draw(seed uint64) history {
 }
 
 func newDrawer(random *rand.Rand, s setup) *drawer {
-	return &drawer{Rand: random, setup: s, present: s.table, nextID: 1, concealed: s.concealment != unconcealed}
+	return &drawer{Rand: random, setup: s, present: s.table, nextID: 1, concealed: s.concealment != unconcealed, listed: s.concealment.isList()}
 }
 
 func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -98,6 +106,25 @@ func drawSetup(r *rand.Rand, e engine) setup {
 	return s
 }
 
+// drawOptions adds what any mode can have, and perhaps a column list.
+func drawOptions(r *rand.Rand, s setup, list concealment) setup {
+	percent := func(chance int) bool { return r.IntN(100) < chance }
+	if percent(27) {
+		s.concealment, s.hashesKey = list, percent(35)
+	}
+	if s.hashesKey && percent(40) {
+		s.table = s.table.with(keyColumn, column{keyColumn, secretText})
+	}
+	s.templated = s.source != fromQuery && percent(15)
+	s.mapsKey = s.source == fromTable && s.keyed && !s.keyByTransform && percent(20)
+	if s.mapsKey && s.table.method == passes {
+		s.table.method = sweepsAlone
+	}
+	s.optional = !s.mirrors() && percent(15)
+	s.headers = !s.mirrors() && percent(15)
+	return s
+}
+
 func drawShape(r *rand.Rand) shape {
 	key := []column{{keyColumn, oneOf(r, integer, integer, integer, bigint, bigint, varchar, varchar, decimal, uuid, binary, date, timestamp, closeTimes)}}
 	if key[0].kind.isTime() || r.IntN(4) == 0 {
@@ -129,7 +156,7 @@ func (d *drawer) prepare() event {
 	if d.seesServer {
 		statements = append(statements, d.engine.monitoringGrant())
 	}
-	statements = append(statements, d.present.create(d.engine))
+	statements = append(statements, d.present.create(d.engine)...)
 	if d.source == fromView {
 		statements = append(statements, fmt.Sprintf("CREATE VIEW %s AS SELECT * FROM %s", viewName, tableName))
 	}
@@ -161,6 +188,12 @@ func (d *drawer) event(families ...family) event {
 	// Without a pause the next event races with this one. With a long one, a poll and a sweep come between.
 	e.pause = oneOf[time.Duration](d.Rand, 0, 0, 50, 200, 500) * time.Millisecond
 	return e
+}
+
+// named draws an event of one kind.
+func (d *drawer) named(name string) event {
+	all := kinds()
+	return d.eventOf(all[slices.IndexFunc(all, func(k kind) bool { return k.name == name })])
 }
 
 func (d *drawer) eventOf(k kind) event {

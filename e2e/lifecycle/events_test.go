@@ -109,5 +109,5 @@ type kind struct {
 func always(*drawer) bool { return true }
 
 func kinds() []kind {
-	return slices.Concat(writeKinds(), schemaKinds(), topicKinds(), workerKinds(), faultKinds())
+	return slices.Concat(writeKinds(), schemaKinds(), topicKinds(), workerKinds(), faultKinds(), mirrorKinds(), listKinds())
 }

@@ -17,10 +17,10 @@ func faultKinds() []kind {
 		{"table absent", faults, 3, notAView, (*drawer).absence},
 		{"grant revoked", faults, 2, server, (*drawer).revoke},
 		{"row-level security", faults, 6, canHide, (*drawer).hideRows},
-		{"unreadable row", faults, 1, always, (*drawer).unreadableRow},
+		{"unreadable row", faults, 1, func(d *drawer) bool { return !d.mirrors() }, (*drawer).unreadableRow},
 		{"oversized row", faults, 2, always, (*drawer).oversizedRow},
 		{"null timestamps", faults, 4, func(d *drawer) bool { return d.present.nullsAt }, (*drawer).nullStamps},
-		{"future timestamps", faults, 1, (*drawer).usesTime, (*drawer).futureStamps},
+		{"future timestamps", faults, 1, func(d *drawer) bool { return d.usesTime() || d.present.hasTimeCursor() }, (*drawer).futureStamps},
 	}
 }
 
@@ -106,6 +106,10 @@ func (d *drawer) revoke() event {
 	if d.engine != postgres {
 		// MySQL's open connections keep their rights to a database.
 		begin = sequence(begin, dropConnections())
+	}
+	if d.mirrors() && d.IntN(2) == 0 {
+		// MySQL does not list such a table, and yet it has not been dropped.
+		begin = sequence(begin, wait(dropGrace+2*time.Second))
 	}
 	return d.episode(begin, func() event { return administer("GRANT " + rights + " TO {user}") }, writes)
 }
@@ -195,6 +199,6 @@ func (d *drawer) nullStamps() event {
 func (d *drawer) futureStamps() event {
 	const future = "'2099-01-01 00:00:00.000000'"
 	insert := d.insertAt(future)
-	stamp := d.write(fmt.Sprintf("UPDATE %s SET at = %s WHERE at = %s", d.present.name, now, future))
+	stamp := d.write(fmt.Sprintf("UPDATE %s SET %s WHERE at = %s", d.present.name, d.stamping(), future))
 	return standing(insert, d.insert(), fault{end: stamp})
 }

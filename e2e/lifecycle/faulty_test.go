@@ -78,6 +78,16 @@ func knownFaults() []knownFault {
 	}
 }
 
+// laterFaults were in features that the faulty release does not have.
+func laterFaults() []knownFault {
+	hashedDeltas := func(s *setup) { s.deployment, s.format, s.concealment = exactlyOnce, delta, hashList }
+	return []knownFault{
+		{name: "deltas under a list, and a lost state", adjust: hashedDeltas, events: func(d *drawer) []event {
+			return []event{stopWorker(), d.named("delete the state topic"), startWorker(), d.insert()}
+		}},
+	}
+}
+
 func (f knownFault) history() history {
 	s := setup{
 		engine: postgres, deployment: standalone, source: fromTable, table: newShape([]column{{keyColumn, integer}}, integer), rows: 30,
@@ -95,8 +105,10 @@ func (f knownFault) history() history {
 func TestKnownFaultsAreFoundInTheReleaseAndAreGoneNow(t *testing.T) {
 	binary := filepath.Join(testrig.Fetched(t, "release-"+faultyRelease), "tidemark")
 	plays := map[string]func(*testing.T, lane){}
-	for _, f := range knownFaults() {
+	for _, f := range slices.Concat(knownFaults(), laterFaults()) {
 		plays[f.name+" now"] = func(t *testing.T, lane lane) { play(t, lane, f.history(), new(tally)) }
+	}
+	for _, f := range knownFaults() {
 		plays[f.name+" in the release"] = func(t *testing.T, lane lane) {
 			h := f.history()
 			s := newSite(t, h.setup, lane)
@@ -109,12 +121,6 @@ func TestKnownFaultsAreFoundInTheReleaseAndAreGoneNow(t *testing.T) {
 		}
 	}
 	playInLanes(t, plays)
-}
-
-// named draws an event of one kind.
-func (d *drawer) named(name string) event {
-	all := kinds()
-	return d.eventOf(all[slices.IndexFunc(all, func(k kind) bool { return k.name == name })])
 }
 
 // sweepEvery changes the pause between sweeps, and returns once a task with the new one has polled.

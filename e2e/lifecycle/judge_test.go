@@ -44,7 +44,7 @@ func (s *site) judge() error {
 			return err
 		}
 		h.watch(shown)
-		problems := slices.Concat(s.oracle.differences(s.reader.records), s.missingWarnings(shown))
+		problems := slices.Concat(s.differences(), s.missingWarnings(shown), s.wrongMethod(shown))
 		if len(problems) == 0 && shown.isGreen() && h.hasLookedAgain(shown) && !h.heedWarning(shown) {
 			return h.conclude()
 		}
@@ -103,18 +103,32 @@ func (h *hearing) isOverdue(shown status, differs bool) bool {
 
 // wrongRecord looks twice, since a transaction becomes visible partition by partition.
 func (s *site) wrongRecord() error {
-	if s.oracle.wrongRecord(s.reader.read(s.t), s.mayRepeat()) == nil {
+	look := func() error {
+		markers := s.reader.readMarkers(s.t)
+		records := s.reader.read(s.t)
+		return cmp.Or(s.oracle.wrongRecord(records, s.mayRepeat()), s.oracle.wrongMarker(markers, records), s.wrongForm(records))
+	}
+	if look() == nil {
 		return nil
 	}
 	time.Sleep(time.Second)
-	return s.oracle.wrongRecord(s.reader.read(s.t), s.mayRepeat())
+	return look()
+}
+
+func (s *site) differences() []string {
+	if s.setup.mirrors() {
+		return s.oracle.mirrorDifferences(s.reader.markers, s.reader.records)
+	}
+	return s.oracle.differences(s.reader.records)
 }
 
 // mayRepeat reports whether docs/guarantees.md lets a row be sent twice even under exactly-once.
 func (s *site) mayRepeat() bool {
 	askedFor := s.happened[resynced]+s.happened[offsetsReset] > 0
 	stateLost := s.happened["delete the state topic"] > 0
-	return s.oracle.present().promise.resendsAll || askedFor || stateLost
+	// These are followed by a resync that starts by itself.
+	owedAll := s.happened[listBegun]+s.happened[droppedForLong] > 0
+	return s.oracle.present().promise.resendsAll || s.setup.table.method == passes || askedFor || stateLost || owedAll
 }
 
 // respond does what the status asks for, unless that is what has just been done.

@@ -23,9 +23,12 @@ import (
 	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
+// ordinaryRun is how many histories make test plays.
+const ordinaryRun = 15
+
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
-	histories = flag.Uint64("histories", 15, "how many histories to play, each with the next seed")
+	histories = flag.Uint64("histories", ordinaryRun, "how many histories to play, each with the next seed")
 	laneCount = flag.Int("lanes", 6, "how many histories to play at once")
 	patience  = flag.Duration("patience", 30*time.Second, "how long a green status may stand beside a topic that differs")
 )

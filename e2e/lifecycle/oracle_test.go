@@ -17,7 +17,7 @@ type oracle struct {
 	// ids finds a row by its key as a record gives it. Where that is not enough, its id column is appended.
 	ids map[string]rowID
 
-	// concealedFrom is when a transform began to keep the secret column out, if that was not at the start.
+	// concealedFrom is when a transform or a list began to keep the secret column out, if that was not at the start.
 	concealedFrom time.Time
 	// beheaded is set if the topic was deleted, so that it may begin in the middle of a row's records.
 	beheaded bool
@@ -100,7 +100,7 @@ func (o *oracle) wrongRecord(records []record, mayRepeat bool) error {
 // isKeptOut reports whether a record must not show the secret column. Without a ledger, a renamed one is
 // only warned of.
 func (o *oracle) isKeptOut(r record) bool {
-	if o.present().promise.conceals == "" || r.Timestamp.Before(o.concealedFrom) {
+	if p := o.present().promise; p.conceals == "" && !p.listed || r.Timestamp.Before(o.concealedFrom) {
 		return false
 	}
 	return !slices.ContainsFunc(o.timeline, func(s snapshot) bool {

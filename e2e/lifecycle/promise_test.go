@@ -21,16 +21,18 @@ type promise struct {
 	silentInWindow bool
 	// conceals is the column that a transform keeps out.
 	conceals string
+	// listed is set once a column list has kept it out.
+	listed bool
 }
 
-func promiseOf(c harness.Settings) promise {
+func promiseOf(c harness.Settings, m method) promise {
 	bulk := c["mode"] == "bulk"
 	sweeps := c["reconcile.interval.ms"] != "" || c["bulk.emit"] == "changes"
-	deletes := c["deletes"] == "tombstone"
+	deletes := c["deletes"] == "tombstone" || m != ""
 	return promise{
 		everything:     bulk || sweeps,
 		deletes:        deletes,
-		ledger:         sweeps || deletes,
+		ledger:         (sweeps || deletes) && m != passes,
 		resendsAll:     bulk && !sweeps,
 		byTime:         strings.HasPrefix(c["mode"], "timestamp"),
 		byID:           strings.HasSuffix(c["mode"], "incrementing"),

@@ -33,12 +33,43 @@ func (r record) String() string {
 func (r record) isDeletion() bool { return r.Value == nil || r.value["_deleted"] == "true" }
 
 // exposes reports whether any part of a record holds a value of the secret column.
-func exposes(r *kgo.Record) bool {
+func exposes(r *kgo.Record) bool { return bytes.Contains(bytesOf(r), []byte(secretMark)) }
+
+func bytesOf(r *kgo.Record) []byte {
 	parts := [][]byte{r.Key, r.Value}
 	for _, header := range r.Headers {
 		parts = append(parts, header.Value)
 	}
-	return bytes.Contains(bytes.Join(parts, nil), []byte(secretMark))
+	return bytes.Join(parts, nil)
+}
+
+// header is empty if the record has none of that name.
+func (r record) header(name string) string {
+	for _, header := range r.Headers {
+		if header.Key == name {
+			return string(header.Value)
+		}
+	}
+	return ""
+}
+
+// wrongForm returns the first record whose headers or schema are not as the settings ask.
+func (s *site) wrongForm(records []record) error {
+	named, optional := s.setup.headers || s.setup.mirrors(), s.setup.optional || s.setup.mirrors()
+	for _, r := range records {
+		table, job := r.header("tidemark.table"), r.header("tidemark.job")
+		rightHeaders := table == "" && job == ""
+		if named {
+			rightHeaders = table == s.qualifiedName() && slices.Contains([]string{"poll", "sweep", "resync", "pass"}, job)
+		}
+		if !rightHeaders {
+			return fmt.Errorf("the headers name the table %q and the job %q: %v", table, job, r)
+		}
+		if optional && s.setup.avro && r.Value != nil && !s.reader.hasOptionalID(s.t, r) {
+			return fmt.Errorf("the field %s is not optional: %v", idColumn, r)
+		}
+	}
+	return nil
 }
 
 // topicReader decodes a topic as it grows.
@@ -51,6 +82,11 @@ type topicReader struct {
 	forms   map[uint32]string
 	ends    map[int32]time.Time
 	records []record
+	// optional holds the answers of hasOptionalID by the schema's id.
+	optional map[uint32]bool
+	// markerTopic is nil but for a mirror.
+	markerTopic *harness.Topic
+	markers     []marker
 }
 
 // followTopic reads the data topic from its beginning, with the partitions that it has now.
@@ -58,7 +94,13 @@ func (s *site) followTopic() {
 	registry := testrig.Apicurio(s.t)
 	s.reader = &topicReader{
 		topic: harness.OpenTopic(s.t, s.broker, s.dataTopic()), decoder: harness.NewDecoder(registry), schemas: harness.NewAvro(registry),
-		keyKind: s.setup.table.kindOf(keyColumn), forms: map[uint32]string{}, ends: map[int32]time.Time{},
+		keyKind: s.setup.table.kindOf(keyColumn), forms: map[uint32]string{}, ends: map[int32]time.Time{}, optional: map[uint32]bool{},
+	}
+	if s.setup.hashesKey {
+		s.reader.keyKind = varchar
+	}
+	if s.setup.mirrors() {
+		s.reader.markerTopic = harness.OpenTopic(s.t, s.broker, s.dataTopic()+markerSuffix)
 	}
 }
 
@@ -100,13 +142,35 @@ func (p *topicReader) formOf(t *testing.T, r record) string {
 	}
 	id := harness.SchemaID(t, r.Key)
 	if p.forms[id] == "" {
-		var schema struct {
-			Fields []struct{ Type json.RawMessage }
-		}
-		check(t, json.Unmarshal([]byte(p.schemas.Schema(t, r.Key)), &schema))
-		p.forms[id] = string(avroKeyType.Find(schema.Fields[len(schema.Fields)-1].Type))
+		p.forms[id] = string(avroKeyType.Find(p.typeOf(t, r.Key, keyColumn)))
 	}
 	return p.forms[id]
+}
+
+// hasOptionalID reports whether an Avro record's schema lets the id be null, which its column does not.
+func (p *topicReader) hasOptionalID(t *testing.T, r record) bool {
+	id := harness.SchemaID(t, r.Value)
+	if !p.optional[id] {
+		p.optional[id] = bytes.Contains(p.typeOf(t, r.Value, idColumn), []byte(`"null"`))
+	}
+	return p.optional[id]
+}
+
+// typeOf returns that of a field in the schema of an Avro key or value.
+func (p *topicReader) typeOf(t *testing.T, data []byte, name string) json.RawMessage {
+	var schema struct {
+		Fields []struct {
+			Name string
+			Type json.RawMessage
+		}
+	}
+	check(t, json.Unmarshal([]byte(p.schemas.Schema(t, data)), &schema))
+	for _, field := range schema.Fields {
+		if field.Name == name {
+			return field.Type
+		}
+	}
+	return nil
 }
 
 var avroKeyType = regexp.MustCompile(`\b(int|long|string)\b`)

@@ -41,15 +41,17 @@ var (
 
 // remedies are in the order in which to apply those of one text.
 func remedies() []remedy {
-	reshaping := []string{"add a column", "drop a column", "rename a column", "rename the kept-out column", "widen the measure", "change the key's type", "swap"}
-	unproved := []string{"delete most", "truncate", "truncate and restart ids", "row-level security", seededUnderPolicy}
+	reshaping := []string{"add a column", "drop a column", "rename a column", secretRenamed, "widen the measure", "change the key's type", "swap", secretDropped}
+	unproved := []string{"delete most", "truncate", "truncate and restart ids", "row-level security", seededUnderPolicy, remade}
 	lostTopics := []string{"delete the data topic", "repartition the data topic", "delete the ledger topic", "repartition the ledger topic"}
 	passedBy := []string{"null timestamps", "future timestamps", "row-level security", "truncate and restart ids"}
 	return []remedy{
 		{"accepted a schema change", regexp.MustCompile(`or add (\w+) to (schema\.change\.accept) to go on`), reshaping, (*site).addToken},
 		{"accepted deletes", regexp.MustCompile(`to go from the topic, add (\w+) to (deletes\.accept)`), unproved, (*site).acceptDeletes},
 		{"set timestamp.granularity", regexp.MustCompile(`(timestamp\.granularity)=(micros_long)`), []string{keysCollide}, (*site).setKey},
-		{"updated the transform", regexp.MustCompile(`transforms\.hide\.(fields|exclude)`), []string{"rename the kept-out column"}, (*site).updateTransform},
+		{"updated the transform", regexp.MustCompile(`transforms\.hide\.(fields|exclude)`), []string{secretRenamed}, (*site).updateTransform},
+		{"updated the list", regexp.MustCompile(`put the new name in column\.\w+\.list|matches no column`), []string{secretRenamed, secretDropped}, (*site).updateList},
+		{"said that no column was renamed", regexp.MustCompile(`its values may be sent, add (\w+) to (schema\.change\.accept)`), []string{secretDropped}, (*site).addToken},
 		{"relaxed the subject's compatibility", regexp.MustCompile(`(?i)relax.* compatibility|compatibility.* NONE`), []string{"enforce compatibility"}, (*site).relaxCompatibility},
 		{"raised the size limits", regexp.MustCompile(`max\.request\.size`), []string{"oversized row"}, (*site).raiseLimits},
 		{"raised a topic's limit", regexp.MustCompile(`topic (\S+) did not take a record: .*max\.message\.bytes`), []string{"oversized row"}, (*site).raiseTopicLimit},
@@ -78,8 +80,11 @@ func (h *hearing) calledFor(text string) []remedy {
 
 func (s *site) hasHappened(cause string) bool {
 	switch cause {
+	case "enforce compatibility", "widen the measure", "change the key's type":
+		// A mirror follows any other change of a column by itself.
+		return s.happened[cause] > 0 && (!s.setup.mirrors() || s.defiesAvro())
 	case keysCollide:
-		return s.shape.kindOf(keyColumn) == closeTimes
+		return s.shape.kindOf(keyColumn) == closeTimes && !s.setup.hashesKey && !s.setup.mirrors()
 	case seededUnderPolicy:
 		return s.setup.standingPolicy && slices.ContainsFunc([]string{"begin to sweep", "delete the ledger topic", "repartition the ledger topic"}, s.hasHappened)
 	}

@@ -14,7 +14,7 @@ func schemaKinds() []kind {
 		{"add a column", schemaChanges, 2, alterable, (*drawer).addColumn},
 		{"drop a column", schemaChanges, 2, hasSpare, (*drawer).dropColumn},
 		{"rename a column", schemaChanges, 2, hasSpare, func(d *drawer) event { return d.rename(d.spareColumn()) }},
-		{"rename the kept-out column", operations, 3, func(d *drawer) bool { return alterable(d) && d.concealed }, (*drawer).renameSecret},
+		{secretRenamed, operations, 3, func(d *drawer) bool { return alterable(d) && d.concealed && d.present.secret != "" }, (*drawer).renameSecret},
 		{"widen the measure", schemaChanges, 2, canWiden(amountColumn), func(d *drawer) event { return d.widen(amountColumn) }},
 		{"change the key's type", schemaChanges, 6, canWiden(keyColumn), func(d *drawer) event { return d.widen(keyColumn) }},
 		{"rewrite", schemaChanges, 2, func(d *drawer) bool { return alterable(d) && d.engine != sqlite }, (*drawer).rewrite},
@@ -64,7 +64,8 @@ func (d *drawer) rename(c column) event {
 // renameSecret begins with a judgement, since a connector that has never read the column cannot miss it.
 func (d *drawer) renameSecret() event {
 	rename := d.rename(column{d.present.secret, varchar})
-	if d.IntN(3) == 0 {
+	// A standalone worker does not start with a pattern that matches no column.
+	if d.IntN(3) == 0 && (!d.listed || d.deployment != standalone) {
 		rename = sequence(stopWorker(), rename, startWorker())
 	}
 	return sequence(judgement(), rename, d.insert(), judgement())
@@ -110,7 +111,7 @@ func (d *drawer) rewrite() event {
 // swap puts a copy in the table's place at one stroke, as tools for online schema changes do.
 func (d *drawer) swap(after shape) event {
 	columns := names(after.columns())
-	copied := d.write(after.named("copied").create(d.engine), fmt.Sprintf("INSERT INTO copied (%s) SELECT %[1]s FROM %s", columns, tableName))
+	copied := d.write(append(after.named("copied").create(d.engine), fmt.Sprintf("INSERT INTO copied (%s) SELECT %[1]s FROM %s", columns, tableName))...)
 	d.present = after
 	if d.engine == mysql || d.engine == mariadb {
 		return sequence(copied, d.write(fmt.Sprintf("RENAME TABLE %s TO replaced, copied TO %[1]s", tableName), "DROP TABLE replaced"))

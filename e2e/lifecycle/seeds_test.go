@@ -38,3 +38,20 @@ func TestASoakHasEveryKindOfEventAndEveryCauseIsOne(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOrdinaryRunHasMirrorsAndEachList(t *testing.T) {
+	drawn := map[string]int{}
+	for seed := range uint64(ordinaryRun) {
+		s := draw(seed + 1).setup
+		drawn[string(s.concealment)]++
+		drawn[string(s.table.method)]++
+		if s.hashesKey {
+			drawn["a hashed key"]++
+		}
+	}
+	for _, trait := range []string{string(excludeList), string(maskList), string(hashList), "a hashed key", string(maintainedTime), string(risingID), string(passes)} {
+		if drawn[trait] == 0 {
+			t.Errorf("none of the first %d histories has %s", ordinaryRun, trait)
+		}
+	}
+}

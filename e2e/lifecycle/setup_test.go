@@ -32,6 +32,9 @@ const (
 	masked          concealment = "masked"
 	maskedByTopic   concealment = "masked under a predicate"
 	excludedByField concealment = "excluded"
+	excludeList     concealment = "column.exclude.list"
+	maskList        concealment = "column.mask.list"
+	hashList        concealment = "column.hash.list"
 )
 
 // setup is the table and the configuration with which a history begins.
@@ -64,8 +67,13 @@ type setup struct {
 	halt            bool
 	limitsDeletes   bool
 	skipsRows       bool
+	// hashesKey is set only beside a list for the secret column.
+	hashesKey bool
+	// These stand for topic.template, message.key.mapping, schema.nullability and record.headers.
+	templated, mapsKey, optional, headers bool
 }
 
+func (s setup) mirrors() bool   { return s.mode == "auto" }
 func (s setup) bulk() bool      { return s.mode == "bulk" }
 func (s setup) usesTime() bool  { return strings.HasPrefix(s.mode, "timestamp") }
 func (s setup) usesID() bool    { return strings.HasSuffix(s.mode, "incrementing") }
@@ -76,8 +84,8 @@ func (s setup) String() string {
 	for _, c := range s.table.columns() {
 		columns = append(columns, fmt.Sprintf("%s %s", c.name, c.kind))
 	}
-	return fmt.Sprintf("%s, %s; %d rows of (%s), keyed by %s; standing policy %t, WAL %t, sees the server %t\n%s",
-		s.engine, s.deployment, s.rows, strings.Join(columns, ", "), names(s.table.key), s.standingPolicy, s.walJournal, s.seesServer,
+	return fmt.Sprintf("%s, %s; %d rows of (%s), keyed by %s (declared %t); standing policy %t, WAL %t, sees the server %t\n%s",
+		s.engine, s.deployment, s.rows, strings.Join(columns, ", "), names(s.table.key), !s.table.keyless, s.standingPolicy, s.walJournal, s.seesServer,
 		strings.ReplaceAll(strings.TrimSpace(s.settings().Properties()), "\n", "  "))
 }
 
@@ -86,10 +94,35 @@ const transforms = "org.apache.kafka.connect.transforms."
 // settings returns those of the connector that do not depend on where the history runs.
 func (s setup) settings() harness.Settings {
 	c := harness.Settings{
-		"mode": s.mode, "poll.interval.ms": "150", "table.poll.interval.ms": "500", "connection.backoff.ms": "300",
-		"errors.retry.delay.max.ms": "300", "transaction.isolation.mode": s.isolation, "changes.format": string(s.format),
-		"topic.creation.default.partitions": fmt.Sprint(s.partitions), "topic.creation.default.replication.factor": "1",
+		"mode": s.mode, "poll.interval.ms": "150", "table.poll.interval.ms": "500", "connection.backoff.ms": "300", "errors.retry.delay.max.ms": "300",
 	}
+	set := func(wanted bool, pairs ...string) {
+		if wanted {
+			c = c.With(pairs...)
+		}
+	}
+	set(s.sweeps && !s.bulk(), "reconcile.interval.ms", "200", "reconcile.max.load.percent", "100")
+	set(!s.mirrors() || s.partitions > 1, "topic.creation.default.partitions", fmt.Sprint(s.partitions), "topic.creation.default.replication.factor", "1")
+	if !s.mirrors() {
+		c = s.withMode(c)
+	}
+	set(s.templated, "topic.template", "{schema}-{table}"+templateSuffix)
+	set(s.mapsKey, "message.key", "", "message.key.mapping", ".*"+tableName+":["+strings.ReplaceAll(names(s.table.key), ",", "|")+"]")
+	set(s.optional, "schema.nullability", "optional")
+	set(s.headers, "record.headers", "true")
+	if s.concealment.isList() {
+		c = withLists(c, s.concealment, secretColumn, s.hashesKey)
+	}
+	for _, part := range []string{"key", "value"} {
+		set(!s.avro, part+".converter", "org.apache.kafka.connect.json.JsonConverter",
+			part+".converter.schemas.enable", "false", part+".converter.decimal.format", "NUMERIC")
+	}
+	return c
+}
+
+// withMode adds the settings that a mirror leaves at their defaults.
+func (s setup) withMode(c harness.Settings) harness.Settings {
+	c = c.With("transaction.isolation.mode", s.isolation, "changes.format", string(s.format))
 	set := func(wanted bool, pairs ...string) {
 		if wanted {
 			c = c.With(pairs...)
@@ -105,7 +138,6 @@ func (s setup) settings() harness.Settings {
 	set(s.shortLookback, "late.lookback.ms", "3000")
 	set(s.lateChanges, "late.changes", "true")
 	set(s.sweeps && s.bulk(), "bulk.emit", "changes")
-	set(s.sweeps && !s.bulk(), "reconcile.interval.ms", "200", "reconcile.max.load.percent", "100")
 	set(s.deletes, "deletes", "tombstone")
 	set(s.limitsDeletes, "deletes.max.percent", "50")
 	set(s.format == delta, "changes.measures", amountColumn)
@@ -121,20 +153,17 @@ func (s setup) settings() harness.Settings {
 	if s.routed {
 		c = withTransform(c, "route", "RegexRouter", "regex", "(.*)", "replacement", "$1"+routedSuffix)
 	}
-	for _, part := range []string{"key", "value"} {
-		set(!s.avro, part+".converter", "org.apache.kafka.connect.json.JsonConverter",
-			part+".converter.schemas.enable", "false", part+".converter.decimal.format", "NUMERIC")
-	}
 	return c
 }
 
 const (
-	routedSuffix = "-routed"
+	routedSuffix   = "-routed"
+	templateSuffix = "-v1"
 	// ourTopics matches a history's data topic, and nothing that merely begins like it.
-	ourTopics = `db-\w{8}-(orders|orders_view)?(-routed)?`
+	ourTopics = `db-\w{8}-(\w+-)?(orders|orders_view)?(-v1)?(-routed)?`
 )
 
-// apply adds the transform that keeps a column out.
+// apply adds the transform that keeps a column out, if it is one.
 func (k concealment) apply(c harness.Settings, column string) harness.Settings {
 	switch k {
 	case masked:

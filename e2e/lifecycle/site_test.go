@@ -38,6 +38,8 @@ type site struct {
 
 	shape  shape
 	policy policy
+	// list is the column list that has the secret column, if one has.
+	list   concealment
 	fault  *fault
 	oracle *oracle
 	reader *topicReader
@@ -60,6 +62,9 @@ func newSite(t *testing.T, setup setup, lane lane) *site {
 	}
 	if setup.standingPolicy {
 		s.policy = acceptedPolicy
+	}
+	if setup.concealment.isList() {
+		s.list = setup.concealment
 	}
 	reached := s.db
 	if setup.engine != sqlite {
@@ -93,11 +98,20 @@ func (s *site) workerSettings(registry url.URL) harness.Settings {
 	return settings
 }
 
-// removeTopics keeps a long run from slowing the broker. Some of the names were never topics.
-func (s *site) removeTopics() {
-	names := []string{s.dataTopic(), s.ledgerTopic(), s.offsetsTopic(), s.stateTopic(),
+// topics returns those that the worker and the connector have made.
+func (s *site) topics() []string {
+	named := []string{s.ledgerTopic(), s.offsetsTopic(), s.stateTopic(),
 		s.worker.Settings["config.storage.topic"], s.worker.Settings["status.storage.topic"], s.deadLetterTopic()}
-	_, err := s.admin.DeleteTopics(context.Background(), slices.DeleteFunc(names, func(name string) bool { return name == "" })...)
+	all, err := s.admin.ListTopics(context.Background())
+	check(s.t, err)
+	return slices.DeleteFunc(all.Names(), func(name string) bool {
+		return !slices.Contains(named, name) && !strings.HasPrefix(name, s.settings["topic.prefix"])
+	})
+}
+
+// removeTopics keeps a long run from slowing the broker.
+func (s *site) removeTopics() {
+	_, err := s.admin.DeleteTopics(context.Background(), s.topics()...)
 	check(s.t, err)
 }
 
@@ -113,7 +127,13 @@ func (s *site) run(h history) error {
 	}
 	// Events may run into the first load, but a connector that has never found its table knows nothing to report.
 	testrig.Eventually(s.t, "the connector to find its table", func() bool { return s.status().table != nil })
-	return sequence(sequence(h.events...), judgement()).run(s)
+	if err := sequence(sequence(h.events...), judgement()).run(s); err != nil {
+		return err
+	}
+	s.awaitNoStrays()
+	s.lookForLeaksIn(s.topics()...)
+	s.lookForLeak("the log", s.worker.Log())
+	return s.violation
 }
 
 // note adds a line to the diary, which is printed if the history fails.
@@ -149,6 +169,10 @@ func (s *site) send(method, route string, body any) {
 }
 
 func (s *site) configure(settings harness.Settings) {
+	if s.list != "" {
+		// Settings with a pattern that matches no column would be refused.
+		settings = withLists(settings, s.list, s.shape.secret, s.setup.hashesKey)
+	}
 	s.settings = settings
 	s.observe(time.Now())
 	s.send("PUT", "/config", settings)
@@ -209,10 +233,25 @@ func (s *site) transact(t transaction) error {
 
 // observe reads the table, which may have been in its present state since the given time.
 func (s *site) observe(since time.Time) {
-	state, err := readSnapshot(s.db.Admin, s.shape, s.policy)
-	check(s.t, err)
+	state := s.readTable()
 	state.earliest, state.latest = since, time.Now()
-	state.promise = promiseOf(s.settings)
+	state.promise = promiseOf(s.settings, s.shape.method)
+	state.promise.listed = s.list != ""
 	state.keyForm = keyFormOf(s.setup, s.shape, s.settings)
 	s.oracle.add(state)
+}
+
+func (s *site) readTable() snapshot {
+	if s.shape.name == "" {
+		// The topic of a dropped table keeps its rows.
+		last := s.oracle.present()
+		last.shape.name = ""
+		return last
+	}
+	state, err := readSnapshot(s.db.Admin, s.shape, s.policy)
+	check(s.t, err)
+	if s.list != "" {
+		return state.underLists(s.list, s.setup.hashesKey)
+	}
+	return state
 }

@@ -110,7 +110,9 @@ func (c column) same(row, record harness.Fields) bool {
 // these settings. It is empty for the types of key whose form never changes.
 func keyFormOf(s setup, shape shape, settings harness.Settings) string {
 	switch kind := shape.kindOf(keyColumn); {
-	case kind.isTime() && settings["timestamp.granularity"] == "micros_long":
+	case s.hashesKey:
+		return ""
+	case kind.isTime() && (settings["timestamp.granularity"] == "micros_long" || s.mirrors()):
 		return "micros"
 	case kind.isTime():
 		return "millis"

@@ -15,6 +15,7 @@ type finding struct {
 // tableStatus is what the status page is told of a table.
 type tableStatus struct {
 	Table    string
+	Method   string
 	Finding  finding
 	Lag      *int64 `json:"lag_ms"`
 	Warnings []string
@@ -27,6 +28,8 @@ type status struct {
 	finding
 	// table is nil while the page lists none.
 	table *tableStatus
+	// others is the number of other tables, which only a mirror has.
+	others int
 }
 
 func (s *site) status() status {
@@ -38,7 +41,9 @@ func (s *site) status() status {
 			Tables  []tableStatus
 		}
 	}
-	s.worker.Call(s.t, http.StatusOK, "GET", "/ui/overview", nil).Decode(s.t, &page)
+	answer := s.worker.Call(s.t, http.StatusOK, "GET", "/ui/overview", nil)
+	answer.Decode(s.t, &page)
+	s.lookForLeak("the status", string(answer.Body))
 	if len(page.Errors) > 0 || len(page.Connectors) == 0 {
 		return status{finding: finding{Verdict: "unknown", Why: strings.Join(page.Errors, " ")}}
 	}
@@ -47,11 +52,20 @@ func (s *site) status() status {
 	if connector.Finding != nil {
 		shown.finding = *connector.Finding
 	}
-	if len(connector.Tables) > 0 {
-		shown.table = &connector.Tables[0]
-		if shown.table.Finding.Verdict == connector.Worst {
-			shown.finding = shown.table.Finding
+	for _, table := range connector.Tables {
+		if s.setup.mirrors() && table.Table != s.qualifiedName() {
+			shown.others++
+		} else if shown.table == nil {
+			shown.table = &table
 		}
+	}
+	// The copies that events make come and go, and their troubles are not the table's.
+	worstIsAnothers := shown.others > 0 && connector.Finding == nil
+	switch {
+	case shown.table != nil && (shown.table.Finding.Verdict == connector.Worst || worstIsAnothers):
+		shown.finding = shown.table.Finding
+	case worstIsAnothers:
+		shown.finding = finding{Verdict: "unknown"}
 	}
 	return shown
 }

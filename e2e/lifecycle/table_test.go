@@ -27,11 +27,18 @@ type column struct {
 
 // shape is the table's definition at one moment. Its methods leave it as it is.
 type shape struct {
+	// name is empty while the table is dropped.
 	name    string
 	key     []column
 	others  []column
 	secret  string
 	nullsAt bool // Whether the timestamp column can be null.
+
+	// These are for a mirror. cursor is a further column, which repeats the timestamp or the id. keyless is
+	// set if the key is not declared, though its values still differ.
+	method  method
+	cursor  string
+	keyless bool
 }
 
 func (s shape) columns() []column { return slices.Concat(s.key, s.others) }
@@ -44,6 +51,8 @@ func (s shape) kindOf(name string) columnType {
 	}
 	return ""
 }
+
+func (s shape) hasTimeCursor() bool { return s.kindOf(s.cursor) == timestamp }
 
 func (s shape) named(name string) shape {
 	s.name = name
@@ -74,17 +83,32 @@ func (s shape) without(name string) shape {
 	return s
 }
 
-func (s shape) create(e engine) string {
+func (s shape) create(e engine) []string {
 	var parts []string
 	for _, c := range s.columns() {
 		part := c.name + " " + c.kind.declaration(e)
 		if slices.Contains(s.key, c) || c.name == idColumn || c.name == stampColumn && !s.nullsAt {
 			part += " NOT NULL"
 		}
+		if c.name == s.cursor {
+			part += " NOT NULL" + s.cursorClause(e)
+		}
 		parts = append(parts, part)
 	}
+	if !s.keyless {
+		parts = append(parts, "PRIMARY KEY ("+names(s.key)+")")
+	}
 	// The unique constraints are the cursors' indexes, in a form that needs no name on any database.
-	return fmt.Sprintf("CREATE TABLE %s (%s, PRIMARY KEY (%s), UNIQUE (n), UNIQUE (at, n))", s.name, strings.Join(parts, ", "), names(s.key))
+	if s.method == "" {
+		parts = append(parts, "UNIQUE (n), UNIQUE (at, n)")
+	} else if s.cursor != "" {
+		parts = append(parts, "UNIQUE ("+s.cursor+", wide)") // That can be null, so a mirror does not take this for a key.
+	}
+	statements := []string{fmt.Sprintf("CREATE TABLE %s (%s)", s.name, strings.Join(parts, ", "))}
+	if s.hasTrigger(e) {
+		statements = append(statements, s.triggerFunction(), "CREATE TRIGGER touch BEFORE UPDATE ON "+s.name+" FOR EACH ROW EXECUTE FUNCTION touch()")
+	}
+	return statements
 }
 
 func names(columns []column) string {

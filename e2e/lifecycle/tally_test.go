@@ -28,6 +28,15 @@ func (t *tally) add(s *site) {
 	for _, trait := range []any{s.setup.engine, s.setup.deployment, "from a " + s.setup.source, "mode " + s.setup.mode, "format " + s.setup.format} {
 		t.setups[fmt.Sprint(trait)]++
 	}
+	if s.setup.mirrors() {
+		t.setups["mode auto, at first by "+string(s.setup.table.method)]++
+	}
+	if s.list != "" {
+		t.setups[string(s.list)]++
+	}
+	if s.setup.hashesKey {
+		t.setups["a hashed key"]++
+	}
 	for _, k := range kinds() {
 		t.events[k.name] += s.happened[k.name]
 	}

@@ -33,8 +33,33 @@ func (s *site) ledgerTopic() string  { return s.settings["ledger.topic"] }
 
 func (s *site) deadLetterTopic() string { return s.settings["errors.deadletterqueue.topic.name"] }
 
-func (s *site) dataTopic() string {
-	name := s.settings["topic.prefix"] + s.settings["table.whitelist"]
+// sourceName is that of the table or the view, and empty for a query.
+func (s *site) sourceName() string {
+	return map[source]string{fromTable: tableName, fromView: viewName}[s.setup.source]
+}
+
+// inSchema puts the schema before a table's name, where the database has schemas.
+func (s *site) inSchema(separator, table string) string {
+	return spelling{s.db.Name + separator, "public" + separator, ""}.on(s.setup.engine) + table
+}
+
+func (s *site) qualifiedName() string {
+	if s.setup.source == fromQuery {
+		return "query"
+	}
+	return s.inSchema(".", s.sourceName())
+}
+
+func (s *site) dataTopic() string { return s.topicOf(s.sourceName()) }
+
+func (s *site) topicOf(table string) string {
+	switch {
+	case s.setup.templated:
+		table = s.inSchema("-", table) + templateSuffix
+	case s.setup.mirrors():
+		table = s.inSchema(".", table)
+	}
+	name := s.settings["topic.prefix"] + table
 	if s.setup.routed {
 		name += routedSuffix
 	}
@@ -43,6 +68,7 @@ func (s *site) dataTopic() string {
 
 // deleteTopic deletes a topic, unless an earlier event has, and waits until the broker has let it go.
 func (s *site) deleteTopic(name string) {
+	s.lookForLeaksIn(name)
 	deleted, err := s.admin.DeleteTopic(s.t.Context(), name)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		s.note("there is no topic %s", name)

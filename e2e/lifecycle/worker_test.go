@@ -11,7 +11,7 @@ import (
 )
 
 func workerKinds() []kind {
-	canConceal := func(d *drawer) bool { return !d.concealed && d.format == rowFormat }
+	canConceal := func(d *drawer) bool { return !d.concealed && d.format == rowFormat && !d.mirrors() }
 	return []kind{
 		{"kill", restarts, 5, always, func(d *drawer) event { return d.downtime(act("kill -9", (*site).kill)) }},
 		{"restart", restarts, 2, always, func(d *drawer) event { return d.downtime(stopWorker()) }},
@@ -59,10 +59,13 @@ func (d *drawer) conceal() event {
 }
 
 func (d *drawer) concealBy(how concealment) event {
-	d.concealed = true
+	d.concealed, d.listed = true, how.isList()
 	return sequence(judgement(), act(string(how), func(s *site) {
 		s.stopConnector()
 		s.oracle.concealedFrom = time.Now()
+		if how.isList() {
+			s.list = how
+		}
 		s.configure(how.apply(s.settings, s.shape.secret))
 		s.request("PUT", "/resume")
 	}))
@@ -86,7 +89,7 @@ func (d *drawer) enforceCompatibility() event {
 func (s *site) setCompatibility(level string) {
 	registry := harness.API{URL: testrig.Apicurio(s.t)}
 	subjects := []string{s.dataTopic() + "-value"}
-	if s.setup.keyed {
+	if s.setup.keyed && s.shape.method != passes {
 		subjects = append(subjects, s.dataTopic()+"-key")
 	}
 	for _, subject := range subjects {

@@ -16,7 +16,7 @@ func writeKinds() []kind {
 		{"insert back-dated", writes, 2, always, func(d *drawer) event { return d.insertAt("'2019-05-05 05:05:05.000000'") }},
 		{"insert just ahead", writes, 1, always, func(d *drawer) event { return d.insertAt(justAhead) }},
 		{"insert a deleted key", writes, 3, func(d *drawer) bool { return len(d.deleted) > 0 }, (*drawer).insertAgain},
-		{"update", writes, 5, hasRows, func(d *drawer) event { return d.update(", at = " + now) }},
+		{"update", writes, 5, hasRows, func(d *drawer) event { return d.update(", " + d.stamping()) }},
 		{"update silently", writes, 4, hasRows, func(d *drawer) event { return d.update("") }},
 		{"update a key", writes, 2, hasRows, (*drawer).updateKey},
 		{"delete", writes, 5, hasRows, (*drawer).delete},
@@ -24,7 +24,7 @@ func writeKinds() []kind {
 		{"roll back a delete", writes, 2, always, (*drawer).rollBack},
 		{"reload", writes, 3, always, (*drawer).reload},
 		{"truncate", schemaChanges, 1, always, func(d *drawer) event { return sequence(d.truncate(), d.insert()) }},
-		{"truncate and restart ids", operations, 2, (*drawer).usesID, (*drawer).restartIDs},
+		{"truncate and restart ids", operations, 2, func(d *drawer) bool { return d.usesID() || d.present.method == risingID }, (*drawer).restartIDs},
 	}
 }
 
@@ -95,6 +95,8 @@ func (d *drawer) valuesWith(row drawnRow, given map[string]string) string {
 			values = append(values, c.kind.literal(d.engine, row.key%2))
 		case idColumn:
 			values = append(values, fmt.Sprint(row.id))
+		case d.present.cursor:
+			values = append(values, map[columnType]string{timestamp: given[stampColumn], bigint: fmt.Sprint(row.id)}[c.kind])
 		default:
 			values = append(values, cmp.Or(given[c.name], d.value(c)))
 		}
@@ -141,9 +143,17 @@ func (d *drawer) insertAgain() event {
 	return d.write(d.insertion(d.values(d.addRow(key), now)))
 }
 
+// stamping is the assignments with which an application stamps a row.
+func (d *drawer) stamping() string {
+	if d.present.method == namedTime {
+		return fmt.Sprintf("at = %s, %s = %[1]s", now, d.present.cursor)
+	}
+	return "at = " + now
+}
+
 // update changes the measure or another column, of one row or many.
 func (d *drawer) update(alsoSet string) event {
-	name := oneOf(d.Rand, amountColumn, amountColumn, "grp", d.present.secret, d.present.others[len(d.present.others)-1].name)
+	name := oneOf(d.Rand, amountColumn, amountColumn, "grp", cmp.Or(d.present.secret, "grp"), d.present.others[len(d.present.others)-1].name)
 	// The latest rows are the ones in the open window.
 	id := oneOf(d.Rand, oneOf(d.Rand, d.live...), d.live[len(d.live)-1]).id
 	where := oneOf(d.Rand, fmt.Sprint("n = ", id), fmt.Sprint("n % 5 = ", id%5))
@@ -157,10 +167,10 @@ func (d *drawer) updateKey() event {
 	if kind == varchar && d.IntN(2) == 0 {
 		// MySQL's collation takes this for the same key, and Kafka for another.
 		d.deleted = d.deleted[:len(d.deleted)-1]
-		return d.write(fmt.Sprintf("UPDATE %s SET k = UPPER(k), n = %d, at = %s WHERE n = %d", d.present.name, d.addRow(old.key).id, now, old.id))
+		return d.write(fmt.Sprintf("UPDATE %s SET k = UPPER(k), n = %d, %s WHERE n = %d", d.present.name, d.addRow(old.key).id, d.stamping(), old.id))
 	}
 	row := d.newRow()
-	return d.write(fmt.Sprintf("UPDATE %s SET k = %s, n = %d, at = %s WHERE n = %d", d.present.name, kind.literal(d.engine, row.key), row.id, now, old.id))
+	return d.write(fmt.Sprintf("UPDATE %s SET k = %s, n = %d, %s WHERE n = %d", d.present.name, kind.literal(d.engine, row.key), row.id, d.stamping(), old.id))
 }
 
 func (d *drawer) delete() event {
