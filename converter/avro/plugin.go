@@ -16,11 +16,14 @@ import (
 
 // Plugin returns the converter class io.confluent.connect.avro.AvroConverter.
 func Plugin() converter.Plugin {
+	queues := &registryclient.Queues{}
 	return converter.Plugin{
 		Class: "io.confluent.connect.avro.AvroConverter",
 		Keys:  slices.Concat(registryclient.Keys(), keys()),
 		Parts: []converter.Part{converter.Key, converter.Value},
-		New:   newConverter,
+		New: func(settings map[string]string, part converter.Part) (converter.Converter, config.Problems) {
+			return newConverter(settings, part, queues)
+		},
 	}
 }
 
@@ -71,7 +74,7 @@ func only(class string) func(string) error {
 	}
 }
 
-func newConverter(settings map[string]string, part converter.Part) (converter.Converter, config.Problems) {
+func newConverter(settings map[string]string, part converter.Part, queues *registryclient.Queues) (converter.Converter, config.Problems) {
 	client, problems := registryclient.New(settings)
 	v, found := keys().Parse(settings)
 	problems.Add("", found)
@@ -101,6 +104,7 @@ func newConverter(settings map[string]string, part converter.Part) (converter.Co
 	if problems.Err() != nil {
 		return nil, problems
 	}
+	queues.Join(client)
 	return c, problems
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
+	"github.com/tidemark/tidemark/converter/avro"
 	vt "github.com/tidemark/tidemark/converter/internal/vectortest"
 	"github.com/tidemark/tidemark/internal/registry"
 	"github.com/tidemark/tidemark/internal/test/testrig"
@@ -84,4 +85,46 @@ func TestAnswersThatPassAreNoReasonToStop(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAWorkersConvertersRegisterInTurnsAndKnownSchemasDoNotWait(t *testing.T) {
+	var holding atomic.Bool
+	var writes, lookUps atomic.Int64
+	release, inner := make(chan struct{}), registry.New()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if holding.Load() && strings.HasSuffix(r.URL.Path, "/versions") {
+			writes.Add(1)
+			<-release
+		}
+		inner.ServeHTTP(w, r)
+		if holding.Load() && strings.HasSuffix(r.URL.Path, "-value") {
+			lookUps.Add(1)
+		}
+	}))
+	defer server.Close()
+	plugin, schema := avro.Plugin(), vt.Struct("r", "id", vt.Required(connector.Int32))
+	plan := func(topic string) {
+		c, problems := plugin.New(map[string]string{"schema.registry.url": server.URL}, converter.Value)
+		err := problems.Err()
+		if err == nil {
+			_, err = c.Plan(t.Context(), topic, schema)
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	}
+	plan("known")
+	holding.Store(true)
+	const tables = 20
+	var planning sync.WaitGroup
+	defer planning.Wait()
+	defer close(release)
+	for range tables {
+		planning.Go(func() { plan(rand.Text()) })
+	}
+	testrig.Eventually(t, "a request for each table", func() bool { return writes.Load()+lookUps.Load() >= tables })
+	if got := writes.Load(); got != 1 {
+		t.Fatalf("%d registrations are under way", got)
+	}
+	plan("known")
 }

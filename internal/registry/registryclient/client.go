@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/backoff"
@@ -22,10 +20,6 @@ import (
 )
 
 const maxReferences = 200
-
-// registrationsAtOnce keeps a thousand new tables from all writing to the registry at once. It stores
-// one schema at a time, and times the others out.
-const registrationsAtOnce = 4
 
 // Client is safe for concurrent use. It caches no answers. An outage is connector.Retriable, and
 // any other answer but a success is a *Refusal.
@@ -38,8 +32,7 @@ type Client struct {
 	// issuer is nil unless tokens come from OAuth.
 	issuer *issuer.Client
 	redact func(string) string
-	// registering has a place for each registration under way.
-	registering *semaphore.Weighted
+	queue  *queue
 
 	retries           int
 	wait, longestWait time.Duration
@@ -70,7 +63,7 @@ func New(given map[string]string) (*Client, config.Problems) {
 		headers:     parseHeaders(settings, &problems),
 		http:        newHTTPClient(v, settings, &problems),
 		redact:      config.Redactor(settings),
-		registering: semaphore.NewWeighted(registrationsAtOnce),
+		queue:       newQueue(),
 		retries:     v.Int("max.retries"),
 		wait:        v.Millis("retries.wait.ms"),
 		longestWait: v.Millis("retries.max.wait.ms"),
@@ -114,15 +107,6 @@ type rule struct {
 
 func subjectPath(subject, rest string, values ...any) string {
 	return "/subjects/" + url.PathEscape(subject) + fmt.Sprintf(rest, values...)
-}
-
-// Register adds a schema to a subject, unless it is there already.
-func (c *Client) Register(ctx context.Context, subject, text string, normalize bool) (Schema, error) {
-	if err := c.registering.Acquire(ctx, 1); err != nil {
-		return Schema{}, connector.Retriable(fmt.Errorf("gave up waiting for a turn at the registry: %w", err))
-	}
-	defer c.registering.Release(1)
-	return c.fetch(ctx, request{subjectPath(subject, "/versions?normalize=%t", normalize), text})
 }
 
 // LookUp finds a schema among the versions of a subject.

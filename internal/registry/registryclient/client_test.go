@@ -11,10 +11,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/registry"
@@ -280,32 +278,4 @@ func TestNamesABadSettingWithoutItsSecret(t *testing.T) {
 			t.Errorf("%v: got %v, want a problem with %s", c.settings, problems, c.key)
 		}
 	}
-}
-
-func TestFewRegistrationsAreUnderWayAtOnce(t *testing.T) {
-	const limit, tables = 4, 20
-	var arrived atomic.Int64
-	release := make(chan struct{})
-	c := client(t, guarded(t, func(*http.Request) bool {
-		arrived.Add(1)
-		<-release
-		return true
-	}), nil)
-	var registering sync.WaitGroup
-	for range tables {
-		registering.Go(func() {
-			if _, err := c.Register(t.Context(), "s", `"string"`, false); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	testrig.Eventually(t, "the first registrations", func() bool { return arrived.Load() >= limit })
-	impatient, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-	defer cancel()
-	_, err := c.Register(impatient, "s", `"string"`, false)
-	if got := arrived.Load(); got != limit || !connector.IsRetriable(err) {
-		t.Errorf("%d are under way, and one more ends with %v", got, err)
-	}
-	close(release)
-	registering.Wait()
 }
