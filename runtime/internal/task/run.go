@@ -90,7 +90,7 @@ func (t *Task) runOnce(ctx context.Context) error {
 	defer producer.Close()
 	r := &run{
 		Task: t, Connector: t.config, producer: producer,
-		topics: topics{config: t.config, task: t.options.ID.Task, producer: producer, used: map[string]usedTopic{}},
+		topics: newTopics(t.config, t.options.ID.Task, producer),
 		grace:  t.config.Worker.Millis("task.shutdown.graceful.timeout.ms"),
 		gate:   newGate(),
 		queue:  make(chan *chunk, queueBytes/chunkOverhead),

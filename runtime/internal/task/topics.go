@@ -27,6 +27,13 @@ type topics struct {
 	// creating guards the clients that create topics, and have the brokers do so. Each is nil until needed.
 	creating        sync.Mutex
 	admin, summoner *kafka.Producer
+	// finding has a place for each look for a topic. A broker answers a connection's requests in order, so
+	// those of many tables would outlast their time-out together, and again at each retry.
+	finding chan struct{}
+}
+
+func newTopics(config *setup.Connector, task int, producer *kafka.Producer) topics {
+	return topics{config: config, task: task, producer: producer, used: map[string]usedTopic{}, finding: make(chan struct{}, 2)}
 }
 
 // usedTopic is a topic that the run writes to.
@@ -119,6 +126,9 @@ func (t *topics) ensureAs(ctx context.Context, name string, describe func(name s
 		case !errors.Is(err, kafka.ErrNoTopic):
 			return err
 		case attempt > 7 || backoff.Sleep(ctx, backoff.Delay(attempt, 20*time.Millisecond, time.Second)) != nil:
+			if t.config.Topics != nil {
+				return fmt.Errorf("%w yet for all brokers, though it has been created", err)
+			}
 			return fmt.Errorf("%w; create it, or set topic.creation.default.partitions and .replication.factor", err)
 		}
 	}
@@ -127,6 +137,12 @@ func (t *topics) ensureAs(ctx context.Context, name string, describe func(name s
 // find returns the shape of a topic that the producer knows. It has the brokers create a missing one, if
 // the connector leaves that to them.
 func (t *topics) find(ctx context.Context, name string) (kafka.Shape, error) {
+	select {
+	case t.finding <- struct{}{}:
+		defer func() { <-t.finding }()
+	case <-ctx.Done():
+		return kafka.Shape{}, ctx.Err()
+	}
 	_, err := t.producer.Partitions(name)
 	if errors.Is(err, kafka.ErrNoTopic) && t.config.Topics == nil {
 		return kafka.Shape{}, cmp.Or(t.summon(name), err)
