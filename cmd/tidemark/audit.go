@@ -160,7 +160,7 @@ func (s *section) audited(t audit.Table) {
 			s.line(label, text)
 		}
 	}
-	s.line("compared", fmt.Sprintf("%d rows with %d records, by %s", t.Rows, t.Records, key))
+	s.line("compared", fmt.Sprintf("%d rows with %d records, by %s", t.Rows, t.Records, cmp.Or(key, "content")))
 	count("missing", t.Missing, t.Samples.Missing)
 	count("stale", t.Stale, t.Samples.Stale)
 	count("extra", t.Extra, t.Samples.Extra)

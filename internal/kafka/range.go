@@ -37,6 +37,18 @@ type Message struct {
 	Time       time.Time
 	Key, Value []byte
 	Headers    map[string][]byte
+	// fetched stands in for Headers in a message of Ranges, whose readers seldom want any.
+	fetched []kgo.RecordHeader
+}
+
+// Header returns the value of a header, or nil.
+func (m *Message) Header(name string) []byte {
+	for _, h := range m.fetched {
+		if h.Key == name {
+			return h.Value
+		}
+	}
+	return m.Headers[name]
 }
 
 // Ranges reads chosen ranges of partitions, for one goroutine. It makes its own fetch requests, because
@@ -148,7 +160,7 @@ func (r *Ranges) Fetch(ctx context.Context, topic string, partition int, from in
 	}
 	var m Message
 	for _, record := range got.Records {
-		m = Message{Partition: partition, Offset: record.Offset, Time: record.Timestamp, Key: record.Key, Value: record.Value}
+		m = Message{Partition: partition, Offset: record.Offset, Time: record.Timestamp, Key: record.Key, Value: record.Value, fetched: record.Headers}
 		if err := visit(&m); err != nil {
 			return from, err
 		}

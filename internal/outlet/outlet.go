@@ -16,6 +16,9 @@ const (
 	MarkerSuffix = ".windows"
 )
 
+// PassHeader names the pass that a record is of, where a table is sent whole.
+const PassHeader = "tidemark.pass"
+
 // Stream is implemented by every connector.Stream that the worker opens.
 type Stream interface {
 	connector.Stream

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/nearest"
 	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
 	"github.com/tidemark/tidemark/internal/kafka"
@@ -158,7 +159,7 @@ func (a *auditor) compare(ctx context.Context, t *scan.Table, result *Table) err
 	if t.Err != nil {
 		return t.Err
 	}
-	plan, err := digest.NewPlan(ctx, a.config, t.Sample, t.Key)
+	plan, err := newPlan(ctx, a.config, t, t.Sample)
 	if err != nil {
 		return err
 	}
@@ -173,13 +174,16 @@ func (a *auditor) compare(ctx context.Context, t *scan.Table, result *Table) err
 	}
 	defer ranges.Close()
 	c := &comparison{auditor: a, table: t, result: result, progress: &Progress{}, flight: flight{table: t, before: a.mark(a.offsets, t)}}
-	c.topic = follower{ranges: ranges, topics: topics, plan: plan, into: &c.join.records, progress: c.progress}
+	c.topic = follower{ranges: ranges, topics: topics, plan: plan, into: &c.join.records, progress: c.progress, outgrewPasses: t.SweepInterval > 0}
 	defer c.join.close()
 	defer c.progress.set(Done)
 
 	a.reading.Lock()
 	if a.options.Watch != nil {
 		a.options.Watch(t.Name, c.progress)
+	}
+	if t.Passes {
+		return c.comparePasses(ctx, a.reading.Unlock)
 	}
 	err = c.read(ctx)
 	if a.reading.Unlock(); err != nil {
@@ -189,6 +193,13 @@ func (a *auditor) compare(ctx context.Context, t *scan.Table, result *Table) err
 		return err
 	}
 	return c.judge(ctx)
+}
+
+func newPlan(ctx context.Context, c *setup.Connector, t *scan.Table, sample connector.Batch) (*digest.Plan, error) {
+	if t.Passes {
+		return digest.NewContentPlan(c, sample)
+	}
+	return digest.NewPlan(ctx, c, sample, t.Key)
 }
 
 // topics returns those that hold a table's records. It fails if they hold another's too.

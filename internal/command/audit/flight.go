@@ -56,13 +56,19 @@ type flight struct {
 	advancing bool
 }
 
-// round is how long a healthy connector may take to send a row that its next poll will find.
+// round is how long a healthy connector may take to send a row that its next poll, or a mirror's sweep, will find.
 func (f *flight) round() time.Duration {
-	round := 2*f.table.PollInterval + f.table.Delay + slack
-	if !f.table.Timed && !f.table.Counted {
+	round := 2*max(f.table.PollInterval, f.table.SweepInterval) + f.table.Delay + slack
+	if f.rereadsAll() {
 		round += 2 * f.took
 	}
 	return round
+}
+
+// rereadsAll reports whether the connector keeps reading the whole table. For a mirror it then does not matter
+// that its stored method, which an audit cannot see, may go by other columns than ours.
+func (f *flight) rereadsAll() bool {
+	return f.table.SweepInterval > 0 || !f.table.Timed && !f.table.Counted
 }
 
 func (f *flight) recent(p scan.Position) bool {
@@ -77,7 +83,7 @@ func (f *flight) open(m mark, p scan.Position) bool {
 func (f *flight) patience(d difference, p scan.Position) time.Duration {
 	t := f.table
 	switch {
-	case !t.Timed && !t.Counted:
+	case f.rereadsAll():
 		return f.round()
 	case d == extra, d == stale && !t.Timed, major(t, p) == scan.None:
 		return 0

@@ -26,7 +26,7 @@ func (f *faults) add(err error) { f.count, f.first = f.count+1, cmp.Or(f.first, 
 // rowDigester makes of rows the records that the connector would, and digests those.
 type rowDigester struct {
 	config *setup.Connector
-	key    []string
+	table  *scan.Table
 	// fields is what the digests of the topic cover.
 	fields []uint64
 	into   *spill
@@ -48,7 +48,7 @@ func (d *rowDigester) take(ctx context.Context, rows scan.Rows) (err error) {
 		return nil
 	}
 	if schema := rows.Batch.Value.Schema(); schema != d.schema {
-		if d.plan, err = digest.NewPlan(ctx, d.config, rows.Batch, d.key); err != nil {
+		if d.plan, err = newPlan(ctx, d.config, d.table, rows.Batch); err != nil {
 			return err
 		}
 		if !slices.Equal(d.plan.Fields, d.fields) {

@@ -84,7 +84,7 @@ func (c *comparison) read(ctx context.Context) error {
 }
 
 func (c *comparison) scan(ctx context.Context, from int64, into *spill, count *atomic.Int64) (unreadable faults, err error) {
-	d := &rowDigester{config: c.config, key: c.table.Key, fields: c.topic.plan.Fields, into: into, count: count}
+	d := &rowDigester{config: c.config, table: c.table, fields: c.topic.plan.Fields, into: into, count: count}
 	c.ahead, err = c.table.Read(ctx, from, func(rows scan.Rows) error { return d.take(ctx, rows) })
 	return d.unreadable, err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/outlet/scan"
 	"github.com/tidemark/tidemark/internal/record/digest"
 )
@@ -33,6 +34,10 @@ type follower struct {
 	oldest int64
 	// arrived, if set, is told the identity of each record.
 	arrived func(identity []byte)
+	// instead, if set, is given each record in place of its being digested.
+	instead func(*kafka.Message) error
+	// outgrewPasses is set for a mirror's table with a key. Its passes are from before it had one.
+	outgrewPasses bool
 }
 
 type place struct {
@@ -120,6 +125,12 @@ func (f *follower) read(ctx context.Context, patient bool) error {
 }
 
 func (f *follower) take(ctx context.Context, p *partition, m *kafka.Message) error {
+	if f.instead != nil {
+		return f.instead(m)
+	}
+	if f.outgrewPasses && m.Header(outlet.PassHeader) != nil {
+		return nil
+	}
 	at, origin := m.Time.UnixMicro(), int64(p.origin)<<originShift
 	if f.oldest = min(f.oldest, at); p.resumed == scan.None {
 		p.resumed = at

@@ -37,6 +37,10 @@ type Table struct {
 	// Timed and Counted say which cursor columns the mode has. Bulk mode has neither.
 	Timed, Counted                bool
 	PollInterval, Delay, Lookback time.Duration
+	// SweepInterval is set for a mirror's table, of which a sweep mends whatever a poll does not.
+	SweepInterval time.Duration
+	// Passes is set if the table has no key, and is sent whole as marked passes.
+	Passes bool
 	// LateTopic is where late rows go, before the transforms, if that is not Topic.
 	LateTopic string
 	// Initial is where the connector was told to start. StartsNow is set if that was its own start.

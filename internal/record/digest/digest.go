@@ -7,6 +7,7 @@ package digest
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -37,6 +38,8 @@ type Plan struct {
 	// key is nil unless it gives the identity, and value is nil if records have none.
 	key, value *part
 	identity   []byte
+	// byContent is set if rows have no key, and a fingerprint is all the identity there is.
+	byContent bool
 
 	chain   *transform.Chain
 	example connector.Batch
@@ -67,6 +70,10 @@ func (p *Plan) Record(ctx context.Context, key, value []byte) (_ Record, err err
 			}
 		}
 		fingerprint = max(sum+1, 1)
+	}
+	if p.byContent {
+		p.identity = binary.LittleEndian.AppendUint64(p.identity[:0], fingerprint)
+		return Record{Identity: p.identity, Fingerprint: fingerprint}, nil
 	}
 	if key != nil && p.key != nil {
 		if _, err = p.key.read(ctx, key); err == nil && p.identify(p.key) {

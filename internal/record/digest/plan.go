@@ -28,6 +28,15 @@ func NewPlan(_ context.Context, c *setup.Connector, sample connector.Batch, keyC
 			return nil, fmt.Errorf("%w: key column %s has a type that is left out of records; set types=complete", ErrNoKey, name)
 		}
 	}
+	return newPlan(c, sample, keyColumns, columns)
+}
+
+// NewContentPlan is NewPlan for a table without a key. Records with the same content have the same identity.
+func NewContentPlan(c *setup.Connector, sample connector.Batch) (*Plan, error) {
+	return newPlan(c, sample, nil, nil)
+}
+
+func newPlan(c *setup.Connector, sample connector.Batch, keyColumns []string, columns []int) (*Plan, error) {
 	settings, err := c.Settings()
 	if err != nil {
 		return nil, err
@@ -41,9 +50,9 @@ func NewPlan(_ context.Context, c *setup.Connector, sample connector.Batch, keyC
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Topic: t.topic, chain: chain, example: e.row(-1, 0), columns: columns}
+	p := &Plan{Topic: t.topic, chain: chain, example: e.row(-1, 0), columns: columns, byContent: len(columns) == 0}
 	inKey, inValue := t.key.carriers(columns), t.value.carriers(columns)
-	if inKey == nil && inValue == nil {
+	if inKey == nil && inValue == nil && !p.byContent {
 		return nil, fmt.Errorf("%w: %s the key (%s) in neither the record's key nor its value; set message.key to keep it in the key",
 			ErrNoKey, culprit(c, settings, sample, columns), strings.Join(keyColumns, ", "))
 	}

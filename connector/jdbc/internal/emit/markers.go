@@ -13,8 +13,6 @@ import (
 	"github.com/tidemark/tidemark/internal/outlet/changes"
 )
 
-const passHeader = "tidemark.pass"
-
 // passMarker closes a pass.
 type passMarker struct {
 	Version int       `json:"version"`

@@ -131,7 +131,7 @@ func (e *Emitter) batch(r run) connector.Batch {
 		for e.pass.Len() < batch.Len {
 			e.pass.AppendBytes(e.pass.Bytes(0))
 		}
-		batch.Headers = []connector.Header{{Name: passHeader, Values: e.pass.Slice(0, batch.Len)}}
+		batch.Headers = []connector.Header{{Name: outlet.PassHeader, Values: e.pass.Slice(0, batch.Len)}}
 	}
 	return batch
 }

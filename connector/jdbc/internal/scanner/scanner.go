@@ -42,6 +42,9 @@ func Describe(t *table.Table) (scan.Table, error) {
 	if s.Late.Policy == settings.Route && s.Mode != settings.Bulk {
 		described.LateTopic = t.Topic + outlet.LateSuffix
 	}
+	if s.Auto {
+		described.SweepInterval, described.Passes = s.Repair.Interval, s.Method.Keyless
+	}
 	if described.Timed {
 		described.Delay = s.Cursor.Delay
 	}
