@@ -4,6 +4,7 @@ package field
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tidemark/tidemark/connector"
@@ -23,6 +24,8 @@ type Options struct {
 	Julian bool
 	// Aiven gives decimals the schemas of Aiven's connector.
 	Aiven bool
+	// Integers names columns to send as integers, even if they are decimals, which must have no fraction.
+	Integers []string
 }
 
 // conversion is how a cell becomes a value.
@@ -53,6 +56,8 @@ type Field struct {
 	conversion conversion
 	// least and most bound an integer.
 	least, most int64
+	// wasInteger is set for a decimal among Options.Integers.
+	wasInteger bool
 	// digits is a decimal's scale, or the digits of a second's fraction in a time.
 	digits int
 	item   *Field
@@ -134,6 +139,9 @@ func (o Options) decimal(f *Field, c dialect.Column) {
 	}
 	bestFit, small := strings.HasPrefix(mapping, "best_fit"), c.Precision <= 18
 	switch {
+	case slices.Contains(o.Integers, c.Name):
+		f.integer(64)
+		f.conversion, f.wasInteger = decimalToInteger, true
 	case small && (mapping == "precision_only" && c.Scale == 0 || bestFit && -84 <= c.Scale && c.Scale <= 0):
 		bits := 8
 		for _, digits := range []int{2, 4, 9} {

@@ -61,6 +61,16 @@ type Method struct {
 	ID      string   `json:"id,omitempty"`
 	// Why follows the word "because".
 	Why string `json:"why"`
+	// Sent is carried over from one method to the next.
+	Sent Sent `json:"sent,omitzero"`
+}
+
+// Sent is what a table's earlier schemas bind its later ones to, if a BACKWARD registry is to take them.
+type Sent struct {
+	// Keyless is set once the table has been sent without a key, and so with all of its fields optional.
+	Keyless bool `json:"keyless,omitempty"`
+	// Integers names the columns that have been sent as such.
+	Integers []string `json:"integers,omitempty"`
 }
 
 // Name says what the method is, in a few words. It is empty for the zero Method.

@@ -19,10 +19,30 @@ var updateName = regexp.MustCompile(`^(.*(updated?|modified|modify|modification)
 // the settings name another, since a new method reads the table from its beginning.
 func Choose(s *settings.Connector, target Target, found Found, remembered settings.Method) (settings.Method, error) {
 	c := chooser{s, target, found}
+	m, err := c.choose(remembered)
+	m.Sent = settings.Sent{Keyless: m.Keyless || remembered.Sent.Keyless, Integers: c.integers(remembered.Sent)}
+	return m, err
+}
+
+// integers returns the columns to send as such. One that has been widened to BIGINT UNSIGNED, which otherwise
+// is a decimal, stays among them: Avro has no way from an integer to a decimal.
+func (c chooser) integers(before settings.Sent) (names []string) {
+	const unsignedDigits = 20
+	for _, column := range c.Read {
+		isDecimal := column.Kind == dialect.Decimal
+		widened := column.Precision <= unsignedDigits && slices.Contains(before.Integers, column.Name)
+		if IsInteger(column) && column.Kind != dialect.Numeric && (!isDecimal || widened) {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
+func (c chooser) choose(remembered settings.Method) (settings.Method, error) {
 	if !c.hasKey() {
 		if remembered.Mode != "" && !remembered.Keyless {
 			return remembered, settings.Blame("message.key.mapping", unready("%s had a key and now has none that can be used, though its topic is compacted; "+
-				"give it a primary key, or name the columns that tell its rows apart here", target.Name))
+				"give it a primary key, or name the columns that tell its rows apart here", c.target.Name))
 		}
 		return settings.Method{Mode: settings.Bulk, Keyless: true, Why: c.whyKeyless()}, nil
 	}

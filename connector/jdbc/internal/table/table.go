@@ -82,14 +82,16 @@ func New(s *settings.Connector, target Target, found Found, axisOf AxisOf) (_ *T
 
 // PlanRecord works out the record of a result of the table.
 func (t *Table) PlanRecord(columns []dialect.Column) (*field.Record, error) {
-	if t.Settings.Fields.Optional {
+	options, sent := t.Settings.Fields, t.Settings.Method.Sent
+	options.Integers = sent.Integers
+	if options.Optional {
 		columns = slices.Clone(columns)
 		for i, c := range columns {
 			inKey := slices.Contains(t.MessageKey, c.Name) || slices.Contains(t.Key.Names, c.Name)
-			columns[i].Optional = c.Optional || !inKey
+			columns[i].Optional = c.Optional || !inKey || sent.Keyless
 		}
 	}
-	return field.Plan(t.SchemaName, columns, t.Settings.Fields, t.Cursor.Zone)
+	return field.Plan(t.SchemaName, columns, options, t.Cursor.Zone)
 }
 
 // WithShape returns the table under a newer shape, or ErrReshaped if its key, or an index that matters, has changed.
