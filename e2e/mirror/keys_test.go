@@ -1,0 +1,69 @@
+package mirror
+
+import (
+	"strings"
+	"testing"
+)
+
+const threeTables = `CREATE TABLE a (id INT PRIMARY KEY, code TEXT NOT NULL, v INT NOT NULL, at timestamp NOT NULL);
+	INSERT INTO a VALUES (1, 'x', 1, '2020-01-01'), (2, 'y', 2, '2020-01-02');
+	CREATE TABLE b (LIKE a INCLUDING ALL); INSERT INTO b SELECT * FROM a;
+	CREATE TABLE c (LIKE a INCLUDING ALL); INSERT INTO c SELECT * FROM a;`
+
+// timestampSite is a connector that is no mirror, but has a mirror's topics.
+func timestampSite(t *testing.T) *site {
+	s := quickSite(t, postgres(), threeTables)
+	s.connector = s.connector.With("mode", "timestamp", "timestamp.column.name", "at", "topic.template", "{schema}.{table}", "message.key", "primary", "deletes", "tombstone")
+	return s
+}
+
+func TestTheFirstMatchingItemOfAKeyMappingWins(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"timestamp", "auto"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			s := timestampSite(t)
+			s.begin("mode", mode, "message.key.mapping", `public\.a:[code],.*\.(a|b):[code|v]`)
+			s.settle()
+			for table, want := range map[string]string{"a": `code="x" `, "b": `code="x" v="1" `, "c": `id="1" `} {
+				equal(t, "the first key of "+table, s.copy.byValue(s.records(table)[0].Key), want)
+			}
+			s.exec("UPDATE a SET code = 'z' WHERE id = 1; UPDATE b SET v = 5 WHERE id = 1; DELETE FROM a WHERE id = 2; DELETE FROM c WHERE id = 2")
+			s.settle()
+		})
+	}
+}
+
+func TestOptionalFieldsLetAnyModeFollowAMigration(t *testing.T) {
+	t.Parallel()
+	s := timestampSite(t)
+	s.begin("schema.nullability", "optional", "table.whitelist", "a,b,c")
+	s.settle()
+	s.enforceBackward()
+	contains(t, s.copy.avro.Schema(t, s.records("a")[0].Value), `{"name":"id","type":"int"}`, `{"name":"v","type":["null","int"],"default":null}`)
+	s.exec("ALTER TABLE a ADD COLUMN extra INT NOT NULL DEFAULT 3; ALTER TABLE b RENAME v TO w")
+	s.settle()
+}
+
+func TestHeadersNameTheTableAndTheJob(t *testing.T) {
+	t.Parallel()
+	for format, keys := range map[string][]string{"row": nil, "versioned": {"changes.format", "versioned"}} {
+		t.Run(format, func(t *testing.T) {
+			t.Parallel()
+			s := timestampSite(t)
+			s.Settings = s.Settings.With("exactly.once.source.support", "enabled")
+			s.begin(append(keys, "record.headers", "true", "table.whitelist", "a")...)
+			s.awaitRecords("a", 2)
+			s.awaitSweeps("a")
+			s.exec("UPDATE a SET v = 3 WHERE id = 1")
+			s.awaitSweeps("a")
+			s.exec("DELETE FROM a WHERE id = 2")
+			s.awaitSweeps("a")
+			var headers []string
+			for _, r := range s.records("a") {
+				headers = append(headers, header(r, "tidemark.table")+" "+header(r, "tidemark.job"))
+			}
+			equal(t, "headers", strings.Join(headers, ", "), "public.a poll, public.a poll, public.a sweep, public.a sweep")
+		})
+	}
+}

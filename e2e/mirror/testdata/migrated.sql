@@ -1,0 +1,21 @@
+-- Writes that need the new shapes.
+INSERT INTO add_nullable VALUES (3, 3, 'x');
+INSERT INTO add_not_null VALUES (3, 3, 3);
+INSERT INTO drop_column VALUES (3, 3);
+INSERT INTO rename_column VALUES (3, 3);
+INSERT INTO drop_cursor VALUES (3, 3);
+INSERT INTO rename_cursor VALUES (3, '2020-01-03');
+INSERT INTO widen_int VALUES (3, 5000000000);
+INSERT INTO widen_key VALUES (5000000000, 3);
+INSERT INTO widen_varchar VALUES ('longer', 'longer');
+INSERT INTO widen_precision VALUES (3, 1234567.25);
+INSERT INTO widen_scale VALUES (3, 1.2345);
+INSERT INTO widen_float VALUES (3, 0.1234567890123);
+INSERT INTO widen_time VALUES (3, '2020-01-03 00:00:00.123456');
+INSERT INTO keyless_migrated VALUES (3, 3);
+DELETE FROM widen_key WHERE id = 2;
+UPDATE widen_key SET v = 30 WHERE id = 3;
+DELETE FROM drop_cursor WHERE id = 1;
+DELETE FROM rename_cursor WHERE id = 1;
+mysql: INSERT INTO widen_unsigned VALUES (5000000000, 5000000000);
+mysql: DELETE FROM widen_unsigned WHERE id = 2;

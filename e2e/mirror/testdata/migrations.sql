@@ -1,0 +1,25 @@
+-- Ordinary migrations of the tables of unmigrated.sql.
+ALTER TABLE add_nullable ADD COLUMN extra VARCHAR(10);
+ALTER TABLE add_not_null ADD COLUMN extra INT NOT NULL DEFAULT 0;
+ALTER TABLE drop_column DROP COLUMN v;
+ALTER TABLE rename_column RENAME COLUMN v TO w;
+ALTER TABLE drop_cursor DROP COLUMN updated_at;
+ALTER TABLE rename_cursor RENAME COLUMN updated_at TO modified_at;
+mysql: ALTER TABLE widen_int MODIFY v BIGINT NOT NULL;
+postgres: ALTER TABLE widen_int ALTER v TYPE BIGINT;
+mysql: ALTER TABLE widen_key MODIFY id BIGINT AUTO_INCREMENT;
+postgres: ALTER TABLE widen_key ALTER id TYPE BIGINT;
+mysql: ALTER TABLE widen_varchar MODIFY id VARCHAR(20), MODIFY v TEXT;
+postgres: ALTER TABLE widen_varchar ALTER id TYPE VARCHAR(20), ALTER v TYPE TEXT;
+mysql: ALTER TABLE widen_precision MODIFY v DECIMAL(12,2);
+postgres: ALTER TABLE widen_precision ALTER v TYPE DECIMAL(12,2);
+mysql: ALTER TABLE widen_scale MODIFY v DECIMAL(8,4);
+postgres: ALTER TABLE widen_scale ALTER v TYPE DECIMAL(8,4);
+mysql: ALTER TABLE widen_float MODIFY v DOUBLE;
+postgres: ALTER TABLE widen_float ALTER v TYPE DOUBLE PRECISION;
+mysql: ALTER TABLE widen_time MODIFY updated_at DATETIME(6) NOT NULL;
+postgres: ALTER TABLE widen_time ALTER updated_at TYPE timestamp(6);
+ALTER TABLE keyless_migrated DROP COLUMN w, ADD COLUMN x INT NOT NULL DEFAULT 5;
+UPDATE widen_key SET v = 10 WHERE id = 1;
+mysql: ALTER TABLE widen_unsigned MODIFY id BIGINT UNSIGNED AUTO_INCREMENT, MODIFY v BIGINT UNSIGNED;
+mysql: UPDATE widen_unsigned SET v = 10 WHERE id = 1;
