@@ -170,8 +170,9 @@ func (s *section) plan(tables []plannedTable) {
 		line(printable(t.Table), rows, roughly(t.Delay.Inserts), roughly(t.Delay.Updates), roughly(t.Delay.Deletes), printable(t.Method+", because "+t.Reason))
 	}
 	_ = columns.Flush()
-	s.WriteString("\nThe delays are rough, and hold once the first load is done. They follow from the catalog's row estimates, and take a\n" +
-		"table without one (?) for small. Raising reconcile.max.load.percent or tasks.max shortens the long ones.\n")
+	s.WriteString("\nThe delays are rough, and hold after the first load and sweep. They follow from the catalog's row estimates, and take a\n" +
+		"table without one (?) for small. Wide rows or a busy server can make the long ones several times longer. Raising\n" +
+		"reconcile.max.load.percent or tasks.max shortens them.\n")
 }
 
 // roughly writes a delay with no more digits than an estimate deserves.

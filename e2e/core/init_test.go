@@ -204,7 +204,7 @@ func TestInitTakesRowEstimatesFromTheCatalog(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, e engine) {
 		db := e.orders(t, 300)
 		db.Exec(t, map[bool]string{true: "ANALYZE TABLE orders", false: "ANALYZE orders"}[e.quote == "`"])
-		if rows := propose(t, db).Tables[0].Rows; rows == nil || *rows < 200 || *rows > 600 {
+		if rows := propose(t, db).Tables[0].Rows; rows == nil || *rows < 250 || *rows > 350 {
 			t.Errorf("300 rows are estimated wrongly:\n%s", runInit(t, db).Stderr)
 		}
 	})

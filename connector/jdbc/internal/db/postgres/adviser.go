@@ -17,8 +17,10 @@ const withFamilies = `WITH RECURSIVE family (head, member) AS (
 	UNION SELECT f.head, i.inhrelid FROM family f JOIN pg_catalog.pg_inherits i ON i.inhparent = f.member)
 `
 
-// estimateRows also asks the statistics of activity, which know of rows that have not been analysed yet.
-const estimateRows = withFamilies + `SELECT n.nspname, h.relname, sum(greatest(m.reltuples, pg_catalog.pg_stat_get_live_tuples(m.oid)))::int8
+// estimateRows asks the statistics of activity only about a table whose rows have not been analysed, since
+// those count an insert twice if it is reported after the analysis.
+const estimateRows = withFamilies + `SELECT n.nspname, h.relname,
+	sum(CASE WHEN m.reltuples > 0 THEN m.reltuples ELSE pg_catalog.pg_stat_get_live_tuples(m.oid) END)::int8
 FROM family f JOIN pg_catalog.pg_class h ON h.oid = f.head JOIN pg_catalog.pg_namespace n ON n.oid = h.relnamespace
 JOIN pg_catalog.pg_class m ON m.oid = f.member AND m.relkind = 'r'
 GROUP BY 1, 2 HAVING bool_or(m.reltuples >= 0 OR pg_catalog.pg_stat_get_live_tuples(m.oid) > 0)`
