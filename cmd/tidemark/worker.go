@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -52,6 +53,12 @@ Exit codes: 0 stopped cleanly; 2 wrong settings, or a file could not be read; 3 
 }
 
 func runWorker(ctx context.Context, o runtime.Options) error {
+	var collector sync.WaitGroup
+	defer collector.Wait()
+	collecting, stop := context.WithCancel(ctx)
+	defer stop()
+	collector.Go(func() { boundGarbage(collecting) })
+
 	o.Plugins = plugins.All(o.Settings)
 	err := runtime.Run(ctx, o)
 	if errors.Is(err, runtime.ErrSettings) {
