@@ -12,7 +12,8 @@ import (
 // Range implements outlet.Index.
 func (b *Book) Range(after string) (r outlet.Range, found bool, err error) {
 	value, stamp, err := b.get(kindRange, []byte(after))
-	if err != nil || value == nil {
+	// A sweep may rest after this, and an open cursor would keep the cache's old memtables alive.
+	if err = cmp.Or(err, b.commit()); err != nil || value == nil {
 		return r, false, err
 	}
 	fields := wire.Reader{Data: value}
@@ -30,6 +31,15 @@ func (b *Book) RemoveRange(after string) error { return b.remove(kindRange, []by
 
 // ForgetRanges implements outlet.Index.
 func (b *Book) ForgetRanges() error {
+	// Each deletion of a range slows down every later read of the cache, and a new book has nothing to forget.
+	found := false
+	err := b.each(kindRange, nil, func([]byte, int64, []byte) bool {
+		found = true
+		return false
+	})
+	if err != nil || !found {
+		return err
+	}
 	lower, upper := slices.Clone(b.keyOf(kindRange, nil)), b.keyOf(kindRange+1, nil)
 	return cmp.Or(b.cache.failed(b.changing(lower).DeleteRange(lower, upper, nil)), b.commit())
 }

@@ -92,8 +92,8 @@ func (s sink) Writers(ctx context.Context, topic string) ([]ledger.Writer, error
 	var writers []ledger.Writer
 	all := stores.Configs.All()
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		writes := all[name].Target != store.Stopped && slices.Contains(stores.Statuses.Topics(name), topic)
-		if writes && name != s.run.options.ID.Connector {
+		runs := name != s.run.options.ID.Connector && all[name].Target != store.Stopped
+		if runs && slices.Contains(stores.Statuses.Topics(name), topic) {
 			writers = append(writers, ledger.Writer{Name: name, HasLedger: s.run.Worker.Needs(all[name].Settings).Ledger})
 		}
 	}

@@ -101,21 +101,28 @@ func (l *Lease) Pause(what string) (resume func()) {
 	if open != nil {
 		open.call.paused.Store(true)
 	}
+	// No goroutine stays for the rest of the wait, since a thousand tables may be waiting for their turns.
+	shown := false
 	stop := whenSlow(l.options.Slow, func(ctx context.Context) {
+		shown = true
 		l.board.post(elsewhere, what, began)
-		defer l.board.clear(elsewhere)
 		if open != nil {
 			open.setAside(ctx)
 		} else {
 			l.giveBack()
 		}
-		<-ctx.Done()
 	})
+	end := func() {
+		stop()
+		if shown {
+			l.board.clear(elsewhere)
+		}
+	}
 	return func() {
 		if open != nil {
-			open.resume(stop)
+			open.resume(end)
 		} else {
-			stop()
+			end()
 		}
 		l.stood.Add(int64(time.Since(began)))
 	}
