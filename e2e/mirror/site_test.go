@@ -168,11 +168,19 @@ func (s *site) awaitSweeps(tables ...string) {
 // makes sure that it bites.
 func (s *site) enforceBackward() {
 	s.t.Helper()
+	// They are taken from the topics, since Apicurio cuts a long list of subjects short.
 	var subjects []string
-	s.registry.Call(s.t, http.StatusOK, "GET", "/subjects", nil).Decode(s.t, &subjects)
-	subjects = slices.DeleteFunc(subjects, func(subject string) bool { return !strings.HasPrefix(subject, s.copy.prefix) })
+	for _, topic := range s.copy.standing() {
+		records := s.copy.records[topic]
+		if len(records) > 0 {
+			subjects = append(subjects, topic+"-value")
+		}
+		if len(records) > 0 && records[0].Key != nil {
+			subjects = append(subjects, topic+"-key")
+		}
+	}
 	if len(subjects) == 0 {
-		s.t.Fatal("the registry has no subject of the connector")
+		s.t.Fatal("the connector has sent nothing")
 	}
 	for _, subject := range subjects {
 		s.registry.Call(s.t, http.StatusOK, "PUT", "/config/"+subject, map[string]string{"compatibility": "BACKWARD"})
