@@ -81,7 +81,11 @@ func knownFaults() []knownFault {
 // laterFaults were in features that the faulty release does not have.
 func laterFaults() []knownFault {
 	hashedDeltas := func(s *setup) { s.deployment, s.format, s.concealment = exactlyOnce, delta, hashList }
+	keyless := func(s *setup) { s.mode, s.table = "auto", s.table.readBy(passes) }
 	return []knownFault{
+		{name: "a key gained under BACKWARD", adjust: keyless, events: func(d *drawer) []event {
+			return []event{d.named("enforce compatibility"), d.named("gain a key"), judgement(), stopWorker(), startWorker(), d.insert(), d.delete()}
+		}},
 		{name: "deltas under a list, and a lost state", adjust: hashedDeltas, events: func(d *drawer) []event {
 			return []event{stopWorker(), d.named("delete the state topic"), startWorker(), d.insert()}
 		}},
