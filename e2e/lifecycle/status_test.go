@@ -43,7 +43,7 @@ func (s *site) status() status {
 	}
 	answer := s.worker.Call(s.t, http.StatusOK, "GET", "/ui/overview", nil)
 	answer.Decode(s.t, &page)
-	s.lookForLeak("the status", string(answer.Body))
+	s.lookForLeak("the status", answer.Body)
 	if len(page.Errors) > 0 || len(page.Connectors) == 0 {
 		return status{finding: finding{Verdict: "unknown", Why: strings.Join(page.Errors, " ")}}
 	}
