@@ -27,6 +27,15 @@ func (c catalog) targets(tables []dialect.Table) (targets []table.Target) {
 	return targets
 }
 
+// listTargets returns the query, or the tables that the lists select.
+func (c catalog) listTargets(ctx context.Context, conn dialect.Conn) ([]table.Target, error) {
+	if c.Query.Given() {
+		return []table.Target{table.QueryTarget(c.Connector)}, nil
+	}
+	_, tables, err := c.list(ctx, conn)
+	return c.targets(tables), err
+}
+
 // topicName is the same for two tables that would share a topic.
 func (c catalog) topicName(t dialect.Table) string {
 	topic := table.TargetOf(c.Connector, t).Topic

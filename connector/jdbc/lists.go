@@ -57,13 +57,9 @@ func (c catalog) checkLists(targets []table.Target, declare func(table.Target) (
 
 // requireLists is checkLists for a running task. The error may pass, as when a table is between two renames.
 func (c catalog) requireLists(ctx context.Context, conn dialect.Conn) error {
-	targets := []table.Target{table.QueryTarget(c.Connector)}
-	if !c.Query.Given() {
-		_, tables, err := c.list(ctx, conn)
-		if err != nil {
-			return err
-		}
-		targets = c.targets(tables)
+	targets, err := c.listTargets(ctx, conn)
+	if err != nil {
+		return err
 	}
 	described := query.New(c.Connector, conn, nil)
 	problems, err := c.checkLists(targets, func(t table.Target) (dialect.Declaration, error) { return described.Declaration(ctx, t) })

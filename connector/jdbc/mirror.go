@@ -3,8 +3,10 @@ package jdbc
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -32,11 +34,24 @@ type mirror struct {
 type member struct {
 	table  dialect.Table
 	stream outlet.Stream
-	// ended gets the outcome of the feed, and running is set until that has been taken. failed is set if the
-	// table has stopped for good, and is in the status.
-	ended           chan error
-	running, failed bool
+	// fate is as of the last look. ended gets the next, from the feed.
+	fate  fate
+	ended chan fate
+	// listed is set if the latest listing has the table, and seen is the last time that one did.
+	listed atomic.Bool
+	seen   time.Time
 }
+
+// fate is what has become of a member.
+type fate uint8
+
+const (
+	// away means that it has no feed, and is not in the status.
+	away fate = iota
+	running
+	// failed means that it has stopped for good, and the status says why.
+	failed
+)
 
 // mirror follows the database until ctx ends.
 func (t *task) mirror(ctx context.Context, raw map[string]string) error {
@@ -66,10 +81,14 @@ func (m *mirror) look(ctx context.Context, first bool) error {
 		return m.notices.add(ctx, unread{Name: "new tables", Fault: err.Error()})
 	}
 	listed := nameSet(selected)
-	r := roster{catalog: m.catalog, reading: m.reap(listed)}
-	if first {
-		r.reading = slices.DeleteFunc(slices.Clone(selected), func(t dialect.Table) bool { return m.Offset(m.target(t).Partitions[0]) == nil })
+	r := roster{catalog: m.catalog}
+	if r.reading, err = m.reap(listed); err != nil {
+		return err
 	}
+	if first {
+		r.reading = m.incumbents(selected)
+	}
+	m.established = !first || len(r.reading)+len(vanished) > 0
 	// A table that is about to be announced as dropped still has its topic.
 	leaving := slices.DeleteFunc(slices.Clone(r.reading), func(t dialect.Table) bool { return listed[t.String()] })
 	candidates := slices.DeleteFunc(slices.Concat(selected, leaving), func(t dialect.Table) bool { return !m.owns(t) })
@@ -77,7 +96,7 @@ func (m *mirror) look(ctx context.Context, first bool) error {
 	if m.share.number == 1 {
 		unreadable = append(unreadable, r.missingEntries(slices.Concat(all, leaving))...)
 	}
-	if err := m.admit(ctx, slices.Concat(tables, vanished)); err != nil {
+	if err := m.admit(ctx, slices.Concat(tables, vanished), listed); err != nil {
 		return err
 	}
 	return m.notices.show(ctx, unreadable)
@@ -86,6 +105,13 @@ func (m *mirror) look(ctx context.Context, first bool) error {
 func (m *mirror) target(t dialect.Table) table.Target { return table.TargetOf(m.catalog.Connector, t) }
 
 func (m *mirror) owns(t dialect.Table) bool { return m.share.has(m.catalog.topicName(t)) }
+
+// incumbents returns the tables that the task has read before. Of two that have had one topic in turn, neither counts.
+func (m *mirror) incumbents(selected []dialect.Table) []dialect.Table {
+	read := slices.DeleteFunc(slices.Clone(selected), func(t dialect.Table) bool { return !m.owns(t) || !m.hasOffset(m.target(t)) })
+	unrivalled, _ := (&roster{catalog: m.catalog}).resolveClashes(read)
+	return unrivalled
+}
 
 // list is catalog.list. The first time, it also returns the tables that have vanished while no task ran.
 func (m *mirror) list(ctx context.Context, first bool) (all, selected, vanished []dialect.Table, err error) {
@@ -142,43 +168,59 @@ func unlisted(partitions []connector.Partition, all []dialect.Table) (tables []d
 	return tables
 }
 
-// reap takes in the feeds that have ended, and returns the tables that are still being read or shown.
-func (m *mirror) reap(listed map[string]bool) (reading []dialect.Table) {
+// reap takes in a listing and the feeds that have ended, and returns the tables that are still being read or shown.
+func (m *mirror) reap(listed map[string]bool) (reading []dialect.Table, err error) {
 	for name, member := range m.members {
 		select {
-		case err := <-member.ended:
-			member.running, member.failed = false, err == nil
+		case member.fate = <-member.ended:
 		default:
 		}
-		if member.failed && !listed[name] {
-			member.failed = false
+		member.note(listed[name])
+		switch gone := time.Since(member.seen) >= feed.DropGrace; {
+		case member.fate != failed || !gone:
+		case member.seen.IsZero():
+			member.fate = away
 			member.stream.Retire()
+		default:
+			// A stream that has failed can send no marker, and would fail the next table of its name.
+			return nil, connector.Retriable(fmt.Errorf("%s had stopped, and is gone", name))
 		}
-		if member.running || member.failed {
+		if member.fate != away {
 			reading = append(reading, member.table)
 		}
 	}
-	return reading
+	return reading, nil
+}
+
+func (m *member) note(listed bool) {
+	m.listed.Store(listed)
+	if listed {
+		m.seen = time.Now()
+	}
 }
 
 // admit starts those of some tables that are not being read. All are opened first, so that the ledger is read once for them.
-func (m *mirror) admit(ctx context.Context, tables []dialect.Table) error {
+func (m *mirror) admit(ctx context.Context, tables []dialect.Table, listed map[string]bool) error {
 	var starts []func()
 	for _, t := range tables {
-		switch known := m.members[t.String()]; {
-		case known == nil:
-			target := m.target(t)
+		target, run := m.target(t), (*feed.Feed).RunAgain
+		known := m.members[target.Name]
+		if known == nil {
 			stream, err := m.open(target.Name, target.Partitions[0])
 			if err != nil {
 				return err
 			}
-			added, f := &member{table: t, stream: stream, ended: make(chan error, 1)}, m.newFeed(target, stream, nil)
-			m.members[t.String()] = added
-			starts = append(starts, func() { m.run(ctx, added, f.Run) })
-		case !known.running && !known.failed:
-			f := m.newFeed(m.target(t), known.stream, nil)
-			starts = append(starts, func() { m.run(ctx, known, f.RunAgain) })
+			known, run = &member{table: t, stream: stream, ended: make(chan fate, 1)}, (*feed.Feed).Run
+			known.note(listed[target.Name])
+			m.members[target.Name] = known
 		}
+		if known.fate != away {
+			continue
+		}
+		known.fate = running
+		options := m.feedOptions(target, known.stream, nil)
+		options.Listed = known.listed.Load
+		starts = append(starts, func() { m.start(func() error { return known.end(run(feed.New(options), ctx)) }) })
 	}
 	for _, start := range starts {
 		start()
@@ -186,14 +228,12 @@ func (m *mirror) admit(ctx context.Context, tables []dialect.Table) error {
 	return nil
 }
 
-func (m *mirror) run(ctx context.Context, member *member, run func(context.Context) error) {
-	member.running = true
-	m.start(func() error {
-		err := run(ctx)
-		member.ended <- err
-		if errors.Is(err, feed.ErrDropped) {
-			return nil
-		}
-		return err
-	})
+// end takes the outcome of the member's feed, and returns what of it concerns the task.
+func (m *member) end(err error) error {
+	if errors.Is(err, feed.ErrDropped) {
+		m.ended <- away
+		return nil
+	}
+	m.ended <- failed
+	return err
 }

@@ -1,8 +1,10 @@
 package jdbc
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -55,9 +57,13 @@ type task struct {
 	crew    *feed.Crew
 	joins   []feed.Join
 
+	// established is set if the connector has been reading, so that a table without an offset has come since.
+	established bool
+
 	// topics holds those of all of the connector's tables, and lists the outcome of checking its column lists.
-	topics lookup[[]string]
-	lists  lookup[struct{}]
+	topics    lookup[[]string]
+	lists     lookup[struct{}]
+	originals lookup[[]original]
 }
 
 func (t *task) startAssigned(ctx context.Context, raw map[string]string) error {
@@ -65,13 +71,14 @@ func (t *task) startAssigned(ctx context.Context, raw map[string]string) error {
 	if err != nil {
 		return err
 	}
+	t.established = slices.ContainsFunc(targets, t.hasOffset)
 	var feeds []*feed.Feed
 	for _, target := range targets {
 		stream, err := t.open(target.Name, target.Partitions[0])
 		if err != nil {
 			return err
 		}
-		feeds = append(feeds, t.newFeed(target, stream, targets))
+		feeds = append(feeds, feed.New(t.feedOptions(target, stream, targets)))
 	}
 	for _, u := range others {
 		stream, err := t.open(u.Name, u.partition())
@@ -96,21 +103,29 @@ func (t *task) open(name string, partition connector.Partition) (outlet.Stream, 
 
 func (t *task) start(work func() error) { t.group.Go(func() error { return panics.Catch(work) }) }
 
-// newFeed returns that of a target. known holds the targets that count as the connector's even while they are absent.
-func (t *task) newFeed(target table.Target, stream outlet.Stream, known []table.Target) *feed.Feed {
-	met := time.Now()
-	return feed.New(feed.Options{
+func (t *task) hasOffset(target table.Target) bool {
+	return table.StoredOffset(target.Partitions, t.Offset) != nil
+}
+
+// feedOptions returns those of a target. known holds the targets that count as the connector's even while they are absent.
+func (t *task) feedOptions(target table.Target, stream outlet.Stream, known []table.Target) feed.Options {
+	met, latecomer := time.Now(), t.established && !t.hasOffset(target)
+	return feed.Options{
 		Settings: t.catalog.Connector, Target: target, Stream: stream, Log: t.Logger().With("table", target.Name),
 		Crew: t.crew, Offset: t.Offset, Joins: t.joins,
 		Lease: lease.Options{Borrow: t.session.borrow, Borrower: t.session.connector, Disk: t.session.source.disk},
 		Topics: func(ctx context.Context, conn dialect.Conn) ([]string, error) {
 			return t.topics.since(met, func() ([]string, error) { return t.catalog.rivalTopics(ctx, conn, known) })
 		},
-		CheckLists: func(ctx context.Context, conn dialect.Conn, after time.Time) error {
+		CheckLists: func(ctx context.Context, conn dialect.Conn, described *table.Table, after time.Time) error {
 			_, err := t.lists.since(after, func() (struct{}, error) { return struct{}{}, t.catalog.requireLists(ctx, conn) })
-			return err
+			if err != nil || !latecomer {
+				return err
+			}
+			originals, err := t.originals.since(after, func() ([]original, error) { return t.catalog.originals(ctx, conn) })
+			return cmp.Or(err, checkCopy(described, originals))
 		},
-	})
+	}
 }
 
 // showUnread keeps a table in the status until ctx ends.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func isAbsent(p progress.Table) bool { return p.Table == "" }
@@ -110,6 +111,7 @@ func TestATableGainsAndLosesItsKey(t *testing.T) {
 		s.settle("loses")
 		s.awaitRecords("gains", 6)
 		equal(t, "cleanup.policy", s.cleanupPolicy(s.topic("gains")), "delete")
+		contains(t, fmt.Sprint(s.shown("gains").Warnings), "make it compact")
 		equal(t, "records of the table that waits", len(s.records("loses")), 2)
 
 		s.exec("DELETE FROM gains WHERE id = 1; DELETE FROM loses WHERE id = 1; ALTER TABLE loses ADD PRIMARY KEY (id);")
@@ -171,5 +173,63 @@ func TestNamesThatCollideAreRefused(t *testing.T) {
 	s.unmirrored = nil
 	s.exec(`ALTER TABLE "a$b" RENAME TO c; ALTER TABLE fields RENAME "x y" TO z; ALTER TABLE fields RENAME "x-y" TO x_y`)
 	s.Call(t, http.StatusNoContent, "POST", "/connectors/c/tasks/0/restart", nil)
+	s.settle()
+}
+
+func TestAFailedTableIsAnnouncedAsDroppedAndCanComeBack(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), "CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1); CREATE TABLE other (id INT PRIMARY KEY);")
+	s.begin("query.retry.attempts", "2")
+	s.settle()
+	s.enforceBackward()
+	s.exec("ALTER TABLE t ALTER v TYPE text")
+	s.awaitShown("t", "a failure", hasFailed)
+	s.exec("DROP TABLE t")
+	testrig.Eventually(t, "the marker", func() bool { return len(s.markerTypes("t")) > 0 })
+	s.exec("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1), (2, 2);")
+	s.settle()
+	equal(t, "markers", s.markerTypes("t"), []string{"dropped", "created"})
+}
+
+func TestABrokenViewIsNotTakenForDropped(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, mysql(), `CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1); CREATE VIEW v AS SELECT id FROM t;
+		CREATE TABLE other (id INT PRIMARY KEY);`)
+	s.begin("table.types", "TABLE,VIEW")
+	s.awaitRecords("v", 1)
+	s.exec("DROP TABLE t")
+	s.awaitShown("t", "the end", isAbsent)
+	// The view has been broken for as long, and for longer once a second table has gone too.
+	s.exec("DROP TABLE other")
+	s.awaitShown("other", "the end", isAbsent)
+	equal(t, "the view has an error", hasError(s.shown("v")), true)
+	equal(t, "its markers", s.markerTypes("v"), []string{"pass"})
+}
+
+func TestTwoTablesThatHaveHadOneTopicInTurnAreNotBothRead(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), `CREATE TABLE "a b" (id INT PRIMARY KEY); INSERT INTO "a b" VALUES (1); CREATE TABLE other (id INT PRIMARY KEY);`)
+	s.begin()
+	s.awaitRecords("a b", 1)
+	s.exec(`ALTER TABLE "a b" RENAME TO "a$b"`)
+	s.awaitShown("a b", "the end", isAbsent)
+	s.awaitShown("a$b", "a sweep", func(p progress.Table) bool { return p.Sweep != nil && p.Sweep.Completed > 1 })
+	s.Stop(t)
+	s.exec(`CREATE TABLE "a b" (id INT PRIMARY KEY); INSERT INTO "a b" VALUES (2)`)
+	s.Start(t)
+	for _, table := range []string{"a b", "a$b"} {
+		contains(t, s.awaitShown(table, "an error", hasError).Error, "would share one topic")
+	}
+}
+
+func TestAColumnThatIsDroppedAndAddedAgainLosesItsValues(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), "CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 5);")
+	s.begin()
+	s.settle()
+	s.exec("ALTER TABLE t DROP v; INSERT INTO t VALUES (2)")
+	s.awaitRecords("t", 2)
+	s.exec("ALTER TABLE t ADD v INT")
+	s.awaitRecords("t", 3)
 	s.settle()
 }

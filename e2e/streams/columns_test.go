@@ -316,3 +316,67 @@ func TestDeltasStopWhenTheListsConcealMore(t *testing.T) {
 	contains(t, s.failure(), "a retraction has to repeat", "new topic")
 	equal(t, "records", len(s.records()), 5)
 }
+
+func TestADetachedPartitionWaitsUntilTheListsCoverIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.Postgres(t), plainJSON()...)
+	s.exec(`CREATE TABLE t (id int PRIMARY KEY, ssn text) PARTITION BY RANGE (id); CREATE TABLE u PARTITION OF t DEFAULT;
+		INSERT INTO t VALUES (1, 'SECRET')`)
+	s.put("mode", "auto", "table.whitelist", "", "topic.template", "{table}", "table.poll.interval.ms", "200", "column.mask.list", "public.t.ssn")
+	s.topic("t").Await(t, 1)
+	s.AwaitPoll(t, "c")
+	s.exec("ALTER TABLE t DETACH PARTITION u")
+	waits := func() bool {
+		return strings.Contains(fmt.Sprint(s.Progress(t, "c").Tables), "looks like a copy of public.t, whose column ssn is masked")
+	}
+	testrig.Eventually(t, "u to wait", waits)
+	s.Stop(t)
+	s.Start(t)
+	testrig.Eventually(t, "u to wait after a restart", waits)
+	s.put("column.mask.list", ".*[.]ssn")
+	s.topic("u").Await(t, 1)
+	s.wantNoSecret("u")
+}
+
+func TestAListedColumnThatReplacesItsNamesakeStopsTheTable(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.SQLite(t), plainJSON()...)
+	s.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, phone TEXT, phone_plain TEXT); INSERT INTO t VALUES (1, '', 'SECRET')")
+	s.put("mode", "bulk", "column.mask.list", "t.phone_plain")
+	s.topic("t").Await(t, 2)
+	s.exec("BEGIN; ALTER TABLE t DROP phone; ALTER TABLE t RENAME phone_plain TO phone; COMMIT")
+	contains(t, s.failure(), "may have been renamed to phone")
+	s.wantNoSecret("t")
+}
+
+func TestListsThatComeBackReplaceWhatWasSentWithoutThem(t *testing.T) {
+	t.Parallel()
+	e := engines()[3]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.people(e, 5)
+	shows := func(want bool) func() bool {
+		return func() bool {
+			latest := s.topic("t").Latest(t)
+			return len(latest) == 5 && strings.Contains(fmt.Sprint(latest), "ssn") == want
+		}
+	}
+	for _, list := range []string{"t.ssn", "", "t.ssn"} {
+		s.put("mode", "bulk", "bulk.emit", "changes", "message.key", "primary", "column.exclude.list", list)
+		testrig.Eventually(t, "the records under the list "+list, shows(list == ""))
+		s.AwaitPoll(t, "c")
+	}
+}
+
+func TestRowsWithoutACursorAreReplacedAfterAResetToo(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.Postgres(t), plainJSON()...)
+	s.exec("CREATE TABLE t (id int PRIMARY KEY, at timestamp, ssn text); INSERT INTO t VALUES (1, NULL, 'SECRET'), (2, %s, 'SECRET')", old(1))
+	s.put(sweeping()...)
+	s.topic("t").Await(t, 2)
+	s.Call(t, 204, "PUT", "/connectors/c/stop", nil)
+	s.AwaitTasks(t, "c", 0, "")
+	s.Call(t, 200, "DELETE", "/connectors/c/offsets", nil)
+	s.Call(t, 200, "PUT", "/connectors/c/config", s.connector.With("column.exclude.list", ".*ssn"))
+	s.Call(t, 202, "PUT", "/connectors/c/resume", nil)
+	testrig.Eventually(t, "both rows to be replaced", func() bool { return !strings.Contains(fmt.Sprint(s.topic("t").Latest(t)), secret) })
+}

@@ -48,6 +48,8 @@ type Book struct {
 	// New is set if the ledger had nothing of this table and topic, so that no earlier sweep counts. Blank is
 	// set if the topic then has no record to start from.
 	New, Blank bool
+	// Expires is set if the topic is to be compacted, and is known to have a policy that deletes.
+	Expires bool
 	// Seeded counts the records that were read from the topic, and Unreadable those that are no rows of the
 	// table as it is now.
 	Seeded, Unreadable int64

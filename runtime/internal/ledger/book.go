@@ -80,6 +80,7 @@ func (s *Store) Book(ctx context.Context, stream uint64, name string, out Sink, 
 	b.shelf = shelf{cache: s.cache, prefix: prefixOf(stream, topic, facts.ID, table.Shape)}
 	b.memos = shelf{cache: s.cache, prefix: memoPrefix(name)}
 	b.opened = outlet.Book{Index: b, Name: fmt.Sprintf("%s %x", s.topicID, b.prefix), TopicID: facts.ID}
+	b.opened.Expires = table.Compacts && strings.Contains(facts.Policy, "delete")
 	s.mu.Lock()
 	s.books[b] = true
 	stale := s.stale[stream]

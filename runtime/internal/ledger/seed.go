@@ -24,11 +24,9 @@ func (b *Book) seed(ctx context.Context, facts kafka.Facts, stale bool) error {
 	if closed := b.store.seal.Closed; !stale && !b.head.at.IsZero() && closed.After(since) {
 		since = closed
 	}
-	// Fingerprints that cover a column that is gone would make every row look changed.
-	narrower := slices.ContainsFunc(b.head.fields, func(f uint64) bool { return !slices.Contains(b.plan.Fields, f) })
-	// Version 1 could leave a masked field out of fingerprints, and so cannot tell plain text from the mask.
-	blind := b.head.proof.Filter == outlet.Unknown && !slices.Equal(b.head.fields, b.plan.Fields)
-	if narrower || blind || b.head.forgets && b.table.Deletes {
+	// Fingerprints that cover a column that is gone would make every row look changed. Those that leave out one
+	// which is back would hide the values that records still have of it.
+	if !slices.Equal(b.head.fields, b.plan.Fields) || b.head.forgets && b.table.Deletes {
 		since = time.Time{}
 	}
 	b.head.fields, b.head.forgets = b.plan.Fields, !b.table.Deletes

@@ -219,6 +219,12 @@ func (e *Emitter) Report(p *connector.Progress) {
 	e.stream.CountSkipped(e.LeftOut.Count())
 	p.LeftOut = append(p.LeftOut, e.LeftOut.describe(e.conn.Table)...)
 	p.Warnings = slices.Concat(p.Warnings, table.Omissions(e.buffer.record), e.masks.warnings, e.conn.Visibility.Warnings())
+	if e.Book != nil && e.Book.Expires {
+		p.Warnings = append(p.Warnings, "the topic's cleanup.policy deletes old records, and with them the rows that have not changed since; make it compact")
+	}
+	if s.Method.Keyless {
+		p.Warnings = append(p.Warnings, "the table has no key, so any change sends all of it, and its last pass lasts only as long as the topic's retention")
+	}
 	if e.stream.KeepsState() {
 		return
 	}

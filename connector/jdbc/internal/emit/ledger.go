@@ -58,6 +58,9 @@ func (e *Emitter) OpenBook(ctx context.Context, topics []string) error {
 		return Fatal{errors.New("the column lists conceal more than they did, but a retraction has to repeat the values that were sent; " +
 			"undo that change, or send the deltas to a new topic and reset the offsets")}
 	}
+	if e.lists.widened && e.Poller != nil && !t.PollsReachAll() {
+		e.Owe(true) // Sweeps have sent rows that no reload comes to.
+	}
 	e.Book = &Book{Book: opened, Proof: opened.Notes.Proof, Resumed: resumed}
 	if err := e.masks.recall(remembered.KeptOut, e.buffer); err != nil {
 		return Fatal{err}

@@ -88,7 +88,14 @@ func checkRenamings(t *table.Table, was, now listed) error {
 		if rule.Treatment == "" {
 			continue // The user has let it through.
 		}
-		exposed := slices.DeleteFunc(before.heirs(name, after, false), func(heir string) bool { return now.Treatments[heir] != "" })
+		heirs := before.heirs(name, after, false)
+		// Taking a neighbour's name looks just like being dropped, and is likely only if the two were named alike.
+		for _, neighbour := range before.heirs(name, after, true) {
+			if alike := strings.Contains(name, neighbour) || strings.Contains(neighbour, name); alike && !slices.Contains(heirs, neighbour) {
+				heirs = append(heirs, neighbour)
+			}
+		}
+		exposed := slices.DeleteFunc(heirs, func(heir string) bool { return now.Treatments[heir] != "" })
 		token := outlet.TokenOf(fmt.Sprint(t.Name, name, exposed))
 		if len(exposed) > 0 && !slices.Contains(t.Settings.AcceptedChanges, token) {
 			return fmt.Errorf("column %s, which is %s, may have been renamed to %s, which would be sent as it is; "+

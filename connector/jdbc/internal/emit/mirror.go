@@ -18,7 +18,8 @@ type Mirrored struct {
 	Method settings.Method `json:"method"`
 	// MarkerTopic is kept for when the table is gone, and with it the columns that the transforms would need.
 	MarkerTopic string `json:"marker_topic"`
-	// Dropped is set once that has been announced.
+	// Leaving is set before that is announced, and Dropped afterwards.
+	Leaving bool `json:"leaving,omitempty"`
 	Dropped bool `json:"dropped,omitempty"`
 }
 
@@ -33,6 +34,9 @@ func Recall(stored []byte) (m Mirrored, err error) {
 
 // Stands reports whether consumers have been sent a table that they have not been told is gone.
 func (m Mirrored) Stands() bool { return m.Method.Mode != "" && !m.Dropped }
+
+// MayBeGone reports whether they may have been told so.
+func (m Mirrored) MayBeGone() bool { return m.Leaving || m.Dropped }
 
 // lifeMarker tells that a table has been dropped, or has been created again.
 type lifeMarker struct {
@@ -60,8 +64,8 @@ func (e *Emitter) Remember(was Mirrored) (anew bool) {
 		delete(e.State.parts, PartIDs)
 	}
 	// Consumers may have thrown a dropped table's rows away, and those of passes have no keys.
-	cannotBuildOnTopic := was.Dropped || was.Method.Keyless && anew
-	reloads := anew && now.Method.Mode != settings.Bulk
+	cannotBuildOnTopic := was.MayBeGone() || was.Method.Keyless && anew
+	reloads := anew && e.conn.Table.PollsReachAll()
 	if cannotBuildOnTopic && !reloads {
 		e.Owe(true)
 	}
@@ -82,14 +86,21 @@ func AnnounceDrop(ctx context.Context, stream outlet.Stream, table string, store
 	if err != nil || !m.Stands() {
 		return err
 	}
+	// After a crash behind the marker, a table that is back must be announced as such.
+	m.Leaving = true
+	if err := m.store(ctx, stream, stored); err != nil {
+		return err
+	}
 	m.Dropped = true
-	marker, _ := json.Marshal(newLifeMarker("dropped", table)) // Both are plain data.
-	part, _ := json.Marshal(m)
+	marker, _ := json.Marshal(newLifeMarker("dropped", table)) // It is plain data.
+	return m.store(ctx, stream, stored, outlet.Marker{Topic: m.MarkerTopic, Key: []byte(table), Value: marker})
+}
+
+// store sends some markers, and a checkpoint with m in it, and waits for both.
+func (m Mirrored) store(ctx context.Context, stream outlet.Stream, stored connector.Checkpoint, markers ...outlet.Marker) error {
+	part, _ := json.Marshal(m) // It is plain data.
 	state := wire.AppendBytes(append(slices.Clip(stored.State), partMirror), part)
-	receipt, err := stream.Deliver(ctx, outlet.Delivery{
-		Markers:    []outlet.Marker{{Topic: m.MarkerTopic, Key: []byte(table), Value: marker}},
-		Checkpoint: &connector.Checkpoint{Offset: stored.Offset, State: state, Replace: true},
-	})
+	receipt, err := stream.Deliver(ctx, outlet.Delivery{Markers: markers, Checkpoint: &connector.Checkpoint{Offset: stored.Offset, State: state, Replace: true}})
 	if err != nil {
 		return err
 	}

@@ -119,8 +119,9 @@ func (s *State) keepWanted(c *settings.Connector) {
 		partColumns: c.Halts, partKeptOut: c.Transformed, PartSweep: c.Compares(),
 		partLists: c.Lists.Given(), partMirror: c.Auto, PartPass: c.Method.Keyless,
 	} {
-		if !wanted {
+		if !wanted && s.Has(tag) {
 			delete(s.parts, tag)
+			s.changed[tag] = true // The first checkpoint is a snapshot.
 		}
 	}
 }
@@ -133,6 +134,7 @@ func (s *State) Unsaved() bool { return len(s.changed) > 0 || s.tracker != nil &
 func (s *State) save(at *poll.Checkpoint) (data []byte, replace bool) {
 	if at.Replace && len(at.State)+len(s.parts) == 0 && s.tracker == nil {
 		s.size = 0
+		clear(s.changed)
 		return nil, true
 	}
 	frame := func(tag byte, payload []byte) { data = wire.AppendBytes(append(data, tag), payload) }

@@ -34,9 +34,12 @@ type Options struct {
 	Offset func(connector.Partition) json.RawMessage
 	// Topics returns those of all of the connector's tables, before any transform.
 	Topics func(context.Context, dialect.Conn) ([]string, error)
-	// CheckLists fails if a pattern of the column lists matches nothing, by a look that began after a given time.
-	CheckLists func(ctx context.Context, conn dialect.Conn, after time.Time) error
-	Joins      []Join
+	// CheckLists fails if the column lists may let through what they are meant to conceal, by a look at the
+	// connector's other tables that began after a given time.
+	CheckLists func(ctx context.Context, conn dialect.Conn, described *table.Table, after time.Time) error
+	// Listed reports whether a mirror's latest listing has the table.
+	Listed func() bool
+	Joins  []Join
 }
 
 // Feed reads one table.
@@ -85,7 +88,7 @@ func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error
 			return err
 		}
 	}
-	retries, pace := retries{pace: r.Settings.Pace}, pacer{reading: r, crew: f.crew}
+	retries, pace := retries{pace: r.Settings.Pace, awaitsTable: r.Settings.Auto}, pacer{reading: r, crew: f.crew}
 	for absence := (absence{}); ; {
 		began := pace.begin()
 		more, fresh, err := f.poll(ctx)

@@ -102,8 +102,8 @@ func (f *Feed) end(ctx context.Context, err error) error {
 	return nil
 }
 
-// dropGrace is how long a mirror's table must be missing before it counts as dropped, and not as being swapped.
-const dropGrace = 10 * time.Second
+// DropGrace is how long a mirror's table must be missing before it counts as dropped, and not as being swapped.
+const DropGrace = 10 * time.Second
 
 // absence follows how long a table has been missing.
 type absence struct{ since time.Time }
@@ -118,5 +118,6 @@ func (a *absence) isFinal(r *reading, missing bool) bool {
 		a.since = time.Now()
 	}
 	unknownDownstream := r.out == nil && !r.mirrored.Stands()
-	return unknownDownstream || time.Since(a.since) >= dropGrace
+	// MySQL says of a broken view too that it does not exist.
+	return !r.Listed() && (unknownDownstream || time.Since(a.since) >= DropGrace)
 }

@@ -121,7 +121,7 @@ func (r *reading) begin(ctx context.Context) error {
 		return err
 	}
 	if out.HasNewLists() {
-		if err := r.CheckLists(ctx, r.db, r.made); err != nil {
+		if err := r.CheckLists(ctx, r.db, r.conn.Table, r.made); err != nil {
 			return err
 		}
 	}
@@ -136,7 +136,7 @@ func (r *reading) begin(ctx context.Context) error {
 		}
 	}
 	r.out, r.suited, r.resume = out, true, connector.Checkpoint{}
-	if r.mirrored.Dropped {
+	if r.mirrored.MayBeGone() {
 		return out.AnnounceReturn(ctx)
 	}
 	return nil

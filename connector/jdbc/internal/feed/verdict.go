@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
@@ -39,6 +40,8 @@ type verdict struct {
 // retries decides which of a table's faults are tried again.
 type retries struct {
 	pace settings.Pace
+	// awaitsTable is set if a missing table is no attempt, since that will be announced as dropped.
+	awaitsTable bool
 	// faults counts the passing ones in a row, and counted those that query.retry.attempts limits.
 	faults, counted int
 }
@@ -51,7 +54,7 @@ func (r *retries) judge(err error, fresh bool) verdict {
 	}
 	err = query.MayPass(err)
 	// As in Java, whoever limits the attempts has every refused statement tried again, at the next poll.
-	limited := r.pace.Attempts > 0
+	limited := r.pace.Attempts > 0 && (!r.awaitsTable || !errors.Is(err, dialect.ErrNoTable))
 	refused := limited && query.IsRefusal(err)
 	if refused {
 		err = connector.Retriable(err)

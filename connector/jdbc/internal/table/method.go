@@ -124,17 +124,23 @@ func (c chooser) indexed(name string) bool {
 	return slices.ContainsFunc(c.Shape.Indexes, func(index []string) bool { return index[0] == name })
 }
 
-func (c chooser) best() settings.Method {
-	var maintained, named []string
+// updateTimes returns the timestamps that the database maintains, and the others that are named as if someone did.
+func (c chooser) updateTimes() (maintained, named []string) {
 	for _, column := range c.Declaration.Columns {
-		switch {
+		switch plain := strings.ToLower(strings.ReplaceAll(column.Name, "_", "")); {
 		case !c.canBeCursor(column.Name, isTimestamp):
 		case column.Maintained:
 			maintained = append(maintained, column.Name)
-		case IsUpdateName(column.Name) && c.indexed(column.Name):
+		case updateName.MatchString(plain):
 			named = append(named, column.Name)
 		}
 	}
+	return maintained, named
+}
+
+func (c chooser) best() settings.Method {
+	maintained, named := c.updateTimes()
+	named = slices.DeleteFunc(named, func(name string) bool { return !c.indexed(name) })
 	byTime := func(column, why string) settings.Method {
 		return settings.Method{Mode: settings.ByTime, Times: []string{column}, Why: why}
 	}
@@ -148,9 +154,4 @@ func (c chooser) best() settings.Method {
 		return settings.Method{Mode: settings.ByID, ID: id, Why: "the database numbers its rows, and no timestamp is known to follow updates"}
 	}
 	return settings.Method{Mode: settings.Bulk, Why: "it has no rising id, and no timestamp is known to follow updates"}
-}
-
-// IsUpdateName reports whether a column is named like one that records a row's last change.
-func IsUpdateName(name string) bool {
-	return updateName.MatchString(strings.ToLower(strings.ReplaceAll(name, "_", "")))
 }

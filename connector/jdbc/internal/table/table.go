@@ -137,6 +137,12 @@ func (t *Table) Nullable(c dialect.Column) bool {
 	return c.Optional && !c.Relaxed && !slices.Contains(t.Shape.PrimaryKey, c.Name)
 }
 
+// PollsReachAll reports whether polls from the beginning come to every row. Null and zero dates are no cursor.
+func (t *Table) PollsReachAll() bool {
+	required := func(name string) bool { return !t.Column(name).Optional }
+	return t.Settings.Mode == settings.ByID || slices.ContainsFunc(t.Cursor.Times, required)
+}
+
 // Naming returns the columns by which messages name a row.
 func (t *Table) Naming() []string {
 	switch {

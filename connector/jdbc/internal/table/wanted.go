@@ -31,16 +31,7 @@ func Unread(declaration dialect.Declaration, shape dialect.Shape) Found {
 // if they can already, or no index would help.
 func (f Found) WantedIndex() string {
 	c := chooser{Found: f}
-	var maintained, named []string
-	for _, column := range f.Declaration.Columns {
-		switch {
-		case !c.canBeCursor(column.Name, isTimestamp):
-		case column.Maintained:
-			maintained = append(maintained, column.Name)
-		case IsUpdateName(column.Name):
-			named = append(named, column.Name)
-		}
-	}
+	maintained, named := c.updateTimes()
 	candidates := maintained
 	if len(maintained) == 0 {
 		candidates = named
