@@ -208,18 +208,19 @@ func TestABrokenViewIsNotTakenForDropped(t *testing.T) {
 
 func TestTwoTablesThatHaveHadOneTopicInTurnAreNotBothRead(t *testing.T) {
 	t.Parallel()
-	s := quickSite(t, postgres(), `CREATE TABLE "a b" (id INT PRIMARY KEY); INSERT INTO "a b" VALUES (1); CREATE TABLE other (id INT PRIMARY KEY);`)
-	s.begin()
-	s.awaitRecords("a b", 1)
-	s.exec(`ALTER TABLE "a b" RENAME TO "a$b"`)
-	s.awaitShown("a b", "the end", isAbsent)
-	s.awaitShown("a$b", "a sweep", func(p progress.Table) bool { return p.Sweep != nil && p.Sweep.Completed > 1 })
+	s := quickSite(t, postgres(), "CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1); CREATE SCHEMA moved;")
+	s.db.Grant(t, "USAGE ON SCHEMA moved")
+	s.begin("topic.template", "{table}")
+	s.AwaitPoll(t, "c")
+	s.exec("ALTER TABLE t SET SCHEMA moved")
+	s.awaitShown("t", "the end", isAbsent)
+	testrig.Eventually(t, "the moved table to be read", func() bool { return s.troubles() == "" })
+	s.AwaitPoll(t, "c")
+
 	s.Stop(t)
-	s.exec(`CREATE TABLE "a b" (id INT PRIMARY KEY); INSERT INTO "a b" VALUES (2)`)
+	s.exec("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (2)")
 	s.Start(t)
-	for _, table := range []string{"a b", "a$b"} {
-		contains(t, s.awaitShown(table, "an error", hasError).Error, "would share one topic")
-	}
+	testrig.Eventually(t, "both to be refused", func() bool { return strings.Count(s.troubles(), "would share one topic") == 2 })
 }
 
 func TestAColumnThatIsDroppedAndAddedAgainLosesItsValues(t *testing.T) {

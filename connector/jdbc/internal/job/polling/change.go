@@ -76,5 +76,7 @@ func (c change) reused(wanted func(id int64) bool) bool {
 		return (now.rewritten || before.rewritten) && (now.Low.ID < before.Low.ID || differs(before.Low, now.Low) || c.fell())
 	}
 	// Without one, both ends must have changed at once, of a table that still has its very first row.
-	return now.Low.ID <= 1 && before.top.ID-before.Low.ID > 1 && differs(before.Low, now.Low) && differs(before.top, c.again)
+	span := before.top.ID - before.Low.ID
+	halved := c.fell() && c.again.ID < before.Low.ID+span/2
+	return now.Low.ID <= 1 && span > 1 && differs(before.Low, now.Low) && (differs(before.top, c.again) || halved)
 }

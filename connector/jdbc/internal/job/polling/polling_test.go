@@ -65,6 +65,20 @@ func TestIDsThatStartAgainAreReportedAcrossARestart(t *testing.T) {
 	expectLeftOut(t, b, job, "ids have started again")
 }
 
+func TestIDsOfTheApplicationThatStartAgainAreToldFromDeletes(t *testing.T) {
+	b := eager(t, `CREATE TABLE t (k TEXT NOT NULL PRIMARY KEY, id INTEGER NOT NULL UNIQUE, n INTEGER);
+		INSERT INTO t VALUES ('a', 1, 0), ('b', 2, 0), ('c', 10, 0), ('d', 30, 0)`, "mode", "incrementing")
+	job := start(b)
+	b.Finish(job)
+	b.Exec("DELETE FROM t WHERE id = 30; UPDATE t SET n = 1")
+	b.Expect(job)
+	expectLeftOut(t, b, job, "")
+
+	b.Exec("DELETE FROM t; INSERT INTO t VALUES ('x', 1, 0), ('y', 2, 0)")
+	b.Expect(job)
+	expectLeftOut(t, b, job, "ids have started again")
+}
+
 func TestARowThatLeavesABlindSpotBehindTheCursorIsFollowed(t *testing.T) {
 	b := eager(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, at TIMESTAMP); CREATE INDEX by_time ON t (at);
 		INSERT INTO t VALUES (1, '2020-01-02 00:00:00'), (2, NULL)`,

@@ -120,10 +120,13 @@ func (s sampler) endRow(ctx context.Context, through int64, which end) (found en
 	t := s.conn.Table
 	statement := t.Where(t.Cursor.CompareID(dialect.AtMost, through))
 	statement.OrderBy, statement.Descending, statement.Limit = t.Cursor.Order(), which == highest, 1
-	// A view may have a column such as NOW(), and rows that share an id come in no order.
-	printed := t.Key.Unique && slices.Equal(t.Key.Names, []string{t.Cursor.ID})
-	if !printed {
+	// A view may have a column such as NOW(). A row whose key is not its id is known by that key.
+	printed := t.Key.Unique
+	switch {
+	case !printed:
 		statement.Columns = t.Cursor.Order()
+	case !slices.Equal(t.Key.Names, []string{t.Cursor.ID}):
+		statement.Columns = slices.Compact(slices.Sorted(slices.Values(append(t.Key.Quoted(), t.Cursor.Order()...))))
 	}
 	found.ID = poll.Lowest
 	err = s.conn.Read(ctx, query.Read{Select: statement, Short: t.Paged}, func(row *query.Row) error {
