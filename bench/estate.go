@@ -1,9 +1,12 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -147,10 +150,31 @@ func postgresEstate(ctx context.Context, tables []mirrored, visit func(estate) e
 	if err := execute(ctx, db.Admin, "VACUUM ANALYZE", "CHECKPOINT"); err != nil {
 		return err
 	}
-	// It is asked from another database, so only the connector's sessions add to it.
-	const account = "SELECT (active_time * 1e6)::bigint FROM pg_stat_database WHERE datname = $1"
-	return visit(estate{db, "PostgreSQL", "public", func(ctx context.Context) (busy time.Duration, err error) {
-		err = server.Admin.QueryRowContext(ctx, account, db.Name).Scan(&busy)
-		return busy, err
-	}})
+	if err := execute(ctx, db.Admin, "ALTER ROLE "+db.User+" SET log_duration = on"); err != nil {
+		return err
+	}
+	return visit(estate{db, "PostgreSQL", "public", func(context.Context) (time.Duration, error) { return loggedDurations(server.LogFile()) }})
+}
+
+// loggedDurations adds up the time of each parse, bind and execution in PostgreSQL's log. Its statistics would not
+// do: active_time counts only the last message of a pipeline, and pg_stat_statements leaves out parsing.
+func loggedDurations(path string) (sum time.Duration, err error) {
+	log, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer log.Close()
+	lines := bufio.NewScanner(log)
+	for lines.Scan() {
+		_, rest, found := strings.Cut(lines.Text(), "duration: ")
+		// The last line may be half written.
+		if millis, whole := strings.CutSuffix(rest, " ms"); found && whole {
+			took, err := time.ParseDuration(millis + "ms")
+			if err != nil {
+				return 0, err
+			}
+			sum += took
+		}
+	}
+	return sum, lines.Err()
 }

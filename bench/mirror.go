@@ -156,9 +156,10 @@ func (m *mirrorRun) phase(ctx context.Context, t table, name string, every time.
 }
 
 func (m *mirrorRun) takeMark(ctx context.Context) (mark, error) {
+	at := time.Now()
 	used, errUsage := m.worker.usage()
 	busy, errBusy := m.busy(ctx)
-	return mark{time.Now(), used, busy}, errors.Join(errUsage, errBusy)
+	return mark{at, used, busy}, errors.Join(errUsage, errBusy)
 }
 
 // progress returns that of each table. One that has failed, or is read by another method than it should be, is an error.

@@ -191,6 +191,9 @@ func (p *process) end(signal syscall.Signal) error {
 	}
 }
 
+// LogFile returns the path of the file that the server's output goes to.
+func (p *process) LogFile() string { return p.path("log") }
+
 func (p *process) logTail() string {
 	log, err := os.ReadFile(p.path("log"))
 	if err != nil {
