@@ -52,6 +52,8 @@ func TestTablesComeAndGoWithoutDisturbingTheOthers(t *testing.T) {
 			t.Errorf("the steady table counts %d sweeps, and had %d before", steady.Sweep.Completed, sweeps)
 		}
 		equal(t, "starts of the task", s.taskStarts(), 1)
+		equal(t, "logged advice about open transactions", strings.Count(s.Log(), "To show how long")+strings.Count(s.Log(), "To show InnoDB's"), 1)
+		equal(t, "advice to reset the offsets", strings.Contains(s.Log(), "reset the connector's offsets"), false)
 	}, mysql(), postgres())
 }
 

@@ -21,6 +21,8 @@ const turnsAtOnce = 4
 type Crew struct {
 	turns  *semaphore.Weighted
 	unsent unsent
+	// advised holds the advice about the server that the log has had, which is the same for every table.
+	advised sync.Map
 	// polls and sweeps bound those of a mirror. loaded is the time of the last step of a load.
 	polls, sweeps budget
 	loaded        atomic.Pointer[time.Time]
@@ -44,6 +46,11 @@ const loadLull = time.Second
 func (c *Crew) isLoading(now time.Time) bool {
 	loaded := c.loaded.Load()
 	return loaded != nil && now.Sub(*loaded) < loadLull
+}
+
+func (c *Crew) isFirstToAdvise(advice string) bool {
+	_, known := c.advised.LoadOrStore(advice, true)
+	return !known
 }
 
 // enter waits for a table's turn to read.

@@ -85,8 +85,12 @@ func (r *reporter) describe(p *connector.Progress) {
 func (r *reporter) logOnce(warnings []string) {
 	for _, w := range warnings {
 		kind := string(slices.DeleteFunc([]byte(w), func(c byte) bool { return '0' <= c && c <= '9' }))
-		if !r.logged[kind] {
-			r.logged[kind] = true
+		if r.logged[kind] {
+			continue
+		}
+		r.logged[kind] = true
+		ofServer := slices.Contains(r.reading.conn.Clock.Sight.Advice, w)
+		if !ofServer || r.reading.Crew.isFirstToAdvise(w) {
 			r.reading.Log.Warn(w)
 		}
 	}

@@ -104,7 +104,8 @@ func (c *Conn) Survey(ctx context.Context, cursor int64) (highest int64, warning
 	if highest, err = c.Highest(ctx, span); err != nil {
 		return 0, nil, err
 	}
-	if startWasGiven := s.Cursor.Initial.Millis != nil; cursor > highest && !startWasGiven {
+	startWasGiven := s.Cursor.Initial.Millis != nil
+	if cursor > highest && !startWasGiven && !s.LeavesToSweeps() {
 		warnings = append(warnings, fmt.Sprintf("the stored offset, %s, is beyond the table's highest value, so rows up to it will not be sent; "+
 			"if the table was recreated or restored, or the query changed, reset the connector's offsets", show(cursor)))
 	}

@@ -52,6 +52,9 @@ func (p *parser) auto() {
 	c.Repair.PollShare = c.Repair.SweepShare
 }
 
+// LeavesToSweeps reports whether what a table's polls miss is no news to the user, who did not choose its cursor.
+func (c *Connector) LeavesToSweeps() bool { return c.Auto && c.Repair.Sweeps }
+
 // Method is how a mirror reads one table. It is stored.
 type Method struct {
 	// Mode is Bulk for a table that has no cursor. That is left to sweeps or, if it is Keyless, sent whole.

@@ -11,7 +11,10 @@ import (
 
 func (j *job) Report(p *connector.Progress) {
 	s, lookback := j.out.Poller.Status(), j.conn.Table.Settings.Late.Lookback
-	p.Warnings = slices.Concat(p.Warnings, j.zoneAdvice, j.survey.oddities, windowWarnings(s, lookback))
+	p.Warnings = slices.Concat(p.Warnings, j.zoneAdvice, j.survey.oddities)
+	if !j.conn.Table.Settings.LeavesToSweeps() {
+		p.Warnings = append(p.Warnings, windowWarnings(s, lookback)...)
+	}
 	p.LeftOut = slices.Concat(p.LeftOut, j.search.found, j.ids.leftOut(j.sweeps != nil))
 	switch {
 	case lookback == 0 || s.Tidemark >= s.Cursor.Major:
