@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
@@ -41,26 +42,63 @@ func (c catalog) originals(ctx context.Context, conn dialect.Conn) (originals []
 	return originals, nil
 }
 
-// checkCopy fails if a table has most of an original's columns, and would send one that is concealed there.
-func checkCopy(t *table.Table, originals []original) error {
+// exposure is a table's columns that are concealed in an original which it looks like a copy of.
+type exposure struct {
+	table   string
+	of      original
+	columns []string
+}
+
+func (e exposure) String() string {
+	return fmt.Sprintf("%s looks like a copy of %s, whose column %s is %s", e.table, e.of.name, e.columns[0], e.of.plan.Treatments[e.columns[0]])
+}
+
+func (e exposure) token() string { return outlet.TokenOf(fmt.Sprint(e.table, e.columns)) }
+
+// findExposure returns the first that the user has not accepted. A copy has most of its original's columns, or no others.
+func findExposure(t *table.Table, originals []original) (exposure, bool) {
 	names := map[string]bool{}
 	for _, c := range t.Declaration.Columns {
 		names[c.Name] = true
 	}
 	for _, o := range originals {
-		lacking := slices.DeleteFunc(slices.Clone(o.columns), func(c dialect.Declared) bool { return names[c.Name] })
-		if 2*len(lacking) >= len(o.columns) {
+		shared := slices.DeleteFunc(slices.Clone(o.columns), func(c dialect.Declared) bool { return !names[c.Name] })
+		if 2*len(shared) <= len(o.columns) && len(shared) < len(names) {
 			continue
 		}
-		exposed := slices.DeleteFunc(slices.Sorted(maps.Keys(o.plan.Treatments)), func(name string) bool {
+		e := exposure{table: t.Name, of: o}
+		e.columns = slices.DeleteFunc(slices.Sorted(maps.Keys(o.plan.Treatments)), func(name string) bool {
 			return !names[name] || t.Concealed.Treatments[name] != ""
 		})
-		token := outlet.TokenOf(fmt.Sprint(t.Name, exposed))
-		if len(exposed) > 0 && !slices.Contains(t.Settings.AcceptedChanges, token) {
-			return connector.Retriable(fmt.Errorf("the table is new and looks like a copy of %s, whose column %s is %s, so it is not read for now; "+
-				"make the column lists cover it, leave it out with table.exclude.list or, if its values may be sent, add %s to schema.change.accept",
-				o.name, exposed[0], o.plan.Treatments[exposed[0]], token))
+		if len(e.columns) > 0 && !slices.Contains(t.Settings.AcceptedChanges, e.token()) {
+			return e, true
 		}
 	}
+	return exposure{}, false
+}
+
+const copyRemedy = "make the column lists cover it, leave it out with table.exclude.list or, if its values may be sent, add %s to schema.change.accept"
+
+// checkCopy fails if a table that has come lately has an exposure.
+func checkCopy(t *table.Table, originals []original) error {
+	if e, found := findExposure(t, originals); found {
+		return connector.Retriable(fmt.Errorf("the new table %s, so it is not read for now; "+copyRemedy, e, e.token()))
+	}
 	return nil
+}
+
+// warnOfCopies has a warning for each of some tables that has an exposure, such as a view or an heir of another.
+func warnOfCopies(tables []*table.Table) (warnings config.Problems) {
+	var originals []original
+	for _, t := range tables {
+		if len(t.Concealed.Treatments) > 0 {
+			originals = append(originals, original{t.Name, t.Declaration.Columns, t.Concealed})
+		}
+	}
+	for _, t := range tables {
+		if e, found := findExposure(t, originals); found {
+			warnings.Warnf("", "%s; "+copyRemedy, e, e.token())
+		}
+	}
+	return warnings
 }

@@ -38,6 +38,8 @@ type inspection struct {
 	watcher  *pool.Watcher
 	conn     dialect.Conn
 	problems config.Problems
+	// described holds the tables that have been checked, if there are column lists.
+	described []*table.Table
 }
 
 // inspect checks settings against their database, and calls visit for each table that they suit.
@@ -82,7 +84,7 @@ func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(
 			in.problems = append(in.problems, p)
 		}
 	}
-	return in.problems
+	return append(in.problems, warnOfCopies(in.described)...)
 }
 
 func (in *inspection) connect(ctx context.Context) bool {
@@ -163,6 +165,9 @@ func (in *inspection) check(ctx context.Context, target table.Target, visit func
 		in.problems.Warnf(in.Tables.Setting, "%s", warning)
 	}
 	t := c.Table
+	if in.Lists.Given() {
+		in.described = append(in.described, t)
+	}
 	for _, c := range t.Columns {
 		if c.Kind == dialect.Date && strings.Contains(c.TypeName, "TIME") {
 			in.problems.Warnf("types", "column %s of %s is %s, which Java sends as a date without its time of day; types=complete keeps the time", c.Name, t.Name, c.TypeName)

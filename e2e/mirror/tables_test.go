@@ -236,3 +236,27 @@ func TestAColumnThatIsDroppedAndAddedAgainLosesItsValues(t *testing.T) {
 	s.awaitRecords("t", 3)
 	s.settle()
 }
+
+func TestAConnectorThatBecomesAMirrorSendsItsRowsAgainWithKeys(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), "CREATE TABLE t (id serial PRIMARY KEY, v INT); INSERT INTO t (v) VALUES (1), (2), (3);")
+	s.begin("mode", "incrementing", "reconcile.interval.ms", "", "topic.template", "{schema}.{table}", "schema.nullability", "optional")
+	s.awaitRecords("t", 3)
+	s.AwaitPoll(t, "c")
+	s.put("mode", "auto", "reconcile.interval.ms", "500")
+	s.awaitSweeps("t")
+	var keyed []bool
+	for _, r := range s.records("t") {
+		keyed = append(keyed, r.Key != nil)
+	}
+	equal(t, "records with a key", keyed, []bool{false, false, false, true, true, true})
+}
+
+func TestAnInvisibleColumnIsReported(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, mysql(), "CREATE TABLE t (id INT PRIMARY KEY, unseen INT INVISIBLE);")
+	s.begin()
+	s.awaitShown("t", "a warning", func(p progress.Table) bool {
+		return strings.Contains(fmt.Sprint(p.Warnings), "column unseen is INVISIBLE")
+	})
+}

@@ -45,8 +45,8 @@ func listing(more ...string) []string {
 	return append([]string{"column.exclude.list", ".*t.ssn", "column.mask.list", ".*t.phone", "column.hash.list", ".*t.email", "column.hash.salt", salt}, more...)
 }
 
-// wantConcealed checks the last record of each of a topic's rows, once there are so many.
-func (s *site) wantConcealed(topic string, count int) {
+// wantConcealed checks the last record of each of a topic's five rows.
+func (s *site) wantConcealed(topic string) {
 	s.t.Helper()
 	var latest map[float64]map[string]any
 	testrig.Eventually(s.t, "the rows, concealed", func() bool {
@@ -56,7 +56,7 @@ func (s *site) wantConcealed(topic string, count int) {
 				latest[id] = row
 			}
 		}
-		return len(latest) == count && !strings.Contains(fmt.Sprint(latest), secret)
+		return len(latest) == 5 && !strings.Contains(fmt.Sprint(latest), secret)
 	})
 	for id, row := range latest {
 		if _, has := row["ssn"]; has || row["phone"] != "" || row["email"] != hashOf(fmt.Sprint("SECRET-e", id)) {
@@ -114,7 +114,7 @@ func TestListedColumnsAreKeptOutInEveryMode(t *testing.T) {
 					pairs = append(pairs, "column.exclude.list", "query.ssn", "column.mask.list", "query.phone", "column.hash.list", "query.email")
 				}
 				s.put(pairs...)
-				s.wantConcealed(topic, 5)
+				s.wantConcealed(topic)
 				preview := harness.Run(t, "check", harness.WriteFile(t, "c.properties", s.connector.Properties()), "--worker", harness.WriteFile(t, "w.properties", s.Settings.Properties()))
 				if preview.Code != 0 || strings.Contains(preview.Stdout+preview.Stderr, secret) {
 					t.Errorf("check gives %+v", preview)
@@ -139,7 +139,7 @@ func TestAnExcludedColumnNeedsNoGrant(t *testing.T) {
 			}
 			s.db.Grant(t, "SELECT (id, at, phone, email, n) ON t")
 			s.put(listing(sweeping()...)...)
-			s.wantConcealed("t", 5)
+			s.wantConcealed("t")
 			s.exec("DELETE FROM t WHERE id = 1")
 			s.exec("UPDATE t SET n = 0 WHERE id = 2")
 			s.sweep()
@@ -195,7 +195,7 @@ func TestARenamedColumnStopsItsTable(t *testing.T) {
 		s := newSite(t, e.open(t), plainJSON()...)
 		s.people(e, 5)
 		s.put(listing()...)
-		s.wantConcealed("t", 5)
+		s.wantConcealed("t")
 
 		s.exec("ALTER TABLE t RENAME COLUMN ssn TO tax_id")
 		s.exec("UPDATE t SET at = %s WHERE id = 1", old(100))
@@ -223,7 +223,7 @@ func TestAColumnThatIsAddedBesideListsIsInTheNextRecord(t *testing.T) {
 		s := newSite(t, e.open(t), plainJSON()...)
 		s.people(e, 5)
 		s.put(listing("column.exclude.list", ".*ssn.*")...)
-		s.wantConcealed("t", 5)
+		s.wantConcealed("t")
 		s.exec("ALTER TABLE t ADD COLUMN city VARCHAR(10)")
 		s.exec("ALTER TABLE t ADD COLUMN ssn2 VARCHAR(10)")
 		s.exec("UPDATE t SET at = %s, city = 'Oslo', ssn2 = 'SECRET' WHERE id = 1", old(100))
@@ -256,7 +256,7 @@ func TestListsThatAreAddedLaterReplaceTheLatestRecordsOnce(t *testing.T) {
 				}
 			}
 			s.put(listing()...)
-			s.wantConcealed("t", 5)
+			s.wantConcealed("t")
 			s.table("the second resync", func(p progress.Table) bool { return len(p.Resyncs) == 2 && p.Resyncs[1].State == "DONE" })
 			sent := len(s.records())
 			s.put("poll.interval.ms", "120")
@@ -379,4 +379,15 @@ func TestRowsWithoutACursorAreReplacedAfterAResetToo(t *testing.T) {
 	s.Call(t, 200, "PUT", "/connectors/c/config", s.connector.With("column.exclude.list", ".*ssn"))
 	s.Call(t, 202, "PUT", "/connectors/c/resume", nil)
 	testrig.Eventually(t, "both rows to be replaced", func() bool { return !strings.Contains(fmt.Sprint(s.topic("t").Latest(t)), secret) })
+}
+
+func TestCheckWarnsOfTablesThatShowWhatAnotherConceals(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.Postgres(t), plainJSON()...)
+	s.exec(`CREATE TABLE t (id int PRIMARY KEY, ssn text, a int, b int, c int); CREATE TABLE heir (x int) INHERITS (t);
+		CREATE VIEW narrow AS SELECT id, ssn FROM t; CREATE TABLE unrelated (ssn text, y int)`)
+	mirror := s.connector.With("mode", "auto", "table.whitelist", "", "table.types", "TABLE,VIEW", "column.exclude.list", "public.t.ssn")
+	result := harness.Run(t, "check", harness.WriteFile(t, "c.properties", mirror.Properties()), "--worker", harness.WriteFile(t, "w.properties", s.Settings.Properties()))
+	equal(t, "the tables warned of", regexp.MustCompile(`\S+ looks like a copy of public.t`).FindAllString(result.Stdout, -1),
+		[]string{"public.heir looks like a copy of public.t", "public.narrow looks like a copy of public.t"})
 }

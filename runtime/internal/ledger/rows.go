@@ -103,7 +103,9 @@ func (b *Book) enter(ctx context.Context, rows outlet.Rows, row int, identity []
 	}
 	// A row with a former key goes out again, to follow that key's tombstone.
 	hasFormer := len(old.Former) > 0 && b.table.Deletes && !rows.Dropped && !rows.Routed
-	same := old.found && !old.Deleted && old.Fingerprint == now.Fingerprint && !hasFormer
+	// Compaction keeps no record that lacks a key.
+	gainsKey := b.table.Compacts && len(old.Key) == 0 && len(now.Key) > 0
+	same := old.found && !old.Deleted && old.Fingerprint == now.Fingerprint && !hasFormer && !gainsKey
 	switch rows.Reason {
 	case outlet.Polled:
 		send = !same || !old.Swept

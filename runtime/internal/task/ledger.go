@@ -44,6 +44,7 @@ func (l *ledgerLink) open(ctx context.Context) (_ *ledger.Store, err error) {
 		if l.store, err = ledger.Open(ctx, r.Connector, r.producer, r.Worker.CacheFolder(r.connector(), r.options.ID.Task), ids); err != nil {
 			return nil, err
 		}
+		r.topics.watch(ctx, r.LedgerTopic().Name) // A broker may not have known it just after it was made.
 	}
 	if err := l.store.Follow(ctx, ids); err != nil {
 		return nil, err

@@ -47,6 +47,8 @@ type Shape struct {
 type Declaration struct {
 	// Columns holds those of SELECT *, in their order.
 	Columns []Declared
+	// Invisible names the others.
+	Invisible []string
 	// Partial is set if the table may have more, which the catalog hides from this account.
 	Partial bool
 	// Partition is set if the table is a part of another.
@@ -62,7 +64,8 @@ type Declared struct {
 
 // Equal reports whether nothing has changed.
 func (d Declaration) Equal(other Declaration) bool {
-	return d.Partial == other.Partial && d.Partition == other.Partition && slices.Equal(d.Columns, other.Columns)
+	sameColumns := slices.Equal(d.Columns, other.Columns) && slices.Equal(d.Invisible, other.Invisible)
+	return sameColumns && d.Partial == other.Partial && d.Partition == other.Partition
 }
 
 // Name quotes an identifier, so that whatever it holds stays a name.

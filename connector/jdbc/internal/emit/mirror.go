@@ -63,10 +63,8 @@ func (e *Emitter) Remember(was Mirrored) (anew bool) {
 		e.State.poll = nil
 		delete(e.State.parts, PartIDs)
 	}
-	// Consumers may have thrown a dropped table's rows away, and those of passes have no keys.
-	cannotBuildOnTopic := was.MayBeGone() || was.Method.Keyless && anew
-	reloads := anew && e.conn.Table.PollsReachAll()
-	if cannotBuildOnTopic && !reloads {
+	// Consumers may have thrown a dropped table's rows away.
+	if reloads := anew && e.conn.Table.PollsReachAll(); was.MayBeGone() && !reloads {
 		e.Owe(true)
 	}
 	return anew

@@ -103,12 +103,12 @@ func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error
 			r.conn.Drift.Doubt() // What comes back under the name may be another table.
 		}
 		v := retries.judge(err, fresh)
-		switch {
-		case v.action == stop:
+		switch v.action {
+		case stop:
 			return v.fault
-		case v.action == giveUp:
+		case giveUp:
 			return givenUp{v.fault}
-		case v.action == pollAgain:
+		case pollAgain:
 			v.pause = pace.end(f.took, more && err == nil)
 		}
 		f.reporter.publish(began, more, v.fault)

@@ -67,6 +67,9 @@ func (t *Table) pollGuarantee(sight pool.Sight) string {
 // Advice returns what a user should know about how a table is read.
 func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []string) {
 	s, c := t.Settings, t.Cursor
+	for _, name := range t.Declaration.Invisible {
+		warnings = append(warnings, fmt.Sprintf("column %s is INVISIBLE, and so is neither sent nor used as a key; make it visible if it is wanted", name))
+	}
 	if t.Declaration.Partial && s.Lists.Given() {
 		warnings = append(warnings, "the account has rights on single columns, so one that is added is not seen or sent until it is granted too")
 	}

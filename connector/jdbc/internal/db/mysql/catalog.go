@@ -94,9 +94,12 @@ func (c *conn) Declaration(ctx context.Context, table dialect.Table) (d dialect.
 		return d, err
 	}
 	for _, column := range columns {
-		if extra := strings.ToLower(column["Extra"]); !strings.Contains(extra, "invisible") {
-			d.Columns = append(d.Columns, dialect.Declared{Name: column["Field"], Type: column["Type"], Maintained: strings.Contains(extra, "on update")})
+		extra := strings.ToLower(column["Extra"])
+		if strings.Contains(extra, "invisible") {
+			d.Invisible = append(d.Invisible, column["Field"])
+			continue
 		}
+		d.Columns = append(d.Columns, dialect.Declared{Name: column["Field"], Type: column["Type"], Maintained: strings.Contains(extra, "on update")})
 	}
 	// The server lists only the columns that the account has a right to. Only its grants tell that there may be others.
 	grants, err := c.fetchFirst(ctx, "SHOW GRANTS")
