@@ -132,8 +132,8 @@ func (t *task) feedOptions(target table.Target, stream outlet.Stream, known []ta
 func (t *task) showUnread(ctx context.Context, u unread, stream outlet.Stream) {
 	reason := u.reason(t.catalog.Tables.Setting)
 	t.Logger().Warn("cannot read; retrying", "table", u.Name, "error", reason)
-	stream.Report(connector.Progress{Fault: reason.Error(), Missing: u.isMissing()})
 	t.start(func() error {
+		stream.Report(connector.Progress{Fault: reason.Error(), Missing: u.isMissing()})
 		u.refuseResyncs(ctx, stream, reason)
 		return nil
 	})
