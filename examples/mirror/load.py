@@ -137,10 +137,9 @@ class Copy:
         self.db.execute("COMMIT")
 
     def put(self, table, message, pass_id):
-        key = self.decode(message.key(), SerializationContext(message.topic(), MessageField.KEY))
         row = self.decode(message.value(), SerializationContext(message.topic(), MessageField.VALUE))
-        # The key's values, not its bytes, which also hold the id of a schema.
-        key_text = key and json.dumps(list(key.values()), default=str)
+        # By its bytes: a wider key is another, perhaps in another partition, and the old one gets a tombstone.
+        key_text = message.key() and message.key().hex()
         table.put(self.db, key_text, pass_id and int(pass_id), row, message.timestamp()[1])
 
 
