@@ -119,7 +119,10 @@ func (s *site) updateTransform(groups []string) {
 	s.configure(s.settings.With("transforms.hide."+groups[0], s.shape.secret))
 }
 
-func (s *site) relaxCompatibility([]string) { s.setCompatibility("NONE") }
+func (s *site) relaxCompatibility([]string) {
+	s.setCompatibility("BACKWARD") // Apicurio refuses to relax a subject that has no rule, such as a new key's.
+	s.setCompatibility("NONE")
+}
 
 const raisedLimit = "3000000"
 
