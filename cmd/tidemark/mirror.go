@@ -56,7 +56,8 @@ func (f *mirrorFlags) survey(ctx context.Context, url string) (m mirror, err err
 	m.name, m.settings = draft.Name, append([]survey.Setting{{Key: "connector.class", Value: plugin.Class}}, draft.Settings...)
 	raw, secrets := map[string]string{}, map[string]string{}
 	for _, s := range m.settings {
-		if raw[s.Key] = s.Value; s.Secret != "" {
+		raw[s.Key] = s.Value
+		if s.Secret != "" {
 			secrets[s.Key] = s.Value
 		}
 	}

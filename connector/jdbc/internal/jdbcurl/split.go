@@ -28,7 +28,8 @@ func (u URL) Split(text string, keys config.Keys) (public string, private map[st
 	if len(kept) == len(u.properties) {
 		return public, private
 	}
-	if public, _, _ = strings.Cut(public, "?"); len(u.Hosts) > 0 {
+	public, _, _ = strings.Cut(public, "?")
+	if len(u.Hosts) > 0 {
 		public = u.location()
 	}
 	if len(kept) > 0 {

@@ -10,7 +10,8 @@ func (p *parser) columnLists() {
 		{Setting: "column.mask.list", Treatment: conceal.Masked},
 		{Setting: "column.hash.list", Treatment: conceal.Hashed},
 	} {
-		for _, list.Pattern = range p.patterns(list.Setting) {
+		for _, pattern := range p.patterns(list.Setting) {
+			list.Pattern = pattern
 			lists.Rules = append(lists.Rules, list)
 		}
 	}
