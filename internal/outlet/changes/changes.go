@@ -105,7 +105,7 @@ func New(shape Shape, sample connector.Batch) (*Builder, error) {
 	}
 	for _, f := range added {
 		if source.FieldIndex(f.Name) >= 0 {
-			return nil, fmt.Errorf("the format %s adds a field %s, and a column has that name; give it an alias in a query", shape.Format, f.Name)
+			return nil, fmt.Errorf("the format %s adds a field %s, and a column has that name; give it an alias in a view or query", shape.Format, f.Name)
 		}
 	}
 	schema.Fields = append(schema.Fields, added...)

@@ -37,7 +37,7 @@ func (b *Book) checkDistinct(ctx context.Context, rows outlet.Rows, row int, old
 	case twice && b.table.Unique && rows.Stamp%2 == 0 && was == now.Source:
 		// An even stamp is that of one statement.
 		return &connector.RowError{Row: row, Err: fmt.Errorf("another row has the same %s, though that was the primary key; if the key has changed, restart the task. "+
-			"If a child table repeats it, read each table through a query of its own", strings.Join(b.table.Key, ", "))}
+			"If a child table repeats it, read each table through a view or query of its own", strings.Join(b.table.Key, ", "))}
 	case twice && !b.table.Unique:
 		return &connector.RowError{Row: row, Err: b.repeatedKey()}
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // errNoKey is for a key that could be selected by when the table was described, but not in this row.
-var errNoKey = errors.New("a row's primary key holds a value that cannot be searched for, so the table cannot be read in steps; read it through a query")
+var errNoKey = errors.New("a row's primary key holds a value that cannot be searched for, so the table cannot be read in steps; read it through a view or query")
 
 // Bulk sends a whole table at each pass.
 type Bulk struct {

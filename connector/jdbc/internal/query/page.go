@@ -48,7 +48,7 @@ func (c *Conn) ReadPage(ctx context.Context, p Page, sink Sink, visit func(*Row)
 		count++
 		if count == p.Limit {
 			if last = row.Key(); last == "" {
-				return row.Fault(errors.New("its key cannot be searched for, so the table cannot be read in steps; read it through a query"))
+				return row.Fault(errors.New("its key cannot be searched for, so the table cannot be read in steps; read it through a view or query"))
 			}
 		}
 		if p.Hashed && !r.hashed {

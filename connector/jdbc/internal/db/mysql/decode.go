@@ -113,7 +113,7 @@ func (r *rows) decodeMoment(i int, year, month, day, micros int64) {
 		if timed {
 			text = appendClock(append(text, ' '), micros, r.readers[i].digits)
 		}
-		r.cells[i] = dialect.Invalidf("%s is not a date; correct the row, or read the column with CAST(... AS CHAR) in a query", text)
+		r.cells[i] = dialect.Invalidf("%s is not a date; correct the row, or read the column with CAST(... AS CHAR) in a view or query", text)
 	}
 }
 

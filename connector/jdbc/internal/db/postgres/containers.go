@@ -9,7 +9,7 @@ import (
 )
 
 func nested() dialect.Cell {
-	return dialect.Invalidf("the array has more than one dimension; cast the column to text in a query")
+	return dialect.Invalidf("the array has more than one dimension; cast the column to text in a view or query")
 }
 
 // array reads the items in order. Their subscripts, which may start anywhere, are not kept.

@@ -90,7 +90,7 @@ func (d *decoding) decode(r reader, b []byte) dialect.Cell {
 		return dialect.Cell{B: b}
 	case decodeNumeric:
 		if len(b) == 0 || b[len(b)-1] > '9' {
-			return dialect.Invalidf("%s is not a decimal; cast the column to text in a query, or to plain numeric with types=complete", b)
+			return dialect.Invalidf("%s is not a decimal; cast the column to text in a view or query, or to plain numeric with types=complete", b)
 		}
 		return dialect.Cell{B: b}
 	case decodeBits:
@@ -148,7 +148,7 @@ func (d *decoding) fixed(how decoder, n int64, size int) dialect.Cell {
 			return d.infinite(cell)
 		}
 		if n >= math.MaxInt64-epochDays*civil.Day {
-			return dialect.Invalidf("a time after the year 294246 does not fit int64; cast the column to text in a query")
+			return dialect.Invalidf("a time after the year 294246 does not fit int64; cast the column to text in a view or query")
 		}
 		cell.N += epochDays * civil.Day
 		return cell

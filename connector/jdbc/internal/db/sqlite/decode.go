@@ -39,7 +39,7 @@ func (r *rows) decode(column *dialect.Column, value driver.Value) dialect.Cell {
 		want = "an integer"
 	}
 	if !ok {
-		return dialect.Invalidf("%s is not %s; correct the row, or CAST the column in a query", show(value), want)
+		return dialect.Invalidf("%s is not %s; correct the row, or CAST the column in a view or query", show(value), want)
 	}
 	return cell
 }
@@ -71,7 +71,7 @@ func (r *rows) bytes(value driver.Value, asText bool) dialect.Cell {
 	case !asText || utf8.Valid(b):
 		return dialect.Cell{B: b}
 	case r.conn.db.complete:
-		return dialect.Invalidf("the text is not UTF-8; CAST the column to BLOB in a query")
+		return dialect.Invalidf("the text is not UTF-8; CAST the column to BLOB in a view or query")
 	}
 	return dialect.Cell{B: []byte(string(bytes.Runes(b)))} // As Java does, with U+FFFD for each bad byte.
 }

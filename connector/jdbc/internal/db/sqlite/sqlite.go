@@ -37,7 +37,7 @@ func keys() config.Keys {
 		{Name: "date_string_format", Type: config.String, Doc: "Must describe ISO 8601 text, all forms of which are read anyway.",
 			Check: func(pattern string) error {
 				if !isoPattern.MatchString(pattern) {
-					return errors.New("only SQLite's own formats are supported, such as yyyy-MM-dd HH:mm:ss.SSS; convert the column in a query")
+					return errors.New("only SQLite's own formats are supported, such as yyyy-MM-dd HH:mm:ss.SSS; convert the column in a view or query")
 				}
 				return nil
 			}},
