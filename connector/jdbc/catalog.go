@@ -36,6 +36,11 @@ func (c catalog) listTargets(ctx context.Context, conn dialect.Conn) ([]table.Ta
 	return c.targets(tables), err
 }
 
+// declare lists a target's columns, without describing it.
+func (c catalog) declare(ctx context.Context, conn dialect.Conn, t table.Target) (dialect.Declaration, error) {
+	return query.New(c.Connector, conn, nil).Declaration(ctx, t)
+}
+
 // topicName is the same for two tables that would share a topic.
 func (c catalog) topicName(t dialect.Table) string {
 	topic := table.TargetOf(c.Connector, t).Topic

@@ -40,6 +40,8 @@ type inspection struct {
 	problems config.Problems
 	// described holds the tables that have been checked, if there are column lists.
 	described []*table.Table
+	// cursors holds the columns that the tables would be polled by.
+	cursors []string
 }
 
 // inspect checks settings against their database, and calls visit for each table that they suit.
@@ -84,7 +86,20 @@ func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(
 			in.problems = append(in.problems, p)
 		}
 	}
+	if in.Auto && ctx.Err() == nil {
+		in.warnUnused("timestamp.column.name", in.Cursor.Time)
+		in.warnUnused("incrementing.column.name", in.Cursor.ID)
+	}
 	return append(in.problems, warnOfCopies(in.described)...)
+}
+
+// warnUnused reports the columns that are named for all of a mirror's tables, and are the cursor of none.
+func (in *inspection) warnUnused(key string, role settings.Columns) {
+	for _, name := range role.Names() {
+		if !slices.ContainsFunc(in.cursors, func(used string) bool { return strings.EqualFold(used, name) }) {
+			in.problems.Warnf(key, "%s suits no table, and so has no effect", name)
+		}
+	}
 }
 
 func (in *inspection) connect(ctx context.Context) bool {
@@ -135,7 +150,7 @@ func (in *inspection) matchLists(ctx context.Context, targets []table.Target) co
 		if in.conn == nil && !in.connect(ctx) {
 			return dialect.Declaration{}, errors.New("the column lists could not be checked")
 		}
-		declaration, err := query.New(in.Connector, in.conn, nil).Declaration(ctx, t)
+		declaration, err := in.declare(ctx, in.conn, t)
 		if err != nil {
 			in.disconnect()
 		}
@@ -165,6 +180,7 @@ func (in *inspection) check(ctx context.Context, target table.Target, visit func
 		in.problems.Warnf(in.Tables.Setting, "%s", warning)
 	}
 	t := c.Table
+	in.cursors = append(append(in.cursors, t.Cursor.ID), t.Cursor.Times...)
 	if in.Lists.Given() {
 		in.described = append(in.described, t)
 	}

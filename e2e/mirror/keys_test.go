@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"bytes"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -66,4 +68,46 @@ func TestHeadersNameTheTableAndTheJob(t *testing.T) {
 			equal(t, "headers", strings.Join(headers, ", "), "public.a poll, public.a poll, public.a sweep, public.a sweep")
 		})
 	}
+}
+
+func TestATableKeepsItsKeyWhileAnIndexMakesItOne(t *testing.T) {
+	on(t, func(t *testing.T, e engine) {
+		s := quickSite(t, e, `CREATE TABLE t (a INT NOT NULL, b INT NOT NULL, c INT NOT NULL); INSERT INTO t VALUES (1, 1, 1), (2, 2, 2), (3, 3, 3);
+			CREATE UNIQUE INDEX by_a ON t (a); CREATE UNIQUE INDEX by_b ON t (b);`)
+		s.begin()
+		s.settle()
+		s.enforceBackward()
+		s.exec(`CREATE UNIQUE INDEX by_a_again ON t (a);
+			mysql: DROP INDEX by_a ON t;
+			postgres: DROP INDEX by_a;
+			DELETE FROM t WHERE a = 1;`)
+		s.settle()
+		s.exec("ALTER TABLE t ADD PRIMARY KEY (c); DELETE FROM t WHERE a = 2")
+		s.settle()
+		s.restart()
+		s.awaitSweeps("t")
+		s.settle()
+		equal(t, "rows and tombstones", len(s.records("t")), 5)
+	}, mysql(), postgres())
+}
+
+func TestMaskingTheKeyOfARunningTableNamesTheListThatWorks(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), "CREATE TABLE t (email TEXT PRIMARY KEY, v INT); INSERT INTO t VALUES ('in the clear', 1)")
+	s.begin()
+	s.settle()
+	s.put("column.mask.list", ".*email")
+	contains(t, s.awaitShown("t", "an error", hasError).Error, "column email of its key is masked", "column.hash.list")
+	s.put("column.mask.list", "", "column.hash.list", ".*email", "column.hash.salt", "a-salt-for-tests")
+	// Both a sweep and the resync may send the row under its new key.
+	await(t, "the hashed key to replace the other", func() string {
+		liveByClear := map[bool]bool{}
+		for _, r := range s.records("t") {
+			liveByClear[bytes.Contains(r.Key, []byte("in the clear"))] = r.Value != nil
+		}
+		if liveByClear[true] || !liveByClear[false] {
+			return fmt.Sprint("live, by whether the key is in the clear: ", liveByClear)
+		}
+		return ""
+	})
 }

@@ -151,6 +151,37 @@ func TestAChangeThatAvroCannotFollowStopsItsTableAlone(t *testing.T) {
 	s.settle()
 }
 
+func TestAnIntegerIsWidenedToADecimalWithoutAFraction(t *testing.T) {
+	on(t, func(t *testing.T, e engine) {
+		s := quickSite(t, e, "CREATE TABLE t (id INT PRIMARY KEY, v BIGINT); INSERT INTO t VALUES (1, 1)")
+		s.begin()
+		s.settle()
+		s.enforceBackward()
+		s.exec(`mysql: ALTER TABLE t MODIFY v DECIMAL(20, 0);
+			postgres: ALTER TABLE t ALTER v TYPE numeric(20, 0);
+			INSERT INTO t VALUES (2, 9223372036854775807);`)
+		s.settle()
+	}, mysql(), postgres())
+}
+
+func TestOneTableGetsANewTopicThroughARouter(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), `CREATE TABLE t (id serial PRIMARY KEY, v INT); INSERT INTO t (v) VALUES (1), (2);
+		CREATE TABLE other (id INT PRIMARY KEY); INSERT INTO other VALUES (1);`)
+	s.begin()
+	s.settle()
+	s.enforceBackward()
+	s.exec("ALTER TABLE t ALTER v TYPE text")
+	s.awaitShown("t", "a failure", hasFailed)
+	s.put("transforms", "anew", "transforms.anew.type", "org.apache.kafka.connect.transforms.RegexRouter",
+		"transforms.anew.regex", ".*[.]t", "transforms.anew.replacement", "$0_2")
+	s.awaitRecords("t_2", 2)
+	s.awaitSweeps("t", "other")
+	equal(t, "troubles", s.troubles(), "")
+	equal(t, "records of the other table", len(s.records("other")), 1)
+	equal(t, "cleanup.policy", s.cleanupPolicy(s.topic("t_2")), "compact")
+}
+
 func TestNamesThatCollideAreRefused(t *testing.T) {
 	t.Parallel()
 	s := quickSite(t, postgres(), `CREATE TABLE "a b" (id INT PRIMARY KEY); INSERT INTO "a b" VALUES (1); CREATE TABLE "a.b" (id INT PRIMARY KEY);`)

@@ -89,7 +89,7 @@ func TestShapeGivesKeysAndUsableIndexes(t *testing.T) {
 		c := s.connect(dialect.Settings{})
 		for name, want := range map[string]dialect.Shape{
 			"numbered":  {PrimaryKey: []string{"id"}, Indexes: [][]string{{"at"}, {"at", "id"}, {"id"}}, AutoIncrement: "id"},
-			"pair":      {PrimaryKey: []string{"b", "a"}, Indexes: [][]string{{"b", "a"}, {"c"}}},
+			"pair":      {PrimaryKey: []string{"b", "a"}, OtherKeys: [][]string{{"c"}}, Indexes: [][]string{{"b", "a"}, {"c"}}},
 			"alternate": {PrimaryKey: []string{"b"}, Indexes: [][]string{{"a"}, {"b"}}},
 			"loose":     {Indexes: [][]string{{"a"}, {"b"}}},
 			"v":         {},

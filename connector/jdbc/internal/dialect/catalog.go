@@ -37,10 +37,29 @@ func (t Table) String() string {
 type Shape struct {
 	// PrimaryKey is the primary key or, without one, a unique index over NOT NULL columns.
 	PrimaryKey []string
+	// OtherKeys holds the further unique indexes over NOT NULL columns.
+	OtherKeys [][]string
 	// Indexes holds the plain leading columns of each ordered, complete index, the primary key's too.
 	Indexes [][]string
 	// AutoIncrement is the first column that the database numbers by itself, if any.
 	AutoIncrement string
+}
+
+// AddKey takes the columns of an index that tells rows apart. The primary key's must come first.
+func (s *Shape) AddKey(columns []string) {
+	if s.PrimaryKey == nil {
+		s.PrimaryKey = columns
+	} else {
+		s.OtherKeys = append(s.OtherKeys, columns)
+	}
+}
+
+// Key returns preferred if that is among the OtherKeys, and otherwise the PrimaryKey.
+func (s Shape) Key(preferred []string) []string {
+	if slices.ContainsFunc(s.OtherKeys, func(key []string) bool { return slices.Equal(key, preferred) }) {
+		return preferred
+	}
+	return s.PrimaryKey
 }
 
 // Declaration is what the catalog says of a table's columns. Reading it takes no right to their values.

@@ -108,4 +108,6 @@ type Syntax struct {
 	DollarQuotes bool
 	// BracketNames is set where [name] is a quoted name.
 	BracketNames bool
+	// Typeless is set where a column may hold times whatever its declared type.
+	Typeless bool
 }

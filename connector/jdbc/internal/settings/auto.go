@@ -74,6 +74,8 @@ type Sent struct {
 	Keyless bool `json:"keyless,omitempty"`
 	// Integers names the columns that have been sent as such.
 	Integers []string `json:"integers,omitempty"`
+	// Key is the primary key, or the unique index that stood for one.
+	Key []string `json:"key,omitempty"`
 }
 
 // Name says what the method is, in a few words. It is empty for the zero Method.
@@ -116,7 +118,7 @@ func (c *Connector) Under(m Method) *Connector {
 	if m.Keyless {
 		u.KeyByPrimary, u.MessageKey, u.Late.Key, u.SendsAll = false, nil, nil, true
 	}
-	u.Ledger = u.Repair.Sweeps || m.Mode == Bulk && !m.Keyless || c.sendsChanges()
+	u.Ledger = !m.Keyless || c.sendsChanges()
 	u.Deletes = c.Deletes && u.Ledger
 	return &u
 }

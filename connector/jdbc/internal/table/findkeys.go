@@ -11,7 +11,7 @@ import (
 // hasPrimaryKey reports whether the table has one, and all of its columns are read and can be told apart.
 // An invisible one is not among the columns.
 func (f Found) hasPrimaryKey() bool {
-	key := f.Shape.PrimaryKey
+	key := f.primary
 	unread := slices.ContainsFunc(key, func(name string) bool { return IndexOf(f.Read, name) < 0 })
 	return len(key) > 0 && !unread && len(f.Concealed.Treated(key, conceal.Masked)) == 0
 }
@@ -22,7 +22,7 @@ func (r roles) findKeys() (err error) {
 		return err
 	}
 	// A tombstone stands for all rows of its record's key, so the ledger must go by that.
-	isPrimary := slices.Equal(slices.Sorted(slices.Values(r.MessageKey)), slices.Sorted(slices.Values(r.Shape.PrimaryKey)))
+	isPrimary := slices.Equal(slices.Sorted(slices.Values(r.MessageKey)), slices.Sorted(slices.Values(r.primary)))
 	byMapping := mapped != nil && !isPrimary && (r.Settings.Deletes || !r.hasPrimaryKey())
 	unique := r.hasPrimaryKey() && !byMapping
 	names := r.keyNames(unique)
@@ -40,7 +40,7 @@ func (r roles) findKeys() (err error) {
 }
 
 func (r roles) findMessageKey(mapped []string) ([]string, error) {
-	s, primary := r.Settings, r.Shape.PrimaryKey
+	s, primary := r.Settings, r.primary
 	switch {
 	case mapped != nil:
 		return r.findFields("message.key.mapping", mapped...)
@@ -68,7 +68,7 @@ func (r roles) checkUnmasked(key []string) error {
 func (r roles) keyNames(unique bool) []string {
 	switch id := r.Cursor.ID; {
 	case unique:
-		return r.Shape.PrimaryKey
+		return r.primary
 	case len(r.Settings.Late.Key) > 0:
 		return r.Settings.Late.Key
 	case id != "":

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -18,9 +19,10 @@ var updateName = regexp.MustCompile(`^(.*(updated?|modified|modify|modification)
 // Choose picks the method of a mirror's table. One that was remembered stands while the table suits it, unless
 // the settings name another, since a new method reads the table from its beginning.
 func Choose(s *settings.Connector, target Target, found Found, remembered settings.Method) (settings.Method, error) {
+	found.primary = found.Shape.Key(remembered.Sent.Key)
 	c := chooser{s, target, found}
 	m, err := c.choose(remembered)
-	m.Sent = settings.Sent{Keyless: m.Keyless || remembered.Sent.Keyless, Integers: c.integers(remembered.Sent)}
+	m.Sent = settings.Sent{Keyless: m.Keyless || remembered.Sent.Keyless, Integers: c.integers(remembered.Sent), Key: found.primary}
 	return m, err
 }
 
@@ -29,9 +31,9 @@ func Choose(s *settings.Connector, target Target, found Found, remembered settin
 func (c chooser) integers(before settings.Sent) (names []string) {
 	const unsignedDigits = 20
 	for _, column := range c.Read {
-		isDecimal := column.Kind == dialect.Decimal
-		widened := column.Precision <= unsignedDigits && slices.Contains(before.Integers, column.Name)
-		if IsInteger(column) && column.Kind != dialect.Numeric && (!isDecimal || widened) {
+		isDecimal := column.Kind == dialect.Decimal || column.Kind == dialect.Numeric
+		widened := 0 < column.Precision && column.Precision <= unsignedDigits && slices.Contains(before.Integers, column.Name)
+		if IsInteger(column) && (!isDecimal || widened) {
 			names = append(names, column.Name)
 		}
 	}
@@ -41,8 +43,7 @@ func (c chooser) integers(before settings.Sent) (names []string) {
 func (c chooser) choose(remembered settings.Method) (settings.Method, error) {
 	if !c.hasKey() {
 		if remembered.Mode != "" && !remembered.Keyless {
-			return remembered, settings.Blame("message.key.mapping", unready("%s had a key and now has none that can be used, though its topic is compacted; "+
-				"give it a primary key, or name the columns that tell its rows apart here", c.target.Name))
+			return remembered, c.keyLoss()
 		}
 		return settings.Method{Mode: settings.Bulk, Keyless: true, Why: c.whyKeyless()}, nil
 	}
@@ -79,22 +80,38 @@ func (c chooser) hasKey() bool {
 	return c.hasPrimaryKey() || named || s.KeyMapping.Mapped(c.target.Listed) != nil
 }
 
-func (c chooser) whyKeyless() string {
-	if hidden := c.Concealed.Treated(c.Shape.PrimaryKey, conceal.Excluded, conceal.Masked); len(hidden) > 0 {
-		return fmt.Sprintf("column %s of its key is %s", hidden[0], c.Concealed.Treatments[hidden[0]])
+// concealedKey says what the column lists do to the primary key, if they spoil it.
+func (c chooser) concealedKey() string {
+	hidden := c.Concealed.Treated(c.primary, conceal.Excluded, conceal.Masked)
+	if len(hidden) == 0 {
+		return ""
 	}
-	return "it has no primary key, and no unique index on NOT NULL columns"
+	return fmt.Sprintf("column %s of its key is %s", hidden[0], c.Concealed.Treatments[hidden[0]])
 }
 
-// given returns the method that the settings ask for. A name for all tables counts for those that have it.
+func (c chooser) whyKeyless() string {
+	return cmp.Or(c.concealedKey(), "it has no primary key, and no unique index on NOT NULL columns")
+}
+
+// keyLoss is the error for a table that can no longer be sent to its compacted topic.
+func (c chooser) keyLoss() error {
+	if why := c.concealedKey(); why != "" {
+		return settings.Blame("column.hash.list", unready("%s has been sent with a key, and now %s; put that column here instead. "+
+			"The keys of its earlier records hold the values until the topic is deleted", c.target.Name, why))
+	}
+	return settings.Blame("message.key.mapping", unready("%s had a key and now has none that can be used, though its topic is compacted; "+
+		"give it a primary key, or name the columns that tell its rows apart here", c.target.Name))
+}
+
+// given returns the method that the settings ask for. A name for all tables counts for those that it suits.
 func (c chooser) given() (m settings.Method, ok bool) {
-	of := func(role settings.Columns) []string {
+	of := func(role settings.Columns, isOfType func(dialect.Column) bool) []string {
 		if mapped := role.Mapped(c.target.Listed); mapped != nil {
 			return mapped
 		}
-		return slices.DeleteFunc(slices.Clone(role.Names()), func(name string) bool { return c.spelled([]string{name}) == nil })
+		return slices.DeleteFunc(slices.Clone(role.Names()), func(name string) bool { return !c.canBeCursor(name, isOfType) })
 	}
-	times, ids := of(c.settings.Cursor.Time), of(c.settings.Cursor.ID)
+	times, ids := of(c.settings.Cursor.Time, c.mayHoldTimes), of(c.settings.Cursor.ID, IsInteger)
 	m.Why = "the settings name that cursor"
 	switch {
 	case len(times) > 0 && len(ids) > 0:
@@ -114,6 +131,10 @@ func (c chooser) suits(m settings.Method) bool {
 }
 
 func isTimestamp(c dialect.Column) bool { return c.Kind == dialect.Timestamp }
+
+func (c chooser) mayHoldTimes(column dialect.Column) bool {
+	return isTimestamp(column) || c.settings.Database.Syntax().Typeless
+}
 
 func (c chooser) canBeCursor(name string, isOfType func(dialect.Column) bool) bool {
 	column, found := findColumn(c.Read, name)

@@ -76,8 +76,8 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 		for n < len(parts) && parts[n]["Key_name"] == parts[0]["Key_name"] {
 			n++
 		}
-		if shape.PrimaryKey == nil {
-			shape.PrimaryKey = keyColumns(parts[:n], selected)
+		if key := keyColumns(parts[:n], selected); key != nil {
+			shape.AddKey(key)
 		}
 		if leading := orderedColumns(parts[:n]); len(leading) > 0 {
 			shape.Indexes = append(shape.Indexes, leading)

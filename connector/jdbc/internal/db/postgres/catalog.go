@@ -79,8 +79,8 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 			}
 			names, isKey = append(names, parts[0][2]), isKey && parts[0][3] == "t"
 		}
-		if shape.PrimaryKey == nil && isKey {
-			shape.PrimaryKey = names
+		if isKey {
+			shape.AddKey(names)
 		}
 		if leading > 0 {
 			shape.Indexes = append(shape.Indexes, slices.Clone(names[:leading]))

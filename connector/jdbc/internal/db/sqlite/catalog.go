@@ -93,8 +93,8 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 		return !slices.ContainsFunc(columns, func(c tableColumn) bool { return c.name == name && c.notNull })
 	}
 	for _, x := range indexes {
-		if shape.PrimaryKey == nil && (x.primary || (x.unique && !slices.ContainsFunc(x.columns, nullable))) {
-			shape.PrimaryKey = x.columns
+		if x.primary || x.unique && !slices.ContainsFunc(x.columns, nullable) {
+			shape.AddKey(x.columns)
 		}
 		if x.leading > 0 {
 			shape.Indexes = append(shape.Indexes, slices.Clone(x.columns[:x.leading]))

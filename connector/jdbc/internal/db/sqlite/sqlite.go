@@ -93,7 +93,9 @@ func (*database) Render(s dialect.Select) string { return s.WithLimit() }
 
 func (db *database) Address() string { return db.path }
 
-func (db *database) Syntax() dialect.Syntax { return dialect.Syntax{Quote: '"', BracketNames: true} }
+func (db *database) Syntax() dialect.Syntax {
+	return dialect.Syntax{Quote: '"', BracketNames: true, Typeless: true}
+}
 
 func (db *database) Literal(column dialect.Column, cell dialect.Cell) (string, bool) {
 	if cell.State == dialect.Null || cell.State == dialect.Invalid {
