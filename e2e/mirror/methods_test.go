@@ -102,3 +102,32 @@ func TestGivenKeysWinOverAMirrorsDefaults(t *testing.T) {
 	contains(t, s.copy.avro.Schema(t, records[0].Value), `{"name":"n","type":"int"}`)
 	equal(t, "cleanup.policy", s.cleanupPolicy(topic), "delete")
 }
+
+func TestACursorForAllTablesCountsWhereItSuits(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), `CREATE TABLE suits (id INT PRIMARY KEY, at timestamp); INSERT INTO suits VALUES (1, '2020-01-01');
+		CREATE TABLE other (id TEXT PRIMARY KEY, at INT); INSERT INTO other VALUES ('a', 1);`)
+	s.begin("incrementing.column.name", "id", "timestamp.column.name", "at")
+	s.settle()
+	equal(t, "methods", s.methods(), map[string]string{
+		"suits": "timestamp+incrementing on at and id, because the settings name that cursor", "other": chosenMethods(s.engine)["swept"]})
+
+	s.connector = s.connector.With("timestamp.column.name", "att")
+	contains(t, s.run("check").Stdout, "timestamp.column.name", "suits no table")
+}
+
+func TestTopicsAreCompactedWithoutSweepsToo(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), "CREATE TABLE t (id serial PRIMARY KEY); INSERT INTO t DEFAULT VALUES")
+	s.begin("reconcile.interval.ms", "0")
+	s.settle()
+	equal(t, "cleanup.policy", s.cleanupPolicy(s.topic("t")), "compact")
+}
+
+func TestATableThatIsHeldBackNamesItsWait(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), `CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1);
+		CREATE VIEW slow AS SELECT id FROM t, pg_sleep(0.1);`)
+	s.begin("table.types", "VIEW", "reconcile.max.load.percent", "1")
+	s.awaitShown("slow", "the wait", func(p progress.Table) bool { return strings.Contains(p.Waiting, "reconcile.max.load.percent") })
+}

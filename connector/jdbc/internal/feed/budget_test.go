@@ -124,7 +124,7 @@ func TestWhatAPollIsChargedTo(t *testing.T) {
 		}
 		p.charge(took, true, c.loading)
 		polls, sweeps := crew.polls.charged[lanes-1] == took, crew.sweeps.charged[lanes-1] == took
-		if waits := p.debt() > 0; polls != c.polls || sweeps != c.sweeps || waits != (c.polls || c.sweeps) {
+		if waits := p.tab.Wait() > 0; polls != c.polls || sweeps != c.sweeps || waits != (c.polls || c.sweeps) {
 			t.Errorf("%s: charged to polls %t and to sweeps %t, and waits %t", name, polls, sweeps, waits)
 		}
 	}

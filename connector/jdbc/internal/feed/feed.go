@@ -88,8 +88,10 @@ func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error
 			return err
 		}
 	}
-	retries, pace := retries{pace: r.Settings.Pace, awaitsTable: r.Settings.Auto}, pacer{reading: r, crew: f.crew}
-	for absence := (absence{}); ; {
+	retries := retries{pace: r.Settings.Pace, awaitsTable: r.Settings.Auto}
+	pace := pacer{reading: r, crew: f.crew}
+	var absence absence
+	for {
 		began := pace.begin()
 		more, fresh, err := f.poll(ctx)
 		if ctx.Err() != nil {
@@ -112,10 +114,12 @@ func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error
 			v.pause = pace.end(f.took, more && err == nil)
 		}
 		f.reporter.publish(began, more, v.fault)
-		for wait := max(v.pause, time.Nanosecond); wait > 0; wait = pace.debt() {
-			if err := f.rest(ctx, time.Now().Add(wait), more || err != nil); err != nil {
-				return err
-			}
+		backlog := more || err != nil
+		if err := f.rest(ctx, time.Now().Add(v.pause), backlog); err != nil {
+			return err
+		}
+		if err := f.awaitShare(ctx, &pace.tab, backlog); err != nil {
+			return err
 		}
 	}
 }

@@ -21,25 +21,45 @@ type outbound struct {
 	buffered func() int
 	unsent   *unsent
 
-	// mu guards last, the latest report. Waits are shown from other goroutines than the table's.
+	// mu guards the rest. Waits are shown from other goroutines than the table's.
 	mu   sync.Mutex
 	last connector.Progress
+	// waiting is the lease's wait, if it has one. held is when the table began to wait for its share, if it does.
+	waiting     string
+	since, held time.Time
 }
 
-// Report keeps the present wait, of which the table's own reports know nothing.
+// Report adds the present wait, of which the table's own reports know nothing.
 func (o *outbound) Report(p connector.Progress) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	p.Waiting, p.WaitingSince = o.last.Waiting, o.last.WaitingSince
 	o.last = p
-	o.Stream.Report(p)
+	o.show()
 }
 
 func (o *outbound) showWait(what string, since time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.last.Waiting, o.last.WaitingSince = what, since
-	o.Stream.Report(o.last)
+	o.waiting, o.since = what, since
+	o.show()
+}
+
+func (o *outbound) showHeld(since time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !since.Equal(o.held) {
+		o.held = since
+		o.show()
+	}
+}
+
+func (o *outbound) show() {
+	p := o.last
+	p.Waiting, p.WaitingSince = o.waiting, o.since
+	if o.waiting == "" && !o.held.IsZero() {
+		p.Waiting, p.WaitingSince = "its share of the database, which reconcile.max.load.percent sets", o.held
+	}
+	o.Stream.Report(p)
 }
 
 func (o *outbound) pause(what string) (resume func()) {

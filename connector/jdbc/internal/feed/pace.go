@@ -88,6 +88,3 @@ func (p *pacer) interval() time.Duration {
 	// Tables wake in groups, since waking an idle process costs about as much as an empty poll.
 	return max(now.Add(pause).Round(interval/20).Sub(now), time.Millisecond)
 }
-
-// debt returns how much longer to wait before asking again, or 0 if the next poll may begin.
-func (p *pacer) debt() time.Duration { return p.tab.Wait() }

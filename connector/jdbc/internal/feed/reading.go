@@ -102,7 +102,7 @@ func (r *reading) check(ctx context.Context) error {
 	if err := r.conn.Drift.CheckColumns(ctx); err != nil {
 		return err
 	}
-	if time.Since(r.conn.Visibility.LookedAt) >= r.Settings.Pace.Catalog {
+	if r.conn.Tempo.Since(r.conn.Visibility.LookedAt) >= r.Settings.Pace.Catalog {
 		if err := r.out.LookAtVisibility(ctx); err != nil {
 			return err
 		}

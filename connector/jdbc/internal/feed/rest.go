@@ -26,6 +26,24 @@ func (f *Feed) rest(ctx context.Context, until time.Time, backlog bool) error {
 	return nil
 }
 
+// awaitShare rests until a poll's debt is paid. That is shown as a wait once a poll has been left out over it.
+func (f *Feed) awaitShare(ctx context.Context, tab *Tab, backlog bool) error {
+	began, patience := time.Now(), max(f.reading.settings().Pace.Poll, slowWait)
+	defer f.stream.showHeld(time.Time{})
+	for wait := tab.Wait(); wait > 0; wait = tab.Wait() {
+		if left := patience - time.Since(began); left > 0 {
+			wait = min(wait, left)
+		} else {
+			f.stream.showHeld(began)
+		}
+		if err := f.rest(ctx, time.Now().Add(wait), backlog); err != nil {
+			return err
+		}
+		f.reading.conn.Tempo.Hold(wait)
+	}
+	return nil
+}
+
 // awaitRequest takes a request that is waiting even if there is no time to wait for one.
 func awaitRequest(ctx context.Context, requests <-chan outlet.Request, until time.Time) (_ outlet.Request, ok bool) {
 	select {

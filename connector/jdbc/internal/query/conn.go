@@ -23,6 +23,7 @@ type Conn struct {
 	Drift      Drift
 	Visibility Visibility
 	IDs        IDs
+	Tempo      Tempo
 	// Unnameable holds the columns that the transforms keep out, whose values must not name a row in a message.
 	Unnameable []string
 

@@ -34,7 +34,7 @@ func (c *Conn) Describe(ctx context.Context, target table.Target, remembered set
 		return Overdue(ctx, err)
 	}
 	c.Table, c.settings, c.Unnameable = described, s, nil
-	c.Drift, c.Visibility = Drift{conn: c, shaped: began, uniform: began}, Visibility{conn: c}
+	c.Drift, c.Visibility = Drift{conn: c, shaped: c.Tempo.Now(), uniform: began}, Visibility{conn: c}
 	if err := c.Visibility.look(ctx); err != nil {
 		return settings.Blame(s.Tables.Setting, err)
 	}

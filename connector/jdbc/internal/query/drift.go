@@ -18,7 +18,7 @@ const strayRest = 100
 // Drift notices when a table has moved away from its description. Its checks return table.ErrReshaped if so.
 type Drift struct {
 	conn *Conn
-	// shaped is when the key and the indexes were last read.
+	// shaped is when the key and the indexes were last read, by the Tempo.
 	shaped time.Time
 	// uniform is when the last search that found no stray timestamp began, and due when the next may.
 	uniform, due time.Time
@@ -34,7 +34,7 @@ func (d *Drift) Doubt() { d.shaped = time.Time{} }
 
 // Check looks at what is due. Nothing at or below closed matters.
 func (d *Drift) Check(ctx context.Context, closed int64) error {
-	if time.Since(d.shaped) >= d.conn.settings.Pace.Catalog {
+	if d.conn.Tempo.Since(d.shaped) >= d.conn.settings.Pace.Catalog {
 		if err := d.CheckShape(ctx); err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (d *Drift) CheckShape(ctx context.Context) error {
 		return err
 	}
 	if c.settings.Query.Given() {
-		d.shaped = time.Now()
+		d.shaped = c.Tempo.Now()
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, ShortCall)
@@ -92,7 +92,7 @@ func (d *Drift) CheckShape(ctx context.Context) error {
 	}
 	now, err := c.Table.WithShape(shape)
 	if err == nil {
-		c.Table, d.shaped = now, time.Now()
+		c.Table, d.shaped = now, c.Tempo.Now()
 	}
 	return err
 }

@@ -11,7 +11,7 @@ import (
 
 // Visibility follows whether the database hides rows from the reader.
 type Visibility struct {
-	// The description is as of the last look, at LookedAt.
+	// The description is as of the last look, at LookedAt by the Tempo.
 	dialect.Visibility
 	LookedAt time.Time
 	conn     *Conn
@@ -29,7 +29,7 @@ func (v *Visibility) look(ctx context.Context) error {
 	// As a page, or the server compiles it first: its planner takes the statement for a costly one.
 	return c.cells(ctx, ShortCall, c.db.Page, database.SelectVisibility(c.Table.From), func(cells []dialect.Cell) {
 		v.Visibility = dialect.Visibility{Tables: string(cells[0].B), Rules: string(cells[1].B), Version: string(cells[2].B)}
-		v.LookedAt = time.Now()
+		v.LookedAt = c.Tempo.Now()
 	})
 }
 

@@ -34,7 +34,7 @@ type storedIDs struct {
 
 // watch takes a sample if one is due, and reports whether the highest rows have gone.
 func (w *idWatch) watch(ctx context.Context, c *query.Conn, out *emit.Emitter, sweeps feed.Sweeps) (fell bool, err error) {
-	status, began := out.Poller.Status(), time.Now()
+	status, began := out.Poller.Status(), c.Tempo.Now()
 	cursor, start := status.Cursor.Major, c.Table.Cursor.Initial().Cursor.Major
 	// The first rows are sampled at once, or their truncation could pass unseen.
 	unsampled := w.last == nil || w.last.early || w.last.Low.ID == poll.Lowest && w.last.cursor != cursor
@@ -42,7 +42,7 @@ func (w *idWatch) watch(ctx context.Context, c *query.Conn, out *emit.Emitter, s
 	if !firstRows && began.Before(w.due) {
 		return false, nil
 	}
-	defer func() { w.due = nextLook(c.Table, began) }()
+	defer func() { w.due = nextLook(c, began) }()
 	var completed, next int64
 	if sweeps != nil {
 		completed, next = sweeps.Counts()

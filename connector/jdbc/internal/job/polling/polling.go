@@ -11,7 +11,6 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 )
 
@@ -105,9 +104,9 @@ func (j *job) lookAround(ctx context.Context) error {
 			j.survey.due = time.Time{}
 		}
 	}
-	if began := time.Now(); !j.out.Poller.Backlog() && began.After(j.search.due) {
+	if began := j.conn.Tempo.Now(); !j.out.Poller.Backlog() && began.After(j.search.due) {
 		err := j.search.run(ctx)
-		j.search.due = nextLook(j.conn.Table, began)
+		j.search.due = nextLook(j.conn, began)
 		if err != nil {
 			return err
 		}
@@ -133,11 +132,11 @@ func (j *job) AfterResync() { j.search.due = time.Time{} }
 
 // nextLook returns when to repeat a look that began at some time, and has just ended: after a few polls,
 // or a few seconds. Without an index it may have read everything, and gets a fiftieth of the time.
-func nextLook(t *table.Table, began time.Time) time.Time {
+func nextLook(c *query.Conn, began time.Time) time.Time {
 	const polls, longest, share = 5, 8 * time.Second, 50
-	pause := min(polls*t.Settings.Pace.Poll, longest)
-	if !t.Paged {
-		pause = max(pause, share*time.Since(began))
+	pause := min(polls*c.Table.Settings.Pace.Poll, longest)
+	if !c.Table.Paged {
+		pause = max(pause, share*c.Tempo.Since(began))
 	}
 	return began.Add(pause)
 }

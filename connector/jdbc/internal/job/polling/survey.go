@@ -17,7 +17,7 @@ type survey struct {
 }
 
 func (s *survey) run(ctx context.Context, c *query.Conn, cursor int64) error {
-	began := time.Now()
+	began := c.Tempo.Now()
 	if began.Before(s.due) {
 		return nil
 	}
@@ -28,7 +28,7 @@ func (s *survey) run(ctx context.Context, c *query.Conn, cursor int64) error {
 	*s = survey{high: high, made: true, oddities: oddities}
 	switch {
 	case len(oddities) > 0:
-		s.due = nextLook(c.Table, began) // A warning must not outlive its cause.
+		s.due = nextLook(c, began) // A warning must not outlive its cause.
 	case c.Table.Paged:
 		s.due = began.Add(10 * time.Minute)
 	default:
