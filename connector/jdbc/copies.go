@@ -1,17 +1,13 @@
 package jdbc
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
@@ -19,58 +15,75 @@ import (
 // original is a table with concealed columns. A detached partition, or the old half of a swap, has the same
 // values under a name that the patterns may not cover.
 type original struct {
-	name    string
-	columns []dialect.Declared
-	plan    conceal.Plan
+	name string
+	dialect.Declaration
+	plan conceal.Plan
+	// gone is set if only its name is known. It may have been renamed, or moved to another schema.
+	gone bool
 }
 
-func (c catalog) originals(ctx context.Context, conn dialect.Conn) (originals []original, err error) {
-	targets, err := c.listTargets(ctx, conn)
-	if err != nil {
-		return nil, err
+// mayConceal reports whether the lists can have kept a column of the table out.
+func (o original) mayConceal() bool { return len(o.plan.Treatments) > 0 || o.Partial }
+
+// treatment returns that of a column, and whether the table has it. One that the catalog does not show is
+// known only by a pattern that would cover it.
+func (o original) treatment(lists conceal.Lists, column string) (_ conceal.Treatment, has bool) {
+	if slices.ContainsFunc(o.Columns, func(c dialect.Declared) bool { return c.Name == column }) {
+		return o.plan.Treatments[column], true
 	}
-	for _, t := range targets {
-		declaration, err := query.New(c.Connector, conn, nil).Declaration(ctx, t)
-		if err != nil && !errors.Is(err, dialect.ErrNoTable) && !errors.Is(err, dialect.ErrDenied) {
-			return nil, err
-		}
-		// A table whose plan fails says so itself.
-		if plan, _ := c.Lists.Plan(t.Name, declaration.Columns); len(plan.Treatments) > 0 {
-			originals = append(originals, original{t.Name, declaration.Columns, plan})
-		}
+	if !o.Partial && !o.gone {
+		return "", false
 	}
-	return originals, nil
+	rule, _ := lists.RuleFor(o.name, column) // A pattern that is too slow to tell counts as a match.
+	if o.Partial && rule.Treatment != conceal.Excluded {
+		return "", false // Any other needs the right to the column.
+	}
+	return rule.Treatment, rule.Treatment != ""
 }
 
 // exposure is a table's columns that are concealed in an original which it looks like a copy of.
 type exposure struct {
-	table   string
-	of      original
-	columns []string
+	table    string
+	original original
+	// columns is sorted, and treatment is what the first gets in the original.
+	columns   []string
+	treatment conceal.Treatment
 }
 
 func (e exposure) String() string {
-	return fmt.Sprintf("%s looks like a copy of %s, whose column %s is %s", e.table, e.of.name, e.columns[0], e.of.plan.Treatments[e.columns[0]])
+	if e.original.gone {
+		return fmt.Sprintf("%s may be the former %s, under which name its column %s would be %s", e.table, e.original.name, e.columns[0], e.treatment)
+	}
+	return fmt.Sprintf("%s looks like a copy of %s, whose column %s is %s", e.table, e.original.name, e.columns[0], e.treatment)
 }
 
 func (e exposure) token() string { return outlet.TokenOf(fmt.Sprint(e.table, e.columns)) }
 
-// findExposure returns the first that the user has not accepted. A copy has most of its original's columns, or no others.
-func findExposure(t *table.Table, originals []original) (exposure, bool) {
-	names := map[string]bool{}
+// exposedBy returns what some of a table's columns show of the original's concealed ones. A copy has most of its
+// original's columns, or no others.
+func (o original) exposedBy(t *table.Table, suspects []string) (_ exposure, found bool) {
+	shared, exposed := 0, map[string]conceal.Treatment{}
 	for _, c := range t.Declaration.Columns {
-		names[c.Name] = true
-	}
-	for _, o := range originals {
-		shared := slices.DeleteFunc(slices.Clone(o.columns), func(c dialect.Declared) bool { return !names[c.Name] })
-		if 2*len(shared) <= len(o.columns) && len(shared) < len(names) {
-			continue
+		treatment, has := o.treatment(t.Settings.Lists, c.Name)
+		if has {
+			shared++
 		}
-		e := exposure{table: t.Name, of: o}
-		e.columns = slices.DeleteFunc(slices.Sorted(maps.Keys(o.plan.Treatments)), func(name string) bool {
-			return !names[name] || t.Concealed.Treatments[name] != ""
-		})
-		if len(e.columns) > 0 && !slices.Contains(t.Settings.AcceptedChanges, e.token()) {
+		if treatment != "" && t.Concealed.Treatments[c.Name] == "" && slices.Contains(suspects, c.Name) {
+			exposed[c.Name] = treatment
+		}
+	}
+	isCopy := 2*shared > len(o.Columns) || shared == len(t.Declaration.Columns)
+	if !isCopy || len(exposed) == 0 {
+		return exposure{}, false
+	}
+	columns := slices.Sorted(maps.Keys(exposed))
+	return exposure{t.Name, o, columns, exposed[columns[0]]}, true
+}
+
+// findExposure returns the first that the user has not accepted.
+func findExposure(t *table.Table, suspects []string, originals []original) (exposure, bool) {
+	for _, o := range originals {
+		if e, found := o.exposedBy(t, suspects); found && !slices.Contains(t.Settings.AcceptedChanges, e.token()) {
 			return e, true
 		}
 	}
@@ -79,24 +92,16 @@ func findExposure(t *table.Table, originals []original) (exposure, bool) {
 
 const copyRemedy = "make the column lists cover it, leave it out with table.exclude.list or, if its values may be sent, add %s to schema.change.accept"
 
-// checkCopy fails if a table that has come lately has an exposure.
-func checkCopy(t *table.Table, originals []original) error {
-	if e, found := findExposure(t, originals); found {
-		return connector.Retriable(fmt.Errorf("the new table %s, so it is not read for now; "+copyRemedy, e, e.token()))
-	}
-	return nil
-}
-
 // warnOfCopies has a warning for each of some tables that has an exposure, such as a view or an heir of another.
 func warnOfCopies(tables []*table.Table) (warnings config.Problems) {
 	var originals []original
 	for _, t := range tables {
-		if len(t.Concealed.Treatments) > 0 {
-			originals = append(originals, original{t.Name, t.Declaration.Columns, t.Concealed})
+		if o := (original{name: t.Name, Declaration: t.Declaration, plan: t.Concealed}); o.mayConceal() {
+			originals = append(originals, o)
 		}
 	}
 	for _, t := range tables {
-		if e, found := findExposure(t, originals); found {
+		if e, found := findExposure(t, t.Concealed.Selected, originals); found {
 			warnings.Warnf("", "%s; "+copyRemedy, e, e.token())
 		}
 	}

@@ -1,14 +1,11 @@
 package jdbc
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
@@ -26,7 +23,7 @@ func (c catalog) checkLists(targets []table.Target, declare func(table.Target) (
 			break
 		}
 		declaration, err := declare(t)
-		if errors.Is(err, dialect.ErrNoTable) || errors.Is(err, dialect.ErrDenied) {
+		if query.IsUnreadable(err) {
 			continue // That table says so itself.
 		}
 		unmatched = slices.DeleteFunc(unmatched, func(r conceal.Rule) bool {
@@ -53,18 +50,4 @@ func (c catalog) checkLists(targets []table.Target, declare func(table.Target) (
 		problems.Errorf(r.Setting, "%s matches no column; a pattern must match a whole name, as in schema.table.column, and one whose column is gone must be removed%s", r.Pattern, hint)
 	}
 	return problems, nil
-}
-
-// requireLists is checkLists for a running task. The error may pass, as when a table is between two renames.
-func (c catalog) requireLists(ctx context.Context, conn dialect.Conn) error {
-	targets, err := c.listTargets(ctx, conn)
-	if err != nil {
-		return err
-	}
-	described := query.New(c.Connector, conn, nil)
-	problems, err := c.checkLists(targets, func(t table.Target) (dialect.Declaration, error) { return described.Declaration(ctx, t) })
-	if err != nil || problems.Err() == nil {
-		return err
-	}
-	return connector.Retriable(fmt.Errorf("the table is not read for now: %w", problems.Err()))
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // mirror starts a feed for each table of a task's share, as they appear. Each feed ends by itself once its
-// table is gone, so no other table notices either.
+// table is gone. Only a table that had failed before it went starts the task again.
 type mirror struct {
 	*task
 	share   share
@@ -34,6 +34,8 @@ type mirror struct {
 type member struct {
 	table  dialect.Table
 	stream outlet.Stream
+	// hadFeed is set once the stream has been used.
+	hadFeed bool
 	// fate is as of the last look. ended gets the next, from the feed.
 	fate  fate
 	ended chan fate
@@ -55,6 +57,9 @@ const (
 
 // mirror follows the database until ctx ends.
 func (t *task) mirror(ctx context.Context, raw map[string]string) error {
+	if _, ok := t.Task.(outlet.Task); !ok {
+		return errForeignRuntime
+	}
 	share, err := shareOf(raw)
 	if err != nil {
 		return err
@@ -88,7 +93,8 @@ func (m *mirror) look(ctx context.Context, first bool) error {
 	if first {
 		r.reading = m.incumbents(selected)
 	}
-	m.established = !first || len(r.reading)+len(vanished) > 0
+	m.established = m.established || !first
+	m.guard.remember(listed)
 	// A table that is about to be announced as dropped still has its topic.
 	leaving := slices.DeleteFunc(slices.Clone(r.reading), func(t dialect.Table) bool { return listed[t.String()] })
 	candidates := slices.DeleteFunc(slices.Concat(selected, leaving), func(t dialect.Table) bool { return !m.owns(t) })
@@ -129,16 +135,12 @@ func (m *mirror) list(ctx context.Context, first bool) (all, selected, vanished 
 // vanished returns the tables that have an offset, are still wanted, and are not in a listing. One that has
 // only left the connector's scope is not among them.
 func (m *mirror) vanished(ctx context.Context, all []dialect.Table) (vanished []dialect.Table, err error) {
-	stored, ok := m.Task.(outlet.Task)
-	if !ok {
-		return nil, errForeignRuntime
-	}
-	wanted, err := m.catalog.selectTables(unlisted(stored.Partitions(), all))
+	wanted, err := m.catalog.selectTables(unlisted(tableNames(m.stored), all))
 	if err != nil {
 		return nil, err
 	}
 	for _, t := range slices.DeleteFunc(wanted, func(t dialect.Table) bool { return !m.owns(t) }) {
-		declaration, err := query.New(m.catalog.Connector, m.conn, nil).Declaration(ctx, m.target(t))
+		declaration, err := m.catalog.declare(ctx, m.conn, m.target(t))
 		// MySQL does not list a table whose grant has been revoked.
 		hasNeighbour := slices.ContainsFunc(all, func(other dialect.Table) bool { return other.Namespace == t.Namespace })
 		switch denied := errors.Is(err, dialect.ErrDenied); {
@@ -151,13 +153,13 @@ func (m *mirror) vanished(ctx context.Context, all []dialect.Table) (vanished []
 	return vanished, nil
 }
 
-// unlisted returns the tables of those of some offsets' partitions that a listing lacks.
-func unlisted(partitions []connector.Partition, all []dialect.Table) (tables []dialect.Table) {
+// unlisted returns the tables of those of some names that a listing lacks.
+func unlisted(names map[string]bool, all []dialect.Table) (tables []dialect.Table) {
 	listed := nameSet(all)
 	hasSchemas := len(all) == 0 || all[0].Namespace != ""
-	for _, p := range partitions {
-		t := dialect.Table{Name: p["table"]}
-		if p["protocol"] == "" || listed[t.Name] {
+	for whole := range names {
+		t := dialect.Table{Name: whole}
+		if listed[whole] {
 			continue
 		}
 		if schema, name, qualified := strings.Cut(t.Name, "."); qualified && hasSchemas {
@@ -201,31 +203,34 @@ func (m *member) note(listed bool) {
 
 // admit starts those of some tables that are not being read. All are opened first, so that the ledger is read once for them.
 func (m *mirror) admit(ctx context.Context, tables []dialect.Table, listed map[string]bool) error {
-	var starts []func()
 	for _, t := range tables {
-		target, run := m.target(t), (*feed.Feed).RunAgain
-		known := m.members[target.Name]
-		if known == nil {
+		if target := m.target(t); m.members[target.Name] == nil {
 			stream, err := m.open(target.Name, target.Partitions[0])
 			if err != nil {
 				return err
 			}
-			known, run = &member{table: t, stream: stream, ended: make(chan fate, 1)}, (*feed.Feed).Run
-			known.note(listed[target.Name])
-			m.members[target.Name] = known
+			m.members[target.Name] = &member{table: t, stream: stream, ended: make(chan fate, 1)}
+			m.members[target.Name].note(listed[target.Name])
 		}
-		if known.fate != away {
-			continue
-		}
-		known.fate = running
-		options := m.feedOptions(target, known.stream, nil)
-		options.Listed = known.listed.Load
-		starts = append(starts, func() { m.start(func() error { return known.end(run(feed.New(options), ctx)) }) })
 	}
-	for _, start := range starts {
-		start()
+	for _, t := range tables {
+		if known := m.members[m.target(t).Name]; known.fate == away {
+			m.startFeed(ctx, known)
+		}
 	}
 	return nil
+}
+
+func (m *mirror) startFeed(ctx context.Context, of *member) {
+	options := m.feedOptions(m.target(of.table), of.stream, nil)
+	options.Listed = of.listed.Load
+	f := feed.New(options)
+	run := f.Run
+	if of.hadFeed {
+		run = f.RunAgain
+	}
+	of.fate, of.hadFeed = running, true
+	m.start(func() error { return of.end(run(ctx)) })
 }
 
 // end takes the outcome of the member's feed, and returns what of it concerns the task.

@@ -1,7 +1,6 @@
 package jdbc
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/job/sweeping"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
@@ -35,6 +35,11 @@ func (s *source) Run(ctx context.Context, given connector.Task) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	t := &task{Task: given, catalog: catalog{c}, session: session, group: group, crew: feed.NewCrew(c), joins: joins(&sweeping.Throttle{})}
+	if own, ok := given.(outlet.Task); ok {
+		t.stored = own.Partitions()
+	}
+	t.established = len(t.stored) > 0
+	t.guard = &guard{catalog: t.catalog, known: tableNames(t.stored)}
 	group.Go(func() error {
 		if c.Auto {
 			return panics.Catch(func() error { return t.mirror(ctx, raw) })
@@ -57,13 +62,25 @@ type task struct {
 	crew    *feed.Crew
 	joins   []feed.Join
 
+	// stored holds the connector's partitions that had an offset at the start. A program that wraps the task hides them.
+	stored []connector.Partition
 	// established is set if the connector has been reading, so that a table without an offset has come since.
 	established bool
 
-	// topics holds those of all of the connector's tables, and lists the outcome of checking its column lists.
-	topics    lookup[[]string]
-	lists     lookup[struct{}]
-	originals lookup[[]original]
+	// topics holds those of all of the connector's tables.
+	topics lookup[[]string]
+	guard  *guard
+}
+
+// tableNames returns the qualified names among those of some offsets' partitions.
+func tableNames(partitions []connector.Partition) map[string]bool {
+	names := map[string]bool{}
+	for _, p := range partitions {
+		if p["protocol"] != "" {
+			names[p["table"]] = true
+		}
+	}
+	return names
 }
 
 func (t *task) startAssigned(ctx context.Context, raw map[string]string) error {
@@ -71,7 +88,7 @@ func (t *task) startAssigned(ctx context.Context, raw map[string]string) error {
 	if err != nil {
 		return err
 	}
-	t.established = slices.ContainsFunc(targets, t.hasOffset)
+	t.established = t.established || slices.ContainsFunc(targets, t.hasOffset)
 	var feeds []*feed.Feed
 	for _, target := range targets {
 		stream, err := t.open(target.Name, target.Partitions[0])
@@ -117,13 +134,8 @@ func (t *task) feedOptions(target table.Target, stream outlet.Stream, known []ta
 		Topics: func(ctx context.Context, conn dialect.Conn) ([]string, error) {
 			return t.topics.since(met, func() ([]string, error) { return t.catalog.rivalTopics(ctx, conn, known) })
 		},
-		CheckLists: func(ctx context.Context, conn dialect.Conn, described *table.Table, after time.Time) error {
-			_, err := t.lists.since(after, func() (struct{}, error) { return struct{}{}, t.catalog.requireLists(ctx, conn) })
-			if err != nil || !latecomer {
-				return err
-			}
-			originals, err := t.originals.since(after, func() ([]original, error) { return t.catalog.originals(ctx, conn) })
-			return cmp.Or(err, checkCopy(described, originals))
+		CheckLists: func(ctx context.Context, conn dialect.Conn, described *table.Table, news emit.ListsNews, after time.Time) error {
+			return t.guard.check(ctx, conn, described, news, latecomer, after)
 		},
 	}
 }

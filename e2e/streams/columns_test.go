@@ -317,27 +317,6 @@ func TestDeltasStopWhenTheListsConcealMore(t *testing.T) {
 	equal(t, "records", len(s.records()), 5)
 }
 
-func TestADetachedPartitionWaitsUntilTheListsCoverIt(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, testrig.Postgres(t), plainJSON()...)
-	s.exec(`CREATE TABLE t (id int PRIMARY KEY, ssn text) PARTITION BY RANGE (id); CREATE TABLE u PARTITION OF t DEFAULT;
-		INSERT INTO t VALUES (1, 'SECRET')`)
-	s.put("mode", "auto", "table.whitelist", "", "topic.template", "{table}", "table.poll.interval.ms", "200", "column.mask.list", "public.t.ssn")
-	s.topic("t").Await(t, 1)
-	s.AwaitPoll(t, "c")
-	s.exec("ALTER TABLE t DETACH PARTITION u")
-	waits := func() bool {
-		return strings.Contains(fmt.Sprint(s.Progress(t, "c").Tables), "looks like a copy of public.t, whose column ssn is masked")
-	}
-	testrig.Eventually(t, "u to wait", waits)
-	s.Stop(t)
-	s.Start(t)
-	testrig.Eventually(t, "u to wait after a restart", waits)
-	s.put("column.mask.list", ".*[.]ssn")
-	s.topic("u").Await(t, 1)
-	s.wantNoSecret("u")
-}
-
 func TestAListedColumnThatReplacesItsNamesakeStopsTheTable(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, testrig.SQLite(t), plainJSON()...)
@@ -381,13 +360,14 @@ func TestRowsWithoutACursorAreReplacedAfterAResetToo(t *testing.T) {
 	testrig.Eventually(t, "both rows to be replaced", func() bool { return !strings.Contains(fmt.Sprint(s.topic("t").Latest(t)), secret) })
 }
 
-func TestCheckWarnsOfTablesThatShowWhatAnotherConceals(t *testing.T) {
+func TestRowsBeforeAnUnreadableOneWaitForTheCheckOfTheColumns(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, testrig.Postgres(t), plainJSON()...)
-	s.exec(`CREATE TABLE t (id int PRIMARY KEY, ssn text, a int, b int, c int); CREATE TABLE heir (x int) INHERITS (t);
-		CREATE VIEW narrow AS SELECT id, ssn FROM t; CREATE TABLE unrelated (ssn text, y int)`)
-	mirror := s.connector.With("mode", "auto", "table.whitelist", "", "table.types", "TABLE,VIEW", "column.exclude.list", "public.t.ssn")
-	result := harness.Run(t, "check", harness.WriteFile(t, "c.properties", mirror.Properties()), "--worker", harness.WriteFile(t, "w.properties", s.Settings.Properties()))
-	equal(t, "the tables warned of", regexp.MustCompile(`\S+ looks like a copy of public.t`).FindAllString(result.Stdout, -1),
-		[]string{"public.heir looks like a copy of public.t", "public.narrow looks like a copy of public.t"})
+	s := newSite(t, testrig.SQLite(t), plainJSON()...)
+	s.exec("CREATE TABLE t (id INTEGER PRIMARY KEY, phone TEXT, phone_plain TEXT, n INTEGER); INSERT INTO t VALUES (1, '', 'SECRET', 1)")
+	s.put("mode", "incrementing", "incrementing.column.name", "id", "column.exclude.list", "t.phone_plain")
+	s.topic("t").Await(t, 1)
+	s.exec(`BEGIN; ALTER TABLE t DROP phone; ALTER TABLE t RENAME phone_plain TO phone;
+		INSERT INTO t VALUES (2, 'SECRET', 2), (3, 'SECRET', 3), (4, 'SECRET', 'no number'); COMMIT`)
+	contains(t, s.failure(), "may have been renamed to phone")
+	s.wantNoSecret("t")
 }

@@ -115,8 +115,8 @@ func (e *Emitter) Owes() (all bool, err error) {
 	return all, err
 }
 
-// HasNewLists reports whether the table has not been read under the present column lists before.
-func (e *Emitter) HasNewLists() bool { return e.lists.new }
+// ListsNews returns what has to be checked before the table is read.
+func (e *Emitter) ListsNews() ListsNews { return e.lists.news }
 
 // StartPolling sets the Poller. It reports whether that has gone back to the tidemark for want of state.
 func (e *Emitter) StartPolling(start poll.Start) (rewound bool, err error) {

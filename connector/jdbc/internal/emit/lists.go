@@ -17,17 +17,25 @@ type listed struct {
 	// Signature is that of the lists, and Salt the mark of their salt.
 	Signature  uint64                       `json:"signature"`
 	Salt       string                       `json:"salt,omitempty"`
-	Columns    []declared                   `json:"columns"`
+	Columns    lineup                       `json:"columns"`
 	Treatments map[string]conceal.Treatment `json:"treatments,omitempty"`
 	// Partial is set if some columns may have been hidden, so that a pattern could not be checked.
 	Partial bool `json:"partial,omitempty"`
 }
 
+// ListsNews is what of a table has not been read under the column lists before.
+type ListsNews struct {
+	// Lists is set if they are others, or can only now be checked.
+	Lists bool
+	// Columns names those that the table has gained.
+	Columns []string
+}
+
 // listsChange is what has changed since then.
 type listsChange struct {
-	// new is set if the lists are others, or can only now be checked. widened is set if earlier records may show what they now conceal, or
-	// have other hashes.
-	new, widened bool
+	news ListsNews
+	// widened is set if earlier records may show what the lists now conceal, or have other hashes.
+	widened bool
 	// unknown is set if the state had nothing to compare with.
 	unknown bool
 }
@@ -43,15 +51,20 @@ func followLists(t *table.Table, state *State) (change listsChange, err error) {
 		return change, err
 	}
 	now := listed{Signature: lists.Signature(), Salt: lists.SaltMark(), Treatments: t.Concealed.Treatments, Partial: t.Declaration.Partial}
+	change.unknown = was.Columns == nil
 	for _, c := range t.Declaration.Columns {
 		now.Columns = append(now.Columns, declared{c.Name, c.Type})
+		if !change.unknown && !was.Columns.has(c.Name) {
+			change.news.Columns = append(change.news.Columns, c.Name)
+		}
 	}
 	if err := checkRenamings(t, was, now); err != nil {
 		return change, Fatal{err}
 	}
 	Store(state, partLists, now)
-	unchecked := was.Signature != now.Signature || was.Partial && !now.Partial
-	return listsChange{new: unchecked, widened: now.widens(was, t), unknown: was.Columns == nil}, nil
+	change.news.Lists = was.Signature != now.Signature || was.Partial && !now.Partial
+	change.widened = now.widens(was, t)
+	return change, nil
 }
 
 // recallLists compares the lists with the ledger's copy, if the state had none.
@@ -65,9 +78,8 @@ func (e *Emitter) recallLists(copied json.RawMessage) (err error) {
 }
 
 func (l listed) widens(was listed, t *table.Table) bool {
-	before := keptOut{Columns: was.Columns}
 	for name, treatment := range l.Treatments {
-		wasSent := was.Columns == nil || before.has(name)
+		wasSent := was.Columns == nil || was.Columns.has(name)
 		rehashed := treatment == conceal.Hashed && l.Salt != was.Salt
 		if wasSent && (was.Treatments[name] != treatment || rehashed) {
 			return true
@@ -79,7 +91,7 @@ func (l listed) widens(was listed, t *table.Table) bool {
 }
 
 func checkRenamings(t *table.Table, was, now listed) error {
-	before, after := keptOut{Columns: was.Columns}, keptOut{Columns: now.Columns}
+	before, after := was.Columns, now.Columns
 	for _, name := range slices.Sorted(maps.Keys(was.Treatments)) {
 		rule, err := t.Settings.Lists.RuleFor(t.Name, name)
 		if err != nil {

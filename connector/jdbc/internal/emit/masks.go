@@ -15,6 +15,14 @@ import (
 	"github.com/tidemark/tidemark/internal/outlet/changes"
 )
 
+// keptOut remembers which columns the transforms mask or leave out. They know a column by its name and pass
+// over a name that none has, so renaming it would publish its values. It is stored.
+type keptOut struct {
+	Columns lineup `json:"columns"`
+	// Hidden may also name columns that have gone, until one appears that could be their successor.
+	Hidden []string `json:"hidden"`
+}
+
 // masks keeps a change of columns from publishing what the transforms keep out.
 type masks struct {
 	conn   *query.Conn
@@ -44,8 +52,8 @@ func (m *masks) guard(b *Buffer) error {
 	}
 	m.conn.Unnameable = hidden.Wholly
 	now := keptOut{Columns: declare(b.columns), Hidden: slices.Clone(hidden.FromValue)}
-	vanished := m.stillHidden(sample, slices.DeleteFunc(slices.Clone(m.known.Hidden), now.has))
-	if !slices.ContainsFunc(now.Columns, func(c declared) bool { return !m.known.has(c.Name) }) {
+	vanished := m.stillHidden(sample, slices.DeleteFunc(slices.Clone(m.known.Hidden), now.Columns.has))
+	if !slices.ContainsFunc(now.Columns, func(c declared) bool { return !m.known.Columns.has(c.Name) }) {
 		now.Hidden = append(now.Hidden, vanished...)
 	}
 	var dangers []string
@@ -117,7 +125,7 @@ func (m *masks) renamingDanger(now keptOut, vanished []string) string {
 			continue // The user has let it through.
 		}
 		listed := s.TransformNaming(name) != ""
-		heirs := slices.DeleteFunc(m.known.heirs(name, now, listed), func(heir string) bool { return slices.Contains(now.Hidden, heir) })
+		heirs := slices.DeleteFunc(m.known.Columns.heirs(name, now.Columns, listed), func(heir string) bool { return slices.Contains(now.Hidden, heir) })
 		if len(heirs) > 0 {
 			former, exposed = append(former, name), append(exposed, heirs...)
 		}

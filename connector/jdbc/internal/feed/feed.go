@@ -36,7 +36,7 @@ type Options struct {
 	Topics func(context.Context, dialect.Conn) ([]string, error)
 	// CheckLists fails if the column lists may let through what they are meant to conceal, by a look at the
 	// connector's other tables that began after a given time.
-	CheckLists func(ctx context.Context, conn dialect.Conn, described *table.Table, after time.Time) error
+	CheckLists func(ctx context.Context, conn dialect.Conn, described *table.Table, news emit.ListsNews, after time.Time) error
 	// Listed reports whether a mirror's latest listing has the table.
 	Listed func() bool
 	Joins  []Join

@@ -120,8 +120,8 @@ func (r *reading) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if out.HasNewLists() {
-		if err := r.CheckLists(ctx, r.db, r.conn.Table, r.made); err != nil {
+	if news := out.ListsNews(); news.Lists || len(news.Columns) > 0 {
+		if err := r.CheckLists(ctx, r.db, r.conn.Table, news, r.made); err != nil {
 			return err
 		}
 	}

@@ -20,6 +20,8 @@ type Drift struct {
 	conn *Conn
 	// shaped is when the key and the indexes were last read, by the Tempo.
 	shaped time.Time
+	// passed is when the check that goes with reads last did.
+	passed time.Time
 	// uniform is when the last search that found no stray timestamp began, and due when the next may.
 	uniform, due time.Time
 	// suspect is set if the columns are to be read again, and met holds those of the statement that made it so.
@@ -97,22 +99,31 @@ func (d *Drift) CheckShape(ctx context.Context) error {
 	return err
 }
 
+// checkLife is how long a check of the table may stand for one before a page.
+const checkLife = time.Second
+
 // checked runs a read whose rows may be sent only if a check of the table passes. A page's rows wait for the
-// check, and so it follows them; those of a longer statement are sent as they come.
-func checked(ctx context.Context, r Read, check func(context.Context) error, read func() error) error {
-	if !r.Short {
+// check, and so it follows them. Those of a longer statement, or of a very large page, are sent as they come.
+func (d *Drift) checked(ctx context.Context, r Read, check func(context.Context) error, read func() error) error {
+	if !r.Short || time.Since(d.passed) > checkLife {
 		if err := check(ctx); err != nil {
 			return err
 		}
+		d.passed = time.Now()
 	}
 	before := r.Sink.Sent()
-	if err := read(); err != nil {
+	fault := read()
+	hasRows := r.Sink.Buffered() > 0 || r.Sink.Sent() > before
+	// The rows before one that cannot be read are still sent.
+	goesOn := fault == nil || r.Short && errors.Is(fault, poll.ErrRow)
+	if !hasRows || !goesOn {
+		return fault
+	}
+	if err := check(ctx); err != nil {
 		return err
 	}
-	if r.Sink.Buffered() == 0 && r.Sink.Sent() == before {
-		return nil
-	}
-	return check(ctx)
+	d.passed = time.Now()
+	return fault
 }
 
 // Meet takes columns that the table may vary as, and reports whether they are known to mean no change.
@@ -151,8 +162,7 @@ func (d *Drift) CheckColumns(ctx context.Context) error {
 // Explain returns table.ErrReshaped in place of the database's refusal of a statement, if the columns have
 // changed. A statement that names old ones, or holds literals of their old types, fails before any row could show that.
 func (d *Drift) Explain(ctx context.Context, fault error) error {
-	unreadable := errors.Is(fault, dialect.ErrNoTable) || errors.Is(fault, dialect.ErrDenied)
-	if !IsRefusal(fault) || unreadable {
+	if !IsRefusal(fault) || IsUnreadable(fault) {
 		return fault
 	}
 	d.suspect = true

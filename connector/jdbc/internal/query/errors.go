@@ -58,3 +58,8 @@ func (e RowError) Error() string {
 
 // Is makes it a poll.ErrRow.
 func (e RowError) Is(target error) bool { return target == poll.ErrRow }
+
+// IsUnreadable reports whether an error says that the table is absent, or barred to the account.
+func IsUnreadable(err error) bool {
+	return errors.Is(err, dialect.ErrNoTable) || errors.Is(err, dialect.ErrDenied)
+}

@@ -50,10 +50,10 @@ func (c *Conn) Read(ctx context.Context, r Read, visit func(*Row) error) error {
 	switch {
 	case s.Format != changes.Row && c.Table.Key.Unique:
 		// Were the primary key no longer unique, one row would be sent as another's update.
-		return checked(ctx, r, c.Drift.CheckShape, read)
+		return c.Drift.checked(ctx, r, c.Drift.CheckShape, read)
 	case s.Lists.Given():
 		// A column that was added is not among those selected, and a concealed one may have another's name.
-		return checked(ctx, r, c.Drift.checkDeclaration, read)
+		return c.Drift.checked(ctx, r, c.Drift.checkDeclaration, read)
 	}
 	return read()
 }
