@@ -77,8 +77,19 @@ func (c *cache) open(existing bool) (err error) {
 			DataCorruption: func(info pebble.DataCorruptionInfo) { c.fault.Store(&info.Details) },
 		}}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.Experimental.SpanPolicyFunc = splitFiles
 	c.db, err = pebble.Open(c.dir, options)
 	return err
+}
+
+// splitFiles keeps each file within one of 64 ranges of keys, which begin with the hash of their stream.
+// A file of two busy tables would otherwise span all the tables between them, and merging it would rewrite those.
+func splitFiles(start []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+	const width = 256 / 64
+	if next := (int(start[0])/width + 1) * width; next < 256 {
+		end = []byte{byte(next)}
+	}
+	return pebble.SpanPolicy{}, end, nil
 }
 
 type quiet struct{}
