@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/tidemark/tidemark/internal/api/progress"
 )
 
 const threeTables = `CREATE TABLE a (id INT PRIMARY KEY, code TEXT NOT NULL, v INT NOT NULL, at timestamp NOT NULL);
@@ -110,4 +112,34 @@ func TestMaskingTheKeyOfARunningTableNamesTheListThatWorks(t *testing.T) {
 		}
 		return ""
 	})
+}
+
+func TestAKeyKeepsItsBytesWhenItsIndexGetsAnotherOrder(t *testing.T) {
+	on(t, func(t *testing.T, e engine) {
+		s := quickSite(t, e, "CREATE TABLE t (a INT, b INT, v INT, PRIMARY KEY (a, b)); INSERT INTO t VALUES (1, 2, 0), (3, 4, 0), (5, 6, 0)")
+		s.begin()
+		s.settle()
+		s.exec(`mysql: ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (b, a);
+			postgres: ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (b, a);
+			UPDATE t SET v = 1 WHERE a = 1;
+			DELETE FROM t WHERE a = 3;`)
+		s.settle()
+		s.restart()
+		s.exec("UPDATE t SET v = 2")
+		s.settle()
+		keys := map[string]bool{}
+		for _, r := range s.records("t") {
+			keys[string(r.Key)] = true
+		}
+		equal(t, "distinct keys", len(keys), 3)
+	}, mysql(), postgres())
+}
+
+func TestATableWhoseKeyIsExcludedTakesALaterPrimaryKey(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), "CREATE TABLE t (id INT NOT NULL, email TEXT NOT NULL UNIQUE); INSERT INTO t VALUES (1, 'a')")
+	s.begin("column.exclude.list", ".*email")
+	s.awaitRecords("t", 1)
+	s.exec("ALTER TABLE t ADD PRIMARY KEY (id)")
+	s.awaitShown("t", "another method", func(p progress.Table) bool { return strings.HasPrefix(p.Method, "sweeps alone") })
 }

@@ -54,12 +54,19 @@ func (s *Shape) AddKey(columns []string) {
 	}
 }
 
-// Key returns preferred if that is among the OtherKeys, and otherwise the PrimaryKey.
+// Key returns the first of its keys that has the preferred columns, and otherwise the PrimaryKey.
 func (s Shape) Key(preferred []string) []string {
-	if slices.ContainsFunc(s.OtherKeys, func(key []string) bool { return slices.Equal(key, preferred) }) {
-		return preferred
+	for _, key := range slices.Concat([][]string{s.PrimaryKey}, s.OtherKeys) {
+		if SameColumns(key, preferred) {
+			return key
+		}
 	}
 	return s.PrimaryKey
+}
+
+// SameColumns reports whether two keys differ at most in their order.
+func SameColumns(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }
 
 // Declaration is what the catalog says of a table's columns. Reading it takes no right to their values.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 )
 
@@ -16,13 +17,22 @@ func (f Found) hasPrimaryKey() bool {
 	return len(key) > 0 && !unread && len(f.Concealed.Treated(key, conceal.Masked)) == 0
 }
 
+// primaryAsSent keeps the order of a key's fields when its index gets another. A registry would accept the
+// change, and every row would have two keys.
+func (f Found) primaryAsSent(sent settings.Sent) []string {
+	if dialect.SameColumns(f.primary, sent.Key) {
+		return sent.Key
+	}
+	return f.primary
+}
+
 func (r roles) findKeys() (err error) {
 	mapped := r.Settings.KeyMapping.Mapped(r.Listed)
 	if r.MessageKey, err = r.findMessageKey(mapped); err != nil {
 		return err
 	}
 	// A tombstone stands for all rows of its record's key, so the ledger must go by that.
-	isPrimary := slices.Equal(slices.Sorted(slices.Values(r.MessageKey)), slices.Sorted(slices.Values(r.primary)))
+	isPrimary := dialect.SameColumns(r.MessageKey, r.primary)
 	byMapping := mapped != nil && !isPrimary && (r.Settings.Deletes || !r.hasPrimaryKey())
 	unique := r.hasPrimaryKey() && !byMapping
 	names := r.keyNames(unique)
@@ -40,7 +50,7 @@ func (r roles) findKeys() (err error) {
 }
 
 func (r roles) findMessageKey(mapped []string) ([]string, error) {
-	s, primary := r.Settings, r.primary
+	s, primary := r.Settings, r.primaryAsSent(r.Settings.Method.Sent)
 	switch {
 	case mapped != nil:
 		return r.findFields("message.key.mapping", mapped...)

@@ -22,7 +22,10 @@ func Choose(s *settings.Connector, target Target, found Found, remembered settin
 	found.primary = found.Shape.Key(remembered.Sent.Key)
 	c := chooser{s, target, found}
 	m, err := c.choose(remembered)
-	m.Sent = settings.Sent{Keyless: m.Keyless || remembered.Sent.Keyless, Integers: c.integers(remembered.Sent), Key: found.primary}
+	m.Sent = settings.Sent{Keyless: m.Keyless || remembered.Sent.Keyless, Integers: c.integers(remembered.Sent)}
+	if c.hasPrimaryKey() {
+		m.Sent.Key = c.primaryAsSent(remembered.Sent)
+	}
 	return m, err
 }
 
