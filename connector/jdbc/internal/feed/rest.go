@@ -30,6 +30,8 @@ func (f *Feed) rest(ctx context.Context, until time.Time, backlog bool) error {
 func (f *Feed) awaitShare(ctx context.Context, tab *Tab, backlog bool) error {
 	began, patience := time.Now(), max(f.reading.settings().Pace.Poll, slowWait)
 	defer f.stream.showHeld(time.Time{})
+	resume := f.reading.conn.Tempo.Stop()
+	defer resume()
 	for wait := tab.Wait(); wait > 0; wait = tab.Wait() {
 		if left := patience - time.Since(began); left > 0 {
 			wait = min(wait, left)
@@ -39,7 +41,6 @@ func (f *Feed) awaitShare(ctx context.Context, tab *Tab, backlog bool) error {
 		if err := f.rest(ctx, time.Now().Add(wait), backlog); err != nil {
 			return err
 		}
-		f.reading.conn.Tempo.Hold(wait)
 	}
 	return nil
 }
