@@ -99,13 +99,13 @@ func (d *Drift) CheckShape(ctx context.Context) error {
 	return err
 }
 
-// checkLife is how long a check of the table may stand for one before a page.
+// checkLife is how long a check of the table may stand for one before a page that may spill.
 const checkLife = time.Second
 
 // checked runs a read whose rows may be sent only if a check of the table passes. A page's rows wait for the
 // check, and so it follows them. Those of a longer statement, or of a very large page, are sent as they come.
 func (d *Drift) checked(ctx context.Context, r Read, check func(context.Context) error, read func() error) error {
-	if !r.Short || time.Since(d.passed) > checkLife {
+	if !r.Short || r.spills && time.Since(d.passed) > checkLife {
 		if err := check(ctx); err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func (d *Drift) checked(ctx context.Context, r Read, check func(context.Context)
 	fault := read()
 	hasRows := r.Sink.Buffered() > 0 || r.Sink.Sent() > before
 	// The rows before one that cannot be read are still sent.
-	goesOn := fault == nil || r.Short && errors.Is(fault, poll.ErrRow)
+	goesOn := fault == nil || errors.Is(fault, poll.ErrRow)
 	if !hasRows || !goesOn {
 		return fault
 	}

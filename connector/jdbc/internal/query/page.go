@@ -25,7 +25,7 @@ type Page struct {
 
 func (c *Conn) pageRead(p Page, sink Sink) Read {
 	t, paged := c.Table, p.Limit > 0
-	r := Read{Select: t.Where(p.Where...), Sink: sink, Short: paged, Ordered: paged, Loose: true}
+	r := Read{Select: t.Where(p.Where...), Sink: sink, Short: paged, Ordered: paged, Loose: true, spills: true}
 	if c.settings.Mode == settings.Bulk && len(p.Where) == 0 && !paged {
 		r.Select = t.Whole()
 	}

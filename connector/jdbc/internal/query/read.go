@@ -32,6 +32,8 @@ type Read struct {
 	Loose bool
 	// hashed takes the last column for the row's hash.
 	hashed bool
+	// spills is set if a page that turns out very large is sent before its statement has ended.
+	spills bool
 }
 
 // Read visits the rows of a statement. It is cancelled if the database goes silent for too long.
