@@ -153,6 +153,17 @@ func (m *mirror) vanished(ctx context.Context, all []dialect.Table) (vanished []
 	return vanished, nil
 }
 
+// tableNames returns the qualified names among those of some offsets' partitions.
+func tableNames(partitions []connector.Partition) map[string]bool {
+	names := map[string]bool{}
+	for _, p := range partitions {
+		if p["protocol"] != "" {
+			names[p["table"]] = true
+		}
+	}
+	return names
+}
+
 // unlisted returns the tables of those of some names that a listing lacks.
 func unlisted(names map[string]bool, all []dialect.Table) (tables []dialect.Table) {
 	listed := nameSet(all)

@@ -39,7 +39,7 @@ func (s *source) Run(ctx context.Context, given connector.Task) error {
 		t.stored = own.Partitions()
 	}
 	t.established = len(t.stored) > 0
-	t.guard = &guard{catalog: t.catalog, known: tableNames(t.stored)}
+	t.guard = newGuard(t.catalog, t.stored)
 	group.Go(func() error {
 		if c.Auto {
 			return panics.Catch(func() error { return t.mirror(ctx, raw) })
@@ -70,17 +70,6 @@ type task struct {
 	// topics holds those of all of the connector's tables.
 	topics lookup[[]string]
 	guard  *guard
-}
-
-// tableNames returns the qualified names among those of some offsets' partitions.
-func tableNames(partitions []connector.Partition) map[string]bool {
-	names := map[string]bool{}
-	for _, p := range partitions {
-		if p["protocol"] != "" {
-			names[p["table"]] = true
-		}
-	}
-	return names
 }
 
 func (t *task) startAssigned(ctx context.Context, raw map[string]string) error {

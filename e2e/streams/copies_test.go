@@ -76,8 +76,10 @@ func TestCheckWarnsOfTablesThatShowWhatAnotherConceals(t *testing.T) {
 func TestATableThatLeavesItsPatternWaits(t *testing.T) {
 	t.Parallel()
 	for name, pairs := range map[string][]string{
-		"a mirror":              mirroring("tasks.max", "2"),
-		"a task for each table": {"mode", "incrementing", "table.whitelist", "", "table.poll.interval.ms", "200", "tasks.max", "4"},
+		"a mirror":                 mirroring("tasks.max", "2"),
+		"a task for each table":    {"mode", "incrementing", "table.whitelist", "", "table.poll.interval.ms", "200", "tasks.max", "4"},
+		"offsets without a schema": {"mode", "incrementing", "table.whitelist", "", "table.poll.interval.ms", "200", "table.names.qualify", "false"},
+		"bulk":                     {"mode", "bulk", "table.whitelist", "", "table.poll.interval.ms", "200"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -123,4 +125,34 @@ func TestACopyUnderANameThatHasBeenReadWaits(t *testing.T) {
 	s.put("column.mask.list", ".*[.]ssn")
 	s.topic("u").Await(t, 2)
 	s.wantNoSecret("u")
+}
+
+func TestATableThatTakesItsOffsetToAnotherSchemaStops(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.Postgres(t), plainJSON()...)
+	s.exec("CREATE TABLE t (id serial PRIMARY KEY, ssn text); CREATE TABLE v (id serial PRIMARY KEY, ssn text); INSERT INTO t VALUES (1, 'SECRET')")
+	s.put("mode", "incrementing", "table.whitelist", "", "table.names.qualify", "false", "column.mask.list", "public[.].*[.]ssn")
+	s.topic("t").Await(t, 1)
+	s.AwaitPoll(t, "c")
+	s.Stop(t)
+	s.exec("CREATE SCHEMA archive; GRANT USAGE ON SCHEMA archive TO %s; ALTER TABLE t SET SCHEMA archive; INSERT INTO archive.t VALUES (2, 'SECRET')", s.db.User)
+	s.Start(t)
+	s.awaitHeld("public.t and archive.t would share one topic")
+	s.put("table.whitelist", "archive.t,public.v")
+	s.awaitHeld("column ssn was masked, and no pattern covers it now that the table is archive.t")
+	s.put("column.mask.list", ".*[.]ssn")
+	s.topic("t").Await(t, 2)
+	s.wantNoSecret("t")
+}
+
+func TestACopyIsReadOnceItsOriginalHasLostTheColumn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.Postgres(t), plainJSON()...)
+	s.exec("CREATE TABLE t (id int PRIMARY KEY, note text); CREATE TABLE v (ssn text); INSERT INTO t VALUES (1, 'a')")
+	s.put(mirroring("column.mask.list", "public.(t.note|v.ssn)")...)
+	s.topic("t").Await(t, 1)
+	s.exec("CREATE TABLE u AS SELECT * FROM t")
+	s.awaitHeld("public.u looks like a copy of public.t")
+	s.exec("ALTER TABLE t DROP note")
+	s.topic("u").Await(t, 1)
 }

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -58,7 +59,7 @@ func followLists(t *table.Table, state *State) (change listsChange, err error) {
 			change.news.Columns = append(change.news.Columns, c.Name)
 		}
 	}
-	if err := checkRenamings(t, was, now); err != nil {
+	if err := cmp.Or(checkMove(t, was, now), checkRenamings(t, was, now)); err != nil {
 		return change, Fatal{err}
 	}
 	Store(state, partLists, now)
@@ -116,4 +117,20 @@ func checkRenamings(t *table.Table, was, now listed) error {
 		}
 	}
 	return nil
+}
+
+// checkMove fails if unchanged lists no longer cover a column. An offset without a schema follows its table into another.
+func checkMove(t *table.Table, was, now listed) error {
+	if was.Signature != now.Signature {
+		return nil
+	}
+	exposed := slices.DeleteFunc(slices.Sorted(maps.Keys(was.Treatments)), func(name string) bool {
+		return !now.Columns.has(name) || now.Treatments[name] != ""
+	})
+	token := outlet.TokenOf(fmt.Sprint(t.Name, exposed))
+	if len(exposed) == 0 || slices.Contains(t.Settings.AcceptedChanges, token) {
+		return nil
+	}
+	return fmt.Errorf("column %s was %s, and no pattern covers it now that the table is %s; "+
+		"make one cover it or, if its values may be sent, add %s to schema.change.accept", exposed[0], was.Treatments[exposed[0]], t.Name, token)
 }
