@@ -106,14 +106,14 @@ func TestWhatAPollIsChargedTo(t *testing.T) {
 		mode                settings.Mode
 		auto                bool
 		loading, besideLoad bool
-		polls, sweeps       bool
+		polls, sweeps       time.Duration
 	}{
-		"a poll":                     {mode: settings.ByID, auto: true, polls: true},
+		"a poll":                     {mode: settings.ByID, auto: true, polls: took},
 		"a load":                     {mode: settings.ByID, auto: true, loading: true},
-		"a poll beside a load":       {mode: settings.ByID, auto: true, besideLoad: true},
-		"sweeps alone":               {mode: settings.Bulk, auto: true, sweeps: true},
+		"a poll beside a load":       {mode: settings.ByID, auto: true, besideLoad: true, polls: idlePoll},
+		"sweeps alone":               {mode: settings.Bulk, auto: true, sweeps: took},
 		"a load by sweeps alone":     {mode: settings.Bulk, auto: true, loading: true},
-		"sweeps alone beside a load": {mode: settings.Bulk, auto: true, besideLoad: true, sweeps: true},
+		"sweeps alone beside a load": {mode: settings.Bulk, auto: true, besideLoad: true, sweeps: took},
 		"a pass outside a mirror":    {mode: settings.Bulk},
 	} {
 		s := &settings.Connector{Mode: c.mode, Auto: c.auto, Repair: settings.Repair{PollShare: 0.125, SweepShare: 0.125}}
@@ -123,9 +123,10 @@ func TestWhatAPollIsChargedTo(t *testing.T) {
 			crew.loaded.Store(new(time.Now().Add(time.Minute)))
 		}
 		p.charge(took, true, c.loading)
-		polls, sweeps := crew.polls.charged[lanes-1] == took, crew.sweeps.charged[lanes-1] == took
-		if waits := p.tab.Wait() > 0; polls != c.polls || sweeps != c.sweeps || waits != (c.polls || c.sweeps) {
-			t.Errorf("%s: charged to polls %t and to sweeps %t, and waits %t", name, polls, sweeps, waits)
+		polls := crew.polls.charged[quick] + crew.polls.charged[lanes-1]
+		sweeps := crew.sweeps.charged[lanes-1]
+		if waits := p.tab.Wait() > 0; polls != c.polls || sweeps != c.sweeps || waits != (c.polls+c.sweeps > 0) {
+			t.Errorf("%s: charged %s to polls and %s to sweeps, and waits %t", name, polls, sweeps, waits)
 		}
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 )
 
+// idlePoll is about what a poll takes that finds nothing.
+const idlePoll = 5 * time.Millisecond
+
 // pacer decides when a table is polled.
 type pacer struct {
 	reading *reading
@@ -56,15 +59,18 @@ func (p *pacer) end(took time.Duration, more bool) time.Duration {
 	return p.interval()
 }
 
-// charge leaves the table a debt for a poll. A load is free, and so is a poll beside one, whose time tells more of
-// our own queues than of the database. Without a cursor, a poll is a sweep.
+// charge leaves the table a debt for a poll. A load is free. A poll beside one costs no more than an idle one,
+// since its time tells more of our own queues than of the database. Without a cursor, a poll is a sweep.
 func (p *pacer) charge(took time.Duration, more, loading bool) {
 	now, crew := time.Now(), p.crew
 	if loading {
 		crew.loaded.Store(&now)
 	}
 	if p.reading.settings().Mode != settings.Bulk {
-		if !crew.isLoading(now) {
+		if crew.isLoading(now) {
+			took = min(took, idlePoll)
+		}
+		if !loading {
 			p.tab = Tab{&crew.polls, crew.polls.charge(now, laneOf(took, took < quickPoll), took)}
 		}
 		return
