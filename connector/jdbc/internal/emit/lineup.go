@@ -1,6 +1,9 @@
 package emit
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // lineup is a table's columns at some time, in their order.
 type lineup []declared
@@ -19,11 +22,14 @@ func (l lineup) heirs(name string, now lineup, strict bool) (heirs []string) {
 	// A new name in its very place is the plain explanation.
 	replaced := place >= 0 && place < len(now) && !l.has(now[place].Name) && now[place].Type == l[place].Type
 	survivors := slices.DeleteFunc(slices.Clone(l), func(c declared) bool { return !now.has(c.Name) })
+	displacers := l.displacers(place, now)
 	for i, c := range now {
 		sameType := place >= 0 && l[place].Type == c.Type
 		was := l.index(c.Name)
 		if was < 0 {
-			if gone || sameType && i == place {
+			// As when ssn becomes ssn_old, and a new column is called ssn.
+			namedAfter := strings.Contains(c.Name, name)
+			if gone || displacers.has(c.Name) || sameType && (i == place || namedAfter) {
 				heirs = append(heirs, c.Name)
 			}
 			continue
@@ -36,4 +42,27 @@ func (l lineup) heirs(name string, now lineup, strict bool) (heirs []string) {
 		}
 	}
 	return heirs
+}
+
+// displacers returns the new columns that stand where a former one stood, whatever their types, unless renamings
+// of its neighbours explain them.
+func (l lineup) displacers(place int, now lineup) lineup {
+	if place < 0 {
+		return nil
+	}
+	anchor := place - 1
+	for anchor >= 0 && !now.has(l[anchor].Name) {
+		anchor--
+	}
+	after := now
+	if anchor >= 0 {
+		after = now[now.index(l[anchor].Name)+1:]
+	}
+	if end := slices.IndexFunc(after, func(c declared) bool { return l.has(c.Name) }); end >= 0 {
+		after = after[:end]
+	}
+	if vanished := place - 1 - anchor; len(after) <= vanished {
+		return nil
+	}
+	return after
 }
