@@ -143,3 +143,17 @@ func TestATableWhoseKeyIsExcludedTakesALaterPrimaryKey(t *testing.T) {
 	s.exec("ALTER TABLE t ADD PRIMARY KEY (id)")
 	s.awaitShown("t", "another method", func(p progress.Table) bool { return strings.HasPrefix(p.Method, "sweeps alone") })
 }
+
+func TestALabelOfAnEnumInTheKeyIsRenamed(t *testing.T) {
+	t.Parallel()
+	s := quickSite(t, postgres(), `CREATE TYPE step AS ENUM ('new', 'paid', 'done'); CREATE TABLE t (s step, n INT, PRIMARY KEY (s, n));
+		INSERT INTO t SELECT unnest(enum_range(NULL::step)), n FROM generate_series(1, 700) n;`)
+	s.begin()
+	s.settle()
+	s.awaitSweeps("t")
+	s.exec("ALTER TYPE step RENAME VALUE 'new' TO 'fresh'")
+	s.settle()
+	s.exec("ALTER TYPE step ADD VALUE 'lost' BEFORE 'paid'")
+	s.awaitSweeps("t")
+	equal(t, "rows, and those of the label twice more", len(s.records("t")), 2100+2*700)
+}

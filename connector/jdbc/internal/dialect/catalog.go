@@ -84,6 +84,8 @@ type Declaration struct {
 // Declared is a column, with its type as the catalog spells it.
 type Declared struct {
 	Name, Type string
+	// Labels lists an enum's, unless the Type does.
+	Labels string
 	// Maintained is set if the database gives it the present time at each update.
 	Maintained bool
 }

@@ -46,6 +46,11 @@ func (r roles) findKeys() (err error) {
 	names = namesOf(columns)
 	secret := len(r.Concealed.Treated(names, conceal.Hashed)) > 0
 	r.Key = Key{Names: names, Columns: columns, Unique: unique, Secret: secret, settings: r.Settings}
+	for _, c := range r.Declaration.Columns {
+		if slices.Contains(names, c.Name) {
+			r.Key.labels += c.Labels
+		}
+	}
 	return r.checkUnmasked(slices.Concat(r.MessageKey, names))
 }
 

@@ -28,6 +28,8 @@ type Key struct {
 	Inexact  []string
 	Lossless string
 
+	// labels holds those of its enums, since a former label is no literal of the type.
+	labels   string
 	settings *settings.Connector
 }
 
@@ -104,5 +106,5 @@ func (k Key) Spelling() uint32 {
 	for _, c := range k.Columns {
 		types = append(types, fmt.Sprint(c.TypeName, c.Scale))
 	}
-	return uint32(xxh3.HashString(fmt.Sprintf("%q %q", k.Names, types))) | 1
+	return uint32(xxh3.HashString(fmt.Sprintf("%q %q", k.Names, types)+k.labels)) | 1
 }

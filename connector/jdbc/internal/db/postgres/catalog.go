@@ -95,14 +95,16 @@ const listColumns = `SELECT a.attname, pg_catalog.format_type(a.atttypid, a.attt
 	SELECT lower(CASE f.proname WHEN 'moddatetime' THEN split_part(encode(g.tgargs, 'escape'), chr(92), 1) ELSE m[1] END)
 	FROM pg_catalog.pg_trigger g JOIN pg_catalog.pg_proc f ON f.oid = g.tgfoid
 	LEFT JOIN regexp_matches(f.prosrc, 'new[.]"?([[:alnum:]_]+)"?[[:space:]]*:?=[^;]*(now[(]|timestamp)', 'gi') m ON true
-	WHERE g.tgrelid = %[1]s AND g.tgtype & 19 = 19 AND g.tgenabled IN ('O', 'A'))
+	WHERE g.tgrelid = %[1]s AND g.tgtype & 19 = 19 AND g.tgenabled IN ('O', 'A')),
+	(SELECT array_agg(e.enumlabel ORDER BY e.enumsortorder)::text FROM pg_catalog.pg_enum e
+	WHERE e.enumtypid IN (a.atttypid, (SELECT typbasetype FROM pg_catalog.pg_type WHERE oid = a.atttypid)))
 FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_class c ON c.oid = a.attrelid
 WHERE a.attrelid = %[1]s AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
 
 func (c *conn) Declaration(ctx context.Context, table dialect.Table) (d dialect.Declaration, err error) {
 	columns, err := c.fetch(ctx, fmt.Sprintf(listColumns, quote(c.db.Syntax().Table(table))+"::regclass"))
 	for _, r := range columns {
-		d.Columns = append(d.Columns, dialect.Declared{Name: r[0], Type: r[1], Maintained: r[3] == "t"})
+		d.Columns = append(d.Columns, dialect.Declared{Name: r[0], Type: r[1], Labels: r[4], Maintained: r[3] == "t"})
 		d.Partition = r[2] == "t"
 	}
 	return d, err
