@@ -164,6 +164,27 @@ func TestAnIntegerIsWidenedToADecimalWithoutAFraction(t *testing.T) {
 	}, mysql(), postgres())
 }
 
+func TestRowsAreSentAgainWhenAFieldGetsAnotherUnit(t *testing.T) {
+	on(t, func(t *testing.T, e engine) {
+		s := quickSite(t, e, "CREATE TABLE t (id INT PRIMARY KEY, v DECIMAL(8, 2), d DATE); INSERT INTO t VALUES (1, 0.86, '2020-01-01'), (2, 1, NULL)")
+		s.begin()
+		s.settle()
+		s.enforceBackward()
+		s.exec(`mysql: ALTER TABLE t MODIFY v DECIMAL(10, 2);
+			postgres: ALTER TABLE t ALTER v TYPE numeric(10, 2);`)
+		s.awaitSweeps("t")
+		equal(t, "records after a wider precision", len(s.records("t")), 2)
+		s.exec(`mysql: ALTER TABLE t MODIFY v DECIMAL(12, 4);
+			postgres: ALTER TABLE t ALTER v TYPE numeric(12, 4);`)
+		s.awaitRecords("t", 4)
+		s.settle()
+		s.exec(`mysql: ALTER TABLE t MODIFY d DATETIME(6);
+			postgres: ALTER TABLE t ALTER d TYPE timestamp;`)
+		s.awaitRecords("t", 6)
+		s.settle()
+	}, mysql(), postgres())
+}
+
 func TestOneTableGetsANewTopicThroughARouter(t *testing.T) {
 	t.Parallel()
 	s := quickSite(t, postgres(), `CREATE TABLE t (id serial PRIMARY KEY, v INT); INSERT INTO t (v) VALUES (1), (2);

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -18,6 +19,8 @@ type Mirrored struct {
 	Method settings.Method `json:"method"`
 	// MarkerTopic is kept for when the table is gone, and with it the columns that the transforms would need.
 	MarkerTopic string `json:"marker_topic"`
+	// Units holds the scale of each decimal field, and the logical type of each date or time.
+	Units map[string]string `json:"units,omitempty"`
 	// Leaving is set before that is announced, and Dropped afterwards.
 	Leaving bool `json:"leaving,omitempty"`
 	Dropped bool `json:"dropped,omitempty"`
@@ -38,6 +41,27 @@ func (m Mirrored) Stands() bool { return m.Method.Mode != "" && !m.Dropped }
 // MayBeGone reports whether they may have been told so.
 func (m Mirrored) MayBeGone() bool { return m.Leaving || m.Dropped }
 
+// hasOtherUnits reports whether a field's unit has changed. Registries accept that, and a reader with the new
+// schema then takes the old records' cents for hundredths of a cent.
+func (m Mirrored) hasOtherUnits(now Mirrored) bool {
+	for name, was := range m.Units {
+		if unit, has := now.Units[name]; has && unit != was {
+			return true
+		}
+	}
+	return false
+}
+
+func unitsOf(record *connector.Schema) map[string]string {
+	units := map[string]string{}
+	for _, f := range record.Fields {
+		if schema := cmp.Or(f.Schema.Items, f.Schema); schema.Name != "" {
+			units[f.Name] = cmp.Or(schema.Parameter("scale"), schema.Name)
+		}
+	}
+	return units
+}
+
 // lifeMarker tells that a table has been dropped, or has been created again.
 type lifeMarker struct {
 	Version int       `json:"version"`
@@ -53,7 +77,7 @@ func newLifeMarker(kind, table string) lifeMarker {
 // Remember notes how a mirror now reads the table. It reports whether that is by another cursor, of which
 // the stored offset says nothing.
 func (e *Emitter) Remember(was Mirrored) (anew bool) {
-	now := Mirrored{Method: e.settings.Method, MarkerTopic: e.conn.Table.Topic + outlet.MarkerSuffix}
+	now := Mirrored{Method: e.settings.Method, MarkerTopic: e.conn.Table.Topic + outlet.MarkerSuffix, Units: unitsOf(e.conn.Table.Record.Schema)}
 	if e.routeMarkers() == nil { // Otherwise the rows fail too, and say why.
 		now.MarkerTopic = e.markerTopic
 	}
@@ -64,7 +88,8 @@ func (e *Emitter) Remember(was Mirrored) (anew bool) {
 		delete(e.State.parts, PartIDs)
 	}
 	// Consumers may have thrown a dropped table's rows away.
-	if reloads := anew && e.conn.Table.PollsReachAll(); was.MayBeGone() && !reloads {
+	outdated := was.MayBeGone() || was.hasOtherUnits(now)
+	if reloads := anew && e.conn.Table.PollsReachAll(); outdated && !reloads {
 		e.Owe(true)
 	}
 	return anew
