@@ -20,7 +20,7 @@ type unread struct {
 }
 
 func sharedTopic(a, b string) error {
-	return fmt.Errorf("%s and %s would share one topic; list the one you mean by its qualified name, narrow catalog.pattern or schema.pattern, or tell them apart with topic.template", a, b)
+	return fmt.Errorf("%s and %s would share one topic, or have two that Kafka takes for one; list the one you mean by its qualified name, narrow catalog.pattern or schema.pattern, or tell them apart with topic.template", a, b)
 }
 
 // partition is one under which nothing is ever stored.
