@@ -18,7 +18,7 @@ type original struct {
 	name string
 	dialect.Declaration
 	plan conceal.Plan
-	// gone is set if only its name is known. It may have been renamed, or moved to another schema.
+	// gone is set if it may have been renamed, or moved to another schema. Its columns may then be unknown.
 	gone bool
 }
 
@@ -41,6 +41,25 @@ func (o original) treatment(lists conceal.Lists, column string) (_ conceal.Treat
 	return rule.Treatment, rule.Treatment != ""
 }
 
+// renamedIn returns the new names of its concealed columns, if it has gone and some columns begin with its own but
+// for those names.
+func (o original) renamedIn(columns []dialect.Declared) map[string]conceal.Treatment {
+	if !o.gone || len(columns) < len(o.Columns) {
+		return nil
+	}
+	renamed := map[string]conceal.Treatment{}
+	for i, was := range o.Columns {
+		switch treatment := o.plan.Treatments[was.Name]; {
+		case was.Name == columns[i].Name:
+		case treatment == "":
+			return nil
+		default:
+			renamed[columns[i].Name] = treatment
+		}
+	}
+	return renamed
+}
+
 // exposure is a table's columns that are concealed in an original which it looks like a copy of.
 type exposure struct {
 	table    string
@@ -52,7 +71,7 @@ type exposure struct {
 
 func (e exposure) String() string {
 	if e.original.gone {
-		return fmt.Sprintf("%s may be the former %s, under which name its column %s would be %s", e.table, e.original.name, e.columns[0], e.treatment)
+		return fmt.Sprintf("%s may be the former %s, and its column %s one that was %s there", e.table, e.original.name, e.columns[0], e.treatment)
 	}
 	return fmt.Sprintf("%s looks like a copy of %s, whose column %s is %s", e.table, e.original.name, e.columns[0], e.treatment)
 }
@@ -73,6 +92,11 @@ func (o original) exposedBy(t *table.Table, suspects []string) (_ exposure, foun
 		}
 	}
 	isCopy := 2*shared > len(o.Columns) || shared == len(t.Declaration.Columns)
+	for name, treatment := range o.renamedIn(t.Declaration.Columns) {
+		if t.Concealed.Treatments[name] == "" && slices.Contains(suspects, name) {
+			exposed[name], isCopy = treatment, true
+		}
+	}
 	if !isCopy || len(exposed) == 0 {
 		return exposure{}, false
 	}

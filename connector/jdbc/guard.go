@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -25,33 +23,7 @@ var errUnmatched = errors.New("the table is not read for now")
 type guard struct {
 	catalog   catalog
 	originals lookup[[]original]
-
-	mu sync.Mutex
-	// known holds the name of each table that the connector has had, in any of its tasks. Some offsets have no schema.
-	known map[string]bool
-}
-
-// newGuard takes the partitions that have an offset.
-func newGuard(c catalog, stored []connector.Partition) *guard {
-	g := &guard{catalog: c, known: map[string]bool{}}
-	for _, p := range stored {
-		if name := p["table"]; name != "" {
-			g.known[name] = true
-		}
-	}
-	return g
-}
-
-func (g *guard) remember(names map[string]bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	maps.Copy(g.known, names)
-}
-
-func (g *guard) knownNames() map[string]bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return maps.Clone(g.known)
+	known     acquaintance
 }
 
 // check goes by a look at all of the connector's tables that began after a given time. latecomer is set if the
@@ -86,7 +58,8 @@ func (g *guard) look(ctx context.Context, conn dialect.Conn) (originals []origin
 	if err != nil {
 		return nil, err
 	}
-	declared, gone := map[string]dialect.Declaration{}, g.knownNames()
+	declared := map[string]dialect.Declaration{}
+	var present []table.Target
 	for _, t := range targets {
 		declaration, err := c.declare(ctx, conn, t)
 		if query.IsUnreadable(err) {
@@ -96,36 +69,21 @@ func (g *guard) look(ctx context.Context, conn dialect.Conn) (originals []origin
 			return nil, err
 		}
 		declared[t.Name] = declaration
-		delete(gone, t.Name)
-		for _, p := range t.Partitions {
-			delete(gone, p["table"])
-		}
+		present = append(present, t)
 		plan, _ := c.Lists.Plan(t.Name, declaration.Columns)
 		if o := (original{name: t.Name, Declaration: declaration, plan: plan}); o.mayConceal() {
 			originals = append(originals, o)
+			g.known.noteColumns(t.Name, declaration.Columns)
 		}
 	}
-	for _, name := range qualify(gone, targets) {
-		originals = append(originals, original{name: name, gone: true})
+	gone := g.known.without(present)
+	for _, name := range slices.Sorted(maps.Keys(gone)) {
+		plan, _ := c.Lists.Plan(name, gone[name])
+		originals = append(originals, original{name: name, Declaration: dialect.Declaration{Columns: gone[name]}, plan: plan, gone: true})
 	}
 	problems, err := c.checkLists(targets, func(t table.Target) (dialect.Declaration, error) { return declared[t.Name], nil })
 	if err == nil && problems.Err() != nil {
 		err = connector.Retriable(fmt.Errorf("%w: %w", errUnmatched, problems.Err()))
 	}
 	return originals, err
-}
-
-// qualify sorts some names. One that lacks a schema is given each that the targets have.
-func qualify(names map[string]bool, targets []table.Target) []string {
-	qualified := map[string]bool{}
-	for name := range names {
-		if strings.Contains(name, ".") {
-			qualified[name] = true
-			continue
-		}
-		for _, t := range targets {
-			qualified[dialect.Table{Namespace: t.Listed.Namespace, Name: name}.String()] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(qualified))
 }

@@ -94,7 +94,7 @@ func (m *mirror) look(ctx context.Context, first bool) error {
 		r.reading = m.incumbents(selected)
 	}
 	m.established = m.established || !first
-	m.guard.remember(listed)
+	m.guard.known.noteNames(listed)
 	// A table that is about to be announced as dropped still has its topic.
 	leaving := slices.DeleteFunc(slices.Clone(r.reading), func(t dialect.Table) bool { return listed[t.String()] })
 	candidates := slices.DeleteFunc(slices.Concat(selected, leaving), func(t dialect.Table) bool { return !m.owns(t) })

@@ -35,11 +35,14 @@ func (s *source) Run(ctx context.Context, given connector.Task) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	t := &task{Task: given, catalog: catalog{c}, session: session, group: group, crew: feed.NewCrew(c), joins: joins(&sweeping.Throttle{})}
+	t.guard = &guard{catalog: t.catalog}
 	if own, ok := given.(outlet.Task); ok {
 		t.stored = own.Partitions()
+		if c.Lists.Given() {
+			t.guard.known.recall(own)
+		}
 	}
 	t.established = len(t.stored) > 0
-	t.guard = newGuard(t.catalog, t.stored)
 	group.Go(func() error {
 		if c.Auto {
 			return panics.Catch(func() error { return t.mirror(ctx, raw) })

@@ -92,7 +92,7 @@ func TestATableThatLeavesItsPatternWaits(t *testing.T) {
 			// No table that is left looks like it.
 			s.exec("ALTER TABLE v ADD a int, ADD b int, ADD c int, ADD d int; ALTER TABLE t ADD e int; ALTER TABLE t RENAME TO u")
 			s.Start(t)
-			s.awaitHeld("public.u may be the former public.t, under which name its column ssn would be masked")
+			s.awaitHeld("public.u may be the former public.t, and its column ssn one that was masked there")
 			s.put("column.mask.list", ".*[.]ssn")
 			s.topic("u").Await(t, 1)
 			s.wantNoSecret("u")
@@ -155,4 +155,39 @@ func TestACopyIsReadOnceItsOriginalHasLostTheColumn(t *testing.T) {
 	s.awaitHeld("public.u looks like a copy of public.t")
 	s.exec("ALTER TABLE t DROP note")
 	s.topic("u").Await(t, 1)
+}
+
+func TestATableThatIsRenamedWithItsListedColumnWaits(t *testing.T) {
+	t.Parallel()
+	for name, restarts := range map[string]bool{"in its first run": false, "after a restart": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, testrig.Postgres(t), plainJSON()...)
+			s.exec("CREATE TABLE t (id int PRIMARY KEY, ssn text, n int); CREATE TABLE v (ssn text, a int, b int); INSERT INTO t VALUES (1, 'SECRET', 1)")
+			s.put(mirroring("column.exclude.list", ".*[.]ssn")...)
+			s.topic("t").Await(t, 1)
+			s.AwaitPoll(t, "c")
+			if restarts {
+				s.Stop(t)
+				s.Start(t)
+			}
+			s.exec("ALTER TABLE t RENAME ssn TO tax_id; ALTER TABLE t RENAME TO u")
+			s.awaitHeld("public.u may be the former public.t, and its column tax_id one that was excluded there")
+			s.put("column.exclude.list", ".*[.](ssn|tax_id)")
+			s.topic("u").Await(t, 1)
+			s.wantNoSecret("u")
+		})
+	}
+}
+
+func TestADroppedTableDoesNotHoldBackOneThatIsUnlikeIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.Postgres(t), plainJSON()...)
+	s.exec(`CREATE TABLE leads (id int PRIMARY KEY, email text, a int, b int); CREATE TABLE users (email text, c int, d int);
+		CREATE TABLE t (id int PRIMARY KEY, total int); INSERT INTO t VALUES (1, 1)`)
+	s.put(mirroring("column.mask.list", "public.(leads|users).email", "reconcile.interval.ms", "200")...)
+	s.topic("t").Await(t, 1)
+	s.AwaitPoll(t, "c")
+	s.exec("DROP TABLE leads; ALTER TABLE t ADD email text DEFAULT 'shop@example.org'")
+	s.topic("t").Await(t, 2)
 }

@@ -50,6 +50,8 @@ type Task interface {
 	connector.Task
 	// Partitions returns all of the connector's that had an offset when the task started.
 	Partitions() []connector.Partition
+	// State returns that of one of them until its stream is opened, or nil if it cannot be read.
+	State(connector.Partition) []byte
 }
 
 // Hidden names the fields that the transforms mask or leave out.

@@ -164,6 +164,14 @@ func (r *run) Partitions() (partitions []connector.Partition) {
 	return partitions
 }
 
+func (r *run) State(partition connector.Partition) []byte {
+	key := offsets.Key(r.connector(), partition)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, stored, _ := journal.Open(key, r.stored[key], r.state) // The partition's own stream reports a fault.
+	return stored.State
+}
+
 func (r *run) Open(name string, partition connector.Partition) connector.Stream {
 	key := offsets.Key(r.connector(), partition)
 	s := &stream{run: r, name: name, key: key, encoder: encoder{run: r}}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
@@ -66,6 +67,19 @@ func followLists(t *table.Table, state *State) (change listsChange, err error) {
 	change.news.Lists = was.Signature != now.Signature || was.Partial && !now.Partial
 	change.widened = now.widens(was, t)
 	return change, nil
+}
+
+// RecallConcealing returns the columns that a table had by its state, or nil unless some were concealed.
+func RecallConcealing(stored []byte) (columns []dialect.Declared) {
+	var was listed
+	state, err := readState(stored)
+	if err != nil || Load(state, partLists, &was) != nil || len(was.Treatments) == 0 {
+		return nil // The table's own feed reports a fault.
+	}
+	for _, c := range was.Columns {
+		columns = append(columns, dialect.Declared{Name: c.Name, Type: c.Type})
+	}
+	return columns
 }
 
 // recallLists compares the lists with the ledger's copy, if the state had none.
