@@ -210,6 +210,19 @@ func TestWithoutALedgerRenamingAMaskedColumnWarns(t *testing.T) {
 	s.table("the warning after a restart", warned)
 }
 
+func TestWithoutStateAMaskedColumnThatIsAbsentIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	e := engines()[2]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.createRows(e, 3)
+	s.put(append(masking(".*"), "mode", "bulk")...)
+	s.AwaitPoll(t, "c")
+	s.Stop(t)
+	s.exec("ALTER TABLE t RENAME b TO c")
+	s.Start(t)
+	s.table("the warning", func(p progress.Table) bool { return strings.Contains(fmt.Sprint(p.Warnings), "has no column b") })
+}
+
 func TestCheckWarnsOfAFieldOrPredicateThatMatchesNothing(t *testing.T) {
 	t.Parallel()
 	db := testrig.SQLite(t)

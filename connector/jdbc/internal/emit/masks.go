@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -71,9 +72,12 @@ func (m *masks) guard(b *Buffer) error {
 			dangers = append(dangers, fmt.Sprintf("column %s is kept out of the records, but the markers of windows show it, since transforms do not apply to them", name))
 		}
 	}
-	m.known, m.warnings = now, dangers
 	// Where Java's offsets are kept to the letter, there is no state to put it in.
 	hasState := s.Ledger || s.Mode != settings.Bulk && s.Late.Lookback > 0
+	if !hasState {
+		dangers = append(dangers, m.absentees(sample, now)...)
+	}
+	m.known, m.warnings = now, dangers
 	if hasState && (len(now.Hidden) > 0 || m.state.Has(partKeptOut)) {
 		Store(m.state, partKeptOut, now)
 	}
@@ -113,6 +117,20 @@ func (m *masks) stillHidden(sample connector.Batch, names []string) []string {
 		return names
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(hidden.FromValue, name) })
+}
+
+// absentees describes the columns that the transforms would keep out, and that the table has not had since it
+// started. Without state, that is all that shows of an earlier renaming.
+func (m *masks) absentees(sample connector.Batch, now keptOut) (warnings []string) {
+	listed := m.conn.Table.Settings.ListedByTransforms()
+	unseen := slices.DeleteFunc(slices.Sorted(maps.Keys(listed)), func(name string) bool {
+		return now.Columns.has(name) || slices.Contains(now.Hidden, name)
+	})
+	for _, name := range m.stillHidden(sample, unseen) {
+		warnings = append(warnings, fmt.Sprintf("the table has no column %s for the transforms to mask or leave out; "+
+			"if that has been renamed, add the new name to %s", name, listed[name]))
+	}
+	return warnings
 }
 
 // renamingDanger describes the columns that may now hold what was kept out.

@@ -138,14 +138,22 @@ func mayShapeRecords(key string) bool {
 }
 
 // TransformNaming returns the setting of a transform that lists a column, or "".
-func (o Output) TransformNaming(column string) string {
+func (o Output) TransformNaming(column string) string { return o.ListedByTransforms()[column] }
+
+// ListedByTransforms returns the first setting that lists each column.
+func (o Output) ListedByTransforms() map[string]string {
+	settings := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(o.transforms)) {
-		lists := slices.ContainsFunc(strings.Split(o.transforms[key], ","), func(item string) bool { return strings.TrimSpace(item) == column })
-		if lists && slices.Contains([]string{".fields", ".exclude", ".blacklist"}, path.Ext(key)) {
-			return "transforms." + key
+		if !slices.Contains([]string{".fields", ".exclude", ".blacklist"}, path.Ext(key)) {
+			continue
+		}
+		for item := range strings.SplitSeq(o.transforms[key], ",") {
+			if column := strings.TrimSpace(item); column != "" && settings[column] == "" {
+				settings[column] = "transforms." + key
+			}
 		}
 	}
-	return ""
+	return settings
 }
 
 // RecordKey returns the columns that ValueToKey makes the records' keys of, or nil.
