@@ -26,11 +26,12 @@ type remedy struct {
 
 // These count as causes beside the kinds of event.
 const (
-	keysCollide       = "keys less than a millisecond apart"
-	seededUnderPolicy = "a ledger seeded under row-level security"
-	resynced          = "run a resync"
-	offsetsReset      = "reset the offsets"
-	newTopic          = "moved to a new topic"
+	keysCollide        = "keys less than a millisecond apart"
+	seededUnderPolicy  = "a ledger seeded under row-level security"
+	alteredUnderPolicy = "a table altered under row-level security"
+	resynced           = "run a resync"
+	offsetsReset       = "reset the offsets"
+	newTopic           = "moved to a new topic"
 )
 
 var (
@@ -41,8 +42,8 @@ var (
 
 // remedies are in the order in which to apply those of one text.
 func remedies() []remedy {
-	reshaping := []string{"add a column", "drop a column", "rename a column", secretRenamed, "widen the measure", "change the key's type", "swap", secretDropped}
-	unproved := []string{"delete most", "truncate", "truncate and restart ids", "row-level security", seededUnderPolicy, remade}
+	reshaping := []string{"add a column", "drop a column", "rename a column", secretRenamed, "widen the measure", "change the key's type", "swap", secretDropped, listBegun}
+	unproved := []string{"delete most", "truncate", "truncate and restart ids", "row-level security", seededUnderPolicy, alteredUnderPolicy, remade}
 	lostTopics := []string{"delete the data topic", "repartition the data topic", "delete the ledger topic", "repartition the ledger topic"}
 	passedBy := []string{"null timestamps", "future timestamps", "row-level security", "truncate and restart ids"}
 	return []remedy{
@@ -85,6 +86,10 @@ func (s *site) hasHappened(cause string) bool {
 		return s.happened[cause] > 0 && (!s.setup.mirrors() || s.defiesAvro())
 	case keysCollide:
 		return s.shape.kindOf(keyColumn) == closeTimes && !s.setup.hashesKey && !s.setup.mirrors()
+	case alteredUnderPolicy:
+		// If that falls into a read or before a kill, nothing shows that the policy was on throughout.
+		alterations := []string{"add a column", "drop a column", "rename a column", secretRenamed, secretDropped, "widen the measure", "change the key's type", "rewrite"}
+		return s.setup.standingPolicy && slices.ContainsFunc(alterations, func(kind string) bool { return s.happened[kind] > 0 })
 	case seededUnderPolicy:
 		return s.setup.standingPolicy && slices.ContainsFunc([]string{"begin to sweep", "delete the ledger topic", "repartition the ledger topic"}, s.hasHappened)
 	}
