@@ -12,18 +12,18 @@ import (
 // hasPrimaryKey reports whether the table has one, and all of its columns are read and can be told apart.
 // An invisible one is not among the columns.
 func (f Found) hasPrimaryKey() bool {
-	key := f.primary
+	key := f.primary()
 	unread := slices.ContainsFunc(key, func(name string) bool { return IndexOf(f.Read, name) < 0 })
 	return len(key) > 0 && !unread && len(f.Concealed.Treated(key, conceal.Masked)) == 0
 }
 
 // primaryAsSent keeps the order of a key's fields when its index gets another. A registry would accept the
 // change, and every row would have two keys.
-func (f Found) primaryAsSent(sent settings.Sent) []string {
-	if dialect.SameColumns(f.primary, sent.Key) {
-		return sent.Key
+func (f Found) primaryAsSent() []string {
+	if dialect.SameColumns(f.primary(), f.sentKey) {
+		return f.sentKey
 	}
-	return f.primary
+	return f.primary()
 }
 
 func (r roles) findKeys() (err error) {
@@ -32,7 +32,7 @@ func (r roles) findKeys() (err error) {
 		return err
 	}
 	// A tombstone stands for all rows of its record's key, so the ledger must go by that.
-	isPrimary := dialect.SameColumns(r.MessageKey, r.primary)
+	isPrimary := dialect.SameColumns(r.MessageKey, r.primary())
 	byMapping := mapped != nil && !isPrimary && (r.Settings.Deletes || !r.hasPrimaryKey())
 	unique := r.hasPrimaryKey() && !byMapping
 	names := r.keyNames(unique)
@@ -55,7 +55,7 @@ func (r roles) findKeys() (err error) {
 }
 
 func (r roles) findMessageKey(mapped []string) ([]string, error) {
-	s, primary := r.Settings, r.primaryAsSent(r.Settings.Method.Sent)
+	s, primary := r.Settings, r.primaryAsSent()
 	switch {
 	case mapped != nil:
 		return r.findFields("message.key.mapping", mapped...)
@@ -83,7 +83,7 @@ func (r roles) checkUnmasked(key []string) error {
 func (r roles) keyNames(unique bool) []string {
 	switch id := r.Cursor.ID; {
 	case unique:
-		return r.primary
+		return r.primary()
 	case len(r.Settings.Late.Key) > 0:
 		return r.Settings.Late.Key
 	case id != "":

@@ -19,12 +19,12 @@ var updateName = regexp.MustCompile(`^(.*(updated?|modified|modify|modification)
 // Choose picks the method of a mirror's table. One that was remembered stands while the table suits it, unless
 // the settings name another, since a new method reads the table from its beginning.
 func Choose(s *settings.Connector, target Target, found Found, remembered settings.Method) (settings.Method, error) {
-	found.primary = found.Shape.Key(remembered.Sent.Key)
+	found.sentKey = remembered.Sent.Key
 	c := chooser{s, target, found}
 	m, err := c.choose(remembered)
 	m.Sent = settings.Sent{Keyless: m.Keyless || remembered.Sent.Keyless, Integers: c.integers(remembered.Sent)}
 	if c.hasPrimaryKey() {
-		m.Sent.Key = c.primaryAsSent(remembered.Sent)
+		m.Sent.Key = c.primaryAsSent()
 	}
 	return m, err
 }
@@ -85,7 +85,7 @@ func (c chooser) hasKey() bool {
 
 // concealedKey says what the column lists do to the primary key, if they spoil it.
 func (c chooser) concealedKey() string {
-	hidden := c.Concealed.Treated(c.primary, conceal.Excluded, conceal.Masked)
+	hidden := c.Concealed.Treated(c.primary(), conceal.Excluded, conceal.Masked)
 	if len(hidden) == 0 {
 		return ""
 	}

@@ -35,9 +35,12 @@ type Found struct {
 	// Declaration is zero unless it is to be followed. Concealed is planned from it.
 	Declaration dialect.Declaration
 	Concealed   conceal.Plan
-	// primary is the Shape's primary key, unless a mirror has begun with another of its keys. New and Choose set it.
-	primary []string
+	// sentKey is the key that a mirror has sent the table with, if any.
+	sentKey []string
 }
+
+// primary returns the Shape's primary key, unless a mirror has begun with another of its keys.
+func (f Found) primary() []string { return f.Shape.Key(f.sentKey) }
 
 // Table is a target as it was found, and the roles that its columns play.
 type Table struct {
@@ -62,7 +65,7 @@ type AxisOf func(columns []dialect.Column, names []string) (dialect.Axis, error)
 
 // New describes a target. It reports every setting that does not suit it.
 func New(s *settings.Connector, target Target, found Found, axisOf AxisOf) (_ *Table, err error) {
-	found.primary = found.Shape.Key(s.Method.Sent.Key)
+	found.sentKey = s.Method.Sent.Key
 	t := &Table{Target: target, Found: found, Settings: s, Columns: found.Concealed.Columns(found.Read)}
 	t.Cursor = Cursor{Zone: zone.New(s.Location), settings: s}
 	if t.Record, err = t.PlanRecord(t.Columns); err != nil {
@@ -99,7 +102,7 @@ func (t *Table) PlanRecord(columns []dialect.Column) (*field.Record, error) {
 
 // WithShape returns the table under a newer shape, or ErrReshaped if its key, or an index that matters, has changed.
 func (t *Table) WithShape(shape dialect.Shape) (*Table, error) {
-	if !slices.Equal(shape.Key(t.Settings.Method.Sent.Key), t.primary) {
+	if !slices.Equal(shape.Key(t.sentKey), t.primary()) {
 		return nil, fmt.Errorf("%w: the primary key is another", ErrReshaped)
 	}
 	now := *t
