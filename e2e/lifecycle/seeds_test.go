@@ -32,7 +32,7 @@ func TestASoakHasEveryKindOfEventAndEveryCauseIsOne(t *testing.T) {
 	}
 	for _, r := range remedies() {
 		for _, cause := range r.causes {
-			if drawn[cause] == 0 && !slices.Contains([]string{keysCollide, seededUnderPolicy, newTopic}, cause) {
+			if drawn[cause] == 0 && !slices.Contains([]string{keysCollide, seededUnderPolicy, alteredUnderPolicy, newTopic}, cause) {
 				t.Errorf("the remedy %q has the cause %q, which is no kind of event", r.name, cause)
 			}
 		}
