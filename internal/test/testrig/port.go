@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
 	"testing"
 )
 
@@ -28,12 +29,21 @@ func reservePort() (port int, claim io.Closer, err error) {
 		if err != nil {
 			continue
 		}
-		if l, err := net.Listen("tcp", address(port)); err == nil {
-			return port, claim, l.Close()
+		if canListen(port) {
+			return port, claim, nil
 		}
 		claim.Close()
 	}
 	return 0, nil, errors.New("found no free loopback port")
+}
+
+// canListen lets no process be forked meanwhile. That would hold a copy of the listener until it executes its
+// program, and so keep the port from whoever it is for.
+func canListen(port int) bool {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	l, err := net.Listen("tcp", address(port))
+	return err == nil && l.Close() == nil
 }
 
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
