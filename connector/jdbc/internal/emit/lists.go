@@ -116,6 +116,10 @@ func checkRenamings(t *table.Table, was, now listed) error {
 			continue // The user has let it through.
 		}
 		heirs := before.heirs(name, after, false)
+		if was.Partial && slices.Contains(after, before[before.index(name)]) {
+			// A hidden column that has been granted appears in its own place, which may be before this one.
+			heirs = slices.DeleteFunc(heirs, func(heir string) bool { return after[after.index(heir)].Type != after[after.index(name)].Type })
+		}
 		// Taking a neighbour's name looks just like being dropped, and is likely only if the two were named alike.
 		for _, neighbour := range before.heirs(name, after, true) {
 			if alike := strings.Contains(name, neighbour) || strings.Contains(neighbour, name); alike && !slices.Contains(heirs, neighbour) {
