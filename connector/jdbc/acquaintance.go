@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
@@ -20,8 +21,8 @@ type acquaintance struct {
 }
 
 // recall notes the tables that have an offset. It must come before any stream is opened.
-func (a *acquaintance) recall(task outlet.Task) {
-	for _, p := range task.Partitions() {
+func (a *acquaintance) recall(task outlet.Task, stored []connector.Partition) {
+	for _, p := range stored {
 		if name := p["table"]; name != "" {
 			a.noteColumns(name, emit.RecallConcealing(task.State(p)))
 		}

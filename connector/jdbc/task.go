@@ -39,7 +39,7 @@ func (s *source) Run(ctx context.Context, given connector.Task) error {
 	if own, ok := given.(outlet.Task); ok {
 		t.stored = own.Partitions()
 		if c.Lists.Given() {
-			t.guard.known.recall(own)
+			t.guard.known.recall(own, t.stored)
 		}
 	}
 	t.established = len(t.stored) > 0

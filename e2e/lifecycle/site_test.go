@@ -77,7 +77,7 @@ func newSite(t *testing.T, setup setup, lane lane) *site {
 		s.settings["errors.deadletterqueue.topic.name"] = harness.Unique("dead")
 	}
 	s.oracle = newOracle(setup)
-	t.Cleanup(s.removeTopics)
+	t.Cleanup(s.removeTopics) // Before the worker's, so that it runs after the worker has gone.
 	s.worker = harness.NewWorker(t, s.workerSettings(lane.registry))
 	s.followTopic()
 	return s
@@ -111,6 +111,9 @@ func (s *site) topics() []string {
 
 // removeTopics keeps a long run from slowing the broker.
 func (s *site) removeTopics() {
+	if s.worker == nil {
+		return
+	}
 	_, err := s.admin.DeleteTopics(context.Background(), s.topics()...)
 	check(s.t, err)
 }

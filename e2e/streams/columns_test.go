@@ -159,6 +159,24 @@ func TestAnExcludedColumnNeedsNoGrant(t *testing.T) {
 	}
 }
 
+func TestARenamingIsNoticedUnderColumnGrants(t *testing.T) {
+	t.Parallel()
+	e := engines()[0]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.people(e, 5)
+	s.exec("REVOKE ALL PRIVILEGES, GRANT OPTION FROM %s", s.db.User)
+	s.db.Grant(t, "SELECT (id, at, phone, email, n) ON t")
+	s.put(listing()...)
+	s.wantConcealed("t")
+	s.Stop(t)
+	s.exec("ALTER TABLE t CHANGE phone former TEXT, ADD COLUMN phone VARCHAR(40) AFTER former")
+	s.exec("UPDATE t SET at = %s WHERE id = 1", old(100))
+	s.db.Grant(t, "SELECT (former, phone) ON t")
+	s.Start(t)
+	contains(t, s.failure(), "column phone, which is masked", "renamed to former")
+	s.wantNoSecret("t")
+}
+
 func TestListsThatCannotHoldAreRefused(t *testing.T) {
 	t.Parallel()
 	e := engines()[3]

@@ -77,20 +77,17 @@ func halt(state *State, now []declared, accepted []string) error {
 	return nil
 }
 
-func describeChange(was, now []declared) string {
-	find := func(list []declared, name string) int {
-		return slices.IndexFunc(list, func(d declared) bool { return d.Name == name })
-	}
+func describeChange(was, now lineup) string {
 	var changes []string
 	for _, c := range now {
-		if i := find(was, c.Name); i < 0 {
+		if i := was.index(c.Name); i < 0 {
 			changes = append(changes, fmt.Sprintf("column %s (%s) is new", c.Name, c.Type))
 		} else if was[i] != c {
 			changes = append(changes, fmt.Sprintf("column %s was %s and is now %s", c.Name, was[i].Type, c.Type))
 		}
 	}
 	for _, c := range was {
-		if find(now, c.Name) < 0 {
+		if !now.has(c.Name) {
 			changes = append(changes, fmt.Sprintf("column %s (%s) is gone", c.Name, c.Type))
 		}
 	}

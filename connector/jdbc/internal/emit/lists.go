@@ -33,6 +33,13 @@ type ListsNews struct {
 	Columns []string
 }
 
+// Exposure is the error for a column that may be a concealed one, and that the lists let through.
+type Exposure struct {
+	error
+	// Unchecked is set if the patterns have yet to be checked against all of the table's columns.
+	Unchecked bool
+}
+
 // listsChange is what has changed since then.
 type listsChange struct {
 	news ListsNews
@@ -60,11 +67,11 @@ func followLists(t *table.Table, state *State) (change listsChange, err error) {
 			change.news.Columns = append(change.news.Columns, c.Name)
 		}
 	}
+	change.news.Lists = was.Signature != now.Signature || was.Partial && !now.Partial
 	if err := cmp.Or(checkMove(t, was, now), checkRenamings(t, was, now)); err != nil {
-		return change, Fatal{err}
+		return change, Fatal{Exposure{err, change.news.Lists}}
 	}
 	Store(state, partLists, now)
-	change.news.Lists = was.Signature != now.Signature || was.Partial && !now.Partial
 	change.widened = now.widens(was, t)
 	return change, nil
 }
@@ -116,10 +123,6 @@ func checkRenamings(t *table.Table, was, now listed) error {
 			continue // The user has let it through.
 		}
 		heirs := before.heirs(name, after, false)
-		if was.Partial && slices.Contains(after, before[before.index(name)]) {
-			// A hidden column that has been granted appears in its own place, which may be before this one.
-			heirs = slices.DeleteFunc(heirs, func(heir string) bool { return after[after.index(heir)].Type != after[after.index(name)].Type })
-		}
 		// Taking a neighbour's name looks just like being dropped, and is likely only if the two were named alike.
 		for _, neighbour := range before.heirs(name, after, true) {
 			if alike := strings.Contains(name, neighbour) || strings.Contains(neighbour, name); alike && !slices.Contains(heirs, neighbour) {

@@ -136,13 +136,14 @@ func (m *masks) absentees(sample connector.Batch, now keptOut) (warnings []strin
 // renamingDanger describes the columns that may now hold what was kept out.
 func (m *masks) renamingDanger(now keptOut, vanished []string) string {
 	s := m.conn.Table.Settings
+	listedBy := s.ListedByTransforms()
 	var former, exposed []string
 	for _, name := range m.known.Hidden {
 		gone := slices.Contains(vanished, name)
 		if !gone && !slices.Contains(now.Hidden, name) {
 			continue // The user has let it through.
 		}
-		listed := s.TransformNaming(name) != ""
+		listed := listedBy[name] != ""
 		heirs := slices.DeleteFunc(m.known.Columns.heirs(name, now.Columns, listed), func(heir string) bool { return slices.Contains(now.Hidden, heir) })
 		if len(heirs) > 0 {
 			former, exposed = append(former, name), append(exposed, heirs...)
@@ -155,7 +156,7 @@ func (m *masks) renamingDanger(now keptOut, vanished []string) string {
 	}
 	return fmt.Sprintf("column %s, which the transforms mask or leave out, may have been renamed to %s, which they let through; "+
 		"add the new name to %s or, if it was only dropped or its values may be sent, add %s to schema.change.accept",
-		strings.Join(former, ", "), strings.Join(exposed, " or "), cmp.Or(s.TransformNaming(former[0]), "the transform's fields"), token)
+		strings.Join(former, ", "), strings.Join(exposed, " or "), cmp.Or(listedBy[former[0]], "the transform's fields"), token)
 }
 
 // routingDanger describes the columns that are kept out of the table's topic, and not of that of its late rows.

@@ -117,6 +117,10 @@ func (r *reading) check(ctx context.Context) error {
 // begin makes the emitter, and works out where to go on.
 func (r *reading) begin(ctx context.Context) error {
 	out, err := emit.New(r.conn, r.Stream, r.resume, r.onRows)
+	if exposure, ok := errors.AsType[emit.Exposure](err); ok && exposure.Unchecked {
+		// A misspelt pattern is the likelier cause.
+		return cmp.Or(r.CheckLists(ctx, r.db, r.conn.Table, emit.ListsNews{Lists: true}, r.made), err)
+	}
 	if err != nil {
 		return err
 	}

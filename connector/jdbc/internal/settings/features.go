@@ -137,9 +137,6 @@ func mayShapeRecords(key string) bool {
 	return !onlyPaces && !config.IsSecret(key)
 }
 
-// TransformNaming returns the setting of a transform that lists a column, or "".
-func (o Output) TransformNaming(column string) string { return o.ListedByTransforms()[column] }
-
 // ListedByTransforms returns the first setting that lists each column.
 func (o Output) ListedByTransforms() map[string]string {
 	settings := map[string]string{}
