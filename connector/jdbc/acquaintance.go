@@ -18,33 +18,65 @@ type acquaintance struct {
 	// columns is by a table's name, which an offset may give without a schema. They are nil unless some are
 	// known to have been concealed.
 	columns map[string][]dialect.Declared
+	// everHad holds each column that those tables are known to have had. A copy may outlive its original's.
+	everHad map[string]map[string]bool
 }
 
 // recall notes the tables that have an offset. It must come before any stream is opened.
 func (a *acquaintance) recall(task outlet.Task, stored []connector.Partition) {
 	for _, p := range stored {
 		if name := p["table"]; name != "" {
-			a.noteColumns(name, emit.RecallConcealing(task.State(p)))
+			columns, lost := emit.RecallConcealing(task.State(p))
+			a.noteColumns(name, lost)
+			a.noteColumns(name, columns)
 		}
 	}
 }
 
-func (a *acquaintance) noteNames(names map[string]bool) {
+// noteNames reports whether any is new.
+func (a *acquaintance) noteNames(names map[string]bool) (news bool) {
 	for name := range names {
-		a.noteColumns(name, nil)
+		news = a.noteColumns(name, nil) || news
 	}
+	return news
 }
 
-// noteColumns keeps what it knows if there are none.
-func (a *acquaintance) noteColumns(name string, columns []dialect.Declared) {
+// noteColumns keeps what it knows if there are none. It reports whether the name is new.
+func (a *acquaintance) noteColumns(name string, columns []dialect.Declared) (news bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.columns == nil {
-		a.columns = map[string][]dialect.Declared{}
+		a.columns, a.everHad = map[string][]dialect.Declared{}, map[string]map[string]bool{}
 	}
-	if columns != nil || a.columns[name] == nil {
+	_, known := a.columns[name]
+	if columns != nil || !known {
 		a.columns[name] = columns
 	}
+	if columns != nil && a.everHad[name] == nil {
+		a.everHad[name] = map[string]bool{}
+	}
+	for _, c := range columns {
+		a.everHad[name][c.Name] = true
+	}
+	return !known
+}
+
+// lostBy returns the columns that a table has had, and that are not among its present ones.
+func (a *acquaintance) lostBy(t table.Target, present []dialect.Declared) (lost []dialect.Declared) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	names := map[string]bool{}
+	maps.Copy(names, a.everHad[t.Name])
+	for _, p := range t.Partitions {
+		maps.Copy(names, a.everHad[p["table"]])
+	}
+	for _, c := range present {
+		delete(names, c.Name)
+	}
+	for name := range names {
+		lost = append(lost, dialect.Declared{Name: name})
+	}
+	return lost
 }
 
 // without returns the tables that have gone. A name that lacks a schema is given each that the present ones have.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
@@ -18,18 +19,38 @@ type original struct {
 	name string
 	dialect.Declaration
 	plan conceal.Plan
+	// lost holds the listed columns that it no longer has.
+	lost map[string]conceal.Treatment
 	// gone is set if it may have been renamed, or moved to another schema. Its columns may then be unknown.
 	gone bool
 }
 
+// treatments returns those of the listed ones among some columns of a table.
+func treatments(lists conceal.Lists, table string, columns []dialect.Declared) map[string]conceal.Treatment {
+	listed := map[string]conceal.Treatment{}
+	for _, c := range columns {
+		if rule, _ := lists.RuleFor(table, c.Name); rule.Treatment != "" { // A pattern that is too slow to tell counts as a match.
+			listed[c.Name] = rule.Treatment
+		}
+	}
+	return listed
+}
+
 // mayConceal reports whether the lists can have kept a column of the table out.
-func (o original) mayConceal() bool { return len(o.plan.Treatments) > 0 || o.Partial }
+func (o original) mayConceal() bool { return len(o.plan.Treatments)+len(o.lost) > 0 || o.Partial }
+
+func indexOf(columns []dialect.Declared, name string) int {
+	return slices.IndexFunc(columns, func(c dialect.Declared) bool { return c.Name == name })
+}
 
 // treatment returns that of a column, and whether the table has it. One that the catalog does not show is
 // known only by a pattern that would cover it.
 func (o original) treatment(lists conceal.Lists, column string) (_ conceal.Treatment, has bool) {
-	if slices.ContainsFunc(o.Columns, func(c dialect.Declared) bool { return c.Name == column }) {
+	if indexOf(o.Columns, column) >= 0 {
 		return o.plan.Treatments[column], true
+	}
+	if treatment := o.lost[column]; treatment != "" {
+		return treatment, true
 	}
 	if !o.Partial && !o.gone {
 		return "", false
@@ -41,20 +62,32 @@ func (o original) treatment(lists conceal.Lists, column string) (_ conceal.Treat
 	return rule.Treatment, rule.Treatment != ""
 }
 
-// renamedIn returns the new names of its concealed columns, if it has gone and some columns begin with its own but
-// for those names.
+// renamedIn returns the new names of its concealed columns, if some columns are mostly its own and have an
+// unknown one in the place of a concealed one.
 func (o original) renamedIn(columns []dialect.Declared) map[string]conceal.Treatment {
-	if !o.gone || len(columns) < len(o.Columns) {
+	// A table that is still there has more look-alikes than copies, so more must agree.
+	const manyColumns = 3
+	unlisted := slices.DeleteFunc(slices.Clone(o.Columns), func(c dialect.Declared) bool { return o.plan.Treatments[c.Name] != "" })
+	kept := len(slices.DeleteFunc(slices.Clone(unlisted), func(c dialect.Declared) bool { return indexOf(columns, c.Name) < 0 }))
+	if kept < len(unlisted) && 2*kept <= len(unlisted) {
 		return nil
 	}
 	renamed := map[string]conceal.Treatment{}
-	for i, was := range o.Columns {
-		switch treatment := o.plan.Treatments[was.Name]; {
-		case was.Name == columns[i].Name:
-		case treatment == "":
-			return nil
-		default:
-			renamed[columns[i].Name] = treatment
+	place := 0
+	for _, was := range o.Columns {
+		if i := indexOf(columns, was.Name); i >= 0 {
+			place = i + 1
+			continue
+		}
+		if place == len(columns) || indexOf(o.Columns, columns[place].Name) >= 0 {
+			continue // It has been dropped.
+		}
+		heir := columns[place]
+		place++
+		namedAfter := strings.Contains(strings.ToLower(heir.Name), strings.ToLower(was.Name))
+		sameOtherwise := heir.Type == was.Type && kept == len(unlisted) && kept >= manyColumns
+		if treatment := o.plan.Treatments[was.Name]; treatment != "" && (o.gone || namedAfter || sameOtherwise) {
+			renamed[heir.Name] = treatment
 		}
 	}
 	return renamed
@@ -107,6 +140,9 @@ func (o original) exposedBy(t *table.Table, suspects []string) (_ exposure, foun
 // findExposure returns the first that the user has not accepted.
 func findExposure(t *table.Table, suspects []string, originals []original) (exposure, bool) {
 	for _, o := range originals {
+		if o.name == t.Name {
+			continue // Its own state tells what has become of its columns.
+		}
 		if e, found := o.exposedBy(t, suspects); found && !slices.Contains(t.Settings.AcceptedChanges, e.token()) {
 			return e, true
 		}

@@ -35,20 +35,26 @@ func (g *guard) check(ctx context.Context, conn dialect.Conn, t *table.Table, ne
 	}
 	checkSince := func(after time.Time) error {
 		originals, err := g.originals.since(after, func() ([]original, error) { return g.look(ctx, conn) })
-		wasReadUnderThem := !news.Lists && errors.Is(err, errUnmatched)
-		if err != nil && !wasReadUnderThem {
-			return err
-		}
+		// This comes first, since the remedy for an unmatched pattern would let the values through.
 		if e, found := findExposure(t, suspects, originals); found {
 			return connector.Retriable(fmt.Errorf("%s, so it is not read for now; "+copyRemedy, e, e.token()))
 		}
-		return nil
+		if wasReadUnderThem := !news.Lists && errors.Is(err, errUnmatched); wasReadUnderThem {
+			return nil
+		}
+		return err
 	}
 	err := checkSince(after)
-	if recently := time.Now().Add(-g.catalog.Pace.Listing); err != nil && recently.After(after) {
+	if recently := time.Now().Add(-g.originals.life(g.catalog.Pace.Listing)); err != nil && recently.After(after) {
 		return checkSince(recently) // The cause may have passed.
 	}
 	return err
+}
+
+// meet looks at the tables when a listing has shown new ones, which another task may be the one to read. It will
+// have to know their columns if they are renamed. A fault is left to the next check.
+func (g *guard) meet(ctx context.Context, conn dialect.Conn) {
+	_, _ = g.originals.since(time.Now(), func() ([]original, error) { return g.look(ctx, conn) })
 }
 
 // look returns the tables that may have concealed columns, and does so beside errUnmatched too.
@@ -70,8 +76,9 @@ func (g *guard) look(ctx context.Context, conn dialect.Conn) (originals []origin
 		}
 		declared[t.Name] = declaration
 		present = append(present, t)
-		plan, _ := c.Lists.Plan(t.Name, declaration.Columns)
-		if o := (original{name: t.Name, Declaration: declaration, plan: plan}); o.mayConceal() {
+		o := original{name: t.Name, Declaration: declaration, lost: treatments(c.Lists, t.Name, g.known.lostBy(t, declaration.Columns))}
+		o.plan, _ = c.Lists.Plan(t.Name, declaration.Columns)
+		if o.mayConceal() {
 			originals = append(originals, o)
 			g.known.noteColumns(t.Name, declaration.Columns)
 		}

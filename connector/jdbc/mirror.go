@@ -94,7 +94,9 @@ func (m *mirror) look(ctx context.Context, first bool) error {
 		r.reading = m.incumbents(selected)
 	}
 	m.established = m.established || !first
-	m.guard.known.noteNames(listed)
+	if m.guard.known.noteNames(listed) && m.share.of > 1 && m.catalog.Lists.Given() && !first {
+		m.meetNewTables(ctx)
+	}
 	// A table that is about to be announced as dropped still has its topic.
 	leaving := slices.DeleteFunc(slices.Clone(r.reading), func(t dialect.Table) bool { return listed[t.String()] })
 	candidates := slices.DeleteFunc(slices.Concat(selected, leaving), func(t dialect.Table) bool { return !m.owns(t) })
@@ -106,6 +108,13 @@ func (m *mirror) look(ctx context.Context, first bool) error {
 		return err
 	}
 	return m.notices.show(ctx, unreadable)
+}
+
+func (m *mirror) meetNewTables(ctx context.Context) {
+	if _, err := m.conn.Begin(ctx); err == nil { // Otherwise the next listing fails, and says why.
+		defer m.conn.End()
+		m.guard.meet(ctx, m.conn)
+	}
 }
 
 func (m *mirror) target(t dialect.Table) table.Target { return table.TargetOf(m.catalog.Connector, t) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -141,24 +140,4 @@ func (t *task) showUnread(ctx context.Context, u unread, stream outlet.Stream) {
 		u.refuseResyncs(ctx, stream, reason)
 		return nil
 	})
-}
-
-// lookup is an answer of the database about all of a connector's tables, which the tables of a task share.
-type lookup[T any] struct {
-	mu    sync.Mutex
-	asked time.Time
-	value T
-	err   error
-}
-
-// since returns an answer that was asked for after a given time. An error stands for a moment only.
-func (l *lookup[T]) since(after time.Time, ask func() (T, error)) (T, error) {
-	const errorLife = 2 * time.Second
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.asked.After(after) || l.err != nil && time.Since(l.asked) > errorLife {
-		l.asked = time.Now()
-		l.value, l.err = ask()
-	}
-	return l.value, l.err
 }

@@ -177,6 +177,23 @@ func TestARenamingIsNoticedUnderColumnGrants(t *testing.T) {
 	s.wantNoSecret("t")
 }
 
+func TestAColumnThatVanishesAndIsLaterGrantedUnderAnotherNameStopsItsTable(t *testing.T) {
+	t.Parallel()
+	e := engines()[0]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.people(e, 5)
+	s.exec("REVOKE ALL PRIVILEGES, GRANT OPTION FROM %s", s.db.User)
+	s.db.Grant(t, "SELECT (id, at, phone, email, n) ON t")
+	s.put(listing("table.poll.interval.ms", "200")...)
+	s.wantConcealed("t")
+	s.exec("ALTER TABLE t RENAME COLUMN phone TO mobile")
+	s.exec("UPDATE t SET at = %s WHERE id = 1", old(100))
+	s.topic("t").Await(t, 6)
+	s.db.Grant(t, "SELECT (mobile) ON t")
+	contains(t, s.failure(), "column phone, which is masked", "renamed to mobile")
+	s.wantNoSecret("t")
+}
+
 func TestListsThatCannotHoldAreRefused(t *testing.T) {
 	t.Parallel()
 	e := engines()[3]
@@ -192,18 +209,15 @@ func TestListsThatCannotHoldAreRefused(t *testing.T) {
 	s.refused("every column", "column.exclude.list", "t[.].*")
 }
 
-func TestATableThatIsRenamedOutOfItsPatternsIsNotRead(t *testing.T) {
+func TestNoNewTableIsReadWhileAPatternMatchesNothing(t *testing.T) {
 	t.Parallel()
 	e := engines()[3]
 	s := newSite(t, e.open(t), plainJSON()...)
 	s.people(e, 5)
 	s.put("mode", "auto", "table.whitelist", "", "table.poll.interval.ms", "200", "column.exclude.list", "t.ssn")
 	s.topic("t").Await(t, 5)
-	s.exec("ALTER TABLE t RENAME TO u")
-	testrig.Eventually(t, "u to wait", func() bool {
-		tables := s.Progress(t, "c").Tables
-		return strings.Contains(tables[len(tables)-1].Error, "t.ssn matches no column")
-	})
+	s.exec("BEGIN; CREATE TABLE u AS SELECT ssn AS tax FROM t; DROP TABLE t; COMMIT")
+	s.awaitHeld("t.ssn matches no column")
 	equal(t, "records of u", len(s.topic("u").Records(t)), 0)
 }
 

@@ -130,7 +130,7 @@ func TestACopyUnderANameThatHasBeenReadWaits(t *testing.T) {
 func TestATableThatTakesItsOffsetToAnotherSchemaStops(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, testrig.Postgres(t), plainJSON()...)
-	s.exec("CREATE TABLE t (id serial PRIMARY KEY, ssn text); CREATE TABLE v (id serial PRIMARY KEY, ssn text); INSERT INTO t VALUES (1, 'SECRET')")
+	s.exec("CREATE TABLE t (id serial PRIMARY KEY, ssn text, note text); CREATE TABLE v (id serial PRIMARY KEY, ssn text); INSERT INTO t VALUES (1, 'SECRET')")
 	s.put("mode", "incrementing", "table.whitelist", "", "table.names.qualify", "false", "column.mask.list", "public[.].*[.]ssn")
 	s.topic("t").Await(t, 1)
 	s.AwaitPoll(t, "c")
@@ -140,21 +140,48 @@ func TestATableThatTakesItsOffsetToAnotherSchemaStops(t *testing.T) {
 	s.awaitHeld("public.t and archive.t would share one topic")
 	s.put("table.whitelist", "archive.t,public.v")
 	s.awaitHeld("column ssn was masked, and no pattern covers it now that the table is archive.t")
+	s.put("column.mask.list", "public[.].*[.]ssn,archive.t.note")
+	s.awaitHeld("make the lists cover ssn or")
 	s.put("column.mask.list", ".*[.]ssn")
 	s.topic("t").Await(t, 2)
 	s.wantNoSecret("t")
 }
 
-func TestACopyIsReadOnceItsOriginalHasLostTheColumn(t *testing.T) {
+func TestACopyWaitsThoughItsOriginalHasLostTheColumn(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, testrig.Postgres(t), plainJSON()...)
-	s.exec("CREATE TABLE t (id int PRIMARY KEY, note text); CREATE TABLE v (ssn text); INSERT INTO t VALUES (1, 'a')")
-	s.put(mirroring("column.mask.list", "public.(t.note|v.ssn)")...)
+	s.exec("CREATE TABLE t (id int PRIMARY KEY, note text); CREATE TABLE v (ssn text); INSERT INTO t VALUES (1, 'SECRET')")
+	s.put(mirroring("column.mask.list", "public.(t.note|v.ssn)", "reconcile.interval.ms", "200")...)
 	s.topic("t").Await(t, 1)
-	s.exec("CREATE TABLE u AS SELECT * FROM t")
+	s.exec("CREATE TABLE u AS SELECT * FROM t; ALTER TABLE t DROP note; INSERT INTO t VALUES (2)")
 	s.awaitHeld("public.u looks like a copy of public.t")
-	s.exec("ALTER TABLE t DROP note")
-	s.topic("u").Await(t, 1)
+	s.topic("t").Await(t, 2)
+	s.Stop(t)
+	s.Start(t)
+	s.awaitHeld("public.u looks like a copy of public.t")
+	s.wantNoSecret("u")
+}
+
+func TestLookAlikesUnderOtherNamesWait(t *testing.T) {
+	t.Parallel()
+	const columns = "id int PRIMARY KEY, ssn text, a int, b int, x int"
+	for name, c := range map[string]struct{ list, change, reason string }{
+		"the name is used again": {".*[.]ssn", "ALTER TABLE t RENAME TO u; ALTER TABLE u RENAME ssn TO tax; CREATE TABLE t (" + columns + ")", "public.u looks like a copy"},
+		"another letter case":    {".*[.]ssn", `CREATE TABLE u AS SELECT id, ssn AS "SSN", a, b FROM t`, "public.u looks like a copy"},
+		"a column was dropped":   {".*[.]ssn", "ALTER TABLE t DROP x; ALTER TABLE t RENAME ssn TO tax; ALTER TABLE t RENAME TO u", "public.u may be the former"},
+		"no pattern matches":     {"public.t.ssn", "ALTER TABLE t RENAME TO u", "public.u may be the former"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, testrig.Postgres(t), plainJSON()...)
+			s.exec("CREATE TABLE t (%s); CREATE TABLE v (ssn text); INSERT INTO t VALUES (1, 'SECRET')", columns)
+			s.put(mirroring("column.mask.list", c.list)...)
+			s.topic("t").Await(t, 1)
+			s.exec("%s", c.change)
+			s.awaitHeld(c.reason)
+			s.wantNoSecret("u")
+		})
+	}
 }
 
 func TestATableThatIsRenamedWithItsListedColumnWaits(t *testing.T) {

@@ -3,6 +3,8 @@ package emit
 import (
 	"slices"
 	"strings"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
 // lineup is a table's columns at some time, in their order.
@@ -13,6 +15,34 @@ func (l lineup) index(name string) int {
 }
 
 func (l lineup) has(name string) bool { return l.index(name) >= 0 }
+
+func (l lineup) asDeclared() (columns []dialect.Declared) {
+	for _, c := range l {
+		columns = append(columns, dialect.Declared{Name: c.Name, Type: c.Type})
+	}
+	return columns
+}
+
+// family returns what a type stays when it is widened.
+func (c declared) family() string {
+	name, _, _ := strings.Cut(c.Type, "(")
+	if lower := strings.ToLower(name); strings.Contains(lower, "char") || strings.Contains(lower, "text") {
+		return "text"
+	}
+	return name
+}
+
+// likelyHeirs is heirs, in which a neighbour counts only if the two were named alike.
+func (l lineup) likelyHeirs(name string, now lineup) []string {
+	heirs := l.heirs(name, now, false)
+	for _, neighbour := range l.heirs(name, now, true) {
+		alike := strings.Contains(name, neighbour) || strings.Contains(neighbour, name)
+		if alike && !slices.Contains(heirs, neighbour) {
+			heirs = append(heirs, neighbour)
+		}
+	}
+	return heirs
+}
 
 // heirs returns the present columns that a former one may have been renamed to. A renamed column keeps its
 // type and its place, but may take the name of another. With strict set, even a neighbour counts: dropping
@@ -28,8 +58,8 @@ func (l lineup) heirs(name string, now lineup, strict bool) (heirs []string) {
 		was := l.index(c.Name)
 		if was < 0 {
 			// As when ssn becomes ssn_old, and a new column is called ssn.
-			namedAfter := strings.Contains(c.Name, name)
-			if gone || displacers.has(c.Name) || sameType && (i == place || namedAfter) {
+			namedAfter := strings.Contains(c.Name, name) && place >= 0 && l[place].family() == c.family()
+			if gone || displacers.has(c.Name) || sameType && i == place || namedAfter {
 				heirs = append(heirs, c.Name)
 			}
 			continue

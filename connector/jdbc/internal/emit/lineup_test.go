@@ -27,6 +27,7 @@ func TestWhatAColumnMayHaveBeenRenamedTo(t *testing.T) {
 		"id:int n:text old:text ssn:char x:int":       "old",
 		"id:int m:text old:text x:int ssn:blob":       "m old",
 		"id:int n:text ssn:char ssn_old:char x:int":   "ssn_old",
+		"id:int n:text ssn:char ssn_old:text x:int":   "ssn_old",
 	} {
 		if got := strings.Join(was.heirs("ssn", parse(now), false), " "); got != want {
 			t.Errorf("%s: got %q, want %q", now, got, want)

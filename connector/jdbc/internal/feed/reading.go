@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -118,8 +119,10 @@ func (r *reading) check(ctx context.Context) error {
 func (r *reading) begin(ctx context.Context) error {
 	out, err := emit.New(r.conn, r.Stream, r.resume, r.onRows)
 	if exposure, ok := errors.AsType[emit.Exposure](err); ok && exposure.Unchecked {
-		// A misspelt pattern is the likelier cause.
-		return cmp.Or(r.CheckLists(ctx, r.db, r.conn.Table, emit.ListsNews{Lists: true}, r.made), err)
+		// A misspelt pattern may be the cause.
+		if unmatched := r.CheckLists(ctx, r.db, r.conn.Table, emit.ListsNews{Lists: true}, r.made); unmatched != nil {
+			return fmt.Errorf("%s. Also, %w", exposure.Error(), unmatched)
+		}
 	}
 	if err != nil {
 		return err

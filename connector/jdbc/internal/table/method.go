@@ -102,7 +102,7 @@ func (c chooser) keyLoss() error {
 		return settings.Blame("column.hash.list", unready("%s has been sent with a key, and now %s; put that column here instead. "+
 			"The keys of its earlier records hold the values until the topic is deleted", c.target.Name, why))
 	}
-	return settings.Blame("message.key.mapping", unready("%s had a key and now has none that can be used, though its topic is compacted; "+
+	return settings.Blame("message.key.mapping", unready("%s had a key and now has none that can be used, though its records have keys; "+
 		"give it a primary key, or name the columns that tell its rows apart here", c.target.Name))
 }
 
