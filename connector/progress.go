@@ -28,8 +28,10 @@ type Progress struct {
 	// Load is set while a first load is under way.
 	Load *Load
 	// Sweep is set if the stream is reconciled, and Resyncs lists the latest ranges that were asked for again.
-	Sweep    *Sweep
-	Resyncs  []Resync
+	Sweep   *Sweep
+	Resyncs []Resync
+	// Log is set if the stream is to follow a log of changes.
+	Log      *Log
 	Late     Lateness
 	Warnings []string
 }
@@ -92,6 +94,31 @@ type Resync struct {
 	State string `json:"state"`
 	Error string `json:"error,omitempty"`
 	Rows  int64  `json:"rows"`
+}
+
+// Log is the progress of following a database's log.
+type Log struct {
+	// State is STARTING, FOLLOWING, STALLED by Error, or POLLING if the log cannot serve the stream. Reason says why
+	// it is starting or polling.
+	State  string `json:"state"`
+	Reason string `json:"reason,omitempty"`
+	Error  string `json:"error,omitempty"`
+	// Position is where the log has been followed to. Each change that was logged before CaughtUp has been sent,
+	// or is covered by a debt.
+	Position string    `json:"position,omitempty"`
+	CaughtUp time.Time `json:"caught_up,omitzero"`
+	// Pending counts the keys that wait to be fetched.
+	Pending int64 `json:"pending"`
+	// Debts holds the causes of changes that the log did not name, and that no sweep has yet sent. The first
+	// arose at OwedSince.
+	Debts     []string  `json:"debts,omitempty"`
+	OwedSince time.Time `json:"owed_since,omitzero"`
+	// Retained is how many bytes of its log the server keeps for the connector.
+	Retained int64 `json:"retained_bytes,omitempty"`
+	// Fetched rows were read by their keys since the task started, Sent ones differed, and Deleted ones were gone.
+	Fetched int64 `json:"fetched"`
+	Sent    int64 `json:"sent"`
+	Deleted int64 `json:"deleted"`
 }
 
 // Lateness sums up the rows that became visible behind the cursor.

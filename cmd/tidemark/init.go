@@ -172,7 +172,7 @@ func (s *section) plan(tables []plannedTable) {
 	_ = columns.Flush()
 	s.WriteString("\nThe delays are rough, and hold after the first load and sweep. They follow from the catalog's row estimates, and take a\n" +
 		"table without one (?) for small. Wide rows or a busy server can make the long ones several times longer. Raising\n" +
-		"reconcile.max.load.percent or tasks.max shortens them.\n")
+		"reconcile.max.load.percent or tasks.max shortens them. With --follow-log, a table that can follow the log has none over a second.\n")
 }
 
 // roughly writes a delay with no more digits than an estimate deserves.

@@ -23,12 +23,14 @@ const (
 // mirrorFlags is what init and dev take beside a URL.
 type mirrorFlags struct {
 	name  string
+	log   bool
 	login survey.Login
 }
 
 func (f *mirrorFlags) add(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.name, "name", "", "name of the URL's connector, and prefix of its topics (default: the database's)")
+	flags.BoolVar(&f.log, "follow-log", false, "also follow the database's log, so that every change is sent within a second")
 	flags.StringVar(&f.login.User, "user", "", "the database account (default: the URL's, or $"+userVariable+")")
 	flags.StringVar(&f.login.Password, "password", "", "its password, which other users of this machine can then see (default: the URL's, or $"+passwordVariable+")")
 }
@@ -49,12 +51,12 @@ func (f *mirrorFlags) survey(ctx context.Context, url string) (m mirror, err err
 		return m, withCode(exitFailed, errors.New(plugin.Class+" cannot mirror a database"))
 	}
 	fallback := survey.Login{User: os.Getenv(userVariable), Password: os.Getenv(passwordVariable)}
-	draft, problems := source.Draft(survey.Request{URL: url, Name: f.name, Given: f.login, Fallback: fallback})
+	draft, problems := source.Draft(survey.Request{URL: url, Name: f.name, Log: f.log, Given: f.login, Fallback: fallback})
 	if err := problems.Err(); err != nil {
 		return m, withCode(exitSettings, errors.New(withLoginHint(err.Error())))
 	}
 	m.name, m.settings = draft.Name, append([]survey.Setting{{Key: "connector.class", Value: plugin.Class}}, draft.Settings...)
-	raw, secrets := map[string]string{}, map[string]string{}
+	raw, secrets := map[string]string{"name": m.name}, map[string]string{}
 	for _, s := range m.settings {
 		raw[s.Key] = s.Value
 		if s.Secret != "" {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -102,6 +103,9 @@ func (all statuses) text() string {
 			if t.Late.Rows > 0 {
 				s.line("late rows", fmt.Sprintf("%d, found after %s on average and %s at most", t.Late.Rows, millis(t.Late.Mean), millis(t.Late.Max)))
 			}
+			if t.Log != nil {
+				s.line("log", describeLog(*t.Log))
+			}
 			if t.Sweep != nil {
 				s.line("sweep", describeSweep(*t.Sweep))
 			}
@@ -143,6 +147,20 @@ func tidemarkLabel(t progress.Table) string {
 		return "tidemark"
 	}
 	return "complete through"
+}
+
+func describeLog(l progress.Log) string {
+	text := strings.TrimSuffix(l.State+": "+cmp.Or(l.Error, l.Reason), ": ")
+	if l.Lag != nil {
+		text += fmt.Sprintf("\nat %s, as of %s ago; %d keys pending, %d rows sent, %d deleted", l.Position, time.Duration(*l.Lag)*time.Millisecond, l.Pending, l.Sent, l.Deleted)
+	}
+	if l.Retained > 0 {
+		text += fmt.Sprintf("\nthe server keeps %.1f MiB of its log for the connector", float64(l.Retained)/(1<<20))
+	}
+	for _, cause := range l.Debts {
+		text += "\na sweep is owed: " + cause
+	}
+	return text
 }
 
 func describeSweep(s connector.Sweep) string {

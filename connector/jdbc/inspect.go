@@ -42,6 +42,7 @@ type inspection struct {
 	described []*table.Table
 	// cursors holds the columns that the tables would be polled by.
 	cursors []string
+	log     logCheck
 }
 
 // inspect checks settings against their database, and calls visit for each table that they suit.
@@ -90,7 +91,7 @@ func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(
 		in.warnUnused("timestamp.column.name", in.Cursor.Time)
 		in.warnUnused("incrementing.column.name", in.Cursor.ID)
 	}
-	return append(in.problems, warnOfCopies(in.described)...)
+	return slices.Concat(in.problems, warnOfCopies(in.described), in.log.problems(ctx, in.Connector))
 }
 
 // warnUnused reports the columns that are named for all of a mirror's tables, and are the cursor of none.
@@ -180,6 +181,7 @@ func (in *inspection) check(ctx context.Context, target table.Target, visit func
 		in.problems.Warnf(in.Tables.Setting, "%s", warning)
 	}
 	t := c.Table
+	in.log.add(c)
 	in.cursors = append(append(in.cursors, t.Cursor.ID), t.Cursor.Times...)
 	if in.Lists.Given() {
 		in.described = append(in.described, t)

@@ -2,7 +2,9 @@ package jdbc
 
 import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/follow"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/job/bulk"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/job/following"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/job/polling"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/job/resync"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/job/snapshot"
@@ -11,8 +13,9 @@ import (
 )
 
 // joins registers the jobs, for a task's tables. Each sees those before it.
-func joins(throttle *sweeping.Throttle) []feed.Join {
+func joins(throttle *sweeping.Throttle, hub *follow.Hub) []feed.Join {
 	return []feed.Join{
+		following.Join(hub),
 		sweeping.Join(throttle),
 		polling.Join,
 		snapshot.Join,

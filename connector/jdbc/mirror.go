@@ -107,6 +107,9 @@ func (m *mirror) look(ctx context.Context, first bool) error {
 	if err := m.admit(ctx, slices.Concat(tables, vanished), listed); err != nil {
 		return err
 	}
+	if first {
+		m.followLog(ctx)
+	}
 	return m.notices.show(ctx, unreadable)
 }
 
@@ -225,7 +228,7 @@ func (m *member) note(listed bool) {
 func (m *mirror) admit(ctx context.Context, tables []dialect.Table, listed map[string]bool) error {
 	for _, t := range tables {
 		if target := m.target(t); m.members[target.Name] == nil {
-			stream, err := m.open(target.Name, target.Partitions[0])
+			stream, err := m.openTable(target)
 			if err != nil {
 				return err
 			}
@@ -250,7 +253,7 @@ func (m *mirror) startFeed(ctx context.Context, of *member) {
 		run = f.RunAgain
 	}
 	of.fate, of.hadFeed = running, true
-	m.start(func() error { return of.end(run(ctx)) })
+	m.start(func() error { return of.end(m.runFeed(ctx, of.table, run)) })
 }
 
 // end takes the outcome of the member's feed, and returns what of it concerns the task.

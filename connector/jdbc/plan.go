@@ -38,6 +38,9 @@ func (s *source) Plan(ctx context.Context, env connector.Environment, maxTasks i
 		return err
 	}
 	defer session.close()
+	if c.Capture.Log {
+		maxTasks = 1
+	}
 	if c.Query.Given() {
 		publish(s.tasks(c, nil, maxTasks))
 		return nil

@@ -3,6 +3,7 @@ package jdbc
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
@@ -14,6 +15,7 @@ type script struct {
 	activity, counters []string
 	// cheapening holds the indexes that leave a table's method as it is, and improving those that change it.
 	cheapening, improving []string
+	log                   []dialect.LogNeed
 	// keyless names tables.
 	keyless []string
 	// incomplete is set if the catalog refused to describe a table.
@@ -53,6 +55,10 @@ func (s *script) lines() (lines []string) {
 	add(s.cheapening, "So that a poll does not read the whole table.")
 	add(s.improving, "So that polls find updates, which otherwise wait for a sweep. A mirror that has run keeps each table's method,",
 		"so make these first, or name the columns in timestamp.columns.mapping afterwards.")
+	for _, need := range s.log {
+		lines = append(lines, "-- "+strings.Join(strings.Fields(need.Why), " ")) // A line break in a name would end the comment.
+		add(need.SQL)
+	}
 	for _, name := range s.keyless {
 		// The name is quoted as Go does it, or a line break in it would end the comment.
 		lines = append(lines, fmt.Sprintf("-- %q has no key, so any change sends all of it. Give it a primary key, or an item in message.key.mapping.", name))

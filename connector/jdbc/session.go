@@ -35,14 +35,19 @@ func (s *source) open(env connector.Environment) (*settings.Connector, *session,
 	return c, n, err
 }
 
-// reload reads the settings afresh, and switches to them if they connect differently.
-func (n *session) reload() (*settings.Connector, error) {
-	raw, err := n.env.Settings()
+func (s *source) parse(env connector.Environment) (*settings.Connector, error) {
+	raw, err := env.Settings()
 	if err != nil {
 		return nil, err
 	}
-	c, problems := n.source.worker.Parse(raw)
-	if err := problems.Err(); err != nil {
+	c, problems := s.worker.Parse(raw)
+	return c, problems.Err()
+}
+
+// reload reads the settings afresh, and switches to them if they connect differently.
+func (n *session) reload() (*settings.Connector, error) {
+	c, err := n.source.parse(n.env)
+	if err != nil {
 		return nil, err
 	}
 	if c.Account != n.identity {

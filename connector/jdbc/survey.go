@@ -51,6 +51,7 @@ type surveyor struct {
 	conn     advisingConn
 	findings survey.Findings
 	script   script
+	log      logCheck
 }
 
 // connect does nothing if there is a connection.
@@ -112,6 +113,9 @@ func (v *surveyor) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := v.lookAtLog(ctx); err != nil {
+		return err
+	}
 	return v.ask(ctx, query.ShortCall, func(ctx context.Context) (err error) {
 		if v.script.reading, err = v.conn.GrantReading(ctx, listed, denied); err != nil {
 			return err
@@ -121,6 +125,24 @@ func (v *surveyor) run(ctx context.Context) error {
 		v.findings.Script = v.script.lines()
 		return err
 	})
+}
+
+// lookAtLog follows the look at the tables.
+func (v *surveyor) lookAtLog(ctx context.Context) (err error) {
+	if v.script.log, err = v.log.ask(ctx, v.Connector); err != nil || !v.Capture.Log {
+		return err
+	}
+	f := &v.findings
+	f.Problems = append(f.Problems, v.log.warnings()...)
+	if (dialect.LogReport{Needs: v.script.log}).Refusal() != nil {
+		f.Problems.Errorf("", "the log cannot be followed until the server and the account are set up as the SQL and its comments say")
+	}
+	for i, t := range f.Tables {
+		if t.Err == nil && v.log.unfit[t.Name] == "" {
+			f.Tables[i].Delays = survey.Delays{Inserts: time.Second, Updates: time.Second, Deletes: time.Second}
+		}
+	}
+	return nil
 }
 
 // lookAtAll fills in the tables, and returns those that the account may not read.
@@ -175,6 +197,7 @@ func (v *surveyor) lookAt(ctx context.Context, target table.Target) (t *table.Ta
 			return err
 		}
 		t = c.Table
+		v.log.add(c)
 		for _, warning := range c.Visibility.Warnings() {
 			v.findings.Problems.Warnf("", "%s", warning)
 		}

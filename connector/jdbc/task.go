@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/follow"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/job/sweeping"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
@@ -33,7 +34,8 @@ func (s *source) Run(ctx context.Context, given connector.Task) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	t := &task{Task: given, catalog: catalog{c}, session: session, group: group, crew: feed.NewCrew(c), joins: joins(&sweeping.Throttle{})}
+	t := &task{Task: given, catalog: catalog{c}, session: session, group: group, crew: feed.NewCrew(c), hub: follow.NewHub(follow.DefaultLimits(), time.Now)}
+	t.joins = joins(&sweeping.Throttle{}, t.hub)
 	t.guard = &guard{catalog: t.catalog}
 	if own, ok := given.(outlet.Task); ok {
 		t.stored = own.Partitions()
@@ -63,6 +65,8 @@ type task struct {
 	group   *errgroup.Group
 	crew    *feed.Crew
 	joins   []feed.Join
+	// hub has no members unless the connector follows the log.
+	hub *follow.Hub
 
 	// stored holds the connector's partitions that had an offset at the start. A program that wraps the task hides them.
 	stored []connector.Partition
@@ -82,7 +86,7 @@ func (t *task) startAssigned(ctx context.Context, raw map[string]string) error {
 	t.established = t.established || slices.ContainsFunc(targets, t.hasOffset)
 	var feeds []*feed.Feed
 	for _, target := range targets {
-		stream, err := t.open(target.Name, target.Partitions[0])
+		stream, err := t.openTable(target)
 		if err != nil {
 			return err
 		}
@@ -95,9 +99,10 @@ func (t *task) startAssigned(ctx context.Context, raw map[string]string) error {
 		}
 		t.showUnread(ctx, u, stream)
 	}
-	for _, f := range feeds {
-		t.start(func() error { return f.Run(ctx) })
+	for i, f := range feeds {
+		t.start(func() error { return t.runFeed(ctx, targets[i].Listed, f.Run) })
 	}
+	t.followLog(ctx)
 	return nil
 }
 

@@ -55,6 +55,12 @@ func (p *Producer) Facts(ctx context.Context, topic string, needed ...Right) (f 
 	return f, err
 }
 
+// Trimmed reports whether records have been removed from the start of a topic.
+func (p *Producer) Trimmed(ctx context.Context, topic string, facts Facts) (bool, error) {
+	starts, err := p.offsets(ctx, topic, len(facts.Ends), rd.EarliestOffsetSpec)
+	return slices.ContainsFunc(starts, func(start int64) bool { return start > 0 }), err
+}
+
 // lacking takes a broker that lists no operations not to have said.
 func lacking(allowed []rd.ACLOperation, needed []Right) (missing []Right) {
 	operations := map[Right]rd.ACLOperation{Read: rd.ACLOperationRead, Write: rd.ACLOperationWrite}

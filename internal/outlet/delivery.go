@@ -11,7 +11,9 @@ type Delivery struct {
 	Rows Rows
 	// Deletes holds the entries of the ledger whose rows are gone.
 	Deletes []Leftover
-	// Headers are given to the records of Rows and Deletes, past the transforms and converters.
+	// Gone holds the keys of rows that are gone.
+	Gone Gone
+	// Headers are given to the records of Rows, Deletes and Gone, past the transforms and converters.
 	Headers []Header
 	// Markers go out as they are.
 	Markers []Marker
@@ -20,9 +22,20 @@ type Delivery struct {
 	// More holds all of that back until a delivery without it, so that a checkpoint can depend on the Receipt.
 	// Rows that may be skipped need it.
 	More bool
-	// Notes and Checkpoint are only taken from that last delivery.
+	// Notes, Checkpoint and Firm are only taken from that last delivery. Firm has the checkpoints so far stored
+	// even if the transforms have dropped the latest rows.
 	Notes      Notes
 	Checkpoint *connector.Checkpoint
+	Firm       bool
+}
+
+// Gone is some rows that the table no longer has.
+type Gone struct {
+	// Keys has a field for each of the key's columns, in its order. Origins holds one for each row.
+	Keys    *connector.Vector
+	Origins []Origin
+	// Unentered is set while consumers may have rows that the ledger has no entry for.
+	Unentered bool
 }
 
 // Rows is some rows of a table. Without a ledger only the Batch counts.
@@ -62,6 +75,10 @@ const (
 	Forced
 	// Seen rows are not sent, because a poll is about to.
 	Seen
+	// Adopted rows are compared if they have entries, and otherwise entered as sent.
+	Adopted
+	// Disowned rows are compared, but sent in any case if they were adopted.
+	Disowned
 )
 
 // Header is one that is encoded already.
@@ -88,6 +105,8 @@ type Receipt struct {
 	Skipped []Skip
 	// Deleted counts the deletions that are sent, and Keyless those that cannot be, for want of a record's key.
 	Deleted, Keyless int64
+	// Doubted counts the Gone keys whose entries are those of another key. Only a sweep can tell if that is gone too.
+	Doubted int64
 	// Ticket is nil while the delivery is held back.
 	Ticket Ticket
 }
@@ -98,4 +117,6 @@ type Ticket interface {
 	// Stored also waits for the stream's later deliveries, since one commit takes them all.
 	Acknowledged(ctx context.Context) error
 	Stored(ctx context.Context) error
+	// IsStored reports whether a Firm one is, and hurries nothing. Any goroutine may call it.
+	IsStored() bool
 }

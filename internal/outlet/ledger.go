@@ -22,6 +22,8 @@ type Table struct {
 	Siblings []string
 	// Resumed is set if reading goes on from an offset.
 	Resumed bool
+	// MayAdopt asks for Book.Trimmed.
+	MayAdopt bool
 	// Spelling changes with the types of the key columns, and is never 0.
 	Spelling uint32
 	// Filter is what the table is seen through at present.
@@ -48,6 +50,8 @@ type Book struct {
 	// New is set if the ledger had nothing of this table and topic, so that no earlier sweep counts. Blank is
 	// set if the topic then has no record to start from.
 	New, Blank bool
+	// Trimmed is set if retention has removed some of the topic's records, and it has lost none in another way.
+	Trimmed bool
 	// Expires is set if the topic is to be compacted, and is known to have a policy that deletes.
 	Expires bool
 	// Seeded counts the records that were read from the topic, and Unreadable those that are no rows of the

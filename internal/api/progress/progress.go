@@ -47,9 +47,24 @@ type Table struct {
 	FirstLoad *connector.Load    `json:"first_load,omitempty"`
 	Sweep     *connector.Sweep   `json:"sweep,omitempty"`
 	Resyncs   []connector.Resync `json:"resyncs,omitempty"`
+	Log       *Log               `json:"log,omitempty"`
 	Late      Late               `json:"late"`
 	Warnings  []string           `json:"warnings"`
 }
+
+// Log is a table's progress in following the log. Lag is the time since CaughtUp.
+type Log struct {
+	connector.Log
+	Lag *int64 `json:"lag_ms,omitempty"`
+}
+
+// The states of a Log.
+const (
+	LogStarting  = "STARTING"
+	LogFollowing = "FOLLOWING"
+	LogStalled   = "STALLED"
+	LogPolling   = "POLLING"
+)
 
 // Late sums up the rows that were found behind the cursor since the task started.
 type Late struct {
@@ -78,12 +93,13 @@ const (
 // HoldsDeletes reports whether deletions wait for the user's word.
 func (t Table) HoldsDeletes() bool { return t.Sweep != nil && t.Sweep.State == SweepHeld }
 
-// Troubled reports whether the table needs attention: it, its sweep or a resync has an error, it has
+// Troubled reports whether the table needs attention: it, its log, its sweep or a resync has an error, it has
 // waited long, or its topic is known to differ from it.
 func (t Table) Troubled() bool {
 	sweepStalled := t.Sweep != nil && t.Sweep.Error != ""
 	resyncStalled := slices.ContainsFunc(t.Resyncs, func(r connector.Resync) bool { return r.Error != "" })
 	stuck := t.WaitingFor > LongWait.Milliseconds()
 	differs := t.HoldsDeletes() || len(t.LeftOut) > 0 || t.Skipped > 0
-	return t.Error != "" || sweepStalled || resyncStalled || stuck || differs
+	logStalled := t.Log != nil && t.Log.Error != ""
+	return t.Error != "" || logStalled || sweepStalled || resyncStalled || stuck || differs
 }

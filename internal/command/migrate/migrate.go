@@ -201,6 +201,9 @@ func (m *Move) describe(source positions) {
 	if !m.To.IsTidemark() && m.needs.BeyondJava {
 		note("Java ignores the keys that are Tidemark's own, so the records, their keys or their schemas may change")
 	}
+	if !m.To.IsTidemark() && m.needs.FollowsLog {
+		note("Java does not follow the log; on PostgreSQL, delete the source's connector afterwards, which drops its replication slot")
+	}
 	if m.settings["value.converter"] == "" {
 		note("the connector takes its converters from the worker, so the two clusters must have the same")
 	}

@@ -167,13 +167,26 @@ func (c *Builder) Describe(values *connector.Vector, row int) (identity, stored 
 func (c *Builder) identify(values *connector.Vector, row int) {
 	c.identity = c.identity[:0]
 	for _, i := range c.key {
-		if v := values.Field(i); !v.IsNull(row) && connector.Int8 <= v.Schema().Type && v.Schema().Type <= connector.Int64 {
-			// Unlike a varint, this keeps rows that are read together close in the cache.
-			c.identity = binary.BigEndian.AppendUint64(append(c.identity, tagInteger), uint64(v.Int(row)))
-		} else {
-			c.identity = appendValue(c.identity, v, row)
-		}
+		c.identifyBy(values.Field(i), row)
 	}
+}
+
+func (c *Builder) identifyBy(v *connector.Vector, row int) {
+	if !v.IsNull(row) && connector.Int8 <= v.Schema().Type && v.Schema().Type <= connector.Int64 {
+		// Unlike a varint, this keeps rows that are read together close in the cache.
+		c.identity = binary.BigEndian.AppendUint64(append(c.identity, tagInteger), uint64(v.Int(row)))
+	} else {
+		c.identity = appendValue(c.identity, v, row)
+	}
+}
+
+// IdentifyKey returns the identity of a row that has only the key's columns, until the next call.
+func (c *Builder) IdentifyKey(keys *connector.Vector, row int) []byte {
+	c.identity = c.identity[:0]
+	for i := range c.key {
+		c.identifyBy(keys.Field(i), row)
+	}
+	return c.identity
 }
 
 // IdentifyStored returns the identity that a stored row has under the present types, until the next call.

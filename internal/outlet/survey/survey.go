@@ -24,6 +24,8 @@ type Request struct {
 	URL string
 	// Name is the connector's. Without one, it is named after the database.
 	Name string
+	// Log asks for a connector that also follows the database's log.
+	Log bool
 	// Given outranks the URL's credentials, and those outrank Fallback.
 	Given, Fallback Login
 }

@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-faster/jx"
 
@@ -41,8 +42,9 @@ type Plan struct {
 	// byContent is set if rows have no key, and a fingerprint is all the identity there is.
 	byContent bool
 
-	chain   *transform.Chain
-	example connector.Batch
+	chain      *transform.Chain
+	experiment *experiment
+	example    connector.Batch
 	// columns holds the positions of the key columns.
 	columns []int
 }
@@ -147,4 +149,21 @@ func (p *Plan) StandIn(batch connector.Batch, row int) connector.Batch {
 		standIn.Key = batch.Key.Slice(row, row+1)
 	}
 	return standIn
+}
+
+// StandIns is StandIn for rows that have only the key's columns, in its order.
+func (p *Plan) StandIns(keys *connector.Vector) connector.Batch {
+	e := p.experiment
+	fields := make([]*connector.Vector, len(e.rows.Fields))
+	for i, f := range e.rows.Fields {
+		if at := slices.Index(p.columns, i); at >= 0 {
+			fields[i] = keys.Field(at).As(f.Schema)
+			continue
+		}
+		fields[i] = connector.NewVector(f.Schema)
+		for range keys.Len() {
+			invent(fields[i], 0, e.texts[i][0])
+		}
+	}
+	return e.batch(connector.Compose(e.rows, keys.Len(), nil, fields))
 }

@@ -99,7 +99,7 @@ func (e *experiment) row(column, variant int) connector.Batch {
 }
 
 func (e *experiment) batch(values *connector.Vector) connector.Batch {
-	return connector.Batch{Topic: e.topic, Len: 1, Key: changes.KeyOf(e.key, values), Value: values}
+	return connector.Batch{Topic: e.topic, Len: values.Len(), Key: changes.KeyOf(e.key, values), Value: values}
 }
 
 // moment returns times that differ in every field.

@@ -50,7 +50,7 @@ func newPlan(c *setup.Connector, sample connector.Batch, keyColumns []string, co
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Topic: t.topic, chain: chain, example: e.row(-1, 0), columns: columns, byContent: len(columns) == 0}
+	p := &Plan{Topic: t.topic, chain: chain, experiment: e, example: e.row(-1, 0), columns: columns, byContent: len(columns) == 0}
 	inKey, inValue := t.key.carriers(columns), t.value.carriers(columns)
 	if inKey == nil && inValue == nil && !p.byContent {
 		return nil, fmt.Errorf("%w: %s the key (%s) in neither the record's key nor its value; set message.key to keep it in the key",

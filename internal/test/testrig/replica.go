@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// Replica is a read-only copy of a private MySQL or PostgreSQL server, with its databases and accounts.
+// Replica is a read-only copy of a private server, with its databases and accounts.
 type Replica struct {
 	*DatabaseServer
 	primary *DatabaseServer
@@ -27,6 +27,8 @@ func (s *DatabaseServer) StartReplica(t testing.TB) *Replica {
 			r.argv = append(r.argv, "--read-only=ON", "--relay-log=relay")
 			return err
 		})
+	case "mariadb":
+		server, err = launchDatabase(s.name, s.engine, s.options, prepareMariaDB)
 	case "postgres":
 		server, err = launchDatabase(s.name, s.engine, s.options, s.copyPostgres)
 	default:
@@ -37,6 +39,10 @@ func (s *DatabaseServer) StartReplica(t testing.TB) *Replica {
 	if s.name == "mysql" {
 		check(t, execAll(server.Admin, fmt.Sprintf("CHANGE REPLICATION SOURCE TO SOURCE_HOST='%s', SOURCE_PORT=%d, SOURCE_USER='root', "+
 			"SOURCE_AUTO_POSITION=1, SOURCE_CONNECT_RETRY=1, SOURCE_RETRY_COUNT=3600", s.Host, s.Port), "START REPLICA"))
+	}
+	if s.name == "mariadb" {
+		check(t, execAll(server.Admin, fmt.Sprintf("CHANGE MASTER TO MASTER_HOST='%s', MASTER_PORT=%d, MASTER_USER='root', "+
+			"MASTER_USE_GTID=slave_pos, MASTER_CONNECT_RETRY=1", s.Host, s.Port), "START REPLICA"))
 	}
 	r := &Replica{DatabaseServer: server, primary: s}
 	r.CatchUp(t)
@@ -71,7 +77,7 @@ func (r *Replica) Database(t testing.TB, d *Database) *Database {
 // Stall stops the replay of the primary's changes. The replica goes on receiving them, and answering.
 func (r *Replica) Stall(t testing.TB) {
 	t.Helper()
-	if r.name == "mysql" {
+	if r.name != "postgres" {
 		check(t, execAll(r.Admin, "STOP REPLICA SQL_THREAD"))
 		return
 	}
@@ -83,10 +89,20 @@ func (r *Replica) Stall(t testing.TB) {
 func (r *Replica) Resume(t testing.TB) {
 	t.Helper()
 	statement := "SELECT pg_wal_replay_resume()"
-	if r.name == "mysql" {
+	if r.name != "postgres" {
 		statement = "START REPLICA SQL_THREAD"
 	}
 	check(t, execAll(r.Admin, statement))
+}
+
+// Promote makes it a primary, with what it has replayed so far.
+func (r *Replica) Promote(t testing.TB) {
+	t.Helper()
+	if r.name == "postgres" {
+		check(t, execAll(r.Admin, "SELECT pg_promote()"))
+	} else {
+		check(t, execAll(r.Admin, "STOP REPLICA", "RESET REPLICA ALL", "SET GLOBAL read_only = OFF"))
+	}
 }
 
 // CatchUp waits until the replica shows all that the primary has committed so far.
@@ -95,6 +111,9 @@ func (r *Replica) CatchUp(t testing.TB) {
 	head, reached := "SELECT pg_current_wal_flush_lsn()::text", "SELECT pg_last_wal_replay_lsn() >= $1::text::pg_lsn"
 	if r.name == "mysql" {
 		head, reached = "SELECT @@global.gtid_executed", "SELECT GTID_SUBSET(?, @@global.gtid_executed)"
+	}
+	if r.name == "mariadb" {
+		head, reached = "SELECT @@gtid_binlog_pos", "SELECT MASTER_GTID_WAIT(?, 0) = 0"
 	}
 	var position string
 	check(t, r.primary.Admin.QueryRow(head).Scan(&position))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/store"
@@ -121,6 +122,7 @@ func (c *Connectors) Put(ctx context.Context, submitted config.Connector, replac
 		return result, false, err
 	}
 	result, _ = c.stores.Configs.Get(submitted.Name)
+	former := result
 	result.Settings = submitted.Settings
 	err = c.change(ctx, func() (err error) {
 		created, err = c.put(ctx, submitted, replace)
@@ -128,6 +130,10 @@ func (c *Connectors) Put(ctx context.Context, submitted config.Connector, replac
 	})
 	if err == nil && created {
 		c.awaitStatus(ctx, submitted.Name)
+	}
+	// A task that runs gives the log up itself, once its predecessor has stopped.
+	if err == nil && former.Target != store.Started && !c.worker.Needs(result.Settings).FollowsLog {
+		c.release(ctx, submitted.Name, former)
 	}
 	return result, created, err
 }
@@ -152,19 +158,38 @@ func (c *Connectors) awaitStatus(ctx context.Context, name string) {
 	})
 }
 
-// Delete removes a connector, and waits for its tasks to stop. Its offsets stay.
+// Delete removes a connector, waits for its tasks to stop, and releases what it held on its server. Its offsets stay.
 func (c *Connectors) Delete(ctx context.Context, name string) error {
-	err := c.change(ctx, func() error {
-		if _, err := c.Get(name); err != nil {
+	var stored store.Connector
+	err := c.change(ctx, func() (err error) {
+		if stored, err = c.Get(name); err != nil {
 			return err
 		}
 		return c.stores.Configs.Delete(ctx, name)
 	})
-	if err == nil {
-		c.stores.AwaitNoTasks(ctx, name)
-		c.stores.Statuses.ResetTopics(name)
+	if err != nil {
+		return err
 	}
-	return err
+	c.stores.AwaitNoTasks(ctx, name)
+	c.stores.Statuses.ResetTopics(name)
+	c.release(ctx, name, stored)
+	return nil
+}
+
+// release gives up what a connector held on its server. Nothing else would, so it goes on if the client stops waiting.
+func (c *Connectors) release(ctx context.Context, name string, former store.Connector) {
+	if !c.worker.Needs(former.Settings).FollowsLog {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	c.stores.AwaitNoTasks(ctx, name)
+	config, _ := c.worker.Connector(former.Settings, c.log.With("connector", name)) // Its source judges what it needs.
+	if keeper, ok := config.Plugin.Source.(outlet.Keeper); ok {
+		if err := keeper.Release(ctx, config); err != nil {
+			config.Logger().Error("the connector has left something on its database server", "error", err)
+		}
+	}
 }
 
 // SetTarget pauses, resumes or stops a connector.

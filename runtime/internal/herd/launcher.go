@@ -3,10 +3,12 @@ package herd
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/base/logging"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/setup"
 	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/store"
@@ -30,7 +32,8 @@ type Starts struct{ Attempts, Failures atomic.Int64 }
 func (l *launcher) start(ctx context.Context, id store.Unit, o order) *unit {
 	u := &unit{order: o, done: make(chan struct{})}
 	ctx, u.cancel = context.WithCancelCause(ctx)
-	if o.target != store.Started {
+	keeps := id.Task == store.Itself && l.worker.Needs(o.settings).FollowsLog
+	if o.target != store.Started && !keeps {
 		close(u.done)
 		return u
 	}
@@ -44,8 +47,12 @@ func (l *launcher) start(ctx context.Context, id store.Unit, o order) *unit {
 	go func() {
 		defer l.changed()
 		defer close(u.done)
-		starts.Attempts.Add(1)
 		config, problems := l.worker.Connector(o.settings, log)
+		if o.target != store.Started {
+			keep(ctx, config)
+			return
+		}
+		starts.Attempts.Add(1)
 		err := problems.Err()
 		if err == nil {
 			err = l.run(ctx, id, u, config)
@@ -61,6 +68,11 @@ func (l *launcher) start(ctx context.Context, id store.Unit, o order) *unit {
 
 func (l *launcher) run(ctx context.Context, id store.Unit, u *unit, config *setup.Connector) error {
 	if id.Task == store.Itself {
+		var keeping sync.WaitGroup
+		defer keeping.Wait()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		keeping.Go(func() { keep(ctx, config) })
 		p := &planner{Connector: config, stores: l.stores, cluster: l.cluster, unit: u}
 		return p.run(ctx)
 	}
@@ -70,6 +82,13 @@ func (l *launcher) run(ctx context.Context, id store.Unit, u *unit, config *setu
 	config.Logger().Info("task started")
 	defer config.Logger().Info("task stopped")
 	return t.Run(ctx)
+}
+
+// keep watches over what a connector holds on its server, until ctx ends.
+func keep(ctx context.Context, config *setup.Connector) {
+	if keeper, ok := config.Plugin.Source.(outlet.Keeper); ok && config.Needs.FollowsLog {
+		keeper.Keep(ctx, config)
+	}
 }
 
 // confirm fails unless a task is still this worker's, with the same order, by all that is stored.

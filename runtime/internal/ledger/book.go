@@ -81,6 +81,11 @@ func (s *Store) Book(ctx context.Context, stream uint64, name string, out Sink, 
 	b.memos = shelf{cache: s.cache, prefix: memoPrefix(name)}
 	b.opened = outlet.Book{Index: b, Name: fmt.Sprintf("%s %x", s.topicID, b.prefix), TopicID: facts.ID}
 	b.opened.Expires = table.Compacts && strings.Contains(facts.Policy, "delete")
+	if table.MayAdopt {
+		if b.opened.Trimmed, err = s.producer.Trimmed(ctx, topic, facts); err != nil {
+			return nil, err
+		}
+	}
 	s.mu.Lock()
 	s.books[b] = true
 	stale := s.stale[stream]

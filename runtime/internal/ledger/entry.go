@@ -25,8 +25,9 @@ const (
 // Entry is what was last sent for one key.
 type Entry struct {
 	Fingerprint uint64
-	// Swept is set until a poll has come to a row that a sweep sent first. Deleted marks a version.
-	Swept, Deleted bool
+	// Swept is set until a poll has come to a row that a sweep sent first. Deleted is set once its deletion has
+	// been sent. Adopted is set if no record of it is known, and it was only taken as sent.
+	Swept, Deleted, Adopted bool
 	// Version is the last _version.
 	Version int64
 	// Source finds the row in its table. It is empty if the entry was made from the topic.
@@ -45,6 +46,7 @@ const (
 	flagSwept = 1 << iota
 	flagDeleted
 	flagResidue
+	flagAdopted
 )
 
 func (e *Entry) append(dst []byte) []byte {
@@ -54,6 +56,9 @@ func (e *Entry) append(dst []byte) []byte {
 	}
 	if e.Deleted {
 		flags |= flagDeleted
+	}
+	if e.Adopted {
+		flags |= flagAdopted
 	}
 	if e.Residue != 0 {
 		flags |= flagResidue
@@ -92,8 +97,8 @@ func decodeEntry(data []byte) (Entry, error) {
 		return Entry{}, err
 	}
 	flags := r.Byte()
-	e := Entry{Swept: flags&flagSwept != 0, Deleted: flags&flagDeleted != 0, Fingerprint: r.Fixed(), Version: int64(r.Unsigned()),
-		Source: string(r.Bytes()), Key: r.Bytes(), Row: r.Bytes()}
+	e := Entry{Swept: flags&flagSwept != 0, Deleted: flags&flagDeleted != 0, Adopted: flags&flagAdopted != 0,
+		Fingerprint: r.Fixed(), Version: int64(r.Unsigned()), Source: string(r.Bytes()), Key: r.Bytes(), Row: r.Bytes()}
 	if v >= 2 {
 		e.Spelling = uint32(r.Unsigned())
 		if flags&flagResidue != 0 {

@@ -46,7 +46,7 @@ func (b *Book) Remove(ctx context.Context, leftovers []outlet.Leftover, counts *
 		e, err := b.entry(l.Identity)
 		switch {
 		case err != nil:
-		case !e.found || e.stamp != l.Stamp:
+		case !e.found || e.Deleted || e.stamp != l.Stamp:
 		case b.plan == nil:
 			err = b.removeChanged(l.Identity, e.Entry)
 			counts.Deleted++

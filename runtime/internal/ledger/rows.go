@@ -113,6 +113,10 @@ func (b *Book) enter(ctx context.Context, rows outlet.Rows, row int, identity []
 		if send = !same; rows.Reason == outlet.Known && !old.found {
 			return false, nil
 		}
+	case outlet.Adopted:
+		send = old.found && !same
+	case outlet.Disowned:
+		send = !same || old.Adopted
 	case outlet.Forced, outlet.Reloaded:
 		send = true
 	case outlet.Seen:
@@ -128,11 +132,13 @@ func (b *Book) enter(ctx context.Context, rows outlet.Rows, row int, identity []
 		now.Version = old.Version
 	}
 	now.Swept = rows.Reason != outlet.Polled && rows.Reason != outlet.Reloaded && (!same || old.Swept)
+	now.Adopted = !send && (old.Adopted || !old.found)
 	b.settleKeys(old.Entry, now, send && !rows.Dropped && !rows.Routed)
 	stamp := cmp.Or(rows.Stamp, rows.PollStamp)
 	if same && rows.Stamp == 0 {
 		stamp = old.stamp
 	}
-	changed := !same || now.Swept != old.Swept || now.Version != old.Version || now.Residue != old.Residue || !bytes.Equal(now.Key, old.Key)
+	flagged := now.Swept != old.Swept || now.Adopted != old.Adopted
+	changed := !same || flagged || now.Version != old.Version || now.Residue != old.Residue || !bytes.Equal(now.Key, old.Key)
 	return send, b.put(identity, now, stamp, changed)
 }

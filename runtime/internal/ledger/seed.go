@@ -117,6 +117,7 @@ func (b *Book) take(ctx context.Context, m *kafka.Message, late bool) error {
 	if !outdated {
 		now.Fingerprint, stamp = fingerprint, -int64(at)
 		now.Swept = old.Swept && old.Fingerprint == fingerprint
+		now.Deleted, now.Adopted = false, false
 	}
 	switch key := b.keyToKeep(m.Key); {
 	case len(key) == 0, bytes.Equal(key, old.Key):
@@ -128,14 +129,14 @@ func (b *Book) take(ctx context.Context, m *kafka.Message, late bool) error {
 	default:
 		now.Key, now.Former = key, old.keysBut(key)
 	}
-	changed := !old.found || now.Fingerprint != old.Fingerprint || !bytes.Equal(now.Key, old.Key) || len(now.Former) != len(old.Former)
+	changed := !old.found || old.Adopted || now.Fingerprint != old.Fingerprint || !bytes.Equal(now.Key, old.Key) || len(now.Former) != len(old.Former)
 	return b.put(identity, &now, stamp, changed)
 }
 
 // takeTombstone takes a key from its row's entry, and drops the entry with its last key.
 func (b *Book) takeTombstone(identity []byte, old prior, key []byte, outdated bool) error {
 	present := len(old.Key) == 0 || bytes.Equal(key, old.Key)
-	if !old.found || present && outdated {
+	if !old.found || old.Deleted || present && outdated {
 		return nil
 	}
 	left := old.keysBut(key)

@@ -33,6 +33,9 @@ func (s series) table(t task.StreamStatus) {
 	if t.Sweep != nil {
 		s.sweep(*t.Sweep)
 	}
+	if t.Log != nil {
+		s.log(*t.Log)
+	}
 	if len(t.Resyncs) > 0 {
 		s.resyncs(t.Resyncs)
 	}
@@ -69,6 +72,19 @@ func (s series) sweep(sweep connector.Sweep) {
 	s.counter("tidemark_sweep_rows_sent_total", "Rows that differed, and were sent.", sweep.Total.Sent)
 	s.counter("tidemark_sweep_rows_deleted_total", "Rows found gone.", sweep.Total.Deleted)
 	s.value(prometheus.CounterValue, "tidemark_sweep_database_seconds_total", "Time spent in statements.", float64(sweep.Total.DatabaseMillis)/1000)
+}
+
+func (s series) log(log connector.Log) {
+	s.gauge("tidemark_log_following", "1 while the table follows the log.", flag(log.State == progress.LogFollowing))
+	s.gauge("tidemark_log_stalled", "1 while a fault keeps it from doing so.", flag(log.Error != ""))
+	s.age("tidemark_log_lag_seconds", "Time since the moment before which every logged change has been sent, or is owed.", log.CaughtUp)
+	s.gauge("tidemark_log_pending_keys", "Keys that wait to be fetched.", float64(log.Pending))
+	s.gauge("tidemark_log_debts", "Causes of changes that the log did not name, and no sweep has yet sent.", float64(len(log.Debts)))
+	s.age("tidemark_log_debt_age_seconds", "Time since the first of those arose.", log.OwedSince)
+	s.gauge("tidemark_log_retained_bytes", "The log that the server keeps for the connector. All of its tables show the same.", float64(log.Retained))
+	s.counter("tidemark_log_rows_fetched_total", "Rows read by the keys that the log named.", log.Fetched)
+	s.counter("tidemark_log_rows_sent_total", "Those that differed, and were sent.", log.Sent)
+	s.counter("tidemark_log_rows_deleted_total", "Rows that were gone.", log.Deleted)
 }
 
 func (s series) resyncs(resyncs []connector.Resync) {

@@ -65,7 +65,7 @@ func explains(tables []progress.Table, task int) bool {
 // remarks reports whether one of a task's tables shows something, short of an error, that goes into a trace.
 func remarks(tables []progress.Table, task int) bool {
 	return slices.ContainsFunc(tables, func(t progress.Table) bool {
-		return t.Task == task && (t.Waiting != "" || t.HoldsDeletes() || len(t.LeftOut) > 0)
+		return t.Task == task && (t.Waiting != "" || t.HoldsDeletes() || len(t.LeftOut) > 0 || t.Log != nil && t.Log.Error != "")
 	})
 }
 
@@ -135,6 +135,9 @@ func tableOf(s task.StreamStatus) progress.Table {
 		Error: s.Fault, Records: s.Records, Skipped: s.Skipped, FirstLoad: s.Load, Sweep: s.Sweep, Resyncs: s.Resyncs, Warnings: orEmpty(s.Warnings),
 		Missing: s.Missing, Waiting: s.Waiting, WaitingFor: s.Waited().Milliseconds(), LeftOut: s.LeftOut,
 		Late: progress.Late{Rows: s.Late.Rows, Mean: s.Late.Sum.Milliseconds() / max(s.Late.Rows, 1), Max: s.Late.Max.Milliseconds(), Buckets: []progress.Bucket{}},
+	}
+	if s.Log != nil {
+		t.Log = &progress.Log{Log: *s.Log, Lag: since(s.Log.CaughtUp)}
 	}
 	if s.Unsent != nil {
 		t.Skipped = *s.Unsent

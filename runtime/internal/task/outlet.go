@@ -45,6 +45,9 @@ func (s *stream) deliver(ctx context.Context, d outlet.Delivery, receipt *outlet
 	if err == nil && len(d.Deletes) > 0 {
 		err = s.book.Remove(ctx, d.Deletes, receipt)
 	}
+	if err == nil && len(d.Gone.Origins) > 0 {
+		err = s.book.RemoveKeys(ctx, d.Gone, receipt)
+	}
 	s.encoder.headers = nil
 	if err != nil {
 		return err
@@ -64,6 +67,9 @@ func (s *stream) deliver(ctx context.Context, d outlet.Delivery, receipt *outlet
 		if err := s.book.Commit(d.Notes); err != nil {
 			return err
 		}
+	}
+	if d.Firm {
+		s.stage().releases = true
 	}
 	err = s.send(ctx, connector.Batch{}, d.Checkpoint)
 	receipt.Ticket = s.ticket()

@@ -29,7 +29,15 @@ func (s *stream) Prepare(ctx context.Context, table outlet.Table) (outlet.Book, 
 		// Were the book's head aborted with the first deltas, the topic would look like someone else's.
 		err = s.ticket().Stored(ctx)
 	}
-	return s.book.Opened(), err
+	opened := s.book.Opened()
+	opened.Trimmed = opened.Trimmed && !s.hasLoss()
+	return opened, err
+}
+
+func (s *stream) hasLoss() bool {
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
+	return s.run.histories.open[s].hasLoss()
 }
 
 func (s *stream) openBook(ctx context.Context, topic string, table outlet.Table) error {

@@ -173,14 +173,21 @@ func (t *Task) redact(view *StreamStatus) {
 		view.Sweep = new(*view.Sweep)
 		view.Sweep.Error = hide(view.Sweep.Error)
 	}
+	if view.Log != nil {
+		view.Log = new(*view.Log)
+		view.Log.Error, view.Log.Reason = hide(view.Log.Error), hide(view.Log.Reason)
+	}
 	view.Resyncs = slices.Clone(view.Resyncs)
 	for i, r := range view.Resyncs {
 		view.Resyncs[i].Error = hide(r.Error)
 	}
 }
 
-// choreStall returns the error of a resync or of the sweep, if either has one.
+// choreStall returns the error of the log, a resync or the sweep, if any has one.
 func (s StreamStatus) choreStall() string {
+	if s.Log != nil && s.Log.Error != "" {
+		return "the log: " + s.Log.Error
+	}
 	for _, r := range s.Resyncs {
 		if r.Error != "" {
 			return "resync " + r.ID + ": " + r.Error

@@ -32,6 +32,12 @@ func (t ticket) Stored(ctx context.Context) error {
 	return s.ticket().await(ctx, &s.saved, s.run.urgent.Send) // The release may be a later chunk's.
 }
 
+func (t ticket) IsStored() bool {
+	t.stream.run.mu.Lock()
+	defer t.stream.run.mu.Unlock()
+	return t.stream.saved >= t.chunks
+}
+
 // release has all checkpoints sent so far stored, even those that follow only filtered or skipped rows.
 func (s *stream) release(ctx context.Context) error {
 	s.run.mu.Lock()

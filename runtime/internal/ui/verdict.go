@@ -26,6 +26,7 @@ const (
 	paused
 	loading
 	starting
+	repairing
 	unguarded
 	held
 	complete
@@ -34,7 +35,7 @@ const (
 // MarshalText gives the word that the page shows.
 func (v Verdict) MarshalText() ([]byte, error) {
 	return []byte([...]string{"failed", "unassigned", "missing", "retrying", "deletes held", "waiting", "lagging", "rows left out",
-		"paused", "loading", "starting", "unguarded", "held open", "complete"}[v]), nil
+		"paused", "loading", "starting", "repairing", "unguarded", "held open", "complete"}[v]), nil
 }
 
 // Finding is a verdict with its reason, and what to do about it.
@@ -101,6 +102,8 @@ func judgeTable(p Facts, t progress.Table) Finding {
 		return Finding{deletesHeld, t.Sweep.Error, "If the rows are gone for good, add the token to deletes.accept. Otherwise bring them back into the account's view."}
 	case t.Sweep != nil && t.Sweep.Error != "":
 		return Finding{retrying, "The sweep is stalled: " + t.Sweep.Error, retryRemedy}
+	case t.Log != nil && t.Log.Error != "":
+		return Finding{retrying, "The log is not being followed, while polling goes on: " + t.Log.Error, retryRemedy}
 	case stalledResync >= 0:
 		return Finding{retrying, "A resync is stalled: " + t.Resyncs[stalledResync].Error, retryRemedy}
 	case t.Waiting != "":
@@ -109,6 +112,8 @@ func judgeTable(p Facts, t progress.Table) Finding {
 	case t.State == "POLLING" && over(t.Lag, p.Interval):
 		return Finding{lagging, fmt.Sprintf("No poll has reached the table's end lately, though one is due every %s.", p.Interval),
 			"Look for a missing index, or more writes than the task can send."}
+	case t.Log != nil && over(t.Log.Lag, 0):
+		return Finding{lagging, fmt.Sprintf("It is behind the log, with %d keys to fetch.", t.Log.Pending), "Look for a very large transaction, or more writes than the task can send."}
 	case len(t.LeftOut) > 0:
 		return Finding{Verdict: gaps, Why: strings.Join(t.LeftOut, "\n")}
 	case t.Skipped > 0:
@@ -123,6 +128,10 @@ func judgeTable(p Facts, t progress.Table) Finding {
 		return Finding{Verdict: loading, Why: "Its ledger is being read."}
 	case t.Sweep != nil && t.Sweep.Ended.IsZero():
 		return Finding{Verdict: loading, Why: "Its first sweep has not ended, so the topic may still hold rows that were changed or deleted unseen."}
+	case t.Log != nil && t.Log.State == progress.LogStarting:
+		return Finding{Verdict: starting, Why: "It does not follow the log yet: " + t.Log.Reason}
+	case t.Log != nil && len(t.Log.Debts) > 0:
+		return Finding{Verdict: repairing, Why: "A sweep is to send what the log did not name: " + strings.Join(t.Log.Debts, "; ")}
 	case p.LosesLate && t.Cursor != "" && t.Sweep == nil:
 		return Finding{unguarded, "With late.lookback.ms=0, rows that commit behind the cursor are lost unnoticed.", "Raise late.lookback.ms. tidemark audit counts what is missing."}
 	case t.HeldBy != "" && over(t.TidemarkAge, p.Interval+p.Lookback):

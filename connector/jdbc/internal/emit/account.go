@@ -62,7 +62,7 @@ func (a *Account) describe(t *table.Table) (sentences []string) {
 	bulk := t.Settings.Mode == settings.Bulk
 	if skipped := a.Count(); skipped > 0 {
 		remedy := "run tidemark resync"
-		if t.Settings.Repair.Sweeps || bulk && !t.Settings.Method.Keyless {
+		if swept := !bulk && t.Settings.Repair.Interval > 0; swept || bulk && !t.Settings.Method.Keyless {
 			remedy = "they are sent by themselves"
 		}
 		sentences = append(sentences, fmt.Sprintf("%d rows were skipped under errors.tolerance=all; mend the cause, which the log has, and then %s", skipped, remedy))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
@@ -27,6 +28,8 @@ type Emitter struct {
 	// Unbounded is set if polling began without a lower bound. Loaded is how many rows that first load had, once it has ended.
 	Unbounded bool
 	Loaded    int64
+	// Followed is set if the log may send rows ahead of the polls, and Ahead once it has.
+	Followed, Ahead bool
 
 	conn     *query.Conn
 	settings *settings.Connector
@@ -36,6 +39,8 @@ type Emitter struct {
 	notes []note
 	masks masks
 	lists listsChange
+	// keys converts those of rows that are gone. It is nil until the first.
+	keys *field.Record
 	// windows is nil if there are none.
 	windows *windowing
 	// pass holds the header of the marked pass under way.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
@@ -37,6 +39,7 @@ func (e *Emitter) OpenBook(ctx context.Context, topics []string) error {
 		Shape: t.Changes(), Sample: e.buffer.Batch(0, 0), Deletes: e.settings.Deletes, RoutesLate: e.settings.Late.Policy == settings.Route,
 		Siblings: slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return topic == t.Topic }),
 		Compacts: e.settings.Auto && len(t.MessageKey) > 0 && e.settings.Format != changes.Delta,
+		MayAdopt: resumed && e.settings.Capture.Log && e.settings.Format == changes.Row && !e.State.Has(PartSweep),
 		Resumed:  resumed, Spelling: t.Key.Spelling(), Filter: e.conn.Visibility.Filter(),
 		BothExist: func(ctx context.Context, a, b string) (bool, error) {
 			return bothExist(ctx, t, poll.Key(a), poll.Key(b))
@@ -85,6 +88,26 @@ func bothExist(ctx context.Context, t *table.Table, a, b poll.Key) (bool, error)
 // Delete sends the deletions of some of the ledger's entries. With none, it only sends the Proof.
 func (e *Emitter) Delete(ctx context.Context, gone []outlet.Leftover) (outlet.Receipt, error) {
 	receipt, err := e.deliver(ctx, outlet.Delivery{Deletes: gone, Headers: e.headers(BySweep)})
+	return receipt, fatal(err)
+}
+
+// DeleteKeys sends the deletions of the rows that had some keys. unentered is as in outlet.Gone.
+func (e *Emitter) DeleteKeys(ctx context.Context, keys [][]dialect.Cell, unentered bool) (_ outlet.Receipt, err error) {
+	t, row := e.conn.Table, e.conn.KeyRow()
+	if e.keys == nil {
+		if e.keys, err = t.PlanRecord(t.Key.Columns); err != nil {
+			return outlet.Receipt{}, err
+		}
+	}
+	gone := outlet.Gone{Keys: connector.NewVector(e.keys.Schema), Unentered: unentered}
+	for _, cells := range keys {
+		e.LeftOut.forget(row.With(cells).Identity())
+		if _, err := e.keys.Append(gone.Keys, cells); err == nil { // Otherwise the row has never been sent.
+			gone.Origins = append(gone.Origins, row.Origin())
+		}
+	}
+	e.LeftOut.Store()
+	receipt, err := e.deliver(ctx, outlet.Delivery{Gone: gone, Headers: e.headers(ByLog)})
 	return receipt, fatal(err)
 }
 

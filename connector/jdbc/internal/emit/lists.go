@@ -82,8 +82,7 @@ func (l listed) vanishedFrom(present lineup, t *table.Table) lineup {
 // had lost. Both are nil unless some were concealed.
 func RecallConcealing(stored []byte) (columns, lost []dialect.Declared) {
 	var was listed
-	state, err := readState(stored)
-	if err != nil || Load(state, partLists, &was) != nil || len(was.Treatments)+len(was.Vanished) == 0 {
+	if Peek(stored, partLists, &was) != nil || len(was.Treatments)+len(was.Vanished) == 0 {
 		return nil, nil // The table's own feed reports a fault.
 	}
 	return was.Columns.asDeclared(), was.Vanished.asDeclared()

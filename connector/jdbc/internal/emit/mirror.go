@@ -28,10 +28,7 @@ type Mirrored struct {
 
 // Recall returns what a table's state remembers, which is zero if the table has never been mirrored.
 func Recall(stored []byte) (m Mirrored, err error) {
-	state, err := readState(stored)
-	if err == nil {
-		err = Load(state, partMirror, &m)
-	}
+	err = Peek(stored, partMirror, &m)
 	return m, err
 }
 
@@ -89,7 +86,9 @@ func (e *Emitter) Remember(was Mirrored) (anew bool) {
 	}
 	// Consumers may have thrown a dropped table's rows away.
 	outdated := was.MayBeGone() || was.hasOtherUnits(now)
-	if reloads := anew && e.conn.Table.PollsReachAll(); outdated && !reloads {
+	// Beside the log, polls send only what differs.
+	reloads := anew && e.conn.Table.PollsReachAll() && !e.State.Has(PartLog)
+	if outdated && !reloads {
 		e.Owe(true)
 	}
 	return anew

@@ -20,6 +20,8 @@ type Reread struct {
 	Late  bool
 	// Reason says what is to become of a row.
 	Reason func(poll.Cursor) outlet.Reason
+	// Found, unless it is nil, is told the key of each row.
+	Found func(poll.Key)
 }
 
 // Reread reads rows and sends them. A page is sent once its statement has ended, unless it is large.
@@ -35,6 +37,9 @@ func (e *Emitter) Reread(ctx context.Context, r Reread) (page sweep.Page, err er
 		reason := r.Reason(row.Cursor())
 		if err := e.keepFor(row, reason); err != nil {
 			return err
+		}
+		if r.Found != nil {
+			r.Found(poll.Key(e.notes[len(e.notes)-1].origin.Source))
 		}
 		page.Rows++
 		page.Checksum = (page.Checksum + row.Hash) % dialect.HashModulus

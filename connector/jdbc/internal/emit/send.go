@@ -34,6 +34,7 @@ const (
 	ByPass   Job = "pass"
 	BySweep  Job = "sweep"
 	ByResync Job = "resync"
+	ByLog    Job = "log"
 )
 
 func (e *Emitter) headers(job Job) []outlet.Header {
@@ -69,6 +70,9 @@ func (e *Emitter) Stored(ctx context.Context) error {
 	return e.ticket.Stored(ctx)
 }
 
+// IsStored returns a function that tells, on any goroutine, whether that is so of all that has been sent by now.
+func (e *Emitter) IsStored() func() bool { return e.ticket.IsStored }
+
 // send sends rows and their checkpoint as one, so that no transaction can part them. It returns how many of
 // the rows called for a record.
 func (e *Emitter) send(ctx context.Context, r run) (sent int64, err error) {
@@ -102,6 +106,7 @@ func (e *Emitter) deliver(ctx context.Context, d outlet.Delivery) (outlet.Receip
 	if e.Book != nil {
 		d.Notes = outlet.Notes{Proof: e.Book.Proof, Memo: memo{KeptOut: e.masks.memo, Lists: e.State.parts[partLists]}.encode()}
 	}
+	d.Firm = e.settings.Capture.Log
 	receipt, err := e.stream.Deliver(ctx, d)
 	if receipt.Ticket != nil {
 		e.ticket = receipt.Ticket
@@ -212,11 +217,12 @@ func (e *Emitter) describe(r run) outlet.Rows {
 	rows := outlet.Rows{Batch: e.batch(r), Reason: notes[0].reason, Stamp: r.stamp,
 		Dropped: r.late && policy == settings.Drop, Routed: r.late && policy == settings.Route}
 	// A poll that is catching up may be reading old rows again, after a reset of the offsets.
-	if rows.Reason == outlet.Polled && !r.late && e.Poller != nil && e.Poller.Backlog() {
+	if rows.Reason == outlet.Polled && !r.late && e.Poller != nil && e.Poller.Backlog() && !e.Followed {
 		rows.Reason = outlet.Reloaded
 	}
-	// A mirror has no use for a record that says nothing new, as after a column was added that is null.
-	if rows.Reason == outlet.Polled && e.settings.Auto {
+	// A mirror has no use for a record that says nothing new, as after a column was added that is null. Nor is
+	// there one for a row that the log has sent.
+	if rows.Reason == outlet.Polled && (e.settings.Auto || e.Followed) {
 		rows.Reason = outlet.Compared
 	}
 	if e.Book != nil {

@@ -40,6 +40,7 @@ const (
 	partMirror  Part = 'M'
 	partOwed    Part = 'O'
 	PartPass    Part = 'A'
+	PartLog     Part = 'G'
 )
 
 // State is all that is stored of a table beside its offset.
@@ -83,7 +84,7 @@ func readState(data []byte) (*State, error) {
 			s.counts = append(s.counts, payload)
 		case PartResyncs:
 			s.parts[tag] = shiftedBound.ReplaceAll(payload, []byte("$1[$2$3"))
-		case PartSweep, partColumns, PartIDs, partKeptOut, partLeftOut, partLists, partMirror, partOwed, PartPass:
+		case PartSweep, partColumns, PartIDs, partKeptOut, partLeftOut, partLists, partMirror, partOwed, PartPass, PartLog:
 			s.parts[tag] = slices.Clone(payload)
 		default:
 			r.Failed = true
@@ -103,6 +104,15 @@ func Load[T any](s *State, tag Part, value *T) error {
 	return nil
 }
 
+// Peek reads a part of a stored state.
+func Peek[T any](stored []byte, tag Part, value *T) error {
+	state, err := readState(stored)
+	if err != nil {
+		return err
+	}
+	return Load(state, tag, value)
+}
+
 // Store has a part go out with the next checkpoint.
 func Store[T any](s *State, tag Part, value T) {
 	if text, _ := json.Marshal(value); !bytes.Equal(text, s.parts[tag]) { // The parts are plain data.
@@ -118,6 +128,7 @@ func (s *State) keepWanted(c *settings.Connector) {
 	for tag, wanted := range map[Part]bool{
 		partColumns: c.Halts, partKeptOut: c.Transformed, PartSweep: c.Compares(),
 		partLists: c.Lists.Given(), partMirror: c.Auto, PartPass: c.Method.Keyless,
+		PartLog: c.Capture.Log || string(s.parts[PartLog]) != "{}", // It names a slot until that has been dropped.
 	} {
 		if !wanted && s.Has(tag) {
 			delete(s.parts, tag)

@@ -55,6 +55,10 @@ type Feed struct {
 	faulty  map[Chore]bool
 	// took is the database's time for the last use of a connection.
 	took time.Duration
+	// promptYields is set if the last step was of the prompt chore, and left it nothing that is urgent.
+	promptYields bool
+	// stopping is closed when the task stops, for a table that is given a moment to finish. Otherwise it is nil.
+	stopping <-chan struct{}
 }
 
 // New returns a feed that has not begun.
@@ -115,7 +119,7 @@ func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error
 		}
 		f.reporter.publish(began, more, v.fault)
 		backlog := more || err != nil
-		if err := f.rest(ctx, time.Now().Add(v.pause), backlog); err != nil {
+		if err := f.rest(ctx, f.nextPoll(v.pause, err != nil), backlog); err != nil {
 			return err
 		}
 		if err := f.awaitShare(ctx, &pace.tab, backlog); err != nil {

@@ -7,10 +7,12 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // Job is one way of reading a table. It is made with the table's query.Conn and emit.Emitter, and has a
@@ -39,6 +41,17 @@ type Chore interface {
 // ChoreTurn is how long a chore's step may keep the table's polls waiting.
 const ChoreTurn = 200 * time.Millisecond
 
+// PromptTurn is how long any step may keep the changes waiting that the log has named.
+const PromptTurn = 40 * time.Millisecond
+
+// TurnOf returns how long a step of a table's sweep or resync may take.
+func TurnOf(s *settings.Connector) time.Duration {
+	if s.Capture.Log {
+		return PromptTurn
+	}
+	return ChoreTurn
+}
+
 // Outcome is what became of a chore's step.
 type Outcome struct {
 	More bool
@@ -62,13 +75,32 @@ type Jobs struct {
 	// Poll runs at each poll interval, and the first of the Chores that wants to in between.
 	Poll   Job
 	Chores []Chore
+	// Prompt, if there is one, is a chore that goes before the others. Wake has it asked again.
+	Prompt Chore
+	Wake   <-chan struct{}
+	// PollBy, if it is set, returns a time by which the next poll is wanted, or zero.
+	PollBy func() time.Time
 	// Accept takes a request to send rows again, on a connection.
 	Accept func(context.Context, progress.ResyncRequest) (connector.Resync, error)
 	// SendAll is set for a table that can only be sent whole. It does so, and returns how many rows that had.
 	SendAll func(context.Context, emit.Job) (rows int64, err error)
-	// Sweeps and Polls are nil until such a job has joined.
+	// These are nil until such a job has joined.
 	Sweeps Sweeps
 	Polls  Polls
+	Debts  Debts
+}
+
+// Debts is what sweeps need of the job that follows the log.
+type Debts interface {
+	// Rest returns the longest pause that it wants before the next sweep, if it wants one. hold is set if it
+	// wants none yet, even one that is due.
+	Rest() (pause time.Duration, wanted, hold bool)
+	// BeginSweep reports whether the sweep has to read every row, whatever the checksums say.
+	BeginSweep() (thorough bool)
+	// EndSweep follows its last delivery. Both leave a part of the state to be stored with the sweep's.
+	EndSweep()
+	// Reason returns what is to become of the rows that would be compared.
+	Reason() func(poll.Cursor) outlet.Reason
 }
 
 // Sweeps is what other jobs need of the one that compares the table with its ledger.
@@ -79,6 +111,8 @@ type Sweeps interface {
 	CheckServer(ctx context.Context) (now int64, err error)
 	// Counts returns how many sweeps have ended since the task started, and the number of the first that has yet to begin.
 	Counts() (completed, next int64)
+	// Want asks for the sweep of some number, where they are not regular.
+	Want(number int64)
 }
 
 // Polls is what other jobs tell the one that follows the cursor.

@@ -31,6 +31,12 @@ func (f *Feed) RunAgain(ctx context.Context) error {
 
 // live reads from a checkpoint, and from the latest one again whenever the table has changed its shape.
 func (f *Feed) live(ctx context.Context, resume connector.Checkpoint, err error) error {
+	if f.reading.Settings.Capture.Log {
+		var end context.CancelFunc
+		f.stopping = ctx.Done()
+		ctx, end = withGrace(ctx)
+		defer end()
+	}
 	for reshapings := 0; err == nil; reshapings++ {
 		began := time.Now()
 		err = f.read(ctx, resume)
@@ -44,6 +50,10 @@ func (f *Feed) live(ctx context.Context, resume connector.Checkpoint, err error)
 		if err = f.pauseAfter(ctx, reshapings, err); err == nil {
 			resume, err = f.rewind(ctx)
 		}
+	}
+	if errors.Is(err, errStopping) {
+		f.pollOnceMore(ctx)
+		return nil
 	}
 	if errors.Is(err, ErrDropped) {
 		err = f.retire(ctx)
@@ -87,7 +97,7 @@ func (f *Feed) retire(ctx context.Context) error {
 func (f *Feed) end(ctx context.Context, err error) error {
 	_, gaveUp := errors.AsType[givenUp](err)
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil || f.isStopping():
 		return nil //nolint:nilerr // Being stopped is no failure.
 	case errors.Is(err, ErrDropped):
 		return err

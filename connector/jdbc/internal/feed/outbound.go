@@ -29,7 +29,7 @@ type outbound struct {
 	since, held time.Time
 }
 
-// Report adds the present wait, of which the table's own reports know nothing.
+// Report adds the present wait of the table itself, which goes before any that a job has named.
 func (o *outbound) Report(p connector.Progress) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -55,8 +55,10 @@ func (o *outbound) showHeld(since time.Time) {
 
 func (o *outbound) show() {
 	p := o.last
-	p.Waiting, p.WaitingSince = o.waiting, o.since
-	if o.waiting == "" && !o.held.IsZero() {
+	switch {
+	case o.waiting != "":
+		p.Waiting, p.WaitingSince = o.waiting, o.since
+	case !o.held.IsZero():
 		p.Waiting, p.WaitingSince = "its share of the database, which reconcile.max.load.percent sets", o.held
 	}
 	o.Stream.Report(p)

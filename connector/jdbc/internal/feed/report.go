@@ -15,6 +15,8 @@ type reporter struct {
 	// published is when the last report on a poll was made, and rows how many had been sent by then.
 	published time.Time
 	rows      int64
+	// refreshed is when the last report of any kind was made.
+	refreshed time.Time
 	// logged holds the kinds of warning that the log has had.
 	logged map[string]bool
 }
@@ -56,8 +58,23 @@ func (r *reporter) showSeeding() {
 	r.reading.Stream.Report(seeding)
 }
 
+// keepFresh reports on a table that follows the log, whose lag moves even while it has nothing to do. It returns
+// when to call it again, or zero.
+func (r *reporter) keepFresh() time.Time {
+	const every = 2 * time.Second
+	if r.reading.jobs.Prompt == nil {
+		return time.Time{}
+	}
+	// All tables wake at once, which costs less than each by itself.
+	if time.Now().Truncate(every).After(r.refreshed) {
+		r.refresh()
+	}
+	return r.refreshed.Truncate(every).Add(every)
+}
+
 // refresh reports what the table's description, jobs and emitter say now.
 func (r *reporter) refresh() {
+	r.refreshed = time.Now()
 	if r.reading.out != nil {
 		r.describe(&r.progress)
 	}
@@ -69,13 +86,17 @@ func (r *reporter) describe(p *connector.Progress) {
 	sight, ids := c.Clock.Sight, c.IDs.Last.Numbering
 	p.Guarantee, p.Warnings, p.LeftOut = c.Table.Guarantee(sight, ids), c.Table.Advice(sight, ids), c.Table.CutShort()
 	p.Method = c.Table.Settings.Method.String()
-	p.Load, p.Sweep, p.Resyncs = nil, nil, nil
+	p.Load, p.Sweep, p.Resyncs, p.Log = nil, nil, nil, nil
+	p.Waiting, p.WaitingSince = "", time.Time{}
 	if jobs.Poll != nil {
 		jobs.Poll.Report(p)
 	}
 	r.reading.out.Report(p)
 	for _, chore := range jobs.Chores {
 		chore.Report(p)
+	}
+	if jobs.Prompt != nil {
+		jobs.Prompt.Report(p)
 	}
 	r.logOnce(p.Warnings)
 	r.logOnce(p.LeftOut)

@@ -3,20 +3,24 @@ package feed
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // rest waits for a table's next poll, and meanwhile takes requests and does chores. backlog is set while the
-// poll has more to do. An error ends the table.
-func (f *Feed) rest(ctx context.Context, until time.Time, backlog bool) error {
-	for first := true; first || time.Now().Before(until); first = false {
-		next, err := f.doChore(ctx, backlog, until)
+// poll has more to do. until is asked again after each chore. An error ends the table.
+func (f *Feed) rest(ctx context.Context, until func() time.Time, backlog bool) error {
+	for first := true; first || time.Now().Before(until()); first = false {
+		if f.isStopping() {
+			return errStopping
+		}
+		next, err := f.doChore(ctx, backlog, until())
 		if err != nil {
 			return err
 		}
-		if request, ok := awaitRequest(ctx, f.stream.Resyncs(), next); ok {
+		if request, ok := f.awaitRequest(ctx, sooner(next, f.reporter.keepFresh())); ok {
 			err = f.answer(ctx, request)
 		}
 		if err = cmp.Or(ctx.Err(), err); err != nil {
@@ -24,6 +28,25 @@ func (f *Feed) rest(ctx context.Context, until time.Time, backlog bool) error {
 		}
 	}
 	return nil
+}
+
+// nextPoll returns when that is due after a pause, or sooner if the job asks.
+func (f *Feed) nextPoll(pause time.Duration, faulty bool) func() time.Time {
+	due, pollBy := time.Now().Add(pause), f.reading.jobs.PollBy
+	return func() time.Time {
+		if pollBy == nil || faulty {
+			return due
+		}
+		return sooner(due, pollBy())
+	}
+}
+
+// sooner takes zero for never, in its second time.
+func sooner(a, b time.Time) time.Time {
+	if !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // awaitShare rests until a poll's debt is paid. That is shown as a wait once a poll has been left out over it.
@@ -38,7 +61,8 @@ func (f *Feed) awaitShare(ctx context.Context, tab *Tab, backlog bool) error {
 		} else {
 			f.stream.showHeld(began)
 		}
-		if err := f.rest(ctx, time.Now().Add(wait), backlog); err != nil {
+		until := time.Now().Add(wait)
+		if err := f.rest(ctx, func() time.Time { return until }, backlog); err != nil {
 			return err
 		}
 	}
@@ -46,7 +70,8 @@ func (f *Feed) awaitShare(ctx context.Context, tab *Tab, backlog bool) error {
 }
 
 // awaitRequest takes a request that is waiting even if there is no time to wait for one.
-func awaitRequest(ctx context.Context, requests <-chan outlet.Request, until time.Time) (_ outlet.Request, ok bool) {
+func (f *Feed) awaitRequest(ctx context.Context, until time.Time) (_ outlet.Request, ok bool) {
+	requests := f.stream.Resyncs()
 	select {
 	case request := <-requests:
 		return request, true
@@ -57,6 +82,8 @@ func awaitRequest(ctx context.Context, requests <-chan outlet.Request, until tim
 		case request := <-requests:
 			return request, true
 		case <-time.After(wait):
+		case <-f.reading.jobs.Wake:
+		case <-f.stopping:
 		case <-ctx.Done():
 		}
 	}
@@ -79,16 +106,27 @@ func (f *Feed) answer(ctx context.Context, request outlet.Request) error {
 
 // doChore takes one step of what is due, and returns when there may be more, or else until.
 func (f *Feed) doChore(ctx context.Context, backlog bool, until time.Time) (time.Time, error) {
-	for _, chore := range f.reading.jobs.Chores {
+	for _, chore := range f.chores() {
 		now, next := chore.Claim(backlog)
 		if now {
 			return time.Time{}, f.step(ctx, chore)
 		}
-		if !next.IsZero() && next.Before(until) {
-			until = next
-		}
+		until = sooner(until, next)
 	}
 	return until, nil
+}
+
+// chores returns them in the order of their claims. The prompt one goes first, unless it has just finished a
+// piece of work. Otherwise steady changes would starve the others.
+func (f *Feed) chores() []Chore {
+	jobs := f.reading.jobs
+	switch {
+	case jobs.Prompt == nil:
+		return jobs.Chores
+	case f.promptYields:
+		return append(slices.Clip(jobs.Chores), jobs.Prompt)
+	}
+	return append([]Chore{jobs.Prompt}, jobs.Chores...)
 }
 
 func (f *Feed) step(ctx context.Context, chore Chore) error {
@@ -98,6 +136,7 @@ func (f *Feed) step(ctx context.Context, chore Chore) error {
 		return err
 	})
 	outcome.Took = f.took
+	f.promptYields = chore == f.reading.jobs.Prompt && !outcome.More
 	if endsTable(err) || ctx.Err() != nil {
 		outcome.More = true
 		return cmp.Or(err, chore.Settle(ctx, outcome))

@@ -109,6 +109,7 @@ type ticket struct{}
 
 func (ticket) Acknowledged(context.Context) error { return nil }
 func (ticket) Stored(context.Context) error       { return nil }
+func (ticket) IsStored() bool                     { return true }
 
 // Prepare implements outlet.Stream.
 func (s *Stream) Prepare(_ context.Context, t outlet.Table) (outlet.Book, error) {

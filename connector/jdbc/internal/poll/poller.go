@@ -205,6 +205,13 @@ func (p *Poller) Checkpoint(ctx context.Context) error {
 	return p.sink.Send(ctx, 0, 0, false, p.checkpoint())
 }
 
+// Yield keeps turns and pages short from now on, for another job that cannot wait long.
+func (p *Poller) Yield(turn time.Duration) {
+	const pageRows = 1000
+	p.config.Limits.Turn = turn
+	p.pager.limits.PageRows, p.pager.rows = pageRows, min(p.pager.rows, pageRows)
+}
+
 // Backlog reports whether the last turn, if there was one, left rows above the cursor.
 func (p *Poller) Backlog() bool { return p.backlog }
 

@@ -20,6 +20,9 @@ func (c *Conn) Describe(ctx context.Context, target table.Target, remembered set
 	if err != nil {
 		return settings.Blame(s.Tables.Setting, Overdue(ctx, err))
 	}
+	if why := found.Unfollowable(s); why != "" {
+		s = s.Unfollowed(why)
+	}
 	if s.Auto {
 		method, err := table.Choose(s, target, found, remembered)
 		if err != nil {

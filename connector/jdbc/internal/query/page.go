@@ -21,11 +21,13 @@ type Page struct {
 	Limit int64
 	// Hashed asks for each row's Hash as Checksum would take it.
 	Hashed bool
+	// ByKeys is set if Where lists a few keys.
+	ByKeys bool
 }
 
 func (c *Conn) pageRead(p Page, sink Sink) Read {
 	t, paged := c.Table, p.Limit > 0
-	r := Read{Select: t.Where(p.Where...), Sink: sink, Short: paged, Ordered: paged, Loose: true, spills: true}
+	r := Read{Select: t.Where(p.Where...), Sink: sink, Short: paged || p.ByKeys, Ordered: paged, Loose: true, spills: true}
 	if c.settings.Mode == settings.Bulk && len(p.Where) == 0 && !paged {
 		r.Select = t.Whole()
 	}
@@ -89,13 +91,23 @@ func (c *Conn) Checksum(ctx context.Context, p Page, sink Sink) (count int64, su
 // Keys visits the rows that meet some conditions, but no more than most unless that is 0. They have only
 // the columns of their key.
 func (c *Conn) Keys(ctx context.Context, where []string, most int64, visit func(*Row)) error {
-	t := c.Table
-	row := &Row{conn: c, table: t, columns: t.Key.Columns}
+	t, row := c.Table, c.KeyRow()
+	return c.Probe(ctx, dialect.Select{Columns: t.Key.Quoted(), From: t.From, Where: where, Limit: most}, func(cells []dialect.Cell) {
+		visit(row.With(cells))
+	})
+}
+
+// KeyRow returns a row that has only the columns of the key.
+func (c *Conn) KeyRow() *Row {
+	row := &Row{conn: c, table: c.Table, columns: c.Table.Key.Columns}
 	for i := range row.columns {
 		row.key = append(row.key, i)
 	}
-	return c.Probe(ctx, dialect.Select{Columns: t.Key.Quoted(), From: t.From, Where: where, Limit: most}, func(cells []dialect.Cell) {
-		row.cells = cells
-		visit(row)
-	})
+	return row
+}
+
+// With gives such a row its values.
+func (r *Row) With(cells []dialect.Cell) *Row {
+	r.cells = cells
+	return r
 }

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 	"time"
@@ -20,7 +21,8 @@ func (p *parser) autoDefaults() map[string]string {
 		"topic.template": "{schema}.{table}", "message.key": "primary", "record.headers": "true",
 		"types": "complete", "schema.nullability": "optional", "validate.non.null": "false", "reconcile.interval.ms": "30000",
 	}
-	if !p.written("reconcile.interval.ms", "0") && !p.written("message.key", "none") && !p.written("deletes", "ignore") {
+	seesDeletes := !p.written("reconcile.interval.ms", "0") || p.followsLog()
+	if seesDeletes && !p.written("message.key", "none") && !p.written("deletes", "ignore") {
 		maps.Copy(defaults, map[string]string{"deletes": "tombstone", "deletes.max.percent": "50"})
 	}
 	maps.DeleteFunc(defaults, func(key, _ string) bool { return !p.written(key, "") })
@@ -41,7 +43,7 @@ func (p *parser) auto() {
 	if !p.Bool("table.names.qualify") {
 		p.Errorf("table.names.qualify", "cannot be false in auto mode, where two schemas may have a table of one name")
 	}
-	if c.Repair.Interval == 0 {
+	if !c.Repair.Sweeps {
 		p.Warnf("reconcile.interval.ms", "is 0, so a change that a table's cursor does not show is never sent, and nor is a delete")
 	}
 	if !p.Has("table.poll.interval.ms") {
@@ -52,8 +54,9 @@ func (p *parser) auto() {
 	c.Repair.PollShare = c.Repair.SweepShare
 }
 
-// LeavesToSweeps reports whether what a table's polls miss is no news to the user, who did not choose its cursor.
-func (c *Connector) LeavesToSweeps() bool { return c.Auto && c.Repair.Sweeps }
+// LeavesToSweeps reports whether what a table's polls miss is no news to the user, who did not choose its cursor,
+// or has the log find those rows.
+func (c *Connector) LeavesToSweeps() bool { return c.Auto && c.Repair.Sweeps || c.Capture.Log }
 
 // Method is how a mirror reads one table. It is stored.
 type Method struct {
@@ -113,7 +116,7 @@ func (c *Connector) Under(m Method) *Connector {
 		u.Cursor.Initial.Millis, u.Cursor.StartsNow, u.Windows = nil, false, Windows{}
 	}
 	if m.Mode == Bulk && c.Repair.Sweeps {
-		u.Repair.Sweeps, u.Pace.Poll = false, c.Repair.Interval // Each poll is a sweep.
+		u.Repair.Sweeps, u.Pace.Poll = false, cmp.Or(c.Repair.Interval, c.Pace.Poll) // Each poll is a sweep.
 	}
 	if m.Keyless {
 		u.KeyByPrimary, u.MessageKey, u.Late.Key, u.SendsAll = false, nil, nil, true

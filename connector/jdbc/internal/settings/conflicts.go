@@ -16,7 +16,7 @@ func (p *parser) checkRepair() {
 		p.Warnf("bulk.emit", "has no effect in %s mode", c.Mode)
 	}
 	if tombstones && !bulk && !c.Repair.Sweeps {
-		p.Errorf("deletes", "polling cannot see a deleted row; set reconcile.interval.ms too")
+		p.Errorf("deletes", "polling cannot see a deleted row; set reconcile.interval.ms too, or capture=log")
 	}
 	if tombstones && c.Format == changes.Row && slices.Equal(p.List("message.key"), []string{"none"}) && !c.Transformed && !c.KeyMapping.Given() {
 		p.Errorf("deletes", "a tombstone needs a key; set message.key=primary")

@@ -39,10 +39,13 @@ func (w Worker) Draft(r survey.Request) (survey.Draft, config.Problems) {
 		d.Settings = append(d.Settings, survey.Setting{Key: "connection." + secret, Value: private[secret], Secret: secret})
 	}
 	d.Settings = append(d.Settings, survey.Setting{Key: "topic.prefix", Value: fitForTopic(d.Name) + "."}, survey.Setting{Key: "mode", Value: string(Auto)})
+	if r.Log {
+		d.Settings = append(d.Settings, survey.Setting{Key: "capture", Value: "log"})
+	}
 	d.Settings = slices.DeleteFunc(d.Settings, func(s survey.Setting) bool { return s.Value == "" })
 
 	// The URL is judged as it was given, or what Split has left out would go unreported.
-	raw := map[string]string{}
+	raw := map[string]string{"name": d.Name}
 	for _, s := range d.Settings {
 		raw[s.Key] = s.Value
 	}

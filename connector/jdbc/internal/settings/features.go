@@ -62,7 +62,7 @@ type Late struct {
 
 // Repair says how tables are swept.
 type Repair struct {
-	// Sweeps is set if they are, beside their polls, with a pause of Interval.
+	// Sweeps is set if they are, beside their polls: with a pause of Interval unless that is 0, and to pay the log's debts.
 	Sweeps   bool
 	Interval time.Duration
 	// SweepShare bounds the part of a connection's time that a task's sweeps take, and PollShare, unless it is 0,
@@ -91,7 +91,8 @@ func (p *parser) features() {
 	c.Late = Late{Lookback: p.Millis("late.lookback.ms"), Changes: p.Bool("late.changes"), Policy: LatePolicy(p.String("late.policy")), Key: p.List("late.key")}
 	c.Repair = Repair{Interval: p.Millis("reconcile.interval.ms"), SweepShare: float64(p.Int("reconcile.max.load.percent")) / 100,
 		DeletePercent: p.Int("deletes.max.percent"), Accepted: p.List("deletes.accept")}
-	c.Repair.Sweeps = c.Mode != Bulk && c.Repair.Interval > 0
+	p.capture()
+	c.Repair.Sweeps = c.Mode != Bulk && (c.Repair.Interval > 0 || c.Capture.Log)
 	c.Windows = Windows{Width: p.Millis("windows.ms"), MinRows: p.Int64("windows.min.rows"), Summed: p.String("windows.sum.column"), Grouped: p.String("windows.group.by")}
 	c.Windows.MinSum, _ = new(big.Rat).SetString(p.String("windows.min.sum"))
 	if c.Mode != "" {
@@ -99,6 +100,7 @@ func (p *parser) features() {
 		p.checkFormat()
 		p.checkWindows()
 		p.checkDelivery()
+		p.checkCapture()
 	}
 }
 

@@ -16,7 +16,7 @@ var topicPrefix = regexp.MustCompile(`^[A-Za-z0-9._-]{0,249}$`)
 
 // Keys defines a connector's settings. Both Java connectors' keys are accepted under either class.
 func Keys() config.Keys {
-	return slices.Concat(connectionKeys(), tableKeys(), cursorKeys(), columnKeys(), typeKeys(), lateKeys(), repairKeys(), streamKeys())
+	return slices.Concat(connectionKeys(), tableKeys(), cursorKeys(), columnKeys(), typeKeys(), lateKeys(), repairKeys(), captureKeys(), streamKeys())
 }
 
 func connectionKeys() config.Keys {
@@ -142,7 +142,7 @@ func repairKeys() config.Keys {
 		{Name: "reconcile.max.load.percent", Type: config.Int, Default: "25", Doc: "The most of one database connection's time that a task's sweeps may take. Under `mode=auto` they share it with the polls.",
 			Check: percentFrom(1)},
 		{Name: "deletes", Type: config.String, Default: "ignore", Choices: []string{"ignore", "tombstone"},
-			Doc: "`tombstone` sends one for each row that a sweep or a bulk pass finds gone. Under another `changes.format` it sends that format's deletion, and is the default for tables."},
+			Doc: "`tombstone` sends one for each row that the log, a sweep or a bulk pass finds gone. Under another `changes.format` it sends that format's deletion, and is the default for tables."},
 		{Name: "deletes.max.percent", Type: config.Int, Default: "100", Check: percentFrom(0),
 			Doc: "A sweep that would delete more than this of a table of over 1,000 rows is held, until its token is in `deletes.accept`."},
 		{Name: "deletes.accept", Type: config.List, Doc: "The held deletions to send, by the tokens that the status gives. A token is good for one hold."},

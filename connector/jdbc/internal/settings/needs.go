@@ -14,7 +14,7 @@ func (w Worker) Needs(raw map[string]string) outlet.Needs {
 	p := w.parser(raw)
 	bulk := p.c.Mode == Bulk
 	needs := outlet.Needs{
-		Ledger: p.needsLedger(), TopicKey: "topic.prefix", Offsetless: bulk, Mirrors: p.c.Auto,
+		Ledger: p.needsLedger(), TopicKey: "topic.prefix", Offsetless: bulk, Mirrors: p.c.Auto, FollowsLog: p.followsLog(),
 		MarkerTopic: p.isAtomic() || p.Int64("windows.ms") > 0, LateTopic: !bulk && p.String("late.policy") == string(Route),
 		Interval: p.Millis("poll.interval.ms"), Lookback: p.Millis("late.lookback.ms"),
 	}
@@ -44,7 +44,9 @@ func (p *parser) written(key string, values ...string) bool {
 func (p *parser) sendsChanges() bool { return !p.written("changes.format", "", string(changes.Row)) }
 
 // needsLedger goes by what was written, so that an unresolved variable counts as asking for one.
-func (p *parser) needsLedger() bool {
+func (p *parser) needsLedger() bool { return p.followsLog() || p.needsLedgerToPoll() }
+
+func (p *parser) needsLedgerToPoll() bool {
 	switch {
 	case p.sendsChanges(), p.c.Auto:
 		return true

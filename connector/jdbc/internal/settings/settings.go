@@ -51,6 +51,7 @@ type Connector struct {
 	Output
 	Late    Late
 	Repair  Repair
+	Capture Capture
 	Windows Windows
 }
 

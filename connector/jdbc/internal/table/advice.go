@@ -23,7 +23,10 @@ func (t *Table) Guarantee(sight pool.Sight, ids dialect.Numbering) string {
 	if s.Query.Cut != sqltext.Uncut {
 		text += "; this holds only for rows that the query's own LIMIT or OFFSET lets through"
 	}
-	if s.Repair.Sweeps {
+	switch {
+	case s.Capture.Log:
+		text += "; whatever else changes is sent as the log names it, or else within one sweep"
+	case s.Repair.Sweeps:
 		text += "; whatever else differs is sent within one sweep"
 	}
 	if s.Deletes && (s.Repair.Sweeps || s.Mode == settings.Bulk) {
@@ -109,7 +112,7 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 	switch {
 	case s.Mode.UsesTime() && s.Late.Changes && !t.ComparesContent:
 		warnings = append(warnings, "late.changes has no effect without a key or an index; name the columns that tell rows apart in late.key")
-	case coarse && !s.Late.Changes && !s.Auto:
+	case coarse && !s.Late.Changes && !s.Auto && !s.Capture.Log:
 		warnings = append(warnings, fmt.Sprintf("%s counts whole seconds, so a second change to a row within one second can go unseen; "+
 			"set late.changes=true if it records updates, and leave it off if it records creation", c.Times[0]))
 	}

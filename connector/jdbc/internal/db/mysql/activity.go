@@ -59,15 +59,21 @@ func (c *conn) fetchFirst(ctx context.Context, statements ...string) (records []
 	return records, err
 }
 
+// show returns those of some global VARIABLES, or of the STATUS, that the server has.
+func (c *conn) show(ctx context.Context, what string, names ...string) (map[string]string, error) {
+	listed, err := c.fetch(ctx, "SHOW GLOBAL "+what+" WHERE Variable_name IN ('"+strings.Join(names, "', '")+"')")
+	values := map[string]string{}
+	for _, r := range listed {
+		values[r[0]] = r[1]
+	}
+	return values, err
+}
+
 func (c *conn) Activity(ctx context.Context) (dialect.Activity, error) {
-	listed, err := c.fetch(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('read_only', 'innodb_read_only', 'wsrep_on', "+
-		"'performance_schema', 'group_replication_group_name', 'group_replication_single_primary_mode')")
+	variables, err := c.show(ctx, "VARIABLES", "read_only", "innodb_read_only", "wsrep_on",
+		"performance_schema", "group_replication_group_name", "group_replication_single_primary_mode")
 	if err != nil {
 		return dialect.Activity{}, err
-	}
-	variables := map[string]string{}
-	for _, r := range listed {
-		variables[r[0]] = r[1]
 	}
 	var a dialect.Activity
 	if a.Primary, err = c.isPrimary(ctx, variables); errors.Is(err, errUnavailable) {
@@ -93,6 +99,12 @@ func (c *conn) isPrimary(ctx context.Context, variables map[string]string) (bool
 	if sharesWrites || variables["read_only"] != "OFF" || variables["innodb_read_only"] == "ON" {
 		return false, nil
 	}
+	replicates, err := c.replicates(ctx, variables)
+	return err == nil && !replicates, err
+}
+
+// replicates reports whether the server has a source.
+func (c *conn) replicates(ctx context.Context, variables map[string]string) (bool, error) {
 	statements := []string{"SHOW REPLICA STATUS", "SHOW SLAVE STATUS"}
 	if c.mariaDB {
 		statements = []string{"SHOW ALL SLAVES STATUS"} // The plain form hides named sources.
@@ -101,10 +113,9 @@ func (c *conn) isPrimary(ctx context.Context, variables map[string]string) (bool
 		statements = append(statements, "SELECT CHANNEL_NAME AS Channel_Name FROM performance_schema.replication_connection_configuration")
 	}
 	channels, err := c.fetchFirst(ctx, statements...)
-	replicates := slices.ContainsFunc(channels, func(channel map[string]string) bool {
+	return slices.ContainsFunc(channels, func(channel map[string]string) bool {
 		return !strings.HasPrefix(channel["Channel_Name"], "group_replication_")
-	})
-	return err == nil && !replicates, err
+	}), err
 }
 
 func (c *conn) advise(a *dialect.Activity, what, right string) {

@@ -82,6 +82,11 @@ func (b buffered) Read(p []byte) (int, error) {
 
 // login connects to host at one of its addresses.
 func (db *database) login(ctx context.Context, host jdbcurl.Host, address string) (*conn, error) {
+	return db.loginFor(ctx, host, address, false)
+}
+
+// loginFor is login. With raw set, the connection is to be taken from the driver, and so is not compressed.
+func (db *database) loginFor(ctx context.Context, host jdbcurl.Host, address string, raw bool) (*conn, error) {
 	c := &conn{db: db, host: host}
 	cfg := mysql.NewConfig()
 	cfg.Addr, cfg.User, cfg.Passwd, cfg.DBName = address, db.user, db.password, db.name
@@ -93,7 +98,7 @@ func (db *database) login(ctx context.Context, host jdbcurl.Host, address string
 		}
 		return buffered{c.socket, bufio.NewReaderSize(c.socket, 64<<10), &c.greeting}, nil
 	}
-	if err := cfg.Apply(mysql.EnableCompression(db.compress)); err != nil {
+	if err := cfg.Apply(mysql.EnableCompression(db.compress && !raw)); err != nil {
 		return nil, err
 	}
 	connector, err := db.security.connector(cfg, host.Name)

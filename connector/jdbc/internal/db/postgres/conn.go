@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
+
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dial"
 )
 
@@ -16,8 +18,9 @@ import (
 const closeTimeout = 3 * time.Second
 
 type conn struct {
-	db *database
-	pg *pgconn.PgConn
+	db   *database
+	host jdbcurl.Host
+	pg   *pgconn.PgConn
 	// catalog holds the types met so far that are not built-in scalars.
 	catalog    map[uint32]userType
 	moneyScale int
@@ -35,17 +38,22 @@ func batchOf(statements ...string) *pgconn.Batch {
 
 // fetch runs a query of our own in a transaction of its own, and returns its rows as text, with "" for null.
 func (c *conn) fetch(ctx context.Context, sql string) ([][]string, error) {
-	statements, wanted := slices.Concat(c.db.begin, []string{sql, "COMMIT"}), len(c.db.begin)
+	return c.fetchAfter(ctx, nil, sql)
+}
+
+// fetchAfter is fetch after some statements that prepare the transaction.
+func (c *conn) fetchAfter(ctx context.Context, setup []string, sql string) ([][]string, error) {
+	statements, begin := slices.Concat(c.db.begin, setup, []string{sql, "COMMIT"}), len(c.db.begin)
 	var table [][]string
 	_, err := c.onOwnServer(ctx, func() (begun transaction, err error) {
 		results, err := c.pg.ExecBatch(ctx, batchOf(statements...)).ReadAll()
-		if len(results) >= wanted {
-			begun = readTransaction(results[wanted-1].Rows)
+		if len(results) >= begin {
+			begun = readTransaction(results[begin-1].Rows)
 		}
 		if err != nil {
 			return begun, explain(ctx, err)
 		}
-		table, err = textOf(results, len(statements), wanted)
+		table, err = textOf(results, len(statements), begin+len(setup))
 		return begun, err
 	})
 	if err != nil {

@@ -165,7 +165,7 @@ func (db *database) connect(ctx context.Context, host jdbcurl.Host, want role) (
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{db: db, pg: pg, catalog: map[uint32]userType{}}
+	c := &conn{db: db, host: host, pg: pg, catalog: map[uint32]userType{}}
 	r, err := c.fetchRow(ctx, "SELECT pg_is_in_recovery(), scale(0::money::numeric)")
 	if err == nil && want != anyRole && (r[0] == "t") != (want == secondary) {
 		err = connector.Retriable(fmt.Errorf("%w, a %s", errWrongRole, want))

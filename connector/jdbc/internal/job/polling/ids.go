@@ -69,6 +69,9 @@ func (w *idWatch) watch(ctx context.Context, c *query.Conn, out *emit.Emitter, s
 	case w.through != nil && (change.now.cleared(*w.through) || swept):
 		w.through = nil
 	}
+	if w.through != nil && sweeps != nil {
+		sweeps.Want(w.sweeps)
+	}
 	w.last = &change.now
 	// Without a lookback a table has no state otherwise, and its offsets are exactly Java's.
 	hasState := c.Table.Settings.Late.Lookback > 0 || w.through != nil || out.State.Has(emit.PartIDs)

@@ -149,7 +149,7 @@ func (j *job) Step(ctx context.Context) (more bool, err error) {
 		o.Rows, err = j.sendAll(ctx, emit.ByResync)
 		o.Done = err == nil
 	}
-	for began := time.Now(); err == nil && !o.Done && time.Since(began) < feed.ChoreTurn; {
+	for began := time.Now(); err == nil && !o.Done && time.Since(began) < feed.TurnOf(j.conn.Table.Settings); {
 		err = o.sendPage(ctx, j.conn, j.out)
 	}
 	if emit.IsFatal(err) {

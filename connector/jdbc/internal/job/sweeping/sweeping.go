@@ -25,8 +25,11 @@ type job struct {
 	out      *emit.Emitter
 	settings *settings.Connector
 	pace     pace
-	sweeper  *sweep.Sweeper
-	deletes  deletes
+	schedule schedule
+	// debts is nil unless the table is to follow the log.
+	debts   feed.Debts
+	sweeper *sweep.Sweeper
+	deletes deletes
 	// stored is as it goes out with a checkpoint, but for the sweeper's position.
 	stored stored
 	// pass is the beginning of the sweep under way, unless that was before a restart.
@@ -55,11 +58,12 @@ func Join(throttle *Throttle) feed.Join {
 	return func(jobs *feed.Jobs) error {
 		c, out, s := jobs.Conn, jobs.Out, jobs.Conn.Table.Settings
 		j := &job{conn: c, out: out, settings: s, pace: pace{throttle: throttle, tab: jobs.Tab}, deletes: deletes{conn: c, out: out, log: jobs.Log}}
+		j.debts, j.schedule = jobs.Debts, schedule{repair: s.Repair, debts: jobs.Debts, book: out.Book}
 		switch {
 		case s.Repair.Sweeps:
 			jobs.Chores = append(jobs.Chores, j)
 		case s.Compares():
-			jobs.Poll = j
+			jobs.Poll, jobs.PollBy = j, j.schedule.early
 		default:
 			return nil
 		}
@@ -90,9 +94,7 @@ func (j *job) resume() error {
 	if j.stored.Filling || j.stored.Lineage.TopicID != "" {
 		j.store()
 	}
-	if !j.sweeper.Sweeping() {
-		j.due = was.Ended.Add(s.Repair.Interval)
-	}
+	j.schedule.ended = was.Ended
 	return nil
 }
 
@@ -106,6 +108,11 @@ func (*job) Name() string { return "the sweep" }
 func (j *job) Claim(backlog bool) (now bool, next time.Time) {
 	if backlog {
 		return false, time.Time{}
+	}
+	if !j.sweeper.Sweeping() && j.faults == 0 {
+		if next, wanted := j.schedule.next(j.report.Completed); !wanted || time.Now().Before(next) {
+			return false, next
+		}
 	}
 	if !time.Now().Before(j.due) {
 		j.due = j.pace.take()
@@ -122,7 +129,7 @@ func (j *job) Step(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	ended, err := j.sweeper.Step(ctx, swept{j, now}, feed.ChoreTurn)
+	ended, err := j.sweeper.Step(ctx, swept{j, now}, feed.TurnOf(j.settings))
 	if ended {
 		err = j.end(ctx)
 	}
@@ -144,6 +151,11 @@ func (j *job) begin(ctx context.Context) error {
 	if err := j.conn.Drift.CheckShape(ctx); err != nil {
 		return err
 	}
+	if j.debts != nil && j.debts.BeginSweep() {
+		if err := j.out.Book.Index.ForgetRanges(); err != nil {
+			return err
+		}
+	}
 	j.pass = j.out.LeftOut.Begin()
 	return j.deletes.begin(ctx)
 }
@@ -160,6 +172,10 @@ func (j *job) end(ctx context.Context) error {
 		}
 		j.out.LeftOut.LeaveToSweeps()
 		j.out.LeftOut.EndPass(j.pass, reach)
+	}
+	j.schedule.ended, j.schedule.took = time.Now(), time.Duration(counts.DatabaseMillis)*time.Millisecond
+	if j.debts != nil {
+		j.debts.EndSweep()
 	}
 	return j.deletes.end(ctx)
 }
@@ -182,7 +198,7 @@ func (j *job) Settle(ctx context.Context, o feed.Outcome) error {
 	default:
 		// Whoever sees that a sweep has ended may rely on its records.
 		err := j.out.Stored(ctx)
-		j.faults, j.due = 0, time.Now().Add(j.settings.Repair.Interval)
+		j.faults, j.due, j.schedule.ended = 0, time.Now(), time.Now()
 		return err
 	}
 	return nil
@@ -195,6 +211,8 @@ func (j *job) Counts() (completed, next int64) {
 	}
 	return completed, completed + 1
 }
+
+func (j *job) Want(number int64) { j.schedule.asked = number }
 
 func (j *job) Report(p *connector.Progress) {
 	s, counts := j.report, j.sweeper.Counts

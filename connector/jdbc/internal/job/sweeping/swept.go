@@ -53,13 +53,15 @@ func (t swept) Compare(ctx context.Context, selection sweep.Selection, stamp int
 
 // reason leaves to the poll the rows that it is about to send, and alone those before the configured start.
 func (t swept) reason(again bool) func(poll.Cursor) outlet.Reason {
-	s := t.job.settings
-	if s.Mode == settings.Bulk {
-		reason := outlet.Compared
-		if s.SendsAll && !again {
-			reason = outlet.Forced
-		}
-		return func(poll.Cursor) outlet.Reason { return reason }
+	s, compared := t.job.settings, func(poll.Cursor) outlet.Reason { return outlet.Compared }
+	if t.job.debts != nil {
+		compared = t.job.debts.Reason()
+	}
+	switch {
+	case s.SendsAll && !again:
+		return func(poll.Cursor) outlet.Reason { return outlet.Forced }
+	case s.Mode == settings.Bulk:
+		return compared
 	}
 	cursor, initial := t.job.out.Poller.Status().Cursor, t.job.conn.Table.Cursor.Initial().Cursor.Major
 	soon := t.now + time.Minute.Microseconds()
@@ -74,7 +76,7 @@ func (t swept) reason(again bool) func(poll.Cursor) outlet.Reason {
 		case at.Major <= initial:
 			return outlet.Known
 		}
-		return outlet.Compared
+		return compared(at)
 	}
 }
 
