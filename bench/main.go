@@ -40,6 +40,7 @@ func workloads() []workload {
 		{"sweep", defineSweep},
 		{"deltas", defineDeltas},
 		{"mirror", defineMirror},
+		{"log", defineLog},
 		{"roll", defineRoll},
 		{"tie", defineTie},
 	}

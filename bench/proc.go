@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -22,14 +23,8 @@ func readUsage(pid int) (usage, error) {
 		return usage{}, err
 	}
 	var u usage
-	// The command's name may hold spaces. User and system time follow, in hundredths of a second.
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	for _, field := range fields[11:13] {
-		ticks, err := strconv.ParseInt(field, 10, 64)
-		if err != nil {
-			return usage{}, err
-		}
-		u.cpu += time.Duration(ticks) * 10 * time.Millisecond
+	if u.cpu, err = cpuOf(string(stat), 2); err != nil {
+		return usage{}, err
 	}
 	u.peak, err = procBytes(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
 	return u, err
@@ -52,4 +47,40 @@ func procBytes(path, name string) (int64, error) {
 		return 0, fmt.Errorf("cannot read %s from %s; the benchmark needs Linux", name, path)
 	}
 	return kibibytes << 10, nil
+}
+
+// familyCPU returns the CPU time of a server's process and of its children, those that have ended included.
+func familyCPU(pid int) (time.Duration, error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return 0, err
+	}
+	total, err := cpuOf(string(stat), 4)
+	others, _ := filepath.Glob("/proc/[0-9]*/stat") // The pattern is well formed.
+	for _, path := range others {
+		stat, _ := os.ReadFile(path) // A process may end meanwhile.
+		if fields := statFields(string(stat)); len(fields) > 1 && fields[1] == strconv.Itoa(pid) {
+			own, _ := cpuOf(string(stat), 2)
+			total += own
+		}
+	}
+	return total, err
+}
+
+// statFields returns those after the command's name, which may hold spaces.
+func statFields(stat string) []string {
+	return strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+}
+
+// cpuOf adds up the first few of the user and system times of a process and of its ended children, which are in
+// hundredths of a second.
+func cpuOf(stat string, times int) (cpu time.Duration, err error) {
+	for _, field := range statFields(stat)[11 : 11+times] {
+		ticks, err := strconv.ParseInt(field, 10, 64)
+		if err != nil {
+			return 0, err
+		}
+		cpu += time.Duration(ticks) * 10 * time.Millisecond
+	}
+	return cpu, nil
 }

@@ -11,11 +11,20 @@ import (
 )
 
 // table prints aligned columns, whose cells are parted by "|".
-type table struct{ w *tabwriter.Writer }
+type table struct {
+	w *tabwriter.Writer
+	// title is printed with the rows, unless that has been done.
+	title string
+}
 
 func newTable(title, header string) table {
 	fmt.Printf("\n%s\n", title)
-	t := table{tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)}
+	return titledLater("", header)
+}
+
+// titledLater returns one of several tables that are filled side by side.
+func titledLater(title, header string) table {
+	t := table{tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0), title}
 	t.row("%s", header)
 	return t
 }
@@ -24,7 +33,12 @@ func (t table) row(format string, args ...any) {
 	fmt.Fprintln(t.w, "  "+strings.ReplaceAll(fmt.Sprintf(format, args...), "|", "\t"))
 }
 
-func (t table) print() { _ = t.w.Flush() }
+func (t table) print() {
+	if t.title != "" {
+		fmt.Printf("\n%s\n", t.title)
+	}
+	_ = t.w.Flush()
+}
 
 // quantile sorts values, and returns the one that a fraction q of them lie below, or zero for none.
 func quantile[T cmp.Ordered](values []T, q float64) (value T) {

@@ -25,6 +25,10 @@ type tally struct {
 	lost, repeated int
 	// optional is set if the id is an Avro union with null.
 	optional bool
+	// deleted, unless it is nil, has the id taken from a key in JSON, and holds which records were tombstones.
+	deleted []bool
+	// from is the offset to begin at.
+	from int64
 }
 
 func newTally(rows int) *tally { return &tally{arrived: make([]int64, rows), lost: rows} }
@@ -81,8 +85,8 @@ type consumer struct {
 // consume starts to read topics of one partition. The tallies may be read after finish or close.
 func (s *stand) consume(ctx context.Context, tallies map[string]*tally) (*consumer, error) {
 	starts := map[string]map[int32]kgo.Offset{}
-	for topic := range tallies {
-		starts[topic] = map[int32]kgo.Offset{0: kgo.NewOffset().AtStart()}
+	for topic, t := range tallies {
+		starts[topic] = map[int32]kgo.Offset{0: kgo.NewOffset().At(t.from)}
 	}
 	client, err := kgo.NewClient(kgo.SeedBrokers(s.kafka.Address()), kgo.ConsumePartitions(starts),
 		kgo.MetadataMinAge(100*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond), kgo.FetchMaxPartitionBytes(8<<20),
@@ -109,9 +113,12 @@ func (c *consumer) take(fetches kgo.Fetches, now time.Time) {
 			if r.Attrs.IsControl() {
 				continue
 			}
-			id, err := c.id(r, t.optional)
+			id, err := c.id(r, t)
 			if err == nil {
 				err = t.add(id, now)
+			}
+			if err == nil && t.deleted != nil {
+				t.deleted[id-1] = r.Value == nil || string(r.Value) == "null" // Debezium's keeps its schema, and so is written.
 			}
 			if err != nil && c.err == nil {
 				c.err = fmt.Errorf("%s at offset %d: %w", p.Topic, r.Offset, err)
@@ -125,12 +132,14 @@ func (c *consumer) take(fetches kgo.Fetches, now time.Time) {
 
 // id reads a record's first field. Decoding every record whole would take longer than the load, so
 // only a sample is.
-func (c *consumer) id(r *kgo.Record, optional bool) (int64, error) {
+func (c *consumer) id(r *kgo.Record, t *tally) (int64, error) {
 	whole := r.Offset%1000 == 0
 	switch {
+	case t.deleted != nil:
+		return jsonID(bytes.TrimSuffix(r.Key, []byte("}")), false)
 	case len(r.Value) < 6:
 	case r.Value[0] == 0:
-		return c.avroID(r, whole, optional)
+		return c.avroID(r, whole, t.optional)
 	case r.Value[0] == '{':
 		return jsonID(r.Value, whole)
 	case r.Value[0] == bareMark:

@@ -41,7 +41,7 @@ func TestEveryModeAndFormatFollowsTheLog(t *testing.T) {
 		"incrementing":           {"mode", "incrementing", "incrementing.column.name", "id"},
 		"timestamp+incrementing": {"mode", "timestamp+incrementing", "incrementing.column.name", "id", "late.lookback.ms", "0"},
 		"bulk":                   {"mode", "bulk", "bulk.emit", "changes", "poll.interval.ms", "1000"},
-		"auto":                   {"mode", "auto", "topic.template", "{table}", "timestamp.column.name", ""},
+		"auto":                   {"mode", "auto", "topic.template", "{table}", "timestamp.column.name", "", "reconcile.interval.ms", "1500"},
 		"versioned":              {"changes.format", "versioned"},
 		"a column list":          {"mode", "incrementing", "incrementing.column.name", "id", "column.exclude.list", ".*[.]at"},
 		"a transform for a key":  {"message.key", "", "transforms", "k", "transforms.k.type", "org.apache.kafka.connect.transforms.ValueToKey", "transforms.k.fields", "id"},

@@ -213,3 +213,6 @@ func (p *process) closeWith(t testing.TB) {
 		}
 	})
 }
+
+// Pid returns the id of the server's first process.
+func (p *process) Pid() int { return p.child.Pid }
