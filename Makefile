@@ -10,7 +10,7 @@ BINARY     ?= bin/tidemark
 IMAGE      ?= dist/tidemark-image.tar
 DIST       ?= dist
 
-.PHONY: build image dist test soak soak-histories soak-cluster lint docs bench fetch
+.PHONY: build image dist test soak soak-histories soak-cluster soak-log lint docs bench fetch
 
 # The linker warns about getaddrinfo in a static binary. From glibc 2.34 on, look-ups in /etc/hosts and
 # DNS are built in, and load no library. GOFLAGS=-trimpath makes the binary independent of the folder
@@ -29,7 +29,7 @@ dist: build
 test: fetch
 	go run ./internal/test/testrig/rig go test $(TESTFLAGS) $(PKGS)
 
-soak: soak-histories soak-cluster
+soak: soak-histories soak-cluster soak-log
 
 # SOAKFLAGS='-seed N -histories 1' repeats one history.
 soak-histories: fetch
@@ -38,6 +38,9 @@ soak-histories: fetch
 # SOAKFLAGS='-seed N' repeats a run's faults.
 soak-cluster: fetch
 	go run ./internal/test/testrig/rig go test ./e2e/cluster -run TestFaults -v -count=1 -timeout 3h -faults 200 $(SOAKFLAGS)
+
+soak-log: fetch
+	go run ./internal/test/testrig/rig go test ./e2e/log -run TestALargeTransaction -v -count=1 -timeout 3h -parallel 1 -rows 5000000 $(SOAKFLAGS)
 
 # Each checkout has its own lint cache. An entry holds its file's path, so one made in a checkout that
 # has since been removed is reported here without its exclusions.

@@ -42,7 +42,7 @@ func plainJSON() []string {
 // open returns a site on the shared server, whose table has three rows.
 func (e engine) open(t *testing.T) *site { return e.openOn(t, e.shared.Server(t)) }
 
-func (e engine) openOn(t *testing.T, server *testrig.DatabaseServer, worker ...string) *site {
+func (e engine) openOn(t *testing.T, server *testrig.DatabaseServer) *site {
 	s := &site{engine: e, t: t, server: server, db: server.NewDatabase(t), registry: harness.Registry(t), topics: map[string]*harness.Topic{}}
 	s.db.LetReadLog(t)
 	s.createTable("t")
@@ -55,7 +55,7 @@ func (e engine) openOn(t *testing.T, server *testrig.DatabaseServer, worker ...s
 		s.connector["capture.slot"] = s.db.Name
 	}
 	s.Worker = harness.StartWorker(t, harness.Distributed(testrig.Kafka(t), s.registry).
-		With("ledger.cache.dir", t.TempDir(), "exactly.once.source.support", "enabled").With(worker...))
+		With("ledger.cache.dir", t.TempDir(), "exactly.once.source.support", "enabled"))
 	return s
 }
 

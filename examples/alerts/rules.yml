@@ -115,6 +115,36 @@ groups:
         annotations:
           summary: "{{ $labels.connector }}: {{ $labels.table }} has a sweep or a resync that is stalled"
 
+      - alert: TidemarkLogStalled
+        expr: tidemark_log_stalled == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.connector }}: {{ $labels.table }} cannot read the log"
+
+      - alert: TidemarkLogLagging
+        expr: |
+          tidemark_log_lag_seconds > 300 and tidemark_log_following == 1
+          unless on (job, instance, connector) kafka_connect_connector_task_status{status="paused"}
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.connector }}: {{ $labels.table }} is behind the log"
+
+      - alert: TidemarkLogDebtUnpaid
+        expr: tidemark_log_debt_age_seconds > 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.connector }}: {{ $labels.table }} has long owed a sweep"
+
+      # Half of the default capture.slot.max.bytes.
+      - alert: TidemarkSlotGrowing
+        expr: max by (job, connector) (tidemark_log_retained_bytes) > 2 * 1024 ^ 3
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.connector }} has a replication slot that keeps much of the log"
+
       - alert: TidemarkWorkerDown
         expr: up{job="tidemark"} == 0 or tidemark_cluster_workers == 0
         for: 2m

@@ -211,3 +211,52 @@ tests:
             exp_annotations: {summary: "shop: orders has lost most of its rows"}
           - exp_labels: {severity: critical, job: tidemark, instance: a, connector: shop, table: new}
             exp_annotations: {summary: "shop: new has lost most of its rows"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tidemark_log_stalled{job="tidemark",instance="a",connector="shop",table="orders"}', values: 1x40}
+      - {series: 'tidemark_log_stalled{job="tidemark",instance="a",connector="shop",table="briefly"}', values: 0x27 1x12}
+    alert_rule_test:
+      - alertname: TidemarkLogStalled
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: tidemark, instance: a, connector: shop, table: orders}
+            exp_annotations: {summary: "shop: orders cannot read the log"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tidemark_log_lag_seconds{job="tidemark",instance="a",connector="shop",table="orders"}', values: 0+60x40}
+      - {series: 'tidemark_log_following{job="tidemark",instance="a",connector="shop",table="orders"}', values: 1x40}
+      - {series: 'tidemark_log_lag_seconds{job="tidemark",instance="a",connector="shop",table="stalled"}', values: 0+60x40}
+      - {series: 'tidemark_log_following{job="tidemark",instance="a",connector="shop",table="stalled"}', values: 0x40}
+      - {series: 'tidemark_log_lag_seconds{job="tidemark",instance="a",connector="shop",table="fine"}', values: 1x40}
+      - {series: 'tidemark_log_following{job="tidemark",instance="a",connector="shop",table="fine"}', values: 1x40}
+    alert_rule_test:
+      - alertname: TidemarkLogLagging
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: tidemark, instance: a, connector: shop, table: orders}
+            exp_annotations: {summary: "shop: orders is behind the log"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tidemark_log_debt_age_seconds{job="tidemark",instance="a",connector="shop",table="orders"}', values: 3000+60x40}
+      - {series: 'tidemark_log_debt_age_seconds{job="tidemark",instance="a",connector="shop",table="lately"}', values: 0+60x40}
+    alert_rule_test:
+      - alertname: TidemarkLogDebtUnpaid
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: tidemark, instance: a, connector: shop, table: orders}
+            exp_annotations: {summary: "shop: orders has long owed a sweep"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'tidemark_log_retained_bytes{job="tidemark",instance="a",connector="shop",table="orders"}', values: 3000000000x40}
+      - {series: 'tidemark_log_retained_bytes{job="tidemark",instance="a",connector="shop",table="lines"}', values: 3000000000x40}
+      - {series: 'tidemark_log_retained_bytes{job="tidemark",instance="a",connector="fine",table="orders"}', values: 1000000x40}
+    alert_rule_test:
+      - alertname: TidemarkSlotGrowing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: tidemark, connector: shop}
+            exp_annotations: {summary: "shop has a replication slot that keeps much of the log"}

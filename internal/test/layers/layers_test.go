@@ -70,7 +70,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		`\./runtime`:                       source + `|` + drivers,
 		`\./runtime/internal/ledger`:       `\./runtime/internal/(task|herd|control|rest)`,
 		`\./runtime/internal/herd`:         `\./runtime/internal/(control|rest)`,
-		parts + `(poll|sweep|windows)`:     parts + `(db|settings|table|query|emit|feed|job)`,
+		parts + `(poll|sweep|follow|windows)`:   parts + `(db|settings|table|query|emit|feed|job)`,
 		parts + `(db|dialect|settings)`:    parts + `(table|query|emit|feed|job)`,
 		parts + `table`:                    parts + `(query|emit|feed|job)`,
 		parts + `query`:                    parts + `(emit|feed|job)`,

@@ -58,12 +58,13 @@ func (p *parser) capture() {
 	c := p.c
 	_, slotted := c.Database.(dialect.Slotted)
 	c.Capture = Capture{Log: p.String("capture") == "log", ownsLedger: !p.needsLedgerToPoll()}
+	hasSlot := c.Capture.Log && slotted
 	for _, key := range []string{"capture.slot", "capture.publication", "capture.slot.max.bytes"} {
-		if p.Has(key) && c.Database != nil && !(c.Capture.Log && slotted) {
+		if p.Has(key) && c.Database != nil && !hasSlot {
 			p.Warnf(key, "has no effect without capture=log on PostgreSQL")
 		}
 	}
-	if c.Capture.Log && slotted {
+	if hasSlot {
 		c.Capture.Names = dialect.LogNames{Slot: cmp.Or(p.String("capture.slot"), defaultSlot(p.raw["name"])), Publication: p.String("capture.publication")}
 		c.Capture.MostRetained = p.Int64("capture.slot.max.bytes")
 	}

@@ -6,7 +6,7 @@ const page = {connectors: 25, tables: 10, more: 100};
 const tones = {
   failed: 'bad', unassigned: 'bad', missing: 'bad', retrying: 'bad', 'deletes held': 'bad',
   waiting: 'warn', lagging: 'warn', 'rows left out': 'warn', paused: 'warn',
-  loading: 'note', starting: 'note', unguarded: 'warn', 'held open': 'note', complete: 'good',
+  loading: 'note', starting: 'note', repairing: 'note', unguarded: 'warn', 'held open': 'note', complete: 'good',
 };
 
 let overview;
@@ -124,12 +124,20 @@ function work({finding, first_load: load, sweep, resyncs = []}) {
 
 const findingRow = f => f?.why && wide(`finding ${tones[f.verdict]}`, html('div', {}, html('p', {}, f.why), f.remedy && html('p', {class: 'dim'}, f.remedy)));
 
+const logFacts = log => [
+  ['Log', [log.state.toLowerCase(), log.reason ?? log.error].filter(Boolean).join(': ')],
+  ['Behind the log', log.lag_ms !== undefined && `${duration(log.lag_ms)}, with ${plural(log.pending, 'key')} to fetch`],
+  ['Owes a sweep', log.debts?.join('; ')],
+  ['Slot keeps', log.retained_bytes && `${whole(log.retained_bytes / 2 ** 20)} MiB`],
+];
+
 function detailRow(t) {
   const last = t.sweep?.completed && t.sweep.last;
   const facts = [
     ['Method', t.method], ['Guarantee', t.guarantee], ['Cursor', t.cursor], ['Tidemark', t.tidemark], ['Held by', t.held_by],
     ['Waiting for', t.waiting], ...(t.left_out ?? []).map(rows => ['Left out', rows]),
     ['Mass deletions', t.sweep?.mass_deletions && `${plural(t.sweep.mass_deletions, 'sweep')} found most of the table gone`],
+    ...(t.log ? logFacts(t.log) : []),
     ['Read by', `task ${t.task} on ${t.worker_id}`],
     ['Late rows', t.late.rows && `found after ${duration(t.late.mean_ms)} on average, and ${duration(t.late.max_ms)} at most`],
     ['Last sweep', last && `ended ${new Date(t.sweep.ended).toLocaleString()} after ${duration(last.ms)}: ` +
