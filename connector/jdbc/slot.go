@@ -42,7 +42,7 @@ func (s *source) boundSlot(ctx context.Context, env connector.Environment) (paus
 		return 0, nil
 	}
 	slot := c.Capture.Names.Slot
-	dropped, err := database.DropSlot(ctx, slot, c.Capture.MostRetained)
+	dropped, err := database.BoundSlot(ctx, slot, c.Capture.MostRetained)
 	if dropped && err == nil {
 		env.Logger().Warn("the replication slot kept more of the log than capture.slot.max.bytes, and has been dropped; sweeps will send what differs", "slot", slot)
 	}
@@ -59,7 +59,7 @@ func (s *source) Release(ctx context.Context, env connector.Environment) error {
 	if !slotted || !c.Capture.Log {
 		return nil
 	}
-	if _, err := database.DropSlot(ctx, c.Capture.Names.Slot, 0); err != nil {
+	if _, err := database.DropSlot(ctx, c.Capture.Names.Slot); err != nil {
 		return fmt.Errorf("its replication slot keeps the log until this is run: %s It could not be dropped: %w", database.DropSlotSQL(c.Capture.Names.Slot), err)
 	}
 	return nil

@@ -11,8 +11,10 @@ import (
 	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
+func (s *site) slotName() string { return "tidemark_" + s.db.Name }
+
 func (s *site) slot(column string) string {
-	return s.ask("SELECT %s FROM pg_replication_slots WHERE slot_name = '%s'", column, s.db.Name)
+	return s.ask("SELECT %s FROM pg_replication_slots WHERE slot_name = '%s'", column, s.slotName())
 }
 
 func (s *site) awaitSlot(what, column, want string) {
@@ -35,8 +37,8 @@ func TestALostSlotHealsByItself(t *testing.T) {
 		change, event, cause string
 		lose                 func()
 	}{
-		{"DELETE FROM t WHERE id = 1", "-1", "has been dropped", func() { s.exec("SELECT pg_drop_replication_slot('%s')", s.db.Name) }},
-		{"UPDATE t SET n = 2 WHERE id = 2", "2=2", "has been advanced", func() { s.exec("SELECT pg_replication_slot_advance('%s', pg_current_wal_lsn())", s.db.Name) }},
+		{"DELETE FROM t WHERE id = 1", "-1", "has been dropped", func() { s.exec("SELECT pg_drop_replication_slot('%s')", s.slotName()) }},
+		{"UPDATE t SET n = 2 WHERE id = 2", "2=2", "has been advanced", func() { s.exec("SELECT pg_replication_slot_advance('%s', pg_current_wal_lsn())", s.slotName()) }},
 		{"DELETE FROM t WHERE id = 3", "-3", "has invalidated", func() {
 			testrig.Eventually(t, "the slot to be lost", func() bool {
 				s.writeElsewhere(1)
@@ -95,14 +97,44 @@ func TestASlotGoesWithTheKeyThatNamedIt(t *testing.T) {
 	t.Parallel()
 	s := postgres.open(t)
 	s.follow()
-	other := "SELECT plugin FROM pg_replication_slots WHERE slot_name = '" + s.db.Name + "_2'"
-	s.follow("capture.slot", s.db.Name+"_2")
+	other := "SELECT plugin FROM pg_replication_slots WHERE slot_name = '" + s.slotName() + "_2'"
+	s.follow("capture.slot", s.slotName()+"_2")
 	s.awaitSlot("the former slot to go", "plugin", "")
 	equal(t, "the new slot", s.ask("%s", other), "pgoutput")
 	s.behind(func() {
 		s.Call(t, http.StatusOK, "PUT", "/connectors/c/config", s.connector.With("capture", "", "capture.slot", "", "deletes", ""))
 		equal(t, "the slot of a stopped connector that only polls", s.ask("%s", other), "")
 	})
+}
+
+func TestASlotIsDroppedWhenItsConnectorMovesOn(t *testing.T) {
+	t.Parallel()
+	s := postgres.open(t)
+	s.follow()
+	s.behind(func() {
+		s.connector["capture.slot"] += "_2"
+		s.Call(t, http.StatusOK, "PUT", "/connectors/c/config", s.connector)
+		equal(t, "the former slot of a stopped connector", s.slot("plugin"), "")
+	})
+	s.follow("capture.slot", s.slotName())
+
+	other := s.server.NewDatabase(t)
+	other.Exec(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, at timestamp(3) NOT NULL); CREATE PUBLICATION tidemark FOR ALL TABLES")
+	other.LetReadLog(t)
+	s.follow("connection.url", other.URL(), "connection.user", other.User, "connection.password", other.Password, "capture.slot", "tidemark_"+other.Name)
+	equal(t, "the slot in the former database", s.slot("plugin"), "")
+}
+
+func TestASlotThatAnotherReadsIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	s := postgres.open(t)
+	contains(t, s.refused("capture.slot", "debezium"), "must begin with tidemark_")
+	s.follow()
+	reader := s.slot("active_pid")
+	s.Create(t, "twin", s.connector.With("name", "twin", "topic.template", "twin-{table}"))
+	s.Call(t, http.StatusNoContent, "DELETE", "/connectors/twin", nil)
+	equal(t, "the slot's reader", s.slot("active_pid"), reader)
+	s.byLog(func() { s.exec("DELETE FROM t WHERE id = 1") })
 }
 
 func TestPartitionsThatComeAndGo(t *testing.T) {

@@ -7,21 +7,33 @@ import (
 	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
-func TestARestartCostsNoSweepAndACrashOne(t *testing.T) {
+// PostgreSQL does not start without logical decoding while it has a slot. The others may have run without their log.
+func TestARestartCostsASweepOnlyWhereItMayHideAChange(t *testing.T) {
 	on(t, three, func(t *testing.T, e engine) {
 		s := e.openOn(t, e.private(t))
 		s.follow()
-		s.byLog(func() {
+		restart := func() {
 			s.server.Stop(t)
 			s.await("the fault to show", func(p progress.Table) bool { return p.Log.State == progress.LogStalled })
 			s.server.Start(t)
 			s.exec("DELETE FROM t WHERE id = 1")
-		})
+		}
+		if e.isPostgres() {
+			s.byLog(restart)
+		} else {
+			s.run(s.session("SET sql_log_bin = 0"), "DELETE FROM t WHERE id = 3")
+			restart()
+			s.converge()
+			s.insert(3, 0)
+			s.converge()
+		}
+		sent := len(s.history())
 		sweeps := s.settle().Sweep.Completed
 		s.server.Kill(t)
 		s.server.Start(t)
 		s.exec("DELETE FROM t WHERE id = 2")
-		s.wantSent("-1", "-2")
+		s.converge()
+		equal(t, "the records after the crash", s.history()[sent:], []string{"-2"})
 		equal(t, "the sweeps after the crash", s.settle().Sweep.Completed-sweeps, 1)
 	})
 }

@@ -52,7 +52,7 @@ func (e engine) openOn(t *testing.T, server *testrig.DatabaseServer) *site {
 		"connection.backoff.ms", "300", "reconcile.max.load.percent", "100").With(plainJSON()...)
 	if e.isPostgres() {
 		s.exec("CREATE PUBLICATION tidemark FOR ALL TABLES")
-		s.connector["capture.slot"] = s.db.Name
+		s.connector["capture.slot"] = s.slotName()
 	}
 	s.Worker = harness.StartWorker(t, harness.Distributed(testrig.Kafka(t), s.registry).
 		With("ledger.cache.dir", t.TempDir(), "exactly.once.source.support", "enabled"))

@@ -103,7 +103,7 @@ func TestLosingTheLogDuringAnAdoptionSendsTheAdoptedRows(t *testing.T) {
 	s.behind(func() {
 		s.awaitSlot("the slot to be free", "active", "false")
 		s.exec("UPDATE t SET n = 1 WHERE id = %d", rows)
-		s.exec("SELECT pg_drop_replication_slot('%s')", s.db.Name)
+		s.exec("SELECT pg_drop_replication_slot('%s')", s.slotName())
 	})
 	s.follow("reconcile.max.load.percent", "100")
 	s.converge()

@@ -403,3 +403,25 @@ func TestRowsBeforeAnUnreadableOneWaitForTheCheckOfTheColumns(t *testing.T) {
 	contains(t, s.failure(), "may have been renamed to phone")
 	s.wantNoSecret("t")
 }
+
+// A worker that is killed before its first commit leaves such a topic.
+func TestListsRepeatNoRowInATopicOfAbortedRecords(t *testing.T) {
+	t.Parallel()
+	e := engines()[3]
+	s := newSite(t, e.open(t), plainJSON()...)
+	s.people(e, 5)
+	topic := s.connector["topic.prefix"] + "t"
+	_, err := harness.Admin(t, testrig.Kafka(t)).CreateTopic(t.Context(), 1, 1, nil, topic)
+	check(t, err)
+	killed := harness.Client(t, testrig.Kafka(t), kgo.TransactionalID(topic))
+	check(t, killed.BeginTransaction())
+	check(t, killed.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: []byte("{}")}).FirstErr())
+	check(t, killed.EndTransaction(t.Context(), kgo.TryAbort))
+
+	s.put(listing("mode", "bulk", "bulk.emit", "changes", "message.key", "primary")...)
+	s.wantConcealed("t")
+	s.AwaitPoll(t, "c")
+	if resyncs := s.Progress(t, "c").Tables[0].Resyncs; len(resyncs) > 0 {
+		t.Errorf("the rows were sent again: %+v", resyncs)
+	}
+}

@@ -27,8 +27,10 @@ type Needs struct {
 	// Mirrors is set if it follows a whole database. The worker then creates its topics, and has converters
 	// rewrite the names that their formats forbid, unless the settings say otherwise.
 	Mirrors bool
-	// FollowsLog is set if it may hold something on its server, which its source keeps as a Keeper.
+	// FollowsLog is set if it may hold something on its server, which its source keeps as a Keeper. Holds
+	// differs between two settings under which that is not the same thing. It is not for showing.
 	FollowsLog bool
+	Holds      string
 	// TopicKey is the setting to blame for a topic's name.
 	TopicKey string
 	// Offsetless is set if every poll starts from the beginning.

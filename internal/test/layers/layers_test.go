@@ -61,21 +61,21 @@ const (
 func TestImportsRunOneWay(t *testing.T) {
 	packages := product(t)
 	for from, never := range map[string]string{
-		`\./config`:                        `\./connector|` + pipeline + `|` + worker + `|` + drivers,
-		`\./connector$|\./internal/outlet`: source + `|` + pipeline + `|` + worker + `|` + drivers,
-		source:                             pipeline + `|` + worker,
-		`\./converter`:                     source + `|\./(transform|runtime|offsets|internal/kafka)|` + pebble + `|` + drivers,
-		`\./transform`:                     source + `|\./converter|` + worker + `|` + drivers,
-		`\./offsets`:                       source + `|\./runtime|` + pipeline + `|` + pebble + `|` + drivers,
-		`\./runtime`:                       source + `|` + drivers,
-		`\./runtime/internal/ledger`:       `\./runtime/internal/(task|herd|control|rest)`,
-		`\./runtime/internal/herd`:         `\./runtime/internal/(control|rest)`,
-		parts + `(poll|sweep|follow|windows)`:   parts + `(db|settings|table|query|emit|feed|job)`,
-		parts + `(db|dialect|settings)`:    parts + `(table|query|emit|feed|job)`,
-		parts + `table`:                    parts + `(query|emit|feed|job)`,
-		parts + `query`:                    parts + `(emit|feed|job)`,
-		parts + `emit`:                     parts + `(feed|job)`,
-		parts + `(feed|job)`:               parts + `job`,
+		`\./config`:                           `\./connector|` + pipeline + `|` + worker + `|` + drivers,
+		`\./connector$|\./internal/outlet`:    source + `|` + pipeline + `|` + worker + `|` + drivers,
+		source:                                pipeline + `|` + worker,
+		`\./converter`:                        source + `|\./(transform|runtime|offsets|internal/kafka)|` + pebble + `|` + drivers,
+		`\./transform`:                        source + `|\./converter|` + worker + `|` + drivers,
+		`\./offsets`:                          source + `|\./runtime|` + pipeline + `|` + pebble + `|` + drivers,
+		`\./runtime`:                          source + `|` + drivers,
+		`\./runtime/internal/ledger`:          `\./runtime/internal/(task|herd|control|rest)`,
+		`\./runtime/internal/herd`:            `\./runtime/internal/(control|rest)`,
+		parts + `(poll|sweep|follow|windows)`: parts + `(db|settings|table|query|emit|feed|job)`,
+		parts + `(db|dialect|settings)`:       parts + `(table|query|emit|feed|job)`,
+		parts + `table`:                       parts + `(query|emit|feed|job)`,
+		parts + `query`:                       parts + `(emit|feed|job)`,
+		parts + `emit`:                        parts + `(feed|job)`,
+		parts + `(feed|job)`:                  parts + `job`,
 	} {
 		judged := 0
 		for _, p := range packages {

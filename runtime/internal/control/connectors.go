@@ -131,8 +131,7 @@ func (c *Connectors) Put(ctx context.Context, submitted config.Connector, replac
 	if err == nil && created {
 		c.awaitStatus(ctx, submitted.Name)
 	}
-	// A task that runs gives the log up itself, once its predecessor has stopped.
-	if err == nil && former.Target != store.Started && !c.worker.Needs(result.Settings).FollowsLog {
+	if err == nil && c.worker.Needs(former.Settings).Holds != c.worker.Needs(result.Settings).Holds {
 		c.release(ctx, submitted.Name, former)
 	}
 	return result, created, err
@@ -183,7 +182,6 @@ func (c *Connectors) release(ctx context.Context, name string, former store.Conn
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	c.stores.AwaitNoTasks(ctx, name)
 	config, _ := c.worker.Connector(former.Settings, c.log.With("connector", name)) // Its source judges what it needs.
 	if keeper, ok := config.Plugin.Source.(outlet.Keeper); ok {
 		if err := keeper.Release(ctx, config); err != nil {

@@ -13,7 +13,7 @@ import (
 type departed struct {
 	identity []byte
 	entry    prior
-	// ours is set unless the entry is known to be that of another key. key is that of the row's records.
+	// ours is set unless the entry is that of another key, or the key gave no record to find it by. key is that of the row's records.
 	ours bool
 	key  []byte
 }
@@ -76,7 +76,7 @@ func (b *Book) findRecords(ctx context.Context, gone outlet.Gone) (found []depar
 	standIns := b.plan.StandIns(gone.Keys)
 	var stage func(from, to int) error
 	stage = func(from, to int) error {
-		_, err := b.out.Stage(ctx, standIns.Slice(from, to), func(row int, key, value []byte) (bool, error) {
+		skips, err := b.out.Stage(ctx, standIns.Slice(from, to), func(row int, key, value []byte) (bool, error) {
 			record, err := b.digest(ctx, key, value)
 			if err != nil {
 				return false, err
@@ -85,8 +85,9 @@ func (b *Book) findRecords(ctx context.Context, gone outlet.Gone) (found []depar
 			found = append(found, b.depart(record.Identity, e, gone.Origins[from+row], key))
 			return false, err
 		})
-		// A key that cannot become a record's has never been sent.
+		found = append(found, make([]departed, len(skips))...)
 		if refused, ok := errors.AsType[*connector.RowError](err); ok {
+			found = append(found, departed{})
 			at := from + refused.Row
 			return errors.Join(stage(from, at), stage(at+1, to))
 		}

@@ -18,9 +18,11 @@ type Logging interface {
 
 // Slotted is a Logging database that keeps its log until a named reader has confirmed it.
 type Slotted interface {
-	// DropSlot drops a slot if it keeps at least so many bytes, and ends whatever reads it. It reports whether
-	// there was such a slot.
-	DropSlot(ctx context.Context, slot string, least int64) (dropped bool, err error)
+	// DropSlot drops a slot once nothing reads it, and fails if that takes long: the reader may be another
+	// cluster's. It reports whether there was such a slot.
+	DropSlot(ctx context.Context, slot string) (dropped bool, err error)
+	// BoundSlot drops one that keeps more than so many bytes, and ends whatever reads it.
+	BoundSlot(ctx context.Context, slot string, most int64) (dropped bool, err error)
 	// DropSlotSQL returns the statement by which an administrator does that.
 	DropSlotSQL(slot string) string
 }

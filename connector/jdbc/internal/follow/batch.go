@@ -2,6 +2,7 @@ package follow
 
 import (
 	"slices"
+	"time"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
@@ -12,8 +13,10 @@ type batch struct {
 	// tables holds each that has been described, from one batch to the next.
 	tables map[dialect.Table]*news
 	// from holds the positions before which tables have had the log.
-	from   map[dialect.Table]dialect.LogPosition
-	weight int
+	from map[dialect.Table]dialect.LogPosition
+	// watched is when the last look at the catalog began.
+	watched time.Time
+	weight  int
 	// told is set if a table has been told of a change.
 	told bool
 }

@@ -36,8 +36,9 @@ type Hub struct {
 	// mu guards the rest, and the members.
 	mu      sync.Mutex
 	members map[dialect.Table]*Member
-	// roster counts the changes of who is enrolled.
-	roster int
+	// roster counts the changes of who is enrolled. started is set once the reader has asked, and found any.
+	roster  int
+	started bool
 	// weight is that of all pending keys.
 	weight int
 	// server is the one whose log is read. astray is since when the tables have met only others.
@@ -60,15 +61,18 @@ func NewHub(limits Limits, now func() time.Time) *Hub {
 	return &Hub{limits: limits, now: now, members: map[dialect.Table]*Member{}}
 }
 
-// Admit gives a table its member, with the account that was stored. Those that have a position must all be
-// admitted before the reader starts.
+// Admit gives a table its member, with the account that was stored. One that comes after the reader has
+// started owes a sweep, since the log is not read again for it.
 func (h *Hub) Admit(table dialect.Table, stored Account) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	m := &Member{hub: h, table: table, wake: wake.New(), account: stored, enrolled: !stored.Position.IsZero()}
-	m.through.position, m.stored = stored.Position, stored.Position
+	m.through.position, m.storage.stored = stored.Position, stored.Position
 	if !stored.Owed.IsZero() {
 		m.awaited = h.now()
+	}
+	if h.started && m.enrolled {
+		m.lost = "the table was not being read while the log went on"
 	}
 	h.members[table] = m
 	h.roster++
@@ -95,6 +99,7 @@ func (h *Hub) enrolled(known int) (tables map[dialect.Table]dialect.LogPosition,
 			tables[table] = m.through.position
 		}
 	}
+	h.started = h.started || len(tables) > 0
 	return tables, h.roster
 }
 
@@ -117,7 +122,7 @@ func (h *Hub) release(b *batch, asOf time.Time) {
 	defer h.mu.Unlock()
 	for table, news := range b.tables {
 		if m := h.members[table]; m.enrolled {
-			m.take(news, mark{b.position, asOf})
+			m.take(news, mark{b.position, asOf, b.watched})
 		}
 	}
 }

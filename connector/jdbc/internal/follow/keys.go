@@ -17,10 +17,10 @@ type Key struct {
 // weight is about what a key takes while it is pending.
 func (k Key) weight() int { return len(k.Text) + 56 }
 
-// mark is a position. All that had been logged by asOf lies before it.
+// mark is a position. All that had been logged by asOf lies before it. So does all that the catalog showed by watched.
 type mark struct {
-	position dialect.LogPosition
-	asOf     time.Time
+	position      dialect.LogPosition
+	asOf, watched time.Time
 }
 
 // pending is the keys of a table that have yet to be fetched. Those that come while a round is being fetched wait

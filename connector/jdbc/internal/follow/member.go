@@ -2,6 +2,7 @@ package follow
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,8 +10,8 @@ import (
 	"github.com/tidemark/tidemark/internal/base/wake"
 )
 
-// Member is a table's place in a Hub. It outlives a change of the table's shape. Its methods are for the table's
-// own goroutine.
+// Member is a table's place in a Hub. It outlives a change of the table's shape. Its exported methods are for the
+// table's own goroutine.
 type Member struct {
 	hub   *Hub
 	table dialect.Table
@@ -22,6 +23,8 @@ type Member struct {
 	described dialect.LogTable
 	// lost says why the log does not go on from through.
 	lost string
+	// met is when its connection last led to the server whose log it follows.
+	met time.Time
 
 	account Account
 	// asOf goes with the account's position.
@@ -37,16 +40,7 @@ type Member struct {
 	// changed is set if there is something new to show or to store.
 	changed bool
 
-	// stored is the last position that is known to be stored, and behind since when there has been a later one.
-	stored  dialect.LogPosition
-	behind  time.Time
-	storing []storing
-}
-
-// storing is a position on its way to be stored.
-type storing struct {
-	position dialect.LogPosition
-	isStored func() bool
+	storage storage
 }
 
 func (m *Member) lock() (unlock func()) {
@@ -127,9 +121,7 @@ func (m *Member) take(news *news, to mark) {
 	if to.position.Compare(m.through.position) >= 0 {
 		m.through = to
 	}
-	if m.behind.IsZero() && m.through.position != m.stored {
-		m.behind = m.hub.now()
-	}
+	m.storage.notice(m.through.position, m.hub.now())
 	m.settle()
 }
 
@@ -138,7 +130,7 @@ func (m *Member) startOver(cause string, at mark) {
 	m.oweGap(cause)
 	m.through, m.lost, m.keys.end = at, "", at
 	m.account.Position, m.asOf = at.position, at.asOf
-	m.stored, m.behind, m.storing = at.position, time.Time{}, nil
+	m.storage = storage{stored: at.position}
 }
 
 func (m *Member) addKeys(keys []Key) {
@@ -182,7 +174,9 @@ func (m *Member) settle() {
 
 func (m *Member) reach(to mark) {
 	before := m.account.Adoption
-	m.account.reach(to.position, to.asOf)
+	// The log proves nothing of a swap that the catalog has yet to show, or of rows that came from another server.
+	proven := slices.MinFunc([]time.Time{to.asOf, to.watched, m.met}, time.Time.Compare)
+	m.account.reach(to.position, proven)
 	m.asOf = to.asOf
 	if m.account.Adoption != before {
 		m.notify()
@@ -230,6 +224,9 @@ func (m *Member) Meet(server string) (same bool) {
 	switch same = server == h.server; {
 	case same:
 		h.astray = time.Time{}
+		if m.lost == "" {
+			m.met = h.now()
+		}
 	case h.astray.IsZero():
 		h.astray = h.now()
 	}
@@ -239,26 +236,16 @@ func (m *Member) Meet(server string) (same bool) {
 // Storing says that a position has gone out with a checkpoint. isStored is called from the reader's goroutine.
 func (m *Member) Storing(p dialect.LogPosition, isStored func() bool) {
 	defer m.lock()()
-	m.noteStored()
-	m.storing = append(m.storing, storing{p, isStored})
-}
-
-func (m *Member) noteStored() {
-	for len(m.storing) > 0 && m.storing[0].isStored() {
-		p := m.storing[0].position
-		if sameLog := p.Source == m.stored.Source; sameLog && p.Compare(m.stored) > 0 {
-			m.stored, m.behind = p, time.Time{}
-		}
-		m.storing = m.storing[1:]
-	}
+	m.storage.update()
+	m.storage.storing = append(m.storage.storing, storing{p, isStored})
 }
 
 // holds returns the position that the server is to keep the log from, for this table. Passing it would be safe,
 // but would cost a sweep after a crash.
 func (m *Member) holds() (_ dialect.LogPosition, holds bool) {
-	m.noteStored()
-	lapsed := !m.behind.IsZero() && m.hub.now().Sub(m.behind) > m.hub.limits.Lapse
-	return m.stored, m.isFollowing() && m.lost == "" && !lapsed
+	m.storage.update()
+	lapsed := m.storage.lag(m.hub.now()) > m.hub.limits.Lapse
+	return m.storage.stored, m.isFollowing() && m.lost == "" && !lapsed
 }
 
 // Status is how a member fares.

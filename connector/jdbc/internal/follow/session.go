@@ -100,7 +100,7 @@ func (s *session) tend(ctx context.Context) error {
 		return errRewound
 	}
 	s.hub.showRetained(head.Retained)
-	s.heads = append(s.heads[:min(len(s.heads), mostHeads)], mark{head.Position, s.tended})
+	s.heads = append(s.heads[:min(len(s.heads), mostHeads)], mark{position: head.Position, asOf: s.tended})
 	if !s.released {
 		return s.log.Confirm(dialect.LogPosition{})
 	}
@@ -129,7 +129,7 @@ func (s *session) watch(ctx context.Context) error {
 		})
 	}
 	err := s.log.Watch(ctx, s.tables, &s.batch)
-	s.watched = s.hub.now()
+	s.batch.watched, s.watched = began, s.hub.now()
 	s.watchTook = min(s.watched.Sub(began), watchEvery)
 	return err
 }

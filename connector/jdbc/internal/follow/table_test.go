@@ -58,7 +58,7 @@ func (t *table) restart(hub *Hub) {
 // reopen goes on from the last checkpoint with the same member, as after a change of the table's shape.
 func (t *table) reopen() {
 	t.state = t.sent
-	t.job = job{due: t.world.now.Add(t.world.upTo(time.Second)), then: t.resume, removed: true, announced: t.sent.Position}
+	t.job = job{due: t.world.now.Add(t.world.upTo(time.Second)), then: t.resume, removed: true}
 }
 
 func (t *table) resume() {

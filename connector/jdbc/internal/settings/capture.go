@@ -31,7 +31,8 @@ type Capture struct {
 }
 
 var (
-	slotName  = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
+	// The prefix keeps the connector from ever dropping another program's slot.
+	slotName  = regexp.MustCompile(`^tidemark_[a-z0-9_]{0,54}$`)
 	notInSlot = regexp.MustCompile(`[^a-z0-9_]`)
 )
 
@@ -39,10 +40,10 @@ func captureKeys() config.Keys {
 	return config.Keys{
 		{Name: "capture", Type: config.String, Default: "poll", Choices: []string{"poll", "log"},
 			Doc: "`log` also follows the binary log or logical replication, so that deletes and silent updates are sent at once. See [Following the log](log.md)."},
-		{Name: "capture.slot", Type: config.String, Doc: "PostgreSQL's replication slot, which the connector creates and drops. By default `tidemark_` and the connector's name.",
+		{Name: "capture.slot", Type: config.String, Doc: "PostgreSQL's replication slot, which the connector creates and drops. It must begin with `tidemark_`, which by default the connector's name follows.",
 			Check: func(name string) error {
 				if !slotName.MatchString(name) {
-					return errors.New("must be at most 63 lower-case letters, digits and underscores")
+					return errors.New("must begin with tidemark_, and be at most 63 lower-case letters, digits and underscores")
 				}
 				return nil
 			}},
@@ -53,6 +54,15 @@ func captureKeys() config.Keys {
 }
 
 func (p *parser) followsLog() bool { return !p.written("capture", "", "poll") }
+
+// holding tells apart the slots of two sets of settings, as far as their text does.
+func (p *parser) holding() string {
+	if !p.followsLog() {
+		return ""
+	}
+	database, _, _ := strings.Cut(p.raw["connection.url"], "?")
+	return database + " " + cmp.Or(p.raw["capture.slot"], defaultSlot(p.raw["name"]))
+}
 
 func (p *parser) capture() {
 	c := p.c

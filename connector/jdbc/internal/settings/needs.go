@@ -14,7 +14,7 @@ func (w Worker) Needs(raw map[string]string) outlet.Needs {
 	p := w.parser(raw)
 	bulk := p.c.Mode == Bulk
 	needs := outlet.Needs{
-		Ledger: p.needsLedger(), TopicKey: "topic.prefix", Offsetless: bulk, Mirrors: p.c.Auto, FollowsLog: p.followsLog(),
+		Ledger: p.needsLedger(), TopicKey: "topic.prefix", Offsetless: bulk, Mirrors: p.c.Auto, FollowsLog: p.followsLog(), Holds: p.holding(),
 		MarkerTopic: p.isAtomic() || p.Int64("windows.ms") > 0, LateTopic: !bulk && p.String("late.policy") == string(Route),
 		Interval: p.Millis("poll.interval.ms"), Lookback: p.Millis("late.lookback.ms"),
 	}

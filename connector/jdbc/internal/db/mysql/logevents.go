@@ -33,8 +33,8 @@ type mapped struct {
 // place is how far the log has been read.
 type place struct {
 	dialect.LogPosition
-	// closed is set after the last event of a file, and crashed if the file before the next had none.
-	closed, crashed bool
+	// closed is set after a file's own Rotate, and restarted if the file before the next had none.
+	closed, restarted bool
 	// overflowed is set beyond the 4 GB that an event's offset can tell. The server ends such a file at once.
 	overflowed bool
 }
@@ -78,7 +78,9 @@ func (t *translator) take(ctx context.Context, e binlog.Event, sink dialect.LogS
 	case binlog.Heartbeat, binlog.HeartbeatV2:
 		p.reach(p.Offset, sink) // The server has sent all that it has.
 		return nil
-	case binlog.Rotate, binlog.Format, binlog.Stop:
+	case binlog.Stop:
+		return nil // The next file shows a restart, clean or not.
+	case binlog.Rotate, binlog.Format:
 		return t.changeFile(e, sink)
 	}
 	if e.End != 0 {
@@ -117,15 +119,15 @@ func (t *translator) changeFile(e binlog.Event, sink dialect.LogSink) error {
 	p := &t.place
 	switch {
 	case e.Type == binlog.Format:
-		crashed := p.crashed
+		restarted := p.restarted
 		*p = place{LogPosition: p.LogPosition}
 		p.Epoch, p.Offset = int64(e.Time), max(uint64(e.End), firstOffset)
 		p.reach(p.Offset, sink)
-		if crashed {
+		if restarted {
 			t.xa.open = nil
-			t.tables.missAll("the server has crashed or been restored, so its log and its tables may differ", sink)
+			t.tables.missAll("the server has restarted, and may have crashed, been restored, or run without its log", sink)
 		}
-	case e.Type == binlog.Stop, e.End != 0 && e.Time != 0:
+	case e.End != 0 && e.Time != 0:
 		p.closed = true
 	default:
 		next, err := e.NextFile()
@@ -135,7 +137,7 @@ func (t *translator) changeFile(e binlog.Event, sink dialect.LogSink) error {
 		if (dialect.LogPosition{File: next}).Compare(dialect.LogPosition{File: p.File}) <= 0 {
 			return lost(fmt.Errorf("the binary log was reset: %s follows %s", next, p.File))
 		}
-		p.File, p.crashed, p.closed = next, !p.closed, true
+		p.File, p.restarted, p.closed = next, !p.closed, true
 	}
 	return nil
 }
@@ -147,7 +149,8 @@ func (t *translator) begin(e binlog.Event, sink dialect.LogSink) {
 		t.present.start.Offset = uint64(e.Start)
 	}
 	t.place.reach(t.present.start.Offset, sink)
-	if t.xa.open = nil; e.Type == binlog.MariaDBGTID && e.BeginsXA() {
+	t.xa.open = nil
+	if e.Type == binlog.MariaDBGTID && e.BeginsXA() {
 		t.xa.begin()
 	}
 	if len(t.maps) > mostMaps {
@@ -165,7 +168,8 @@ func (t *translator) prepare(e binlog.Event, sink dialect.LogSink) {
 	if t.xa.open == nil {
 		return // Its commit will be of an unknown transaction.
 	}
-	if t.xa.prepare(); e.CommitsAtOnce() {
+	t.xa.prepare()
+	if e.CommitsAtOnce() {
 		t.commitXA(t.xa.xid, sink)
 	}
 	t.commit(e, sink)

@@ -131,7 +131,9 @@ func (w *watchlist) takeRows(ctx context.Context, of *binlog.Table, e binlog.Eve
 	for _, h := range w.heirsOf(name) {
 		if h.isTouched(of, e) {
 			concerns = true
-			out.Miss(h.table, dialect.Miss{Cause: fmt.Sprintf("a change of %s may have cascaded to it, which the log does not show", h.ancestor), AddsNoRow: true})
+			cause := fmt.Sprintf("a change of %s may have cascaded to it, which the log does not show", h.ancestor)
+			// An update may cascade into the key.
+			out.Miss(h.table, dialect.Miss{Cause: cause, AddsNoRow: e.Type.Action() == binlog.Delete})
 		}
 	}
 	if t == nil || t.Unfit != "" {

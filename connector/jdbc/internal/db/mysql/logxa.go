@@ -12,7 +12,8 @@ type xaHold struct {
 	open     *heldChanges
 	xid      string
 	prepared map[string]*heldChanges
-	bytes    int
+	// bytes counts those of the prepared.
+	bytes int
 }
 
 type heldChanges struct {
@@ -36,13 +37,12 @@ func (h *xaHold) begin() { h.open = &heldChanges{misses: map[heldMiss]bool{}} }
 
 func (h *xaHold) Change(t dialect.Table, key []byte, deleted bool) {
 	const overhead = 72
-	if h.bytes > mostHeld {
+	if h.bytes+h.open.bytes > mostHeld {
 		h.Miss(t, dialect.Miss{Cause: "XA transactions changed more rows than are held until their commit"})
 		return
 	}
 	h.open.changes = append(h.open.changes, heldChange{t, string(key), deleted})
 	h.open.bytes += len(key) + overhead
-	h.bytes += len(key) + overhead
 }
 
 func (h *xaHold) Miss(t dialect.Table, miss dialect.Miss) { h.open.misses[heldMiss{t, miss}] = true }
@@ -52,6 +52,7 @@ func (h *xaHold) prepare() {
 	if h.prepared == nil || len(h.prepared) == mostPrepared {
 		h.forget()
 	}
+	h.bytes += h.open.bytes
 	h.prepared[h.xid], h.open = h.open, nil
 }
 

@@ -143,7 +143,7 @@ func (l *log) Start(ctx context.Context, from dialect.LogPosition) (dialect.LogP
 func (l *log) prepareSlot(ctx context.Context) (uint64, error) {
 	s, err := l.server.slot(ctx)
 	if err == nil && s.invalid {
-		err = l.server.dropSlot(ctx)
+		err = l.server.dropSlot(ctx, false)
 	}
 	if err == nil && (s.invalid || !s.exists) {
 		if err = l.sender.createSlot(ctx, l.server.names.Slot); err == nil {
@@ -157,7 +157,7 @@ func (l *log) prepareSlot(ctx context.Context) (uint64, error) {
 func (l *log) discardIfLost(ctx context.Context, err error) error {
 	if errors.Is(err, dialect.ErrLogLost) {
 		l.sender.close()
-		return errors.Join(err, l.server.dropSlot(ctx))
+		return errors.Join(err, l.server.dropSlot(ctx, false))
 	}
 	return err
 }

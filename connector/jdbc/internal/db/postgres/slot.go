@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -42,44 +43,53 @@ func (s *logServer) slot(ctx context.Context) (slot, error) {
 	return found, nil
 }
 
-// dropSlot ends the slot's reader, which takes a moment to let go.
-func (s *logServer) dropSlot(ctx context.Context) error {
-	const tries, pause = 20, 100 * time.Millisecond
-	for try := 1; ; try++ {
+// dropSlot waits for the slot's reader to let go, after ending it if evict is set.
+func (s *logServer) dropSlot(ctx context.Context, evict bool) error {
+	const patience, pause = 10 * time.Second, 50 * time.Millisecond
+	for began := time.Now(); ; {
 		found, err := s.slot(ctx)
-		if err != nil || !found.exists {
+		switch {
+		case err != nil || !found.exists:
 			return err
-		}
-		statement := "SELECT pg_drop_replication_slot(" + quote(s.names.Slot) + ")"
-		if found.reader != "" {
-			statement = "SELECT pg_terminate_backend(" + found.reader + ")"
-		}
-		if _, err = s.ask(ctx, statement); err == nil && found.reader == "" {
-			return nil
-		}
-		if try == tries {
+		case found.reader == "":
+			_, err = s.ask(ctx, s.db.DropSlotSQL(s.names.Slot))
+			return err
+		case time.Since(began) > patience:
 			return fmt.Errorf("replication slot %s is in use by process %s", s.names.Slot, found.reader)
+		case evict:
+			_, err = s.ask(ctx, "SELECT pg_terminate_backend("+found.reader+")")
 		}
-		if err != nil {
-			return err
-		}
-		if err := backoff.Sleep(ctx, pause/tries*time.Duration(try)); err != nil {
+		if err := cmp.Or(err, backoff.Sleep(ctx, pause)); err != nil {
 			return err
 		}
 	}
 }
 
-func (db *database) DropSlot(ctx context.Context, name string, least int64) (dropped bool, err error) {
+func (db *database) DropSlot(ctx context.Context, name string) (dropped bool, err error) {
+	return db.withSlot(ctx, name, func(s *logServer, _ slot) (bool, error) { return true, s.dropSlot(ctx, false) })
+}
+
+func (db *database) BoundSlot(ctx context.Context, name string, most int64) (dropped bool, err error) {
+	return db.withSlot(ctx, name, func(s *logServer, found slot) (bool, error) {
+		if found.retained <= most {
+			return false, nil
+		}
+		return true, s.dropSlot(ctx, true)
+	})
+}
+
+// withSlot calls use on a connection of its own, if the slot exists.
+func (db *database) withSlot(ctx context.Context, name string, use func(*logServer, slot) (bool, error)) (bool, error) {
 	s, err := db.connectForLog(ctx, dialect.LogNames{Slot: name})
 	if err != nil {
 		return false, err
 	}
 	defer s.Close()
 	found, err := s.slot(ctx)
-	if err != nil || !found.exists || found.retained < least {
+	if err != nil || !found.exists {
 		return false, err
 	}
-	return true, s.dropSlot(ctx)
+	return use(s, found)
 }
 
 func (*database) DropSlotSQL(name string) string {

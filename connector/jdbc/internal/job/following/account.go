@@ -39,7 +39,7 @@ type account struct {
 	stored stored
 	// slot is the connector's, if it has one.
 	slot string
-	// sent is the position of the last checkpoint. The next is due after every.
+	// sent is the last position that the member was told of. The next is due after every.
 	sent  dialect.LogPosition
 	every time.Duration
 	due   time.Time
@@ -55,7 +55,6 @@ func openAccount(out *emit.Emitter, s *settings.Connector) (*account, error) {
 	if s.Capture.Log && a.slot != "" && !slices.Contains(a.stored.Slots, a.slot) {
 		a.stored.Slots = append(a.stored.Slots, a.slot)
 	}
-	a.sent = a.stored.Position
 	return a, nil
 }
 

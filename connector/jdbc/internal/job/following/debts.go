@@ -37,8 +37,8 @@ func (d debts) Rest() (pause time.Duration, wanted, hold bool) {
 func (d debts) BeginSweep() (thorough bool) {
 	debt := d.member.BeginSweep()
 	d.account.note()
-	if thorough = debt.Disowns || debt.Thorough && d.fetcher.removed; thorough {
-		d.fetcher.removed = false
+	if thorough = debt.Disowns || debt.Thorough && d.fetcher.strayed; thorough {
+		d.fetcher.strayed = false
 	}
 	return thorough
 }

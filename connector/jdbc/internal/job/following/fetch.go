@@ -31,8 +31,9 @@ type fetcher struct {
 	out    *emit.Emitter
 	member *follow.Member
 	jobs   *feed.Jobs
-	// removed is set if entries may have been removed since the checksums of sweeps were last forgotten.
-	removed                bool
+	// strayed is set if, since the checksums of sweeps were last forgotten, the topic may have come to differ from a
+	// range in a way that a sweep's look for deleted rows would not show.
+	strayed                bool
 	fetched, sent, deleted int64
 }
 
@@ -42,7 +43,8 @@ func (f *fetcher) run(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	sameServer, work := f.member.Meet(server), f.member.Next(keysAtOnce)
+	sameServer := f.member.Meet(server)
+	work := f.member.Next(keysAtOnce)
 	switch {
 	case len(work.Keys) == 0:
 		return false, nil
@@ -83,6 +85,7 @@ func (f *fetcher) fetch(ctx context.Context, work follow.Work) error {
 	page, err := f.out.Reread(ctx, read)
 	f.fetched, f.sent = f.fetched+page.Rows, f.sent+page.Sent
 	f.out.Ahead = f.out.Ahead || page.Sent > 0
+	f.strayed = f.strayed || page.Sent > 0 && !t.Settings.Deletes
 	if err != nil || len(deleted) == 0 {
 		return err
 	}
@@ -92,11 +95,11 @@ func (f *fetcher) fetch(ctx context.Context, work follow.Work) error {
 			gone = append(gone, cells)
 		}
 	}
-	f.removed = true
+	f.strayed = true
 	receipt, err := f.out.DeleteKeys(ctx, gone, f.member.Status().Adoption.Stage != "")
 	f.deleted += receipt.Deleted
 	if receipt.Doubted > 0 {
-		f.member.Owe("a key is gone that records cannot tell from another")
+		f.member.Owe("a key is gone that could not be matched with its records")
 	}
 	return err
 }

@@ -56,7 +56,7 @@ func Join(hub *follow.Hub) feed.Join {
 		}
 		a.member = member
 		j := &job{conn: c, out: out, log: jobs.Log, member: member, account: a}
-		j.fetcher = &fetcher{conn: c, out: out, member: member, jobs: jobs, removed: !out.Book.New}
+		j.fetcher = &fetcher{conn: c, out: out, member: member, jobs: jobs, strayed: !out.Book.New}
 		jobs.Prompt, jobs.Wake, jobs.Debts = j, member.Wake(), debts{j}
 		j.resume()
 		return nil

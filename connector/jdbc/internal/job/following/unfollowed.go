@@ -2,16 +2,11 @@ package following
 
 import (
 	"context"
-	"fmt"
-	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/follow"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/internal/api/progress"
 )
 
@@ -60,56 +55,5 @@ func (u *unfollowed) Report(p *connector.Progress) {
 	if u.why != "" {
 		p.Log = &connector.Log{State: progress.LogPolling, Reason: u.why}
 		p.Warnings = append(p.Warnings, "it cannot follow the log, and is polled: "+u.why)
-	}
-}
-
-// release drops the slots that the connector no longer reads.
-type release struct {
-	account  *account
-	settings *settings.Connector
-	log      *slog.Logger
-	due      time.Time
-	faults   int
-	fault    string
-}
-
-func (*release) Name() string { return "dropping a replication slot" }
-
-func (r *release) Claim(bool) (now bool, next time.Time) {
-	if len(r.account.formerSlots()) == 0 {
-		return false, time.Time{}
-	}
-	return !time.Now().Before(r.due), r.due
-}
-
-func (r *release) Step(ctx context.Context) (more bool, err error) {
-	a := r.account
-	slot := a.formerSlots()[0]
-	if database, slotted := r.settings.Database.(dialect.Slotted); slotted {
-		dropped, err := database.DropSlot(ctx, slot, 0)
-		if err != nil {
-			return false, fmt.Errorf("replication slot %s is no longer read, and keeps the log until this is run: %s It could not be dropped: %w",
-				slot, database.DropSlotSQL(slot), err)
-		}
-		if dropped {
-			r.log.Info("dropped the replication slot, which is no longer read", "slot", slot)
-		}
-	}
-	a.stored.Slots = slices.DeleteFunc(a.stored.Slots, func(other string) bool { return other == slot })
-	a.note()
-	return false, nil
-}
-
-func (r *release) Settle(_ context.Context, o feed.Outcome) error {
-	if r.fault = o.Text(); o.Fault != nil {
-		r.faults++
-		r.due = feed.Retry(r.settings.Pace, r.faults)
-	}
-	return nil
-}
-
-func (r *release) Report(p *connector.Progress) {
-	if r.fault != "" {
-		p.Log, p.Warnings = &connector.Log{State: progress.LogStalled, Error: r.fault}, append(p.Warnings, r.fault)
 	}
 }

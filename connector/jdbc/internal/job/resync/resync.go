@@ -16,6 +16,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/internal/outlet/changes"
 )
 
 const (
@@ -57,7 +58,7 @@ func (j *job) orderOwed() error {
 		return err
 	}
 	j.out.Owe(false)
-	if book := j.out.Book; book != nil && book.Blank {
+	if j.hasNothingToReplace() {
 		return nil
 	}
 	o := &order{ID: outlet.NewToken()}
@@ -67,6 +68,16 @@ func (j *job) orderOwed() error {
 	j.orders = append(j.orders, o)
 	emit.Store(j.out.State, emit.PartResyncs, j.orders)
 	return nil
+}
+
+// hasNothingToReplace also holds for a topic that has only the records of aborted transactions.
+func (j *job) hasNothingToReplace() bool {
+	book := j.out.Book
+	if book == nil || !book.New {
+		return false
+	}
+	isSeeded := j.conn.Table.Settings.Format == changes.Row
+	return book.Blank || isSeeded && book.Seeded+book.Unreadable == 0
 }
 
 // next returns the oldest order that is not done, or nil.
