@@ -49,7 +49,9 @@ func draw(seed uint64) history {
 	if seed%4 == 1 {
 		s = s.asMirror(random)
 	}
-	d := newDrawer(random, drawOptions(random, s, lists()[seed%3]))
+	s = drawOptions(random, s, lists()[seed%3])
+	s.capture = drawCapture(seed, s)
+	d := newDrawer(random, s)
 	h := history{setup: d.setup, prepare: d.prepare()}
 	if d.mirrors() && d.avro && d.IntN(3) > 0 {
 		h.events = append(h.events, d.named("enforce compatibility"))
@@ -149,7 +151,7 @@ func drawType(r *rand.Rand) columnType {
 }
 
 func (d *drawer) prepare() event {
-	var statements []string
+	statements := d.publication()
 	if d.walJournal {
 		statements = append(statements, "PRAGMA journal_mode=WAL")
 	}

@@ -16,8 +16,13 @@ const (
 	sqlite   engine = "SQLite"
 )
 
-func (e engine) open(t *testing.T) *testrig.Database {
-	switch e {
+func (s setup) open(t *testing.T) *testrig.Database {
+	if s.capture != pollsOnly {
+		db := logServers[s.engine].Server(t).NewDatabase(t)
+		db.LetReadLog(t)
+		return db
+	}
+	switch s.engine {
 	case mysql:
 		return testrig.MySQL(t)
 	case mariadb:

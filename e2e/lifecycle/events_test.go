@@ -109,5 +109,5 @@ type kind struct {
 func always(*drawer) bool { return true }
 
 func kinds() []kind {
-	return slices.Concat(writeKinds(), schemaKinds(), topicKinds(), workerKinds(), faultKinds(), mirrorKinds(), listKinds())
+	return slices.Concat(writeKinds(), schemaKinds(), topicKinds(), workerKinds(), faultKinds(), mirrorKinds(), listKinds(), captureKinds())
 }

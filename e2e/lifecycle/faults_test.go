@@ -8,7 +8,10 @@ import (
 func faultKinds() []kind {
 	server := func(d *drawer) bool { return d.engine != sqlite }
 	notAView := func(d *drawer) bool { return d.source != fromView }
-	canHide := func(d *drawer) bool { return d.engine == postgres && notAView(d) && !d.standingPolicy }
+	// A policy takes a table off the log, and its sweeps are then too rare for a history.
+	canHide := func(d *drawer) bool {
+		return d.engine == postgres && notAView(d) && !d.standingPolicy && d.capture != logAlone
+	}
 	return []kind{
 		{"database outage", faults, 3, server, (*drawer).databaseOutage},
 		{"logins refused", faults, 1, server, (*drawer).refuseLogins},

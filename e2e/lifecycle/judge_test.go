@@ -85,6 +85,9 @@ func (h *hearing) hasLookedAgain(shown status) bool {
 	if table == nil || table.Lag == nil || *table.Lag >= time.Since(h.acted).Milliseconds() {
 		return false
 	}
+	if h.setup.capture == logAlone {
+		return table.hasReadTheLog(h.acted)
+	}
 	return !h.oracle.present().promise.ledger || table.Sweep != nil && table.Sweep.Completed >= h.sweepsBefore+2
 }
 

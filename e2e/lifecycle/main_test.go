@@ -27,13 +27,21 @@ import (
 const ordinaryRun = 15
 
 var (
-	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
-	histories = flag.Uint64("histories", ordinaryRun, "how many histories to play, each with the next seed")
-	laneCount = flag.Int("lanes", 6, "how many histories to play at once")
-	patience  = flag.Duration("patience", 30*time.Second, "how long a green status may stand beside a topic that differs")
+	firstSeed  = flag.Uint64("seed", 1, "the seed of the first history")
+	histories  = flag.Uint64("histories", ordinaryRun, "how many histories to play, each with the next seed")
+	laneCount  = flag.Int("lanes", 6, "how many histories to play at once")
+	logPercent = flag.Int("log", 50, "how many of 100 histories that could follow the log do")
+	patience   = flag.Duration("patience", 30*time.Second, "how long a green status may stand beside a topic that differs")
 )
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+func TestMain(m *testing.M) {
+	code := harness.Main(m)
+	if err := closeLogServers(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
 
 func TestHistories(t *testing.T) {
 	var total tally

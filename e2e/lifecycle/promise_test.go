@@ -27,7 +27,7 @@ type promise struct {
 
 func promiseOf(c harness.Settings, m method) promise {
 	bulk := c["mode"] == "bulk"
-	sweeps := c["reconcile.interval.ms"] != "" || c["bulk.emit"] == "changes"
+	sweeps := c["reconcile.interval.ms"] != "" || c["bulk.emit"] == "changes" || c["capture"] == "log"
 	deletes := c["deletes"] == "tombstone" || m != ""
 	return promise{
 		everything:     bulk || sweeps,

@@ -56,11 +56,15 @@ func (r record) header(name string) string {
 // wrongForm returns the first record whose headers or schema are not as the settings ask.
 func (s *site) wrongForm(records []record) error {
 	named, optional := s.setup.headers || s.setup.mirrors(), s.setup.optional || s.setup.mirrors()
+	jobs := []string{"poll", "sweep", "resync", "pass"}
+	if s.setup.capture != pollsOnly {
+		jobs = append(jobs, "log")
+	}
 	for _, r := range records {
 		table, job := r.header("tidemark.table"), r.header("tidemark.job")
 		rightHeaders := table == "" && job == ""
 		if named {
-			rightHeaders = table == s.qualifiedName() && slices.Contains([]string{"poll", "sweep", "resync", "pass"}, job)
+			rightHeaders = table == s.qualifiedName() && slices.Contains(jobs, job)
 		}
 		if !rightHeaders {
 			return fmt.Errorf("the headers name the table %q and the job %q: %v", table, job, r)

@@ -39,17 +39,20 @@ func TestASoakHasEveryKindOfEventAndEveryCauseIsOne(t *testing.T) {
 	}
 }
 
-func TestAnOrdinaryRunHasMirrorsAndEachList(t *testing.T) {
+func TestAnOrdinaryRunHasMirrorsTheLogAndEachList(t *testing.T) {
 	drawn := map[string]int{}
 	for seed := range uint64(ordinaryRun) {
 		s := draw(seed + 1).setup
 		drawn[string(s.concealment)]++
 		drawn[string(s.table.method)]++
+		if s.capture != pollsOnly {
+			drawn[map[capture]string{logAlone: "the log alone", logBesideSweeps: "the log beside sweeps"}[s.capture]]++
+		}
 		if s.hashesKey {
 			drawn["a hashed key"]++
 		}
 	}
-	for _, trait := range []string{string(excludeList), string(maskList), string(hashList), "a hashed key", string(maintainedTime), string(risingID), string(passes)} {
+	for _, trait := range []string{string(excludeList), string(maskList), string(hashList), "a hashed key", "the log alone", "the log beside sweeps", string(maintainedTime), string(risingID), string(passes)} {
 		if drawn[trait] == 0 {
 			t.Errorf("none of the first %d histories has %s", ordinaryRun, trait)
 		}

@@ -50,8 +50,9 @@ type setup struct {
 	// seesServer is set if the account has the grants that show the server's role and its transactions.
 	seesServer bool
 
-	mode   string
-	format format
+	mode    string
+	format  format
+	capture capture
 	// sweeps is reconcile.interval.ms, or bulk.emit=changes.
 	sweeps, deletes bool
 	keyed           bool
@@ -102,6 +103,8 @@ func (s setup) settings() harness.Settings {
 		}
 	}
 	set(s.sweeps && !s.bulk(), "reconcile.interval.ms", "200", "reconcile.max.load.percent", "100")
+	set(s.capture != pollsOnly, "capture", "log")
+	set(s.capture == logAlone, "reconcile.interval.ms", "")
 	set(!s.mirrors() || s.partitions > 1, "topic.creation.default.partitions", fmt.Sprint(s.partitions), "topic.creation.default.replication.factor", "1")
 	if !s.mirrors() {
 		c = s.withMode(c)

@@ -56,7 +56,7 @@ type site struct {
 
 func newSite(t *testing.T, setup setup, lane lane) *site {
 	s := &site{
-		t: t, setup: setup, db: setup.engine.open(t), shape: setup.table, greenPatience: *patience,
+		t: t, setup: setup, db: setup.open(t), shape: setup.table, greenPatience: *patience,
 		broker: lane.broker, brokerLink: lane.link, admin: harness.Admin(t, lane.broker),
 		began: time.Now(), happened: map[string]int{}, endings: map[string]int{},
 	}
@@ -73,6 +73,7 @@ func newSite(t *testing.T, setup setup, lane lane) *site {
 	}
 	s.settings = harness.Connector(reached).With("name", connectorName, "ledger.topic", harness.Unique("ledger"))
 	maps.Copy(s.settings, setup.settings())
+	s.settings = s.withSlot(s.settings)
 	if setup.skipsRows {
 		s.settings["errors.deadletterqueue.topic.name"] = harness.Unique("dead")
 	}

@@ -20,6 +20,10 @@ type tableStatus struct {
 	Lag      *int64 `json:"lag_ms"`
 	Warnings []string
 	Sweep    *struct{ Completed int64 }
+	Log      *struct {
+		State string
+		Lag   *int64 `json:"lag_ms"`
+	}
 }
 
 // status is what a user sees on the status page.
@@ -83,7 +87,7 @@ func (s status) isGreen() bool { return s.Verdict == "complete" || s.Verdict == 
 
 // isTroubled reports whether the page asks for a user's attention, rather than for patience.
 func (s status) isTroubled() bool {
-	return !s.isGreen() && !slices.Contains([]string{"starting", "loading", "waiting", "unassigned", "paused", "unknown"}, s.Verdict)
+	return !s.isGreen() && !slices.Contains([]string{"starting", "loading", "repairing", "waiting", "unassigned", "paused", "unknown"}, s.Verdict)
 }
 
 // namesTable reports whether the trouble is shown on the table, or its text says which is meant.
