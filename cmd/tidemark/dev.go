@@ -29,8 +29,9 @@ func devCommand() *cobra.Command {
 that database, with the connector that init prints.
 
 Records are Avro unless a connector says otherwise. Whatever registry or Kafka cluster a connector
-file names, the embedded ones are used, so a production file is safe to try. A default port that is
-taken gives way to a free one.
+file names, the embedded ones are used, so a production file is safe to try. Under capture=log, a
+PostgreSQL slot has a name of its own, and goes when dev ends. A default port that is taken gives way
+to a free one.
 
 Exit codes: 0 stopped cleanly; 2 wrong settings, or a file could not be read; 3 could not start.`,
 		Example: `  tidemark dev jdbc:postgresql://localhost/shop --user reader
@@ -77,6 +78,7 @@ Exit codes: 0 stopped cleanly; 2 wrong settings, or a file could not be read; 3 
 
 			localize(o.Settings, running)
 			maps.Copy(o.Settings, running.Worker())
+			o.Settings["jdbc.temporary.slots"] = "true"
 			o.Settings["listeners"] = "http://127.0.0.1:" + strconv.Itoa(restPort)
 			for _, c := range o.Connectors {
 				localize(c.Settings, running)

@@ -2,6 +2,7 @@ package jdbc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -59,8 +60,13 @@ func (s *source) Release(ctx context.Context, env connector.Environment) error {
 	if !slotted || !c.Capture.Log {
 		return nil
 	}
-	if _, err := database.DropSlot(ctx, c.Capture.Names.Slot); err != nil {
-		return fmt.Errorf("its replication slot keeps the log until this is run: %s It could not be dropped: %w", database.DropSlotSQL(c.Capture.Names.Slot), err)
+	slot := c.Capture.Names.Slot
+	_, err = database.DropSlot(ctx, slot)
+	switch {
+	case errors.Is(err, dialect.ErrSlotInUse):
+		env.Logger().Warn("the replication slot is left in place", "error", err)
+	case err != nil:
+		return fmt.Errorf("its replication slot keeps the log until this is run: %s It could not be dropped: %w", database.DropSlotSQL(slot), err)
 	}
 	return nil
 }

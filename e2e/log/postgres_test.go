@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tidemark/tidemark/internal/api/progress"
@@ -135,6 +136,27 @@ func TestASlotThatAnotherReadsIsLeftAlone(t *testing.T) {
 	s.Call(t, http.StatusNoContent, "DELETE", "/connectors/twin", nil)
 	equal(t, "the slot's reader", s.slot("active_pid"), reader)
 	s.byLog(func() { s.exec("DELETE FROM t WHERE id = 1") })
+}
+
+func TestDevNeitherTakesASlotNorLeavesOne(t *testing.T) {
+	t.Parallel()
+	s := postgres.open(t)
+	s.follow()
+	others := func() string {
+		return s.ask("SELECT count(*) FROM pg_replication_slots WHERE database = current_database() AND slot_name <> '%s'", s.slotName())
+	}
+	file := harness.WriteFile(t, "c.properties", s.connector.Properties())
+	dev := harness.Command(t, "dev", file, "--port", "0", "--kafka-port", "0", "--registry-port", "0")
+	check(t, dev.Start())
+	end := sync.OnceFunc(func() {
+		_ = dev.Process.Kill()
+		_ = dev.Wait() // It has been killed.
+	})
+	defer end()
+	testrig.Eventually(t, "a slot of its own", func() bool { return others() == "1" })
+	s.byLog(func() { s.exec("DELETE FROM t WHERE id = 1") })
+	end()
+	testrig.Eventually(t, "that slot to go", func() bool { return others() == "0" })
 }
 
 func TestPartitionsThatComeAndGo(t *testing.T) {

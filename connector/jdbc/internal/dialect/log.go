@@ -28,7 +28,14 @@ type Slotted interface {
 }
 
 // LogNames are those of the server's objects that a log is read through, where it has such.
-type LogNames struct{ Slot, Publication string }
+type LogNames struct {
+	Slot, Publication string
+	// Temporary is set if the slot is to vanish with its connection.
+	Temporary bool
+}
+
+// ErrSlotInUse is wrapped by the error for a slot that something else is reading.
+var ErrSlotInUse = errors.New("something else is reading the replication slot")
 
 // LogReport is what a server lacks for its log to be followed.
 type LogReport struct {

@@ -74,11 +74,17 @@ func (p *parser) capture() {
 			p.Warnf(key, "has no effect without capture=log on PostgreSQL")
 		}
 	}
-	if hasSlot {
-		c.Capture.Names = dialect.LogNames{Slot: cmp.Or(p.String("capture.slot"), defaultSlot(p.raw["name"])), Publication: p.String("capture.publication")}
-		c.Capture.MostRetained = p.Int64("capture.slot.max.bytes")
+	if !hasSlot {
+		return
 	}
+	names := dialect.LogNames{Slot: p.slot(), Publication: p.String("capture.publication"), Temporary: p.trial != ""}
+	if names.Temporary {
+		names.Slot = fmt.Sprintf("tidemark_temporary_%016x", xxh3.HashString(p.trial+names.Slot))
+	}
+	c.Capture.Names, c.Capture.MostRetained = names, p.Int64("capture.slot.max.bytes")
 }
+
+func (p *parser) slot() string { return cmp.Or(p.String("capture.slot"), defaultSlot(p.raw["name"])) }
 
 // defaultSlot keeps apart the connectors whose names differ only in what a slot's name cannot hold.
 func defaultSlot(connector string) string {

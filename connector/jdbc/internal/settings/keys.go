@@ -183,10 +183,12 @@ func streamKeys() config.Keys {
 // PlainNumber matches a decimal number without an exponent.
 var PlainNumber = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?$`)
 
-const connectionsKey = "jdbc.connections.per.server"
+const connectionsKey, temporaryKey = "jdbc.connections.per.server", "jdbc.temporary.slots"
 
 // WorkerKeys defines the settings that the source takes from its worker.
 func WorkerKeys() config.Keys {
 	return append(lateKeys(), config.Key{Name: connectionsKey, Type: config.Int, Default: "16", Check: config.AtLeast(1),
-		Doc: "The most connections that the worker's connectors, together, keep to one database server. Validating a configuration briefly opens one more."})
+		Doc: "The most connections that the worker's connectors, together, keep to one database server. Validating a configuration briefly opens one more."},
+		config.Key{Name: temporaryKey, Type: config.Boolean, Default: "false",
+			Doc: "Gives PostgreSQL's replication slots names of their own, and has them vanish with their connections, so that each start costs a sweep. `tidemark dev` sets it."})
 }

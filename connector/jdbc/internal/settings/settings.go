@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"crypto/rand"
 	"maps"
 	"os"
 	"strings"
@@ -76,6 +77,8 @@ type Worker struct {
 	// defaults holds the late.* settings, and blocked the driver properties that no connector may set.
 	defaults map[string]string
 	blocked  []string
+	// trial is set if slots are temporary, and differs between any two workers.
+	trial string
 }
 
 // NewWorker reads a worker's settings and environment.
@@ -84,6 +87,9 @@ func NewWorker(raw map[string]string) Worker {
 	w := Worker{Connections: values.Int(connectionsKey), defaults: map[string]string{}}
 	for _, k := range lateKeys() {
 		w.defaults[k.Name] = values.String(k.Name)
+	}
+	if values.Bool(temporaryKey) {
+		w.trial = rand.Text()
 	}
 	w.blocked = strings.FieldsFunc(os.Getenv(blockedVariable), func(r rune) bool { return r == ',' || r == ' ' })
 	return w
@@ -95,13 +101,15 @@ type parser struct {
 	config.Problems
 	raw map[string]string
 	c   *Connector
+	// trial is the worker's.
+	trial string
 }
 
 func (w Worker) parser(raw map[string]string) *parser {
 	merged := map[string]string{}
 	maps.Copy(merged, w.defaults)
 	maps.Copy(merged, raw)
-	p := &parser{raw: raw}
+	p := &parser{raw: raw, trial: w.trial}
 	auto := p.written("mode", string(Auto))
 	if auto {
 		maps.Copy(merged, p.autoDefaults())

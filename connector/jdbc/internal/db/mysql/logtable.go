@@ -98,7 +98,7 @@ func (s *logServer) lookAt(ctx context.Context, t dialect.Table) (described logg
 	case len(shape.PrimaryKey) == 0:
 		described.Unfit = "it has no key"
 	case !ownRows.MatchString(d.sql):
-		described.Unfit = "its engine may show rows that are not logged under its name"
+		described.Unfit = "its engine may gain or lose rows without the log's naming them"
 	case versions.MatchString(d.sql):
 		described.Unfit = "it is system-versioned, so the log does not show its deletions as such"
 	case strings.Contains(d.sql, "/* mariadb-5.3 */"):

@@ -146,7 +146,7 @@ func (l *log) prepareSlot(ctx context.Context) (uint64, error) {
 		err = l.server.dropSlot(ctx, false)
 	}
 	if err == nil && (s.invalid || !s.exists) {
-		if err = l.sender.createSlot(ctx, l.server.names.Slot); err == nil {
+		if err = l.sender.createSlot(ctx, l.server.names); err == nil {
 			s, err = l.server.slot(ctx)
 		}
 	}

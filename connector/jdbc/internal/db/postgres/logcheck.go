@@ -98,6 +98,10 @@ func (s *logServer) needsOfPublication(u setup, families []family) (needs []dial
 	plain, tables := s.names.Publication, strings.Join(lacking, ", ")
 	name := s.db.Syntax().Name(plain)
 	if !u.hasPublication {
+		why := fmt.Sprintf("There is no publication %s, and Tidemark never creates one. The tables' owner can.", plain)
+		if families == nil {
+			return []dialect.LogNeed{{Why: why + " tidemark check prints the statement."}}
+		}
 		const publishesRoots = 130000
 		create := "CREATE PUBLICATION " + name
 		if tables != "" {
@@ -108,7 +112,7 @@ func (s *logServer) needsOfPublication(u setup, families []family) (needs []dial
 		if u.version >= publishesRoots && slices.ContainsFunc(families, hasPartitions) {
 			create += " WITH (publish_via_partition_root = true)"
 		}
-		return []dialect.LogNeed{{Why: fmt.Sprintf("There is no publication %s, and Tidemark never creates one. The tables' owner can.", plain), SQL: []string{create + ";"}}}
+		return []dialect.LogNeed{{Why: why, SQL: []string{create + ";"}}}
 	}
 	if !u.publishesAll {
 		needs = append(needs, dialect.LogNeed{Why: fmt.Sprintf("Publication %s leaves out some kinds of change.", plain),

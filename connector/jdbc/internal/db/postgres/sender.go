@@ -78,10 +78,13 @@ func (n *sender) run(ctx context.Context, commands string) ([]string, error) {
 }
 
 // createSlot waits until the transactions that are writing have ended.
-func (n *sender) createSlot(ctx context.Context, name string) error {
-	_, err := n.run(ctx, "CREATE_REPLICATION_SLOT "+dialect.Syntax{Quote: '"'}.Name(name)+" LOGICAL pgoutput NOEXPORT_SNAPSHOT")
-	if err != nil {
-		return fmt.Errorf("cannot create replication slot %s: %w", name, err)
+func (n *sender) createSlot(ctx context.Context, names dialect.LogNames) error {
+	command := "CREATE_REPLICATION_SLOT " + dialect.Syntax{Quote: '"'}.Name(names.Slot)
+	if names.Temporary {
+		command += " TEMPORARY"
+	}
+	if _, err := n.run(ctx, command+" LOGICAL pgoutput NOEXPORT_SNAPSHOT"); err != nil {
+		return fmt.Errorf("cannot create replication slot %s: %w", names.Slot, err)
 	}
 	return nil
 }
@@ -160,6 +163,10 @@ func explainStream(ctx context.Context, err error) error {
 	const undefinedObject, notReady, undefinedFile = "42704", "55000", "58P01"
 	if slices.Contains([]string{undefinedObject, notReady, undefinedFile}, codeOf(err)) {
 		return fmt.Errorf("%w: %w", dialect.ErrLogLost, explain(ctx, err))
+	}
+	const inUse = "55006"
+	if codeOf(err) == inUse {
+		return fmt.Errorf("%w; if that is another connector, give each its own capture.slot: %w", dialect.ErrSlotInUse, explain(ctx, err))
 	}
 	return explain(ctx, err)
 }

@@ -55,7 +55,7 @@ func (s *logServer) dropSlot(ctx context.Context, evict bool) error {
 			_, err = s.ask(ctx, s.db.DropSlotSQL(s.names.Slot))
 			return err
 		case time.Since(began) > patience:
-			return fmt.Errorf("replication slot %s is in use by process %s", s.names.Slot, found.reader)
+			return fmt.Errorf("%w %s, as process %s", dialect.ErrSlotInUse, s.names.Slot, found.reader)
 		case evict:
 			_, err = s.ask(ctx, "SELECT pg_terminate_backend("+found.reader+")")
 		}
