@@ -134,6 +134,9 @@ func (f *Feed) poll(ctx context.Context) (more, fresh bool, err error) {
 	defer func() { f.polling = false }()
 	once := func(ctx context.Context) (err error) {
 		fresh, err = f.connected(ctx, func() (err error) {
+			if poller := f.reading.out.Poller; poller != nil {
+				poller.Assist(f.reading.isPrompt() && !f.isStopping())
+			}
 			more, err = f.reading.jobs.Poll.Step(ctx)
 			if out := f.reading.out; err == nil && out.State.Unsaved() {
 				err = out.Checkpoint(ctx) // An idle table would otherwise never store it.

@@ -78,6 +78,8 @@ type Jobs struct {
 	// Prompt, if there is one, is a chore that goes before the others. Wake has it asked again.
 	Prompt Chore
 	Wake   <-chan struct{}
+	// IsPrompt is set with it, and reports whether it is sending every change at present, so that polls need not hurry.
+	IsPrompt func() bool
 	// PollBy, if it is set, returns a time by which the next poll is wanted, or zero.
 	PollBy func() time.Time
 	// Accept takes a request to send rows again, on a connection.

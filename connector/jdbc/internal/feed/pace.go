@@ -50,13 +50,21 @@ func (p *pacer) end(took time.Duration, more bool) time.Duration {
 	p.charge(took, more, !p.polled || mostlyNew || records >= manyRecords)
 	p.polled = true
 	if more {
-		return 0
+		return p.betweenTurns(took)
 	}
 	p.passBegan = time.Time{}
 	if p.reading.settings().Method.Keyless {
 		return max(p.interval(), time.Duration(records)*settings.PassPerRow)
 	}
 	return p.interval()
+}
+
+// betweenTurns spreads a poll over up to two intervals while the log sends the rows. A burst would hold those up.
+func (p *pacer) betweenTurns(took time.Duration) time.Duration {
+	if !p.reading.isPrompt() || time.Since(p.passBegan) > 2*p.reading.settings().Pace.Poll {
+		return 0
+	}
+	return 2 * took
 }
 
 // charge leaves the table a debt for a poll. A load is free. A poll beside one costs no more than an idle one,

@@ -189,3 +189,5 @@ func (r *reading) start(ctx context.Context) (start poll.Start, pinned bool, err
 	}
 	return start, true, err
 }
+
+func (r *reading) isPrompt() bool { return r.jobs.IsPrompt != nil && r.jobs.IsPrompt() }

@@ -209,7 +209,7 @@ func (d *dictionary) recheck(ctx context.Context, t *turn) error {
 	p := d.p
 	d.sight()
 	span := Span{d.listed(), p.cursor.Major}
-	if span.Above >= span.Through || p.quiet(t, d.checked[0]) {
+	if p.assisted || span.Above >= span.Through || p.quiet(t, d.checked[0]) {
 		return nil
 	}
 	if p.backlog {

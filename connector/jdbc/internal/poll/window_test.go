@@ -110,3 +110,26 @@ func TestStoredGapIsCheckedBeforeABacklogCrowdsItOut(t *testing.T) {
 	h.mustPoll(t)
 	wantKeys(t, h.keysSent(), upTo(5))
 }
+
+func TestAnAssistedPollerFindsLateRowsAsTheWindowClosesOrOnceItIsAlone(t *testing.T) {
+	config := timed(ByTime)
+	config.Limits.SmallWindow = 0 // Or every check would be of the whole window.
+	h := stillTable(t, config)
+	h.commit(h.ago(5 * time.Second))
+	h.start(true)
+	h.mustPoll(t)
+
+	h.poller.Assist(true)
+	h.commit(h.ago(40 * time.Second))
+	h.pollAfter(t, 10*time.Second)
+	wantKeys(t, h.keysSent(), []int{0})
+	h.pollAfter(t, time.Minute)
+	wantKeys(t, h.keysSent(), []int{0, 1})
+
+	h.commit(h.ago(5 * time.Second))
+	h.pollAfter(t, time.Second)
+	h.commit(h.ago(50 * time.Second))
+	h.poller.Assist(false)
+	h.pollAfter(t, time.Second)
+	wantKeys(t, h.keysSent(), []int{0, 1, 2, 3})
+}

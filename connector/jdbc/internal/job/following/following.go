@@ -58,6 +58,7 @@ func Join(hub *follow.Hub) feed.Join {
 		j := &job{conn: c, out: out, log: jobs.Log, member: member, account: a}
 		j.fetcher = &fetcher{conn: c, out: out, member: member, jobs: jobs, strayed: !out.Book.New}
 		jobs.Prompt, jobs.Wake, jobs.Debts = j, member.Wake(), debts{j}
+		jobs.IsPrompt = j.isPrompt
 		j.resume()
 		return nil
 	}
@@ -117,7 +118,7 @@ func (j *job) adopt() {
 func (j *job) followPolls() {
 	j.out.Followed = true
 	if j.out.Poller != nil {
-		j.out.Poller.Yield(feed.PromptTurn)
+		j.out.Poller.Yield(feed.PromptTurn / 2)
 	}
 }
 
@@ -133,6 +134,13 @@ func (j *job) Claim(backlog bool) (now bool, next time.Time) {
 	}
 	status := j.member.Status()
 	return isDue || status.Pending > 0 || status.Changed || j.mustEnroll(), j.due
+}
+
+// isPrompt reports whether the log names every change, and has none waiting for a sweep or a retry.
+func (j *job) isPrompt() bool {
+	s := j.member.Status()
+	follows := !s.AsOf.IsZero() && s.Reader.Fault+s.Reader.Waiting+j.fault == ""
+	return follows && s.Owed.IsZero() && s.Paying.IsZero()
 }
 
 // mustEnroll reports whether the table has to ask for the log, or to give it up.
