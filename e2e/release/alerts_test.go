@@ -26,6 +26,14 @@ func TestEachAlertPassesPromtoolAndHasItsRunbookSection(t *testing.T) {
 	}
 }
 
+// owingConnector follows the log, and cannot pay its first debt: only the sweep comes to a row that cannot be read.
+func owingConnector(t *testing.T) harness.Settings {
+	db := testrig.StartPostgres(t, testrig.LogOptions("PostgreSQL")...).NewDatabase(t)
+	db.LetReadLog(t)
+	db.Exec(t, "CREATE TABLE logged (id BIGINT PRIMARY KEY, at TIMESTAMPTZ, total NUMERIC(10,2)); INSERT INTO logged VALUES (1, NULL, 'NaN'); CREATE PUBLICATION tidemark FOR TABLE logged")
+	return harness.Connector(db).With("table.whitelist", "logged", "mode", "timestamp", "timestamp.column.name", "at", "validate.non.null", "false", "capture", "log")
+}
+
 func TestPrometheusRaisesTheAlertsOfARealWorker(t *testing.T) {
 	begin(t)
 	o := newOrders(t)
@@ -34,6 +42,7 @@ func TestPrometheusRaisesTheAlertsOfARealWorker(t *testing.T) {
 	o.Create(t, "orders", o.settings.With("message.key", "primary", "reconcile.interval.ms", "200"))
 	o.Create(t, "bad", o.settings.With("table.whitelist", "bad"))
 	o.Create(t, "timed", o.settings.With("table.whitelist", "timed", "mode", "timestamp", "timestamp.column.name", "at", "incrementing.column.name", ""))
+	o.Create(t, "logged", owingConnector(t))
 	dir, listener := copyExample(t, alerts, "localhost:8083", strings.TrimPrefix(o.URL, "http://"), "15s", "1s"), freeAddress(t)
 	prometheus, api := testrig.Tool("prometheus/usr/bin/prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address="+listener), harness.API{URL: "http://" + listener}
 	prometheus.Dir = dir
@@ -45,6 +54,9 @@ func TestPrometheusRaisesTheAlertsOfARealWorker(t *testing.T) {
 	// Polling cannot see this, so a sweep sends it.
 	o.db.Exec(t, "UPDATE orders SET total = 2 WHERE id = 1")
 	o.wantIDs(t, 1, 2, 1)
+	testrig.Eventually(t, "a table to follow the log", func() bool {
+		return strings.Contains(o.Call(t, 200, "GET", "/metrics", nil).Body, `tidemark_log_following{connector="logged",table="public.logged"} 1`)
+	})
 	var metrics string
 	testrig.Eventually(t, "the metrics to count the repair", func() bool {
 		metrics = o.Call(t, 200, "GET", "/metrics", nil).Body
