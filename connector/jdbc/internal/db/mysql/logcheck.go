@@ -81,7 +81,8 @@ func (s *logServer) needs(ctx context.Context) (needs []dialect.LogNeed, err err
 		needs = append(needs, dialect.LogNeed{SQL: []string{"SET GLOBAL binlog_format = 'ROW';"},
 			Why: fmt.Sprintf("binlog_format is %s, which does not name rows. Set it in the server's configuration too, and have the writers reconnect.", format)})
 	}
-	for _, look := range []func(context.Context, map[string]string) ([]dialect.LogNeed, error){s.needsOfFilters, s.needsOfReplica, s.needsOfBarrier} {
+	looks := []func(context.Context, map[string]string) ([]dialect.LogNeed, error){s.needsOfFilters, s.needsOfReplica, s.needsOfBarrier}
+	for _, look := range looks {
 		more, err := look(ctx, variables)
 		if err != nil {
 			return nil, err
