@@ -1,6 +1,9 @@
 package connector
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // Progress is what a source knows of one stream. Zero values mean "not known" or "does not apply".
 type Progress struct {
@@ -123,7 +126,8 @@ type Log struct {
 
 // Lateness sums up the rows that became visible behind the cursor.
 type Lateness struct {
-	Rows     int64
+	Rows int64
+	// Sum stops at the longest Duration, some 290 years.
 	Sum, Max time.Duration
 	// Buckets counts rows by lateness: bucket i holds those not in an earlier bucket and no later
 	// than LatenessBound(i). Rows later than the last bound are in none.
@@ -137,7 +141,7 @@ func LatenessBound(bucket int) time.Duration { return 125 * time.Millisecond << 
 func (l *Lateness) Add(late time.Duration) {
 	late = max(late, 0)
 	l.Rows++
-	l.Sum += late
+	l.Sum += min(late, math.MaxInt64-l.Sum)
 	l.Max = max(l.Max, late)
 	for i := range l.Buckets {
 		if late <= LatenessBound(i) {

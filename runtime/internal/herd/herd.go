@@ -33,11 +33,14 @@ type Herd struct {
 	units map[store.Unit]*unit
 	// arriving holds since when a task has waited for another worker to hand it over.
 	arriving map[store.Unit]time.Time
+	// cached holds the tasks that have ended here, and may have left a copy of a ledger.
+	cached map[store.Unit]bool
 }
 
 // Open reads the stores, unless Java workers are using them. url is where the other workers reach this one.
 func Open(ctx context.Context, worker *setup.Worker, url string, log *slog.Logger, levels *logging.Levels) (_ *Herd, err error) {
-	h := &Herd{Worker: worker, log: log, wake: wake.New(), units: map[store.Unit]*unit{}, arriving: map[store.Unit]time.Time{}}
+	h := &Herd{Worker: worker, log: log, wake: wake.New(), units: map[store.Unit]*unit{}, arriving: map[store.Unit]time.Time{},
+		cached: map[store.Unit]bool{}}
 	h.cluster = cluster.New(worker, url, log, h.wake.Send)
 	if worker.Distributed() {
 		if err := h.cluster.AwaitSuccession(ctx); err != nil {

@@ -108,6 +108,8 @@ type Syntax struct {
 	DollarQuotes bool
 	// BracketNames is set where [name] is a quoted name.
 	BracketNames bool
+	// ArrayLiterals is set where x = ANY('{1,2}') means x IN (1,2).
+	ArrayLiterals bool
 	// Typeless is set where a column may hold times whatever its declared type.
 	Typeless bool
 }

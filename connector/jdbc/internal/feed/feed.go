@@ -155,7 +155,13 @@ func (f *Feed) poll(ctx context.Context) (more, fresh bool, err error) {
 
 // publishMidway reports on a poll that is still sending, as one that streams a view may be for hours.
 func (f *Feed) publishMidway() {
-	if f.polling && f.reporter.stale() {
+	if !f.polling {
+		return
+	}
+	if busy := f.reading.jobs.Busy; busy != nil {
+		busy()
+	}
+	if f.reporter.stale() {
 		f.reporter.publish(time.Now(), true, nil)
 	}
 }

@@ -80,6 +80,8 @@ type Jobs struct {
 	Wake   <-chan struct{}
 	// IsPrompt is set with it, and reports whether it is sending every change at present, so that polls need not hurry.
 	IsPrompt func() bool
+	// Busy is set with it too, and is told whenever a poll keeps it waiting by sending rows.
+	Busy func()
 	// PollBy, if it is set, returns a time by which the next poll is wanted, or zero.
 	PollBy func() time.Time
 	// Accept takes a request to send rows again, on a connection.

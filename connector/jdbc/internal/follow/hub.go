@@ -23,9 +23,9 @@ type Limits struct {
 	Astray time.Duration
 }
 
-// DefaultLimits returns those for real tables. Some 200,000 keys of numbers may be pending.
+// DefaultLimits returns those for real tables. Some 900,000 keys of numbers may be pending.
 func DefaultLimits() Limits {
-	return Limits{Pending: 12 << 20, Batch: 2 << 20, Linger: 40 * time.Millisecond, Stall: 30 * time.Second, Lapse: 10 * time.Minute, Astray: 5 * time.Second}
+	return Limits{Pending: 8 << 20, Batch: 256 << 10, Linger: 40 * time.Millisecond, Stall: 30 * time.Second, Lapse: 10 * time.Minute, Astray: 5 * time.Second}
 }
 
 // Hub stands between the reader of a log and the tables. It is safe for concurrent use.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/internal/base/wire"
 )
 
 // Key is one that the log has named. Deleted is set if any of its changes left no row with it.
@@ -14,8 +15,10 @@ type Key struct {
 	Deleted bool
 }
 
-// weight is about what a key takes while it is pending.
-func (k Key) weight() int { return len(k.Text) + 56 }
+// weight is about what a key takes in a pack.
+func (k Key) weight() int { return len(k.Text) + 2 }
+
+func (k Key) compare(other Key) int { return cmp.Compare(k.Text, other.Text) }
 
 // mark is a position. All that had been logged by asOf lies before it. So does all that the catalog showed by watched.
 type mark struct {
@@ -23,17 +26,49 @@ type mark struct {
 	asOf, watched time.Time
 }
 
+// pack is some keys in order, in little room. The more keys a round holds, the closer together lie the rows of
+// one statement, in the table and in the ledger.
+type pack struct {
+	first Key
+	rest  wire.Reader
+}
+
+// newPack sorts at least one key.
+func newPack(keys []Key) *pack {
+	slices.SortFunc(keys, Key.compare)
+	data := make([]byte, 0, weightOf(keys))
+	for _, k := range keys[1:] {
+		data = wire.AppendBytes(data, []byte(k.Text))
+		data = wire.AppendBool(data, k.Deleted)
+	}
+	return &pack{first: keys[0], rest: wire.Reader{Data: data}}
+}
+
+// advance drops the first key, and reports whether there is another.
+func (p *pack) advance() bool {
+	if !p.rest.More() {
+		return false
+	}
+	p.first = Key{Text: string(p.rest.Bytes()), Deleted: p.rest.Bool()}
+	return true
+}
+
+func (p *pack) compare(other *pack) int { return p.first.compare(other.first) }
+
 // pending is the keys of a table that have yet to be fetched. Those that come while a round is being fetched wait
 // for the next, even if they are in it, since their rows may have been read already.
 type pending struct {
-	round, next []Key
+	// A round is front, which has each key once, and then round, whose packs are in the order of their first keys.
+	front       []Key
+	round, next []*pack
 	// end is what the round's last key completes.
-	end    mark
-	weight int
+	end           mark
+	count, weight int
 }
 
 func (p *pending) add(keys []Key) {
-	p.next = append(p.next, keys...)
+	p.next = append(p.next, newPack(keys))
+	p.count += len(keys)
 	p.weight += weightOf(keys)
 }
 
@@ -44,26 +79,47 @@ func weightOf(keys []Key) (weight int) {
 	return weight
 }
 
-// beginRound takes all keys, which the log had named through a mark. They are sorted, so that one statement's rows lie close together.
+func (p *pending) inRound() bool { return len(p.front)+len(p.round) > 0 }
+
+// beginRound takes all keys, which the log had named through a mark.
 func (p *pending) beginRound(through mark) {
-	slices.SortFunc(p.next, func(a, b Key) int { return cmp.Compare(a.Text, b.Text) })
-	distinct := p.next[:0]
-	for _, k := range p.next {
-		if last := len(distinct) - 1; last >= 0 && distinct[last].Text == k.Text {
-			distinct[last].Deleted = distinct[last].Deleted || k.Deleted
-		} else {
-			distinct = append(distinct, k)
+	p.round, p.next, p.end = p.next, nil, through
+	slices.SortFunc(p.round, (*pack).compare)
+}
+
+// first returns the lowest keys of the round.
+func (p *pending) first(most int) []Key {
+	for len(p.front) < most && len(p.round) > 0 {
+		k := p.pop()
+		for len(p.round) > 0 && p.round[0].first.Text == k.Text {
+			k.Deleted = p.pop().Deleted || k.Deleted
+			p.count--
+			p.weight -= k.weight()
 		}
+		p.front = append(p.front, k)
 	}
-	*p = pending{round: distinct, end: through, weight: weightOf(distinct)}
+	return p.front[:min(most, len(p.front))]
 }
 
-// remove takes some from the front of the round.
+// pop takes the lowest key out of the round's packs.
+func (p *pending) pop() Key {
+	lowest := p.round[0]
+	k := lowest.first
+	if !lowest.advance() {
+		p.round = slices.Delete(p.round, 0, 1)
+		return k
+	}
+	place, _ := slices.BinarySearchFunc(p.round[1:], lowest, (*pack).compare)
+	copy(p.round, p.round[1:place+1])
+	p.round[place] = lowest
+	return k
+}
+
+// remove takes away some that first has returned.
 func (p *pending) remove(count int) {
-	p.weight -= weightOf(p.round[:count])
-	if p.round = p.round[count:]; len(p.round) == 0 {
-		p.round = nil
+	p.count -= count
+	p.weight -= weightOf(p.front[:count])
+	if p.front = p.front[count:]; len(p.front) == 0 {
+		p.front = nil
 	}
 }
-
-func (p *pending) count() int { return len(p.round) + len(p.next) }

@@ -34,7 +34,7 @@ type Member struct {
 	// through is how far it has been handed the log.
 	through mark
 	keys    pending
-	// served is when it last fetched a key, or had none. shedding is set from a stall until it asks for keys again.
+	// served is when it last fetched a key, had none, or was busy. shedding is set from a stall until it asks for keys again.
 	served   time.Time
 	shedding bool
 	// changed is set if there is something new to show or to store.
@@ -139,7 +139,7 @@ func (m *Member) addKeys(keys []Key) {
 	case m.shedding:
 		m.owe(stalled, true)
 	default:
-		if m.keys.count() == 0 {
+		if m.keys.count == 0 {
 			m.served = m.hub.now()
 		}
 		m.reweigh(func() { m.keys.add(keys) })
@@ -167,7 +167,7 @@ func (m *Member) reweigh(change func()) {
 
 // settle moves the account as far as no key is pending.
 func (m *Member) settle() {
-	if m.keys.count() == 0 {
+	if m.keys.count == 0 {
 		m.reach(m.through)
 	}
 }
@@ -194,26 +194,34 @@ type Work struct {
 func (m *Member) Next(most int) Work {
 	defer m.lock()()
 	m.shedding = false
-	if len(m.keys.round) == 0 {
-		m.reweigh(func() { m.keys.beginRound(m.through) })
+	if !m.keys.inRound() {
+		m.keys.beginRound(m.through)
 	}
-	return Work{m.keys.round[:min(most, len(m.keys.round))], m.described.Key}
+	work := Work{Columns: m.described.Key}
+	m.reweigh(func() { work.Keys = m.keys.first(most) })
+	return work
 }
 
 // Fetched follows the delivery of all that the last Work called for. It reports whether that ends a round.
 func (m *Member) Fetched(w Work) (ended bool) {
 	defer m.lock()()
-	if len(m.keys.round) == 0 {
+	if !m.keys.inRound() {
 		return true // They have been dropped meanwhile.
 	}
 	m.served = m.hub.now()
 	m.reweigh(func() { m.keys.remove(len(w.Keys)) })
-	if len(m.keys.round) > 0 {
+	if m.keys.inRound() {
 		return false
 	}
 	m.reach(m.keys.end)
 	m.settle()
 	return true
+}
+
+// Busy says that the table is sending rows by other means, and so has not stalled.
+func (m *Member) Busy() {
+	defer m.lock()()
+	m.served = m.hub.now()
 }
 
 // Meet takes the server that the table's connection leads to, and reports whether it is the one whose log is read.
@@ -266,7 +274,7 @@ type Status struct {
 // Status returns it.
 func (m *Member) Status() Status {
 	defer m.lock()()
-	return Status{Account: m.account, Unfit: m.unfit(), AsOf: m.asOf, Pending: m.keys.count(), Awaited: m.awaited, Changed: m.changed || m.shedding, Reader: m.hub.state}
+	return Status{Account: m.account, Unfit: m.unfit(), AsOf: m.asOf, Pending: m.keys.count, Awaited: m.awaited, Changed: m.changed || m.shedding, Reader: m.hub.state}
 }
 
 // Snapshot returns the account, for a checkpoint that follows all that has been fetched.

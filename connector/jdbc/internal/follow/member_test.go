@@ -40,3 +40,24 @@ func TestATableThatIsAdmittedLateOwesASweep(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyATableThatSendsNothingLosesItsKeys(t *testing.T) {
+	for _, busy := range []bool{true, false} {
+		now, limits := time.Now(), DefaultLimits()
+		limits.Pending = 1
+		table, hub := dialect.Table{Name: "t"}, NewHub(limits, func() time.Time { return now })
+		at := dialect.LogPosition{Source: "server", Offset: 100}
+		hub.Admit(table, Account{Position: at})
+		m := hub.Member(table)
+		hub.release(&batch{position: at, tables: map[dialect.Table]*news{table: {keys: []Key{{Text: "k"}}}}}, now)
+
+		now = now.Add(limits.Stall + time.Second)
+		if busy {
+			m.Busy()
+		}
+		hasRoom := hub.hasRoom()
+		if s := m.Status(); hasRoom == busy || s.Owed.IsZero() != busy || (s.Pending == 1) != busy {
+			t.Errorf("busy: %t; room: %t; owed: %v; pending: %d", busy, hasRoom, s.Owed.Causes, s.Pending)
+		}
+	}
+}

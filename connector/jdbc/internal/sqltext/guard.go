@@ -77,6 +77,8 @@ func (s Statement) Names() (names []string) {
 // name returns the name or keyword in a token, if any. One may follow a number with no space: 1e0INTO.
 func (t token) name() string {
 	switch {
+	case isNumber(t) && strings.Trim(t.text, "0123456789") == "": // Long lists of keys are spared the pattern.
+		return ""
 	case isNumber(t):
 		return t.text[len(number.FindString(t.text)):]
 	case t.isName():

@@ -96,8 +96,10 @@ func next(s string, syntax dialect.Syntax) (token, error) {
 		n++
 	}
 	// Split at its point, 1.e0 would end in what looks like a name.
-	if digits := number.FindString(s); strings.Contains(digits, ".") && strings.ContainsAny(digits, "eE") {
-		n = len(digits)
+	if strings.HasPrefix(s[n:], ".") {
+		if digits := number.FindString(s); strings.Contains(digits, ".") && strings.ContainsAny(digits, "eE") {
+			n = len(digits)
+		}
 	}
 	return token{word, s[:n], n}, nil
 }

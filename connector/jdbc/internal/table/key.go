@@ -2,7 +2,9 @@ package table
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -97,6 +99,50 @@ func (k Key) Among(keys ...poll.Key) string {
 		terms[i] = Join("AND", values...)
 	}
 	return Join("OR", terms...)
+}
+
+// AmongMany is Among for hundreds of keys in order, which it spells so that the database has less to parse and to plan.
+func (k Key) AmongMany(keys []poll.Key) string {
+	syntax := k.settings.Database.Syntax()
+	numbers, whole := k.wholeNumbers(keys)
+	switch {
+	case !whole || syntax.Typeless || len(keys) < 2:
+	case isUnbroken(numbers):
+		return fmt.Sprintf("%s BETWEEN %s AND %s", k.Quoted()[0], keys[0], keys[len(keys)-1])
+	case syntax.ArrayLiterals:
+		var list []byte
+		for _, n := range numbers {
+			list = strconv.AppendInt(append(list, ','), n, 10)
+		}
+		return fmt.Sprintf("%s = ANY('{%s}')", k.Quoted()[0], list[1:])
+	}
+	return k.Among(keys...)
+}
+
+// wholeNumbers returns the values of keys that are one integer each.
+func (k Key) wholeNumbers(keys []poll.Key) (numbers []int64, ok bool) {
+	integers := []dialect.Kind{dialect.Int8, dialect.Int16, dialect.Int32, dialect.Int64}
+	if len(k.Columns) != 1 || !slices.Contains(integers, k.Columns[0].Kind) {
+		return nil, false
+	}
+	numbers = make([]int64, len(keys))
+	for i, key := range keys {
+		var err error
+		if numbers[i], err = strconv.ParseInt(string(key), 10, 64); err != nil {
+			return nil, false
+		}
+	}
+	return numbers, true
+}
+
+// isUnbroken reports whether each number is one more than the last.
+func isUnbroken(numbers []int64) bool {
+	for i, n := range numbers[1:] {
+		if n == math.MinInt64 || n-1 != numbers[i] {
+			return false
+		}
+	}
+	return true
 }
 
 // Spelling stands for the types of the columns. A literal of other types may be an error to compare them

@@ -143,7 +143,7 @@ func (*database) Render(s dialect.Select) string { return s.WithLimit() }
 func (db *database) Address() string { return db.hosts.String() }
 
 func (db *database) Syntax() dialect.Syntax {
-	return dialect.Syntax{Quote: '"', FoldsToLower: true, DollarQuotes: true}
+	return dialect.Syntax{Quote: '"', FoldsToLower: true, DollarQuotes: true, ArrayLiterals: true}
 }
 
 var errWrongRole = errors.New("the server is not what targetServerType asks for")

@@ -78,7 +78,7 @@ func (f *fetcher) fetch(ctx context.Context, work follow.Work) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	read := emit.Reread{Page: query.Page{Where: []string{t.Key.Among(keys...)}, ByKeys: true}, Job: emit.ByLog, Reason: reasonFor(t)}
+	read := emit.Reread{Page: query.Page{Where: []string{t.Key.AmongMany(keys)}, ByKeys: true}, Job: emit.ByLog, Reason: reasonFor(t)}
 	if len(deleted) > 0 {
 		read.Found = func(key poll.Key) { delete(deleted, key) }
 	}

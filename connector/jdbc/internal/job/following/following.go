@@ -58,7 +58,7 @@ func Join(hub *follow.Hub) feed.Join {
 		j := &job{conn: c, out: out, log: jobs.Log, member: member, account: a}
 		j.fetcher = &fetcher{conn: c, out: out, member: member, jobs: jobs, strayed: !out.Book.New}
 		jobs.Prompt, jobs.Wake, jobs.Debts = j, member.Wake(), debts{j}
-		jobs.IsPrompt = j.isPrompt
+		jobs.IsPrompt, jobs.Busy = j.isPrompt, member.Busy
 		j.resume()
 		return nil
 	}
