@@ -26,6 +26,19 @@ func TestCascadesAreRepairedByASweep(t *testing.T) {
 	})
 }
 
+func TestAKeyThatACascadeChangesIsRepairedByASweep(t *testing.T) {
+	on(t, mysqlish, func(t *testing.T, e engine) {
+		s := e.open(t)
+		s.exec(`CREATE TABLE parent (id INT PRIMARY KEY); INSERT INTO parent VALUES (1), (2), (3);
+			ALTER TABLE t ADD FOREIGN KEY (id) REFERENCES parent (id) ON UPDATE CASCADE`)
+		s.follow()
+		s.byLog(func() { s.exec("DELETE FROM t WHERE id = 3; DELETE FROM parent WHERE id = 3") })
+		// Row 3 comes back as the last sweep saw it.
+		s.exec("UPDATE parent SET id = 3 WHERE id = 2")
+		s.wantSent("-3", "3=0", "-2")
+	})
+}
+
 func TestEveryFormOfRowsIsRead(t *testing.T) {
 	on(t, mysqlish, func(t *testing.T, e engine) {
 		s := e.openOn(t, e.private(t))

@@ -2,6 +2,9 @@ package log
 
 import (
 	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -121,4 +124,26 @@ func TestRowsThatPollsHadLostAreSentIfTheTopicIsWhole(t *testing.T) {
 	s.connector = switched
 	s.follow()
 	s.wantSent("4=4", "-1")
+}
+
+func TestAStoppedConnectorKeepsItsLedgersCacheUntilItIsDeleted(t *testing.T) {
+	t.Parallel()
+	s := mariaDB.open(t)
+	s.follow()
+	caches := func() []string {
+		found, err := filepath.Glob(filepath.Join(s.Settings["ledger.cache.dir"], "*", "c-0"))
+		check(t, err)
+		return found
+	}
+	witness := filepath.Join(caches()[0], "witness")
+	check(t, os.WriteFile(witness, nil, 0o600))
+
+	s.behind(func() { s.exec("DELETE FROM t WHERE id = 1") })
+	s.wantSent("-1")
+	_, err := os.Stat(witness)
+	check(t, err)
+
+	s.Call(t, http.StatusNoContent, "PUT", "/connectors/c/stop", nil)
+	s.Call(t, http.StatusNoContent, "DELETE", "/connectors/c", nil)
+	testrig.Eventually(t, "the cache to go", func() bool { return len(caches()) == 0 })
 }

@@ -77,6 +77,7 @@ func (c *cache) open(existing bool) (err error) {
 			DataCorruption: func(info pebble.DataCorruptionInfo) { c.fault.Store(&info.Details) },
 		}}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.Levels[0].IndexBlockSize = 256 << 10 // A file then has one, which spares each look-up a read.
 	options.Experimental.SpanPolicyFunc = splitFiles
 	c.db, err = pebble.Open(c.dir, options)
 	return err

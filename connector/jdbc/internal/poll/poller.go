@@ -103,6 +103,8 @@ type turn struct {
 	// behind is set if this server may lack rows that the cursor has to read next. partial is set if
 	// the user's suffix may have kept rows from this turn.
 	behind, partial bool
+	// unsettled is set if the next turn can raise the tidemark further.
+	unsettled bool
 	// top is the poller's as the present statement began, and tallies follows the multiset entries
 	// that the statement has come across.
 	top     Cursor
@@ -157,7 +159,7 @@ func New(config Config, sink Sink, start Start) (p *Poller, rewound bool, err er
 	return p, rewound, nil
 }
 
-// Poll takes one turn, and reports whether more rows are waiting.
+// Poll takes one turn, and reports whether there is more to do at once.
 func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error) {
 	defer p.trim()
 	t := &turn{source: source, began: p.config.Now(), end: Highest}
@@ -199,7 +201,7 @@ func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error)
 	if p.head() != p.journal.stored || len(p.journal.ops) > 0 {
 		err = p.Checkpoint(ctx)
 	}
-	return more, err
+	return more || t.unsettled, err
 }
 
 // Checkpoint stores the present position without sending a row.

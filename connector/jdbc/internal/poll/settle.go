@@ -46,7 +46,7 @@ func (d *dictionary) due(t *turn) bool {
 	open, rested := d.floor < p.top.Major || d.tidemark() < d.floor && d.shower != p.server, t.began.Sub(d.polled) >= p.config.Lookback
 	d.polled = t.began
 	switch {
-	case !d.view.known:
+	case !d.view.known, d.closing:
 		return true
 	case !open && !p.backlog && !rested:
 		p.status.HeldBy = ""
@@ -69,11 +69,31 @@ func (d *dictionary) rise(ctx context.Context, t *turn) error {
 	if horizon.Primary || target >= d.floor {
 		d.shower = p.server
 	}
-	if err := d.close(ctx, t, target); err != nil {
+	slice := d.slice(target)
+	if err := d.close(ctx, t, slice); err != nil {
 		return err
 	}
 	d.view.known, d.settled = true, t.began
+	d.closing = slice < target && d.floor == slice
+	t.unsettled = d.closing
 	return nil
+}
+
+// slice returns how far towards a target to close the window in one turn. Another job that is sending the late
+// rows has to wait for the check, so beside one a large window closes over several turns.
+func (d *dictionary) slice(target int64) int64 {
+	p := d.p
+	through := min(target, p.cursor.Major)
+	large := len(d.entries) > p.config.Limits.LargeWindow && len(d.summaries) == 0
+	if !p.assisted || !large || d.floor == Lowest || through <= d.floor {
+		return target
+	}
+	const parts = 8
+	width := max((through-d.floor)/parts, p.config.Lookback.Microseconds()/(parts*parts), 1)
+	if d.floor+width >= through {
+		return target
+	}
+	return d.floor + width
 }
 
 // target returns the value at or below which no more rows can become visible on this server.

@@ -37,6 +37,8 @@ type scenario struct {
 	// updates is the percentage of writes that go to an existing row.
 	updates          int
 	faults, restarts bool
+	// helped is set if another job claims now and then to be sending the late rows, and sends none.
+	helped bool
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -76,6 +78,9 @@ func randomScenario(r *rand.Rand) scenario {
 	if c.Mode == ByID {
 		s.numbering = pick(r, rising, rising, inBlocks, withStrays)
 	}
+	if s.helped = r.IntN(4) == 0; s.helped {
+		c.Limits.LargeWindow = 0
+	}
 	return s
 }
 
@@ -107,6 +112,7 @@ func newHistory(t *testing.T, s scenario, r *rand.Rand) *history {
 func (h *history) turn() (more bool, err error) {
 	g, _ := h.poller.window.(*gaps)
 	loading := g != nil && g.loaded == 0
+	h.poller.Assist(h.helped && !h.calm && !h.oneIn(8))
 	more, err = h.poll()
 	s, p := h.poller.Status(), h.poller
 	if g != nil {
@@ -122,7 +128,7 @@ func (h *history) turn() (more bool, err error) {
 	}{
 		{"a late row", s.Late.Rows > 0}, {"a summary", s.Summarized}, {"a repeat", s.Repeated > 0}, {"a gap given up", s.Forgotten > 0},
 		{"a tie", p.tie != ""}, {"a half-read group", p.tie == "" && p.top != p.cursor}, {"a held tidemark", s.HeldBy != ""},
-		{"a server behind the floor", d != nil && d.shower != p.server && d.tidemark() < d.floor},
+		{"a window closed in slices", d != nil && d.closing}, {"a server behind the floor", d != nil && d.shower != p.server && d.tidemark() < d.floor},
 	} {
 		if path.taken {
 			h.happened[path.name] = true

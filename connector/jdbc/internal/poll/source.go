@@ -173,8 +173,9 @@ type Limits struct {
 	// Entries bounds the dictionary, and Gaps the gaps between ids that stay open after a turn.
 	// Within one there may be twice as many.
 	Entries, Gaps int
-	// SmallWindow is the most entries that are cheap to check at every poll.
-	SmallWindow int
+	// SmallWindow is the most entries that are cheap to check at every poll. Beyond LargeWindow, even the
+	// part that closes between two polls takes a noticeable time.
+	SmallWindow, LargeWindow int
 	// Terms is the most spans or keys in one statement.
 	Terms int
 	// Turn is how long a table may go on paging before others have their turn.
@@ -184,5 +185,5 @@ type Limits struct {
 // DefaultLimits returns the limits for real tables.
 func DefaultLimits() Limits {
 	return Limits{PageBytes: 1 << 20, PageRows: 20000, FirstPage: 256, Entries: 450_000, Gaps: 200_000,
-		SmallWindow: 1000, Terms: 200, Turn: time.Second}
+		SmallWindow: 1000, LargeWindow: 20_000, Terms: 200, Turn: time.Second}
 }

@@ -133,3 +133,27 @@ func TestAnAssistedPollerFindsLateRowsAsTheWindowClosesOrOnceItIsAlone(t *testin
 	h.pollAfter(t, time.Second)
 	wantKeys(t, h.keysSent(), []int{0, 1, 2, 3})
 }
+
+func TestAnAssistedPollerClosesALargeWindowOverSeveralTurns(t *testing.T) {
+	config := timed(ByTime)
+	config.Limits.LargeWindow = 1
+	h := stillTable(t, config)
+	h.commit(h.ago(2*time.Minute), h.ago(50*time.Second), h.ago(5*time.Second), h.ago(4*time.Second))
+	h.start(true)
+	h.mustPoll(t)
+	h.poller.Assist(true)
+	h.commit(h.ago(45*time.Second), h.ago(10*time.Second))
+	h.pass(2 * time.Minute.Microseconds())
+
+	var sentByTurn []int
+	for more := true; more && len(sentByTurn) < 64; {
+		more = h.mustPoll(t)
+		sentByTurn = append(sentByTurn, len(h.keysSent()))
+	}
+	if got := slices.Compact(sentByTurn); !slices.Equal(got, []int{4, 5, 6}) {
+		t.Errorf("the turns left %v rows sent", got)
+	}
+	if s := h.poller.Status(); s.Tidemark != s.Cursor.Major {
+		t.Errorf("the tidemark is %d, want %d", s.Tidemark, s.Cursor.Major)
+	}
+}
