@@ -144,6 +144,10 @@ func TestAStoppedConnectorKeepsItsLedgersCacheUntilItIsDeleted(t *testing.T) {
 	check(t, err)
 
 	s.Call(t, http.StatusNoContent, "PUT", "/connectors/c/stop", nil)
+	s.AwaitTasks(t, "c", 0, "")
+	s.Stop(t)
+	s.Start(t)
+	equal(t, "caches after a restart", len(caches()), 1)
 	s.Call(t, http.StatusNoContent, "DELETE", "/connectors/c", nil)
 	testrig.Eventually(t, "the cache to go", func() bool { return len(caches()) == 0 })
 }

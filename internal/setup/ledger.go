@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidemark/tidemark/internal/kafka"
@@ -47,6 +48,19 @@ func (w *Worker) CacheFolder(connector string, task int) string {
 	// Workers on one machine may share the root.
 	worker := crc32.ChecksumIEEE([]byte(w.String("listeners") + "\n" + w.String("offset.storage.file.filename")))
 	return filepath.Join(root, fmt.Sprintf("%s-%08x", plainName(cmp.Or(w.String("group.id"), "standalone")), worker), fmt.Sprintf("%s-%d", plainName(connector), task))
+}
+
+// CachedTasks returns those of a connector's tasks that have such a folder.
+func (w *Worker) CachedTasks(connector string) (tasks []int) {
+	root, first := filepath.Split(w.CacheFolder(connector, 0))
+	folders, _ := os.ReadDir(root) // Most workers have none.
+	for _, folder := range folders {
+		number, ours := strings.CutPrefix(folder.Name(), strings.TrimSuffix(first, "0"))
+		if task, err := strconv.Atoi(number); ours && err == nil {
+			tasks = append(tasks, task)
+		}
+	}
+	return tasks
 }
 
 // CheckLedger fails if a ledger's topic has records beyond its first partition, which is all that it uses.

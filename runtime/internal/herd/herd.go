@@ -60,6 +60,7 @@ func Open(ctx context.Context, worker *setup.Worker, url string, log *slog.Logge
 	if err != nil {
 		return nil, err
 	}
+	h.recallCaches()
 	h.launcher = launcher{worker: worker, stores: h.Stores, cluster: h.cluster, log: log, changed: h.wake.Send}
 	return h, nil
 }

@@ -3,7 +3,6 @@ package herd
 import (
 	"context"
 	"maps"
-	"os"
 	"time"
 
 	"github.com/tidemark/tidemark/runtime/internal/cluster"
@@ -57,24 +56,6 @@ func (h *Herd) reconcile(ctx context.Context) int {
 	}
 	h.sweepStatuses(orders, view, wanted)
 	return len(h.units)
-}
-
-// removeCaches removes the copies of ledgers that tasks have left behind, once it is clear that they will not run
-// here next. A stopped connector would otherwise read its whole ledger again as it resumes.
-func (h *Herd) removeCaches(orders map[store.Unit]order, view cluster.View) {
-	for id := range h.cached {
-		_, exists := orders[store.Unit{Connector: id.Connector, Task: store.Itself}]
-		_, hasTasks := orders[store.Unit{Connector: id.Connector, Task: 0}]
-		_, planned := orders[id]
-		owner := view.Owner(id)
-		switch {
-		case h.units[id] != nil:
-			delete(h.cached, id)
-		case !exists, hasTasks && !planned, owner != "" && owner != view.Self:
-			_ = os.RemoveAll(h.Worker.CacheFolder(id.Connector, id.Task)) // Most tasks have none.
-			delete(h.cached, id)
-		}
-	}
 }
 
 // handedOver reports whether a task's last worker has stopped it and stored its offsets, or has had

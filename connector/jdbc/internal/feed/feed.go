@@ -134,9 +134,7 @@ func (f *Feed) poll(ctx context.Context) (more, fresh bool, err error) {
 	defer func() { f.polling = false }()
 	once := func(ctx context.Context) (err error) {
 		fresh, err = f.connected(ctx, func() (err error) {
-			if poller := f.reading.out.Poller; poller != nil {
-				poller.Assist(f.reading.isPrompt() && !f.isStopping())
-			}
+			f.assist()
 			more, err = f.reading.jobs.Poll.Step(ctx)
 			if out := f.reading.out; err == nil && out.State.Unsaved() {
 				err = out.Checkpoint(ctx) // An idle table would otherwise never store it.
@@ -151,6 +149,17 @@ func (f *Feed) poll(ctx context.Context) (more, fresh bool, err error) {
 		err = once(ctx)
 	}
 	return more, fresh, err
+}
+
+// assist tells the poller how far the log has done its work. The last poll before a stop leaves nothing to the log.
+func (f *Feed) assist() {
+	switch poller := f.reading.out.Poller; {
+	case poller == nil:
+	case f.isStopping():
+		poller.Assist(time.Time{})
+	default:
+		poller.Assist(f.reading.prompted())
+	}
 }
 
 // publishMidway reports on a poll that is still sending, as one that streams a view may be for hours.

@@ -78,8 +78,9 @@ type Jobs struct {
 	// Prompt, if there is one, is a chore that goes before the others. Wake has it asked again.
 	Prompt Chore
 	Wake   <-chan struct{}
-	// IsPrompt is set with it, and reports whether it is sending every change at present, so that polls need not hurry.
-	IsPrompt func() bool
+	// Prompted is set with it. While it is sending every change, so that polls need not hurry, that returns a
+	// moment before which it has sent them all. Otherwise it returns zero.
+	Prompted func() time.Time
 	// Busy is set with it too, and is told whenever a poll keeps it waiting by sending rows.
 	Busy func()
 	// PollBy, if it is set, returns a time by which the next poll is wanted, or zero.

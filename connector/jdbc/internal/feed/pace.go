@@ -56,6 +56,11 @@ func (p *pacer) end(took time.Duration, more bool) time.Duration {
 	if p.reading.settings().Method.Keyless {
 		return max(p.interval(), time.Duration(records)*settings.PassPerRow)
 	}
+	if p.reading.isPrompt() {
+		// The log waits for each poll, which without an index reads the whole table.
+		const logsShare, longest = 10, 30 * time.Second
+		return max(p.interval(), min(logsShare*took, longest))
+	}
 	return p.interval()
 }
 

@@ -190,4 +190,11 @@ func (r *reading) start(ctx context.Context) (start poll.Start, pinned bool, err
 	return start, true, err
 }
 
-func (r *reading) isPrompt() bool { return r.jobs.IsPrompt != nil && r.jobs.IsPrompt() }
+func (r *reading) prompted() time.Time {
+	if r.jobs.Prompted == nil {
+		return time.Time{}
+	}
+	return r.jobs.Prompted()
+}
+
+func (r *reading) isPrompt() bool { return !r.prompted().IsZero() }

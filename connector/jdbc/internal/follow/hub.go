@@ -16,6 +16,7 @@ type Limits struct {
 	// Linger is how long changes are gathered, so that one statement fetches many.
 	Linger time.Duration
 	// Stall is how long a table may keep the reader waiting, before its keys are dropped for a debt.
+	// One that is busy has until Lapse.
 	Stall time.Duration
 	// Lapse is how long a table that stores no position keeps the server from discarding its log.
 	Lapse time.Duration
@@ -54,6 +55,11 @@ type ReaderState struct {
 	Since          time.Time
 	// Retained is as in dialect.LogHead.
 	Retained int64
+}
+
+// IsHeldUp reports whether the reader has a fault, or waits for anything but the tables themselves.
+func (s ReaderState) IsHeldUp() bool {
+	return s.Fault != "" || s.Waiting != "" && s.Waiting != forTables
 }
 
 // NewHub returns one without members.
@@ -135,7 +141,7 @@ func (h *Hub) hasRoom() bool {
 		return true
 	}
 	for _, m := range h.members {
-		if m.keys.weight > 0 && h.now().Sub(m.served) > h.limits.Stall {
+		if m.hasStalled() {
 			m.shed()
 		}
 	}

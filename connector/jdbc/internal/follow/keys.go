@@ -53,6 +53,14 @@ func (p *pack) advance() bool {
 	return true
 }
 
+func (p *pack) unpack() []Key {
+	keys := []Key{p.first}
+	for p.advance() {
+		keys = append(keys, p.first)
+	}
+	return keys
+}
+
 func (p *pack) compare(other *pack) int { return p.first.compare(other.first) }
 
 // pending is the keys of a table that have yet to be fetched. Those that come while a round is being fetched wait
@@ -67,9 +75,15 @@ type pending struct {
 }
 
 func (p *pending) add(keys []Key) {
-	p.next = append(p.next, newPack(keys))
 	p.count += len(keys)
 	p.weight += weightOf(keys)
+	// A pack for each of a trickle of changes would take far more room than its keys.
+	const smallPack = 2 << 10
+	if last := len(p.next) - 1; last >= 0 && len(p.next[last].rest.Data) < smallPack {
+		keys = append(p.next[last].unpack(), keys...)
+		p.next = p.next[:last]
+	}
+	p.next = append(p.next, newPack(keys))
 }
 
 func weightOf(keys []Key) (weight int) {

@@ -34,9 +34,10 @@ type Member struct {
 	// through is how far it has been handed the log.
 	through mark
 	keys    pending
-	// served is when it last fetched a key, had none, or was busy. shedding is set from a stall until it asks for keys again.
-	served   time.Time
-	shedding bool
+	// served is when it last fetched a key, or had none. busy is when it last said so.
+	// shedding is set from a stall until it asks for keys again.
+	served, busy time.Time
+	shedding     bool
 	// changed is set if there is something new to show or to store.
 	changed bool
 
@@ -149,6 +150,15 @@ func (m *Member) addKeys(keys []Key) {
 
 const stalled = "the table had stalled, so the keys that the log named were dropped"
 
+func (m *Member) hasStalled() bool {
+	now, limits := m.hub.now(), m.hub.limits
+	patience := limits.Stall
+	if now.Sub(m.busy) <= limits.Stall {
+		patience = limits.Lapse
+	}
+	return m.keys.weight > 0 && now.Sub(m.served) > patience
+}
+
 func (m *Member) shed() {
 	m.owe(stalled, true)
 	m.clearKeys()
@@ -221,7 +231,7 @@ func (m *Member) Fetched(w Work) (ended bool) {
 // Busy says that the table is sending rows by other means, and so has not stalled.
 func (m *Member) Busy() {
 	defer m.lock()()
-	m.served = m.hub.now()
+	m.busy = m.hub.now()
 }
 
 // Meet takes the server that the table's connection leads to, and reports whether it is the one whose log is read.

@@ -59,5 +59,10 @@ func TestOnlyATableThatSendsNothingLosesItsKeys(t *testing.T) {
 		if s := m.Status(); hasRoom == busy || s.Owed.IsZero() != busy || (s.Pending == 1) != busy {
 			t.Errorf("busy: %t; room: %t; owed: %v; pending: %d", busy, hasRoom, s.Owed.Causes, s.Pending)
 		}
+		now = now.Add(limits.Lapse)
+		m.Busy()
+		if !hub.hasRoom() {
+			t.Error("a busy table holds up the others for ever")
+		}
 	}
 }

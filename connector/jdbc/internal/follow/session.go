@@ -17,6 +17,8 @@ const (
 	watchEvery          = 2 * time.Second
 	watchRest, joinRest = 50, 5
 	mostHeads           = 600
+
+	forTables = "tables to fetch the rows that it has named"
 )
 
 var (
@@ -62,7 +64,7 @@ func (s *session) step(ctx context.Context) (pause time.Duration, err error) {
 		return s.release(ctx)
 	}
 	if !s.hub.hasRoom() {
-		s.wait("tables to fetch the rows that it has named")
+		s.wait(forTables)
 		return roomGlance, nil
 	}
 	s.wait("")

@@ -42,6 +42,9 @@ func (d *dictionary) check(ctx context.Context, t *turn, span Span, content bool
 	if err := t.source.Scan(ctx, []Span{span}, c.compare); err != nil {
 		return 0, err
 	}
+	if !c.listable && d.p.isAssisted() {
+		return c.doubt, nil
+	}
 	for _, selection := range c.selections() {
 		if c.folded() {
 			return c.doubt, nil // What the last statement sent is not in before, so another could repeat it.

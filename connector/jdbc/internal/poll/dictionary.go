@@ -32,8 +32,8 @@ type dictionary struct {
 	// whole window checked, and its content read. checked holds the same for each depth of the window.
 	settled, polled, swept, compared time.Time
 	checked                          [40]time.Time
-	// closing is set while the tidemark is being raised in slices.
-	closing bool
+	// goal is zero unless the poller is assisted.
+	goal goal
 }
 
 // contents is the part of a dictionary that is stored.

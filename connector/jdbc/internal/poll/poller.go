@@ -30,7 +30,7 @@ type Poller struct {
 	// backlog is set while rows above the cursor are known to be waiting.
 	backlog bool
 	// assisted is as Assist has set it.
-	assisted bool
+	assisted time.Time
 	// dry counts the turns in a row that have found no row above the cursor.
 	dry    int
 	status Status
@@ -214,15 +214,6 @@ func (p *Poller) Yield(turn time.Duration) {
 	const pageRows = 400
 	p.config.Limits.Turn = turn
 	p.pager.limits.PageRows, p.pager.rows = pageRows, min(p.pager.rows, pageRows)
-}
-
-// Assist says whether another job is sending the late rows. If so, each part of a window of timestamps is checked
-// only as it closes. When that ends, the next poll checks all of it.
-func (p *Poller) Assist(assisted bool) {
-	if d, byTime := p.window.(*dictionary); byTime && p.assisted && !assisted {
-		d.checked[0], d.swept = time.Time{}, time.Time{}
-	}
-	p.assisted = assisted
 }
 
 // Backlog reports whether the last turn, if there was one, left rows above the cursor.

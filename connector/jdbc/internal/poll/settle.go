@@ -14,10 +14,13 @@ func (d *dictionary) settle(ctx context.Context, t *turn) error {
 	if d.view.server != p.server {
 		d.switchServer()
 	}
-	if d.due(t) {
+	if d.due(t) && d.goal.isZero() {
 		if err := d.rise(ctx, t); err != nil {
 			return err
 		}
+	}
+	if err := d.pursue(ctx, t); err != nil {
+		return err
 	}
 	// The rest of a timestamp that is half read and has no entries will never be checked, so it may
 	// only be read from a server that has all of it.
@@ -38,6 +41,7 @@ func (d *dictionary) switchServer() {
 	d.left[d.view.server] = p.clock
 	// This server may be further behind than the one that showed the floor.
 	d.view, d.floor = view{server: p.server, current: Lowest}, min(d.floor, p.top.Major)
+	d.goal = goal{}
 }
 
 // due reports whether it is time to try to raise the tidemark.
@@ -46,7 +50,7 @@ func (d *dictionary) due(t *turn) bool {
 	open, rested := d.floor < p.top.Major || d.tidemark() < d.floor && d.shower != p.server, t.began.Sub(d.polled) >= p.config.Lookback
 	d.polled = t.began
 	switch {
-	case !d.view.known, d.closing:
+	case !d.view.known:
 		return true
 	case !open && !p.backlog && !rested:
 		p.status.HeldBy = ""
@@ -69,31 +73,13 @@ func (d *dictionary) rise(ctx context.Context, t *turn) error {
 	if horizon.Primary || target >= d.floor {
 		d.shower = p.server
 	}
-	slice := d.slice(target)
-	if err := d.close(ctx, t, slice); err != nil {
+	if p.isAssisted() && target > d.floor {
+		d.goal = goal{target, p.config.Now()}
+	} else if err := d.close(ctx, t, target); err != nil {
 		return err
 	}
 	d.view.known, d.settled = true, t.began
-	d.closing = slice < target && d.floor == slice
-	t.unsettled = d.closing
 	return nil
-}
-
-// slice returns how far towards a target to close the window in one turn. Another job that is sending the late
-// rows has to wait for the check, so beside one a large window closes over several turns.
-func (d *dictionary) slice(target int64) int64 {
-	p := d.p
-	through := min(target, p.cursor.Major)
-	large := len(d.entries) > p.config.Limits.LargeWindow && len(d.summaries) == 0
-	if !p.assisted || !large || d.floor == Lowest || through <= d.floor {
-		return target
-	}
-	const parts = 8
-	width := max((through-d.floor)/parts, p.config.Lookback.Microseconds()/(parts*parts), 1)
-	if d.floor+width >= through {
-		return target
-	}
-	return d.floor + width
 }
 
 // target returns the value at or below which no more rows can become visible on this server.
@@ -174,7 +160,7 @@ func (d *dictionary) close(ctx context.Context, t *turn, target int64) error {
 		return nil
 	}
 	if through > d.floor {
-		doubt, err := d.check(ctx, t, Span{d.floor, through}, p.config.Changes)
+		doubt, err := d.check(ctx, t, Span{d.floor, through}, p.config.Changes && !p.isAssisted())
 		if err != nil || len(d.summaries) > 0 { // The late rows themselves may outgrow the dictionary.
 			return err
 		}
@@ -198,6 +184,9 @@ func (d *dictionary) raise(floor int64) {
 // whole slice is sent again: once, since the tidemark then passes it.
 func (d *dictionary) verify(ctx context.Context, t *turn, want summary) error {
 	p := d.p
+	if p.isAssisted() {
+		return nil
+	}
 	spans, have := []Span{{d.floor, want.through}}, summary{through: want.through}
 	count := func(row Row) {
 		if !p.cursor.before(row.Cursor()) {
@@ -229,7 +218,8 @@ func (d *dictionary) recheck(ctx context.Context, t *turn) error {
 	p := d.p
 	d.sight()
 	span := Span{d.listed(), p.cursor.Major}
-	if p.assisted || span.Above >= span.Through || p.quiet(t, d.checked[0]) {
+	wholeIsDue := t.began.Sub(d.swept) >= max(p.config.Lookback, time.Hour)
+	if p.isAssisted() && !wholeIsDue || span.Above >= span.Through || p.quiet(t, d.checked[0]) {
 		return nil
 	}
 	if p.backlog {
@@ -258,7 +248,7 @@ func (d *dictionary) recheck(ctx context.Context, t *turn) error {
 		depth *= 2
 	}
 	// However deep the window, a server that never closes it must still have all of it checked.
-	if small || span.Above == whole.Above || t.began.Sub(d.swept) >= max(p.config.Lookback, time.Hour) {
+	if small || span.Above == whole.Above || wholeIsDue {
 		span, d.swept = whole, t.began
 	}
 	// Content is otherwise compared as a slice closes, which on an idle replica it never does.

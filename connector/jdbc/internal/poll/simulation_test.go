@@ -112,7 +112,7 @@ func newHistory(t *testing.T, s scenario, r *rand.Rand) *history {
 func (h *history) turn() (more bool, err error) {
 	g, _ := h.poller.window.(*gaps)
 	loading := g != nil && g.loaded == 0
-	h.poller.Assist(h.helped && !h.calm && !h.oneIn(8))
+	h.poller.Assist(h.claimOfHelp())
 	more, err = h.poll()
 	s, p := h.poller.Status(), h.poller
 	if g != nil {
@@ -128,13 +128,25 @@ func (h *history) turn() (more bool, err error) {
 	}{
 		{"a late row", s.Late.Rows > 0}, {"a summary", s.Summarized}, {"a repeat", s.Repeated > 0}, {"a gap given up", s.Forgotten > 0},
 		{"a tie", p.tie != ""}, {"a half-read group", p.tie == "" && p.top != p.cursor}, {"a held tidemark", s.HeldBy != ""},
-		{"a window closed in slices", d != nil && d.closing}, {"a server behind the floor", d != nil && d.shower != p.server && d.tidemark() < d.floor},
+		{"a window closed in slices", d != nil && more && !d.goal.isZero()}, {"a server behind the floor", d != nil && d.shower != p.server && d.tidemark() < d.floor},
 	} {
 		if path.taken {
 			h.happened[path.name] = true
 		}
 	}
 	return more, err
+}
+
+// claimOfHelp is false, so it names the present only where nothing is left to the other job.
+func (h *history) claimOfHelp() time.Time {
+	c := h.poller.config
+	switch {
+	case !h.helped || h.calm || h.oneIn(8):
+		return time.Time{}
+	case c.Limits.Entries >= 1000 && c.Limits.Terms >= 200 && c.Paged && !c.Changes:
+		return c.Now()
+	}
+	return time.Unix(0, 0)
 }
 
 // live polls through all of the writes, with faults, stops and crashes.

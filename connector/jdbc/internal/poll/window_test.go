@@ -111,6 +111,14 @@ func TestStoredGapIsCheckedBeforeABacklogCrowdsItOut(t *testing.T) {
 	wantKeys(t, h.keysSent(), upTo(5))
 }
 
+// pollAssisted polls as if another job had sent all that was committed until just now.
+func (h *history) pollAssisted(t *testing.T, after time.Duration) (more bool) {
+	t.Helper()
+	h.pass(after.Microseconds())
+	h.poller.Assist(h.poller.config.Now())
+	return h.mustPoll(t)
+}
+
 func TestAnAssistedPollerFindsLateRowsAsTheWindowClosesOrOnceItIsAlone(t *testing.T) {
 	config := timed(ByTime)
 	config.Limits.SmallWindow = 0 // Or every check would be of the whole window.
@@ -119,19 +127,52 @@ func TestAnAssistedPollerFindsLateRowsAsTheWindowClosesOrOnceItIsAlone(t *testin
 	h.start(true)
 	h.mustPoll(t)
 
-	h.poller.Assist(true)
 	h.commit(h.ago(40 * time.Second))
-	h.pollAfter(t, 10*time.Second)
+	h.pollAssisted(t, 10*time.Second)
+	h.pollAssisted(t, time.Second)
 	wantKeys(t, h.keysSent(), []int{0})
-	h.pollAfter(t, time.Minute)
+	h.pollAssisted(t, time.Minute)
+	h.pollAssisted(t, time.Second)
 	wantKeys(t, h.keysSent(), []int{0, 1})
 
 	h.commit(h.ago(5 * time.Second))
-	h.pollAfter(t, time.Second)
+	h.pollAssisted(t, time.Second)
 	h.commit(h.ago(50 * time.Second))
-	h.poller.Assist(false)
+	h.poller.Assist(time.Time{})
 	h.pollAfter(t, time.Second)
 	wantKeys(t, h.keysSent(), []int{0, 1, 2, 3})
+}
+
+func TestManyLateRowsAreLeftToAnotherJobOnlyOnceItHasComeThatFar(t *testing.T) {
+	for _, catchesUp := range []bool{true, false} {
+		config := timed(ByTime)
+		config.Paged, config.Limits.Terms = false, 1
+		h := stillTable(t, config)
+		h.commit(h.ago(5 * time.Second))
+		h.start(true)
+		h.mustPoll(t)
+		h.poller.Assist(h.poller.config.Now())
+		h.commit(h.ago(20*time.Second), h.ago(20*time.Second))
+		for range 3 {
+			h.pollAfter(t, 2*time.Minute)
+		}
+		if s := h.poller.Status(); s.Tidemark == s.Cursor.Major || s.HeldBy == "" {
+			t.Fatalf("the window has not waited: %+v", s)
+		}
+
+		want := []int{0}
+		if catchesUp {
+			h.pollAssisted(t, time.Second)
+		} else {
+			h.poller.Assist(time.Time{})
+			h.pollAfter(t, time.Minute)
+			want = upTo(3)
+		}
+		wantKeys(t, h.distinctKeys(), want)
+		if s := h.poller.Status(); s.Tidemark != s.Cursor.Major {
+			t.Errorf("the window is still open: %+v", s)
+		}
+	}
 }
 
 func TestAnAssistedPollerClosesALargeWindowOverSeveralTurns(t *testing.T) {
@@ -141,13 +182,12 @@ func TestAnAssistedPollerClosesALargeWindowOverSeveralTurns(t *testing.T) {
 	h.commit(h.ago(2*time.Minute), h.ago(50*time.Second), h.ago(5*time.Second), h.ago(4*time.Second))
 	h.start(true)
 	h.mustPoll(t)
-	h.poller.Assist(true)
 	h.commit(h.ago(45*time.Second), h.ago(10*time.Second))
-	h.pass(2 * time.Minute.Microseconds())
+	h.pollAssisted(t, 2*time.Minute)
 
 	var sentByTurn []int
 	for more := true; more && len(sentByTurn) < 64; {
-		more = h.mustPoll(t)
+		more = h.pollAssisted(t, 10*time.Second)
 		sentByTurn = append(sentByTurn, len(h.keysSent()))
 	}
 	if got := slices.Compact(sentByTurn); !slices.Equal(got, []int{4, 5, 6}) {

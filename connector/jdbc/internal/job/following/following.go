@@ -58,7 +58,7 @@ func Join(hub *follow.Hub) feed.Join {
 		j := &job{conn: c, out: out, log: jobs.Log, member: member, account: a}
 		j.fetcher = &fetcher{conn: c, out: out, member: member, jobs: jobs, strayed: !out.Book.New}
 		jobs.Prompt, jobs.Wake, jobs.Debts = j, member.Wake(), debts{j}
-		jobs.IsPrompt, jobs.Busy = j.isPrompt, member.Busy
+		jobs.Prompted, jobs.Busy = j.prompted, j.busy
 		j.resume()
 		return nil
 	}
@@ -136,11 +136,20 @@ func (j *job) Claim(backlog bool) (now bool, next time.Time) {
 	return isDue || status.Pending > 0 || status.Changed || j.mustEnroll(), j.due
 }
 
-// isPrompt reports whether the log names every change, and has none waiting for a sweep or a retry.
-func (j *job) isPrompt() bool {
+// prompted returns zero unless the log names every change, and has none waiting for a sweep or a retry.
+func (j *job) prompted() time.Time {
 	s := j.member.Status()
-	follows := !s.AsOf.IsZero() && s.Reader.Fault+s.Reader.Waiting+j.fault == ""
-	return follows && s.Owed.IsZero() && s.Paying.IsZero()
+	if s.Reader.IsHeldUp() || j.fault != "" || !s.Owed.IsZero() || !s.Paying.IsZero() {
+		return time.Time{}
+	}
+	return s.AsOf
+}
+
+// busy keeps the table's keys through a long poll, unless they are what it cannot fetch.
+func (j *job) busy() {
+	if j.faults == 0 {
+		j.member.Busy()
+	}
 }
 
 // mustEnroll reports whether the table has to ask for the log, or to give it up.

@@ -2,6 +2,7 @@ package following
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -39,11 +40,13 @@ func (r *release) Step(ctx context.Context) (more bool, err error) {
 	slot := a.formerSlots()[0]
 	if database, slotted := r.settings.Database.(dialect.Slotted); slotted {
 		dropped, err := database.DropSlot(ctx, slot)
-		if err != nil {
+		if errors.Is(err, dialect.ErrSlotInUse) {
+			r.log.Warn("the replication slot is left in place, since it must be another connector's", "error", err, "to_drop_it", database.DropSlotSQL(slot))
+		} else if err != nil {
 			return false, fmt.Errorf("replication slot %s is no longer read, and keeps the log until this is run: %s It could not be dropped: %w",
 				slot, database.DropSlotSQL(slot), err)
 		}
-		if dropped {
+		if dropped && err == nil {
 			r.log.Info("dropped the replication slot, which is no longer read", "slot", slot)
 		}
 	}

@@ -77,7 +77,7 @@ func (j *job) hasNothingToReplace() bool {
 		return false
 	}
 	isSeeded := j.conn.Table.Settings.Format == changes.Row
-	return book.Blank || isSeeded && book.Seeded+book.Unreadable == 0
+	return book.Blank || isSeeded && !book.Trimmed && book.Seeded+book.Unreadable == 0
 }
 
 // next returns the oldest order that is not done, or nil.
