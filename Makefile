@@ -10,7 +10,7 @@ BINARY     ?= bin/tidemark
 IMAGE      ?= dist/tidemark-image.tar
 DIST       ?= dist
 
-.PHONY: build image dist test soak soak-histories soak-cluster soak-log lint docs bench fetch
+.PHONY: build image dist test test-versions soak soak-histories soak-cluster soak-log lint docs bench fetch
 
 # The linker warns about getaddrinfo in a static binary. From glibc 2.34 on, look-ups in /etc/hosts and
 # DNS are built in, and load no library. GOFLAGS=-trimpath makes the binary independent of the folder
@@ -28,6 +28,16 @@ dist: build
 # One package at a time, since each starts enough servers and workers to fill two cores.
 test: fetch
 	go run ./internal/test/testrig/rig go test $(TESTFLAGS) $(PKGS)
+
+# The conformance suite on other servers: a pair of MySQL and PostgreSQL at a time, and then behind PgBouncer.
+VERSIONS ?= 5.7/9.6 8.0/11 9.6/18
+CONFORM   = go run ./internal/test/testrig/rig go test $(TESTFLAGS) ./connector/jdbc/internal/conformance
+test-versions: fetch
+	set -e; for pair in $(VERSIONS); do \
+		scripts/fetch.sh "mysql-$${pair%/*}" "postgres-$${pair#*/}"; \
+		TIDEMARK_TEST_MYSQL_VERSION="$${pair%/*}" TIDEMARK_TEST_POSTGRES_VERSION="$${pair#*/}" $(CONFORM); \
+	done
+	$(CONFORM) -pooled
 
 soak: soak-histories soak-cluster soak-log
 

@@ -19,6 +19,8 @@ type TopicConfig struct {
 	// must exist.
 	Partitions, Replication int
 	Config                  map[string]string
+	// Tunings holds settings to add to Config: the first set that the cluster's policy allows, if any.
+	Tunings []map[string]string
 	// Logger is told if the topic is deleted while it is open. It defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -34,7 +36,7 @@ type Topic struct {
 // OpenTopic starts to follow a compacted topic, creating it if it is missing.
 func OpenTopic(ctx context.Context, c TopicConfig) (*Topic, error) {
 	t := &Topic{entries: map[string][]byte{}}
-	spec := kafka.Topic{Name: c.Name, Partitions: c.Partitions, Replication: c.Replication, Config: c.Config}
+	spec := kafka.Topic{Name: c.Name, Partitions: c.Partitions, Replication: c.Replication, Config: c.Config, Tunings: c.Tunings}
 	var err error
 	clients := kafka.Clients{Producer: c.Producer, Consumer: c.Consumer, Admin: c.Admin}
 	t.log, err = kafka.OpenLog(ctx, clients, spec, cmp.Or(c.Logger, slog.Default()), func(m kafka.Message) { t.apply(string(m.Key), m.Value) })

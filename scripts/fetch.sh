@@ -129,6 +129,8 @@ for part; do
 		fetch apicurio "$apicurio_artifact" apicurio_app
 		;;
 	mysql) fetch mysql "$mysql_package" conda_package "$mysql_package" ;;
+	mysql-[0-9]*) fetch "$part" conda conda_package "$([[ $part == mysql-5* ]] && echo mysql || echo mysql-server)=${part#*-}" ;;
+	postgres-[0-9]*) fetch "$part" conda conda_package "postgresql=${part#*-}" ;;
 	lint) fetch lint "$lint_package" conda_package "$lint_package" ;;
 	python) fetch python "$(cksum <"$scripts/requirements.txt")" python_environment "--requirement=$scripts/requirements.txt" ;;
 	kubernetes) fetch kubernetes "$kubernetes_package" python_environment "$kubernetes_package" ;;
@@ -145,6 +147,6 @@ for part; do
 	curl) command -v curl >/dev/null || fetch curl debian debian_package curl ;;
 	mariadb) [[ -x /usr/sbin/mariadbd ]] || fetch mariadb debian debian_package mariadb-server-core ;;
 	postgres) compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || fetch postgres debian debian_package postgresql ;;
-	*) die "unknown part '$part'; use lint, debezium, or any of: ${parts[*]}" ;;
+	*) die "unknown part '$part'; use lint, debezium, mysql-VERSION, postgres-VERSION, or any of: ${parts[*]}" ;;
 	esac
 done

@@ -10,13 +10,14 @@ import (
 
 const javaPackage = "org.apache.kafka.connect.transforms."
 
-// Builtin returns the transforms that ship with Apache Kafka, ordered by class.
+// Builtin returns the transforms that ship with Apache Kafka, and ExtractTopic, ordered by class.
 func Builtin() []Plugin {
 	plugins := []Plugin{dropHeadersPlugin(), filterPlugin(), insertHeaderPlugin(), regexRouterPlugin(), timestampRouterPlugin(), valueToKeyPlugin()}
 	for _, s := range []side{keySide, valueSide} {
 		plugins = append(plugins, castPlugin(s), extractFieldPlugin(s), flattenPlugin(s), headerFromPlugin(s), hoistFieldPlugin(s),
 			insertFieldPlugin(s), maskFieldPlugin(s), replaceFieldPlugin(s), setSchemaMetadataPlugin(s), timestampConverterPlugin(s))
 	}
+	plugins = append(plugins, extractTopicPlugins()...)
 	slices.SortFunc(plugins, func(a, b Plugin) int { return strings.Compare(a.Class, b.Class) })
 	return plugins
 }

@@ -64,7 +64,7 @@ func TestFaultySettingsAreReportedUnderTheirKeys(t *testing.T) {
 func TestEveryProblemIsReportedAtOnce(t *testing.T) {
 	wantProblems(t, map[string]string{
 		"transforms": "a, b, a, c, d, e", "predicates": "p,idle",
-		"transforms.a.type": "io.confluent.connect.transforms.ExtractTopic$Value", "transforms.a.field": "x",
+		"transforms.a.type": "io.confluent.connect.transforms.Drop$Value", "transforms.a.field": "x",
 		"transforms.b.type": "com.example.Custom", "transforms.b.predicate": "p",
 		"transforms.d.type": "ValueToKey", "transforms.d.field": "id",
 		"transforms.e.type": "ReplaceField$Value", "transforms.e.exclude": "x", "transforms.e.blacklist": "y",
@@ -72,7 +72,7 @@ func TestEveryProblemIsReportedAtOnce(t *testing.T) {
 		"predicates.p.type":        "TopicNameMatches", "predicates.p.pattern": `\X`, "predicates.idle.type": "RecordIsTombstone",
 	},
 		`predicates.p.pattern: \X is not supported`, `transforms: "a" twice`, `?transforms.unlisted.type: does not list "unlisted"`,
-		"transforms.a.type: io.confluent.connect.transforms.ExtractTopic$Value is Confluent's", "transforms.b.type: com.example.Custom is not available",
+		"transforms.a.type: io.confluent.connect.transforms.Drop$Value is Confluent's", "transforms.b.type: com.example.Custom is not available",
 		"transforms.c.type: is required", "?transforms.d.field: did you mean fields?", "transforms.d.fields: is required",
 		"?transforms.e.blacklist: exclude is set too", `?predicates: "idle" has no effect`)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,8 +39,9 @@ guarantee that will hold. It tries each connection once, reads one row of each t
 nothing.
 
 By itself it needs no Kafka. With --worker it also says where each table would resume, how its schema
-differs from the registry's, and which topics and rights are missing. With --from it takes the offsets
-of a running cluster and, given no files, checks all of that cluster's connectors.
+differs from the registry's, which fields would differ from those of the topic's last records, and
+which topics and rights are missing. With --from it takes the offsets of a running cluster and, given
+no files, checks all of that cluster's connectors.
 
 Exit codes: 0 valid, perhaps with warnings; 1 not valid; 2 a file could not be read; 3 the cluster
 could not be asked.`,
@@ -121,19 +123,23 @@ func (f checkFlags) readCluster(ctx context.Context, checker *check.Checker) (co
 	if err != nil {
 		return nil, err
 	}
-	checker.Offsets = map[string][]byte{}
+	checker.Offsets, checker.Running = map[string][]byte{}, map[string]bool{}
 	for _, name := range names {
 		c, err := from.API.Connector(ctx, name)
 		if err != nil {
 			return nil, err
 		}
 		connectors = append(connectors, config.Connector{Name: name, Settings: c.Config})
-		if checker.Worker.Runs(c.Config) {
-			stored, err := from.Offsets(ctx, c.Config)
-			if maps.Copy(checker.Offsets, stored); err != nil {
-				return nil, err
-			}
+		if !checker.Worker.Runs(c.Config) {
+			continue
 		}
+		stored, errOffsets := from.Offsets(ctx, c.Config)
+		status, errStatus := from.API.Status(ctx, name)
+		if err := cmp.Or(errOffsets, errStatus); err != nil {
+			return nil, err
+		}
+		maps.Copy(checker.Offsets, stored)
+		checker.Running[name] = status.Connector.State == "RUNNING" || status.Connector.State == "PAUSED"
 	}
 	return connectors, nil
 }
@@ -172,6 +178,7 @@ func (s *section) connector(c check.Report) {
 		s.line("value schema", t.ValueSchema)
 		s.line("registry", strings.Join(t.Subjects, "\n"))
 		s.line("topic", t.TopicState)
+		s.line("records", t.Records)
 		s.line("method", t.Method)
 		s.line("guarantee", t.Guarantee)
 		for _, w := range t.Warnings {

@@ -12,19 +12,27 @@ import (
 )
 
 // readWorker returns a worker's settings: those of a file, if there is one, and over them the
-// CONNECT_* variables.
+// variables of Confluent's image or Debezium's.
 func readWorker(path string) (map[string]string, error) {
-	settings, err := readProperties(path)
-	if err != nil {
-		return nil, err
+	settings, _, err := readWorkerWarning(path)
+	return settings, err
+}
+
+func readWorkerWarning(path string) (settings map[string]string, warnings config.Problems, err error) {
+	if settings, err = readProperties(path); err != nil {
+		return nil, nil, err
 	}
 	maps.Copy(settings, config.FromEnvironment(os.Environ()))
+	for _, name := range addDebezium(settings) {
+		key := debeziumVariables()[name]
+		warnings.Warnf(key, "is taken as it is set, but without %s Debezium's image would use %s; set %[1]s to what the Java worker used", name, debeziumDefaults()[key])
+	}
 	// A Java worker is told of its JAAS file by a system property, of which the last one counts.
 	options := os.Getenv("JAVA_TOOL_OPTIONS") + " " + os.Getenv("KAFKA_OPTS") + " " + os.Getenv("EXTRA_ARGS")
 	if path := restauth.FromJavaOptions(options); path != "" && settings[restauth.LoginConfigKey] == "" {
 		settings[restauth.LoginConfigKey] = path
 	}
-	return settings, nil
+	return settings, warnings, nil
 }
 
 // readWorkerOrUsual is readWorker for a command that can do without the file.
@@ -34,7 +42,7 @@ func readWorkerOrUsual(path string) (map[string]string, error) {
 		return given, err
 	}
 	settings := usualProviders()
-	settings["value.converter"] = "org.apache.kafka.connect.json.JsonConverter"
+	settings["value.converter"] = jsonConverter
 	maps.Copy(settings, given)
 	return settings, nil
 }

@@ -27,9 +27,12 @@ func migrateCommand() *cobra.Command {
 offsets, and resume it there. It stays, stopped, where it was; swap --from and --to to move it back.
 It never runs in both places. If the command is interrupted, run it again.
 
-Leaving Tidemark, the target can go on from the cursor or from the tidemark. From the cursor, nothing
-is repeated, but rows of the open window that have yet to commit are lost. On a terminal the command
-asks. Otherwise it rewinds between two Tidemark clusters, and towards Java only with --rewind.
+A Tidemark target reads the last records of each topic, and so neither loses nor repeats the rows
+whose transactions are open during the move. If it may not read them, give --rewind.
+
+Java can go on from the cursor or from the tidemark. From the cursor, nothing is repeated, but rows
+of the open window that have yet to commit are lost. On a terminal the command asks. Otherwise it
+rewinds only with --rewind.
 
 Exit codes: 0 it runs at the target, or would; 2 a file could not be read; 3 refused, or not finished.`,
 		Example: `  tidemark migrate orders --from http://java:8083 --to http://tidemark:8083 --dry-run
@@ -45,14 +48,11 @@ Exit codes: 0 it runs at the target, or would; 2 a file could not be read; 3 ref
 				return err
 			}
 			m.Name, m.Say = args[0], func(step string) { command.PrintErrln(step) }
-			m.Rewind = func(open []migrate.Table) (bool, error) {
-				if command.Flags().Changed("rewind") {
-					return rewind, nil
-				}
-				if m.DryRun || !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
-					return m.To.IsTidemark(), nil
-				}
-				return offerRewind(command, open)
+			if command.Flags().Changed("rewind") {
+				m.Rewind = &rewind
+			}
+			if !m.DryRun && isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+				m.Ask = func(open []migrate.Table) (bool, error) { return offerRewind(command, open) }
 			}
 			result, err := m.Run(ctx)
 			if err != nil {
@@ -67,8 +67,8 @@ Exit codes: 0 it runs at the target, or would; 2 a file could not be read; 3 ref
 	flags.StringVar(&fromWorker, "from-worker", "", "the source's worker properties, if it is older than Kafka 3.5")
 	flags.StringVar(&toWorker, "to-worker", "", "the target's worker properties, if it is older than Kafka 3.7")
 	flags.BoolVar(&m.DryRun, "dry-run", false, "check both clusters and show the offsets, but change nothing")
-	flags.BoolVar(&rewind, "rewind", false, "leaving Tidemark, go on from the tidemark; --rewind=false goes on from the cursor")
-	flags.BoolVar(&m.Force, "force", false, "overwrite offsets that have come further at the target")
+	flags.BoolVar(&rewind, "rewind", false, "rather repeat the open window than lose its late rows; --rewind=false goes on from the cursor")
+	flags.BoolVar(&m.Force, "force", false, "move it even if an offset is beyond its table, has come further at the target, or the target cannot run it")
 	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
 	_ = errors.Join(command.MarkFlagRequired("from"), command.MarkFlagRequired("to")) // They exist.
 	return command

@@ -20,9 +20,9 @@ func workerCommand() *cobra.Command {
 		Short: "Run the production worker",
 		Long: `Run a worker until it is sent SIGTERM, which flushes its records and stores their offsets.
 
-CONNECT_* variables override the file. With group.id set the worker is distributed, and keeps
-everything in Kafka; otherwise it is standalone. Connector files are JSON or properties; each is
-created, or brought up to date, at start.
+CONNECT_* variables override the file, and those of Debezium's image are read too. With group.id and
+the storage topics the worker is distributed, and keeps everything in Kafka; otherwise it is
+standalone. Connector files are JSON or properties; each is created, or brought up to date, at start.
 
 Exit codes: 0 stopped cleanly; 2 wrong settings, or a file could not be read; 3 could not start.`,
 		Example: `  tidemark worker worker.properties orders.json
@@ -33,10 +33,13 @@ Exit codes: 0 stopped cleanly; 2 wrong settings, or a file could not be read; 3 
 			if len(files) > 0 && !isConnectorFile(files[0]) {
 				workerFile, files = files[0], files[1:]
 			}
-			settings, err := readWorker(workerFile)
+			settings, warnings, err := readWorkerWarning(workerFile)
 			o := runtime.Options{Settings: settings, Logger: format.logger(command, settings)}
 			if err != nil {
 				return err
+			}
+			for _, warning := range warnings {
+				o.Logger.Warn(warning.String())
 			}
 			if force {
 				o.Settings[setup.UnknownKey] = "ignore"

@@ -87,12 +87,37 @@ func (c catalog) list(ctx context.Context, conn dialect.Conn) (all, selected []d
 	if all, err = conn.Tables(ctx, c.Tables.Scope); err != nil {
 		return nil, nil, query.Overdue(ctx, err)
 	}
-	selected, err = c.selectTables(all)
+	if selected, err = c.selectTables(all); err != nil {
+		return nil, nil, err
+	}
+	partitioned, err := c.partitionedByName(ctx, conn, selected)
+	all, selected = append(all, partitioned...), append(selected, partitioned...)
 	if c.Auto && len(c.Tables.Whitelist) == 0 {
 		names := nameSet(all)
 		selected = slices.DeleteFunc(selected, func(t dialect.Table) bool { return isShadow(t, names) })
 	}
 	return all, selected, err
+}
+
+// partitionedByName returns the partitioned tables for the entries of the white list that select no other.
+func (c catalog) partitionedByName(ctx context.Context, conn dialect.Conn, selected []dialect.Table) ([]dialect.Table, error) {
+	entries, scope := c.unmatchedEntries(selected), c.Tables.Scope
+	if len(entries) == 0 || scope.Own || !slices.Contains(scope.Types, "TABLE") || !c.Database.Syntax().PartitionedTables {
+		return nil, nil
+	}
+	scope.Types = []string{"PARTITIONED TABLE"}
+	partitioned, err := conn.Tables(ctx, scope)
+	return slices.DeleteFunc(partitioned, func(t dialect.Table) bool { return !c.listed(t, entries) }), query.Overdue(ctx, err)
+}
+
+func (c catalog) unmatchedEntries(tables []dialect.Table) []string {
+	spellings := map[string]bool{}
+	for _, t := range tables {
+		for _, s := range c.spellings(t) {
+			spellings[s] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(c.Tables.Whitelist), func(entry string) bool { return spellings[norm.NFC.String(entry)] })
 }
 
 // shadowName matches the names that gh-ost and pt-online-schema-change give to their copies of a table.
@@ -157,16 +182,21 @@ func (c catalog) spellings(t dialect.Table) []string {
 // unmatched explains each entry of the white list that selects none of tables, or else that nothing
 // was selected at all.
 func (c catalog) unmatched(ctx context.Context, conn dialect.Conn, tables []dialect.Table) ([]string, error) {
-	entries := slices.DeleteFunc(slices.Clone(c.Tables.Whitelist), func(entry string) bool {
-		return slices.ContainsFunc(tables, func(t dialect.Table) bool { return c.listed(t, []string{entry}) })
-	})
+	entries := c.unmatchedEntries(tables)
 	if len(entries) == 0 && len(tables) > 0 {
 		return nil, nil
 	}
 	// The table may be there, but of another type or outside the patterns.
-	everything, err := conn.Tables(ctx, dialect.Scope{Types: []string{"TABLE", "VIEW", "PARTITIONED TABLE", "MATERIALIZED VIEW", "FOREIGN TABLE"}})
-	if err != nil {
-		return nil, err
+	var everything []dialect.Table
+	kinds := map[dialect.Table]string{}
+	for _, kind := range []string{"TABLE", "VIEW", "PARTITIONED TABLE", "MATERIALIZED VIEW", "FOREIGN TABLE"} {
+		some, err := conn.Tables(ctx, dialect.Scope{Types: []string{kind}})
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range some {
+			everything, kinds[t] = append(everything, t), kind
+		}
 	}
 	var bare, qualified []string
 	for _, t := range everything {
@@ -186,9 +216,12 @@ func (c catalog) unmatched(ctx context.Context, conn dialect.Conn, tables []dial
 			candidates = qualified
 		}
 		reason := visible
+		at := slices.IndexFunc(everything, func(t dialect.Table) bool { return c.listed(t, []string{entry}) })
 		switch near := nearest.Matches(plain, candidates, 3); {
-		case slices.ContainsFunc(everything, func(t dialect.Table) bool { return c.listed(t, []string{entry}) }):
-			reason = "it exists, but table.types, catalog.pattern or schema.pattern leaves it out"
+		case at >= 0 && !slices.Contains(c.Tables.Scope.Types, kinds[everything[at]]):
+			reason = fmt.Sprintf("it exists, but is a %s; add that to table.types, which is %s", kinds[everything[at]], strings.Join(c.Tables.Scope.Types, ","))
+		case at >= 0:
+			reason = "it exists, but catalog.pattern or schema.pattern leaves it out"
 		case plain != entry && !strings.Contains(entry, "."):
 			reason = "the quotation marks count as part of the name, so remove them"
 		case len(near) > 0:

@@ -1,9 +1,11 @@
 package jdbc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 	"time"
 
@@ -120,7 +122,7 @@ func (s *source) tasks(c *settings.Connector, tables []dialect.Table, maxTasks i
 		tasks[i] = map[string]string{taskClassKey: s.taskClass, taskFetchedKey: "true"}
 		var names []string
 		for _, t := range tables[:count] {
-			if names = append(names, c.Database.Syntax().Table(t)); t.Catalog != "" {
+			if names = append(names, taskName(c, t)); t.Catalog != "" {
 				tasks[i][taskCatalogKey] = t.Catalog
 			}
 		}
@@ -128,6 +130,16 @@ func (s *source) tasks(c *settings.Connector, tables []dialect.Table, maxTasks i
 	}
 	return tasks
 }
+
+// taskName leaves the quotes out where Java does, unless the name could not be read back without them.
+func taskName(c *settings.Connector, t dialect.Table) string {
+	if c.Tables.Unquoted && plainName.MatchString(t.Name) && plainName.MatchString(cmp.Or(t.Namespace, t.Name)) {
+		return t.String()
+	}
+	return c.Database.Syntax().Table(t)
+}
+
+var plainName = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
 
 // withUnread gives what cannot be read to the last task, which has the fewest tables to restart over it.
 func withUnread(tasks []map[string]string, list []unread) []map[string]string {

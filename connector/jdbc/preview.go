@@ -20,7 +20,8 @@ import (
 
 func preview(ctx context.Context, c *query.Conn, stored func(connector.Partition) json.RawMessage) (p connector.Preview, err error) {
 	t := c.Table
-	p = connector.Preview{Name: t.Name, Method: t.Settings.Method.String(), Statement: exampleStatement(t), Warnings: table.Omissions(t.Record)}
+	p = connector.Preview{Name: t.Name, Method: t.Settings.Method.String(), Statement: exampleStatement(t)}
+	p.Warnings = append(table.Omissions(t.Record), t.Surprises()...)
 	defer func() { p.Warnings = append(p.Warnings, orderWarnings(t)...) }()
 	sample := t.All()
 	sample.Limit = 1
@@ -29,6 +30,8 @@ func preview(ctx context.Context, c *query.Conn, stored func(connector.Partition
 			return p, err
 		}
 		sample.Where = []string{t.Cursor.Within(poll.Span{Above: poll.Lowest, Through: poll.Highest})}
+	} else {
+		p.Warnings = append(p.Warnings, t.Advice(c.Clock.Sight, c.IDs.Last.Numbering)...)
 	}
 	p.Guarantee = t.Guarantee(c.Clock.Sight, c.IDs.Last.Numbering)
 	buffer := emit.NewBuffer(t)

@@ -53,6 +53,7 @@ func keys() config.Keys {
 		{Name: "value.schema.id.serializer", Type: config.Class, Check: only("PrefixSchemaIdSerializer"), Doc: "Only `PrefixSchemaIdSerializer` is supported."},
 		{Name: "context.name.strategy", Type: config.Class, Check: only("NullContextNameStrategy"), Doc: "Only `NullContextNameStrategy` is supported."},
 		{Name: "use.schema.guid", Type: config.String, Doc: "Refused; use `use.schema.id`."},
+		{Name: ruleLoaderKey, Type: config.Boolean, Doc: "Accepted. It only says where Java looks for the code of rules."},
 		{Name: "rule.*", Type: config.String, Doc: "Refused: rules, such as field encryption, are not run."},
 		{Name: "ignore.default.for.nullables", Type: config.Boolean, Default: "false", Doc: "Without effect, since no column has a default."},
 		{Name: "enhanced.avro.schema.support", Type: config.Boolean, Default: "false", Doc: "Without effect, since no column is an enum or a union."},
@@ -74,6 +75,8 @@ func only(class string) func(string) error {
 	}
 }
 
+const ruleLoaderKey = "rule.service.loader.enable"
+
 func newConverter(settings map[string]string, part converter.Part, queues *registryclient.Queues) (converter.Converter, config.Problems) {
 	client, problems := registryclient.New(settings)
 	v, found := keys().Parse(settings)
@@ -84,7 +87,7 @@ func newConverter(settings map[string]string, part converter.Part, queues *regis
 		return nil, problems
 	}
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		if strings.HasPrefix(key, "rule.") {
+		if strings.HasPrefix(key, "rule.") && key != ruleLoaderKey {
 			problems.Errorf(key, "rules are not supported, and records would be written without them; remove the key if that is safe")
 		}
 	}

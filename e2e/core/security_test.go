@@ -97,6 +97,33 @@ func TestAWholeWorkerRunsOverSecuredConnections(t *testing.T) {
 		s.feed(t, c, "orders").awaitIDs(t, 1, 2)
 		contains(t, s.refused(t, c.With("connection.url", verified+certificates.OtherCA)), "certificate", "unknown authority")
 	})
+	for name, trusted := range map[string]string{"root": certificates.CA, "intermediate": certificates.Intermediate, "own": certificates.OldCert} {
+		t.Run("an old certificate, trusting the "+name+" one", func(t *testing.T) {
+			t.Parallel()
+			s, c := site(t, broker.Old(trusted)), byID(sqlite().orders(t, 2))
+			s.Start(t)
+			s.Create(t, "orders", c)
+			s.feed(t, c, "orders").awaitIDs(t, 1, 2)
+		})
+	}
+	t.Run("an old certificate of another issuer, or for another host", func(t *testing.T) {
+		t.Parallel()
+		byAddress := broker.Old(certificates.Intermediate)
+		byAddress["bootstrap.servers"] = strings.Replace(byAddress["bootstrap.servers"], "localhost", "127.0.0.1", 1)
+		for _, client := range []map[string]string{broker.Old(certificates.OtherCA), broker.Old(certificates.ServerCert), byAddress} {
+			s := site(t, client)
+			s.Launch(t)
+			equal(t, "exit code", s.Wait(t), 3)
+			contains(t, s.Log(), "certificate")
+		}
+	})
+	t.Run("a JAAS value with backslashes at its line ends", func(t *testing.T) {
+		t.Parallel()
+		client := broker.SASL("PLAIN", testrig.KafkaPassword)
+		s := site(t, client)
+		s.Env = []string{"CONNECT_SASL_JAAS_CONFIG=" + strings.ReplaceAll(client["sasl.jaas.config"], " ", " \\\n")}
+		s.Start(t)
+	})
 	t.Run("a broker with a wrong certificate, and a wrong password", func(t *testing.T) {
 		t.Parallel()
 		for cause, client := range map[string]map[string]string{"certificate": broker.Misnamed(), "authentication": broker.SASL("PLAIN", "wrong-secret")} {

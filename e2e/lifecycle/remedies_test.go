@@ -55,7 +55,7 @@ func remedies() []remedy {
 		{"said that no column was renamed", regexp.MustCompile(`its values may be sent, add (\w+) to (schema\.change\.accept)`), []string{secretDropped}, (*site).addToken},
 		{"relaxed the subject's compatibility", regexp.MustCompile(`(?i)relax.* compatibility|compatibility.* NONE`), []string{"enforce compatibility"}, (*site).relaxCompatibility},
 		{"raised the size limits", regexp.MustCompile(`max\.request\.size`), []string{"oversized row"}, (*site).raiseLimits},
-		{"raised a topic's limit", regexp.MustCompile(`topic (\S+) did not take a record: .*max\.message\.bytes`), []string{"oversized row"}, (*site).raiseTopicLimit},
+		{"raised a topic's limit", regexp.MustCompile(`topic (\S+) (?:did not take a record: |allows \d+).*max\.message\.bytes`), []string{"oversized row"}, (*site).raiseTopicLimit},
 		{"turned on sweeps", regexp.MustCompile(`[Ss]et reconcile\.interval\.ms`), passedBy, (*site).beginSweeps},
 		{"deleted the ledger topic", regexp.MustCompile(`delete (its|the) ledger('s)? topic`), []string{"repartition the ledger topic"}, (*site).deleteLedger},
 		{"made the topic again", regexp.MustCompile(`delete the topic, create it`), []string{"repartition the data topic"}, (*site).remakeTopic},

@@ -82,9 +82,40 @@ func TestCheckGoesThroughARunningJavaCluster(t *testing.T) {
 	})
 	check := []string{"check", "--from", java.URL, "--worker", properties(t, newCluster(testrig.Kafka(t)))}
 	expect(t, 0, check, "after the stored offset, 3", "orders is valid", "stays where it is: Tidemark cannot run "+javaworker.Sink)
+	expect(t, 0, check, "the last 3 are what their rows would give")
+	expect(t, 0, append(check, properties(t, x.connector.With("db.timezone", "Asia/Tokyo"))), "at would differ in 3 of the topic's last 3", "db.timezone")
 	expect(t, 1, append(check, properties(t, x.connector.With("name", "new"))), "FULL RELOAD", "under the connector name orders")
 	expect(t, 1, append(check, properties(t, x.connector.With("mode", "timestamp"))), "FULL RELOAD", "gives no position in timestamp mode")
 	expect(t, 1, append(check, properties(t, x.connector.With("value.converter", "io.confluent.connect.protobuf.ProtobufConverter", "transforms", "a", "transforms.a.type", "com.example.Scrub"))),
 		"ProtobufConverter is not a converter that Tidemark has", "com.example.Scrub")
 	expect(t, 0, []string{"check", properties(t, x.connector), "--worker", properties(t, settings)}, "after the stored offset, 3", "has Java workers")
+}
+
+func TestCheckKnowsAJavaConnectorThatHasNotFlushed(t *testing.T) {
+	t.Parallel()
+	java := javaworker.Start(t, newCluster(testrig.Kafka(t)).With("offset.flush.interval.ms", "3600000"))
+	x := newTable(t, "orders", "incrementing")
+	java.Create(t, "orders", x.connector)
+	x.await(3)
+	out := expect(t, 0, []string{"check", "--from", java.URL, "--worker", properties(t, newCluster(testrig.Kafka(t)))}, "orders is valid")
+	if strings.Contains(out, "FULL RELOAD") {
+		t.Errorf("it would store its offset as it stops:\n%s", out)
+	}
+}
+
+func TestCheckPointsOnlyToTheQueryConnectorThatWroteTheTopic(t *testing.T) {
+	t.Parallel()
+	settings, x := newCluster(testrig.Kafka(t)), newTable(t, "first", "incrementing")
+	first := x.connector.With("table.whitelist", "", "query", "SELECT * FROM t")
+	worker := harness.StartWorker(t, settings)
+	worker.Create(t, "first", first)
+	worker.AwaitPoll(t, "first")
+	worker.Stop(t)
+	check := func(c harness.Settings) []string {
+		return []string{"check", properties(t, c), "--worker", properties(t, settings)}
+	}
+	expect(t, 1, check(first.With("name", "renamed")), "under the connector name first")
+	if out := expect(t, 0, check(first.With("name", "second", "topic.prefix", harness.Unique("second")))); strings.Contains(out, "first") {
+		t.Errorf("an unrelated connector is named:\n%s", out)
+	}
 }

@@ -41,6 +41,13 @@ func TestMigration(t *testing.T) {
 	run("killed at each step", killedAtEachStep)
 	run("rewinding finds a late row", rewinding)
 	run("refusals change nothing", refusals)
+	run("obstacles are refused unless forced", obstacles)
+	other := harness.StartWorker(t, newCluster(testrig.Kafka(t)))
+	for _, mode := range incrementalModes {
+		run("late rows in mode "+mode, func(t *testing.T, java *javaworker.Worker, ours harness.API) {
+			lateRows(t, mode, java.API, ours, other.API)
+		})
+	}
 }
 
 func TestMigrationWithAWorkerThatHasNoOffsetRoutes(t *testing.T) {
@@ -205,7 +212,11 @@ func rewinding(t *testing.T, java *javaworker.Worker, ours harness.API) {
 		}
 		x.add(1)
 		x.await(7)
-		if got, want := x.counts(), map[int64]int{1: 1, 2: 1, 3: 1, 4: 1, 5: 2, 6: 2, 7: 1}; !maps.Equal(got, want) {
+		want := map[int64]int{1: 1, 2: 1, 3: 1, 4: 1, 5: 2, 6: 2, 7: 1}
+		if mode != "incrementing" {
+			want[1], want[2], want[3] = 2, 2, 2 // They are less than a lookback old.
+		}
+		if got := x.counts(); !maps.Equal(got, want) {
 			t.Errorf("%s: the topic has %v, want the late row 4, and only the open window twice", mode, got)
 		}
 	}

@@ -71,6 +71,8 @@ func TestTheDocumentedRightsAreEnoughAndEachIsAskedForByName(t *testing.T) {
 				harness.OpenTopic(t, broker.Address(), settings["group.id"]+topic).Await(t, 1)
 			}
 			w.AwaitTasks(t, "c", 1, "RUNNING")
+			contains(t, check(t, settings, connector), "a move needs --rewind", "allow Read")
+			broker.Grant(t, testrig.ACL{Operation: kadm.OpRead, Kind: kmsg.ACLResourceTypeTopic, Prefix: settings["group.id"] + "-data"})
 			if said := w.Log() + check(t, settings, connector); strings.Contains(said, "allow ") || strings.Contains(said, "error: ") {
 				t.Errorf("a right is missed:\n%s", said)
 			}

@@ -25,13 +25,9 @@ func TestARowThatIsTooLargeForItsTopicIsNamedAndSkippedAsTheErrorSays(t *testing
 		s.insert(100)
 		s.db.Exec(t, "UPDATE t SET note = hex(randomblob(30000)) WHERE id = 101")
 		s.Create(t, "c", s.connector)
-		failed := s.table("the table to fail", func(p progress.Table) bool { return p.State == "FAILED" })
-		if !says([]string{failed.Error}, "max.message.bytes", "producer.override.max.request.size") {
-			t.Fatalf("the error is: %s", failed.Error)
-		}
-
-		s.reconfigure("producer.override.max.request.size", limit)
-		s.table("the row to be named", func(p progress.Table) bool { return says([]string{p.Error}, "101", "the record takes") })
+		s.table("the row to be named", func(p progress.Table) bool {
+			return says([]string{p.Error}, "id=101", "allows "+limit, "max.message.bytes")
+		})
 		s.reconfigure("errors.tolerance", "all")
 		s.send(1)
 		s.table("the row to be counted", func(p progress.Table) bool { return p.Skipped == 1 })

@@ -19,6 +19,8 @@ type Topic struct {
 	Name                    string
 	Partitions, Replication int
 	Config                  map[string]string
+	// Tunings holds further settings that only save time, the best first. A policy may refuse them all.
+	Tunings []map[string]string
 	// Ordered is set for a log whose order counts across keys. It keeps to its first partition if it gains others.
 	Ordered bool
 }
@@ -79,6 +81,18 @@ func (p *Producer) describe(ctx context.Context, topic string) (described rd.Top
 }
 
 func (p *Producer) create(ctx context.Context, topic Topic, options ...rd.CreateTopicsAdminOption) error {
+	for _, tuning := range topic.Tunings {
+		tuned := topic
+		tuned.Config = Properties(tuning).With(topic.Config)
+		err := p.createAsIs(ctx, tuned, options)
+		if c := code(err); c != rd.ErrPolicyViolation && c != rd.ErrInvalidConfig {
+			return err
+		}
+	}
+	return p.createAsIs(ctx, topic, options)
+}
+
+func (p *Producer) createAsIs(ctx context.Context, topic Topic, options []rd.CreateTopicsAdminOption) error {
 	return p.admin(ctx, func(ctx context.Context, client *rd.AdminClient) error {
 		results, err := client.CreateTopics(ctx, []rd.TopicSpecification{{
 			Topic: topic.Name, NumPartitions: topic.Partitions, ReplicationFactor: topic.Replication, Config: topic.Config,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -51,7 +52,7 @@ func franzClient(properties Properties, kind clientprops.Client) (*kgo.Client, s
 		kgo.MaxVersions(versions), kgo.DisableClientMetrics(), kgo.MetadataMinAge(250 * time.Millisecond), kgo.RequestRetries(2)}
 	if strings.HasSuffix(native["security.protocol"], "SSL") {
 		secure, found := keystore.TLSConfig(properties)
-		problems, options = append(problems, found...), append(options, kgo.DialTLSConfig(secure))
+		problems, options = append(problems, found...), append(options, kgo.Dialer(dialTLS(secure, native.timeout("socket.connection.setup.timeout.ms"))))
 	}
 	if err := problems.Err(); err != nil {
 		return nil, nil, err
@@ -68,6 +69,14 @@ func franzClient(properties Properties, kind clientprops.Client) (*kgo.Client, s
 	}
 	client, err := kgo.NewClient(options...)
 	return client, native, err
+}
+
+func dialTLS(secure *tls.Config, timeout time.Duration) func(ctx context.Context, network, address string) (net.Conn, error) {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		host, _, _ := net.SplitHostPort(address) // The dialer reports a bad one.
+		dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: timeout}, Config: keystore.ForHost(secure, host)}
+		return dialer.DialContext(ctx, network, address)
+	}
 }
 
 var listItem = regexp.MustCompile(`(?:\\.|[^,\\])+`)
@@ -87,7 +96,7 @@ func (s settings) logins() func(context.Context) (oauth.Auth, error) {
 	tokens := &issuer.Client{
 		Grant:  clientcredentials.Config{TokenURL: endpoint.String(), Scopes: strings.Fields(scope), AuthStyle: oauth2.AuthStyleInParams},
 		Host:   endpoint.Host,
-		HTTP:   &http.Client{Timeout: adminTimeout, Transport: transport},
+		HTTP:   &http.Client{Timeout: adminTimeout, Transport: keystore.PerHost(transport)},
 		Buffer: time.Minute,
 	}
 	extensions := map[string]string{}

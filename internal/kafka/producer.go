@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,7 +19,7 @@ type Producer struct {
 	shim            *shim // Nil if the client's public API is used.
 	deliveries      deliveries
 	link            link
-	maxRecord       int
+	sizes           sizes
 	transactionalID string
 	drained         chan struct{}
 }
@@ -54,7 +53,7 @@ func newProducer(properties Properties, createsTopics bool) (*Producer, error) {
 		return nil, err
 	}
 	p := &Producer{transactionalID: properties["transactional.id"], drained: make(chan struct{})}
-	p.maxRecord, _ = strconv.Atoi(fmt.Sprint((*conf)["message.max.bytes"])) // Translate always sets it.
+	p.sizes = sizesOf(*conf)
 	if p.client, err = rd.NewProducer(conf); err != nil {
 		return nil, err
 	}
@@ -66,12 +65,6 @@ func newProducer(properties Properties, createsTopics bool) (*Producer, error) {
 	return p, nil
 }
 
-// MaxRecord returns the most bytes that one record's key, value and headers may take.
-func (p *Producer) MaxRecord() int {
-	const framing = 36
-	return p.maxRecord - framing
-}
-
 // Fault returns why the producer recently failed to reach a broker, or nil.
 func (p *Producer) Fault() error { return p.link.recent() }
 
@@ -79,7 +72,7 @@ func deliveryError(topic string, err error) error {
 	var remedy string
 	switch code(err) {
 	case rd.ErrMsgSizeTooLarge, rd.ErrRecordListTooLarge:
-		remedy = "; raise the topic's max.message.bytes, or lower the producer's batch.size below it"
+		remedy = "; raise the topic's max.message.bytes"
 	case rd.ErrTopicAuthorizationFailed:
 		remedy = "; allow Write on the topic"
 	case rd.ErrInvalidRecord, rd.ErrInvalidMsg:

@@ -36,16 +36,25 @@ func Replay(ctx context.Context, properties Properties, topic string, starts, en
 		return err
 	}
 	defer r.Close()
+	return r.replay(ctx, topic, starts, ends, visit)
+}
+
+func (r *Ranges) replay(ctx context.Context, topic string, starts, ends []int64, visit func(*Message) error) error {
 	firsts, _, err := r.Bounds(ctx, topic)
 	if err == nil && len(firsts) < len(ends) {
 		err = connector.Retriable(fmt.Errorf("topic %s %w", topic, ErrNoTopic))
 	}
 	for partition := 0; partition < len(ends) && err == nil; partition++ {
-		for next := max(starts[partition], firsts[partition]); next < ends[partition] && err == nil; {
-			from := next
-			if next, err = r.Fetch(ctx, topic, partition, from, visit); next == from && err == nil {
-				err = backoff.Sleep(ctx, 50*time.Millisecond)
-			}
+		err = r.replayPartition(ctx, topic, partition, max(starts[partition], firsts[partition]), ends[partition], visit)
+	}
+	return err
+}
+
+func (r *Ranges) replayPartition(ctx context.Context, topic string, partition int, next, end int64, visit func(*Message) error) (err error) {
+	for next < end && err == nil {
+		from := next
+		if next, err = r.Fetch(ctx, topic, partition, from, visit); next == from && err == nil {
+			err = backoff.Sleep(ctx, 50*time.Millisecond)
 		}
 	}
 	if errors.Is(err, ErrTrimmed) {

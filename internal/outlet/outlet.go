@@ -29,6 +29,8 @@ type Stream interface {
 	// Prepare opens the stream's part of the connector's ledger, which every later delivery passes through.
 	// That may mean reading a whole topic. It costs least if a task has opened its other streams first.
 	Prepare(ctx context.Context, table Table) (Book, error)
+	// Tail reads the last records of the table's topic. A fault that may pass is connector.Retriable.
+	Tail(ctx context.Context, request TailRequest) (Tail, error)
 	// Deliver is Send for all that a table may send. After an error the stream is of no more use.
 	Deliver(ctx context.Context, d Delivery) (Receipt, error)
 	// Atomically makes all that pass delivers one transaction, which is aborted if pass fails. It needs

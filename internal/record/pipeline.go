@@ -118,6 +118,31 @@ func (p *Pipeline) plan(ctx context.Context, key planKey) (converter.Encoder, er
 	return planned, nil
 }
 
+// Each visits the key and the value of each row that gives a record for a topic. They are valid during the visit.
+func (p *Pipeline) Each(ctx context.Context, batch connector.Batch, topic string, visit func(row int, key, value []byte) error) error {
+	var encoded kafka.Records
+	for run, refused := range p.Transform(batch) {
+		if refused != nil || run.Topic != topic {
+			continue
+		}
+		run.Headers = nil
+		encoder, err := p.Plan(ctx, run.Batch)
+		if err != nil {
+			return err
+		}
+		for row := range run.Len {
+			encoded.Truncate(0)
+			if encoder.Append(&encoded, row) != nil {
+				continue
+			}
+			if err := visit(run.First+row, encoded.Part(0, 0), encoded.Part(0, 1)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Describe returns the schema that a part's converter would register for some values, or "" if it
 // registers none. It asks no server, and fails if the converter cannot write them.
 func (p *Pipeline) Describe(ctx context.Context, name converter.Part, topic string, values *connector.Vector) (string, error) {

@@ -32,7 +32,8 @@ func (c *Connector) LedgerTopic() kafka.Topic {
 		prefix, replication = cmp.Or(c.OwnOffsets(), c.Worker.Topic("offset").Name), c.Worker.Topic("state").Replication
 	}
 	return kafka.Topic{Name: cmp.Or(c.String("ledger.topic"), prefix+"-ledger-"+plainName(c.String("name"))), Partitions: 1, Replication: replication,
-		Config: map[string]string{"cleanup.policy": "compact", "segment.bytes": "134217728", "delete.retention.ms": "86400000"}}
+		Config: map[string]string{"cleanup.policy": "compact"}, Tunings: []map[string]string{
+			{"segment.bytes": "134217728", "delete.retention.ms": "86400000"}, {"delete.retention.ms": "86400000"}}}
 }
 
 // CacheFolder returns where a task keeps its copy of the ledger.

@@ -73,7 +73,7 @@ func NewWorker(raw map[string]string, plugins Plugins) (*Worker, config.Problems
 
 // CheckMode reports what is missing for the worker to run standalone, or in a cluster.
 func (w *Worker) CheckMode() config.Problems {
-	var problems config.Problems
+	problems := w.checkLeftovers()
 	if !w.Distributed() {
 		if !w.Has("offset.storage.file.filename") {
 			problems.Errorf("offset.storage.file.filename", "is required for a standalone worker; or set group.id and the three storage topics to keep offsets in Kafka")
@@ -101,7 +101,26 @@ func (w *Worker) CheckMode() config.Problems {
 }
 
 // Distributed reports whether the worker keeps its configurations and offsets in Kafka.
-func (w *Worker) Distributed() bool { return w.Has("group.id") }
+func (w *Worker) Distributed() bool {
+	hasTopics := slices.ContainsFunc([]string{"config.storage.topic", "offset.storage.topic", "status.storage.topic"}, w.Has)
+	return w.Has("group.id") && (hasTopics || !w.Has("offset.storage.file.filename"))
+}
+
+// checkLeftovers warns of the settings that look as if they decided something.
+func (w *Worker) checkLeftovers() (problems config.Problems) {
+	switch {
+	case w.Distributed() && w.Has("offset.storage.file.filename"):
+		problems.Warnf("offset.storage.file.filename", "has no effect, and the offsets in that file are not read, since group.id makes the worker distributed")
+	case !w.Distributed() && w.Has("group.id"):
+		problems.Warnf("group.id", "has no effect: with an offsets file and no storage topics, the worker is standalone")
+	}
+	port := strings.TrimSpace(w.Settings["rest.port"])
+	hasPort := func(listener string) bool { return strings.HasSuffix(listener, ":"+port) }
+	if port != "" && !slices.ContainsFunc(w.List("listeners"), hasPort) {
+		problems.Warnf("rest.port", "has no effect, as in Kafka since 3.0; to serve on that port, set listeners=http://:%s", port)
+	}
+	return problems
+}
 
 // Client returns the properties of the worker's own Kafka clients.
 func (w *Worker) Client() kafka.Properties {
@@ -124,8 +143,11 @@ func (w *Worker) Topic(store string) kafka.Topic {
 		if !w.Has(prefix + "replication.factor") {
 			t.Replication = w.Int("offset.storage.replication.factor")
 		}
-		// State turns over fast, and every start reads what compaction has not yet removed.
-		t.Config = map[string]string{"segment.bytes": "16777216", "segment.ms": "3600000", "delete.retention.ms": "3600000"}
+		// State turns over fast, and every start reads what compaction has not yet removed. Hosted clusters have floors.
+		t.Tunings = []map[string]string{
+			{"segment.bytes": "16777216", "segment.ms": "3600000", "delete.retention.ms": "3600000"},
+			{"segment.bytes": "67108864", "segment.ms": "14400000"},
+		}
 	}
 	maps.Copy(t.Config, config.Under(w.Settings, prefix))
 	for _, key := range []string{"topic", "partitions", "replication.factor", "file.filename"} {

@@ -14,7 +14,7 @@ func WorkerKeys() config.Keys {
 	positive := config.AtLeast(1)
 	keys := config.Keys{
 		{Name: "bootstrap.servers", Type: config.List, Default: "localhost:9092", Doc: "The Kafka brokers to contact first."},
-		{Name: "group.id", Type: config.String, Doc: "Names the cluster, and makes the worker distributed: it keeps everything in Kafka. Without it the worker is standalone."},
+		{Name: "group.id", Type: config.String, Doc: "Names the cluster, and makes the worker distributed: it keeps everything in Kafka. Without it, or with an offsets file in place of the storage topics, the worker is standalone."},
 		{Name: "config.storage.topic", Type: config.String, Doc: "The compacted topic of connector configurations. Required when distributed."},
 		{Name: "offset.storage.topic", Type: config.String, Doc: "The compacted topic of offsets. Required when distributed."},
 		{Name: "status.storage.topic", Type: config.String, Doc: "The compacted topic of statuses. Required when distributed."},

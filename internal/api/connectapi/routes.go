@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/offsets"
 )
 
@@ -112,8 +113,16 @@ func (c *Client) Offsets(ctx context.Context, name string) (map[string][]byte, e
 	return found, err
 }
 
-// AlterOffsets changes or deletes offsets of a stopped connector.
+// AlterOffsets changes or deletes offsets of a stopped connector. Java ignores the request to keep their tidemarks.
 func (c *Client) AlterOffsets(ctx context.Context, name string, entries []offsets.Entry) error {
+	list, err := listOf(entries)
+	if err != nil {
+		return err
+	}
+	return c.Call(ctx, http.MethodPatch, Path(name, "/offsets?keepTidemark=true"), list, nil)
+}
+
+func listOf(entries []offsets.Entry) (offsetList, error) {
 	list := offsetList{make([]offsetItem, len(entries))}
 	for i, e := range entries {
 		partition, err := offsets.PartitionOf(e.Key)
@@ -121,11 +130,29 @@ func (c *Client) AlterOffsets(ctx context.Context, name string, entries []offset
 			err = json.Unmarshal(partition, &list.Offsets[i].Partition)
 		}
 		if err != nil {
-			return err
+			return list, err
 		}
 		list.Offsets[i].Offset = e.Value
 	}
-	return c.Call(ctx, http.MethodPatch, Path(name, "/offsets"), list, nil)
+	return list, nil
+}
+
+// ValidateMove asks a Tidemark cluster what stands in the way of moving a connector with some offsets.
+func (c *Client) ValidateMove(ctx context.Context, settings map[string]string, entries []offsets.Entry) (found outlet.Obstacles, err error) {
+	list, err := listOf(entries)
+	if err != nil {
+		return found, err
+	}
+	body := struct {
+		Config map[string]string `json:"config"`
+		offsetList
+	}{settings, list}
+	err = c.Call(ctx, http.MethodPut, pluginPath(settings, "/move/validate"), body, &found)
+	return found, err
+}
+
+func pluginPath(settings map[string]string, route string) string {
+	return "/connector-plugins/" + url.PathEscape(strings.TrimSpace(settings["connector.class"])) + route
 }
 
 // Validate returns the errors that the cluster finds in a configuration.
@@ -138,8 +165,7 @@ func (c *Client) Validate(ctx context.Context, settings map[string]string) (prob
 			}
 		}
 	}
-	class := strings.TrimSpace(settings["connector.class"])
-	err = c.Call(ctx, http.MethodPut, "/connector-plugins/"+url.PathEscape(class)+"/config/validate", settings, &verdict)
+	err = c.Call(ctx, http.MethodPut, pluginPath(settings, "/config/validate"), settings, &verdict)
 	for _, key := range verdict.Configs {
 		for _, message := range key.Value.Errors {
 			problems.Errorf(key.Value.Name, "%s", message)

@@ -7,11 +7,13 @@ import (
 	"encoding/json"
 	"log/slog"
 	"maps"
+	"sync"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/converter"
 	"github.com/tidemark/tidemark/internal/kafka"
+	"github.com/tidemark/tidemark/internal/outlet/scan"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
@@ -44,8 +46,10 @@ type Table struct {
 	ValueSchema string   `json:"value_schema,omitempty"`
 	Subjects    []string `json:"subjects,omitempty"`
 	// TopicState says whether the topic exists, if Kafka was asked.
-	TopicState string   `json:"topic_state,omitempty"`
-	Warnings   []string `json:"warnings"`
+	TopicState string `json:"topic_state,omitempty"`
+	// Records says how the topic's last records stand to those that their rows would give.
+	Records  string   `json:"records,omitempty"`
+	Warnings []string `json:"warnings"`
 }
 
 // Checker checks the connectors of one worker.
@@ -53,6 +57,8 @@ type Checker struct {
 	Worker *setup.Worker
 	// Offsets holds those of all connectors by their keys. It is nil if they are not known.
 	Offsets map[string][]byte
+	// Running names the connectors that run where those offsets are from, and so may have yet to store some.
+	Running map[string]bool
 
 	// live is set if the registry is to be asked, and reached if Kafka can be.
 	live, reached bool
@@ -101,6 +107,7 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 	previews, problems := c.Inspect(ctx, stored)
 	report.Problems.Add("", problems)
 	report.Problems.Add("", unmatched(c, previews))
+	scanned := sync.OnceValue(func() map[string]*scan.Table { return scanTables(ctx, c) })
 	for _, p := range previews {
 		table := Table{Table: p.Name, Statement: p.Statement, Method: p.Method, Guarantee: p.Guarantee, Warnings: append([]string{}, p.Warnings...)}
 		var found config.Problems
@@ -118,8 +125,14 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 				topics.check(ctx, &Table{Topic: name}, true, &found)
 			}
 		}
+		var last *sampling
+		if written && scanned()[p.Name] != nil {
+			last, problems = table.compareRecords(ctx, c, scanned()[p.Name], sent, p.Offset)
+			found.Add("", problems)
+		}
 		if stored != nil {
-			found.Add("", table.resume(p, written, func() []string { return mislaid(c.String("name"), p, previews, stored) }))
+			hints := func() []string { return mislaid(c.String("name"), p, previews, stored, last) }
+			found.Add("", table.resume(p, written, k.Running[c.String("name")], hints))
 		}
 		for _, problem := range found {
 			problem.Message = c.Redact(p.Name + ": " + problem.Message)

@@ -15,7 +15,7 @@ import (
 
 // resume says where a table would be read from. Having no offset is an error if the topic has been
 // written to, since rows would then be repeated or skipped.
-func (t *Table) resume(p connector.Preview, written bool, hints func() []string) (problems config.Problems) {
+func (t *Table) resume(p connector.Preview, written, running bool, hints func() []string) (problems config.Problems) {
 	if p.Partitions == nil {
 		t.Resume = "every poll reads it whole"
 		return nil
@@ -23,6 +23,11 @@ func (t *Table) resume(p connector.Preview, written bool, hints func() []string)
 	t.Resume, t.Offset, t.FullReload = cmp.Or(p.Start, "FULL RELOAD"), p.Offset, new(p.Start == "")
 	if p.Start != "" && p.Offset != nil {
 		return nil
+	}
+	if running && p.Offset == nil && written && len(hints()) == 0 {
+		t.Resume, t.FullReload = "after the offset that it has yet to store", new(false)
+		problems.Warnf("", "it is running, and has stored no offset yet; it does so within offset.flush.interval.ms, and when migrate stops it")
+		return problems
 	}
 	var reasons []string
 	if written {
@@ -41,8 +46,9 @@ func (t *Table) resume(p connector.Preview, written bool, hints func() []string)
 	return config.Problems{{Message: effect + "; but " + strings.Join(reasons, "; "), Warning: !written}}
 }
 
-// mislaid looks for the offset of a table under another name: the connector's, or the table's own.
-func mislaid(name string, p connector.Preview, all []connector.Preview, stored map[string][]byte) (hints []string) {
+// mislaid looks for the offset of a table under another name: the connector's, or the table's own. All queries have
+// one partition, so another connector's offset counts for a query only if the topic's last records bear it out.
+func mislaid(name string, p connector.Preview, all []connector.Preview, stored map[string][]byte, last *sampling) (hints []string) {
 	claimed := map[string]bool{}
 	for _, preview := range all {
 		for _, partition := range preview.Partitions {
@@ -56,9 +62,11 @@ func mislaid(name string, p connector.Preview, all []connector.Preview, stored m
 		if json.Unmarshal([]byte(key), &parts) != nil || len(parts) != 2 || json.Unmarshal(parts[0], &owner) != nil {
 			continue
 		}
-		if owner == name && !claimed[key] {
+		at := slices.IndexFunc(p.Partitions, func(q connector.Partition) bool { return offsets.Key(owner, q) == key })
+		switch {
+		case owner == name && !claimed[key]:
 			unclaimed = append(unclaimed, string(parts[1]))
-		} else if slices.ContainsFunc(p.Partitions, func(q connector.Partition) bool { return offsets.Key(owner, q) == key }) {
+		case at >= 0 && (p.Partitions[at]["query"] == "" || last.bearsOut(stored[key])):
 			owners = append(owners, owner)
 		}
 	}

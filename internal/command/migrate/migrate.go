@@ -27,10 +27,12 @@ type Move struct {
 	Source   connector.Source
 	Name     string
 	From, To Side
-	// DryRun changes nothing. Force overwrites offsets that have come further at the target.
+	// DryRun changes nothing. Force goes past obstacles, and overwrites offsets that have come further at the target.
 	DryRun, Force bool
-	// Rewind is asked, before anything changes, whether to go back to the tidemarks of open windows.
-	Rewind func(open []Table) (bool, error)
+	// Rewind is the user's choice, or nil. Without one, Ask is asked before anything changes, if the target cannot
+	// take open windows over. It is nil where there is nobody to ask.
+	Rewind *bool
+	Ask    func(open []Table) (rewind bool, err error)
 	// Say is told of each step as it ends.
 	Say func(step string)
 
@@ -38,6 +40,11 @@ type Move struct {
 	needs    outlet.Needs
 	target   presence
 	result   Result
+	carry    carry
+	// inherits is set if the target takes the windows of offsets from their topics. doubts holds what --force has
+	// gone past, and what could not be checked.
+	inherits bool
+	doubts   []string
 }
 
 // Result is what a migration did, or would do.
@@ -128,12 +135,11 @@ func (m *Move) rehearse(ctx context.Context) error {
 			return err
 		}
 	}
-	open := slices.DeleteFunc(tables(source, source.carried(true)), func(t Table) bool { return t.Cursor == t.Resume })
-	// A window may open before the connector stops, so the answer is needed even if none is open now.
-	if m.From.IsTidemark() {
-		if m.result.Rewound, err = m.Rewind(open); err != nil {
-			return err
-		}
+	if err := m.checkObstacles(ctx, source); err != nil {
+		return err
+	}
+	if err := m.chooseCarry(source); err != nil {
+		return err
 	}
 	m.describe(source)
 	return nil
@@ -156,7 +162,7 @@ func (m *Move) move(ctx context.Context) error {
 	if err := m.prepareTarget(ctx); err != nil {
 		return err
 	}
-	wanted := source.carried(m.result.Rewound)
+	wanted := source.carried(m.carry)
 	if err := m.copyOffsets(ctx, source, wanted); err != nil {
 		return err
 	}
@@ -190,13 +196,14 @@ func (m *Move) confirmHalted(ctx context.Context, source, wanted positions) erro
 // describe puts the positions, and what the user should know, in the result.
 func (m *Move) describe(source positions) {
 	r := &m.result
-	r.Tables, r.Notes = tables(source, source.carried(r.Rewound)), []string{}
+	r.Tables, r.Notes = tables(source, source.carried(m.carry)), append([]string{}, m.doubts...)
+	r.Rewound = m.carry.how == rewound
 	note := func(text string) { r.Notes = append(r.Notes, text) }
 	if len(source) == 0 && !m.needs.Offsetless {
 		note("the source has stored no offsets, so reading starts as it does for a new connector")
 	}
-	if !r.Rewound && !source.equal(source.carried(true)) {
-		note("the target does not look behind the cursor, so rows of the open window that have yet to commit are lost; --rewind reads that window again")
+	if text := m.windowNote(source); text != "" {
+		note(text)
 	}
 	if !m.To.IsTidemark() && m.needs.BeyondJava {
 		note("Java ignores the keys that are Tidemark's own, so the records, their keys or their schemas may change")

@@ -43,13 +43,10 @@ func decode(stored map[string][]byte) (positions, error) {
 }
 
 // carried returns what the other side is to be given.
-func (p positions) carried(rewind bool) positions {
+func (p positions) carried(c carry) positions {
 	carried := positions{}
 	for key, o := range p {
-		if rewind {
-			o = o.Rewound()
-		}
-		if o.Tidemark = nil; o.ID != nil || o.Millis != nil {
+		if o = c.of(o); o.ID != nil || o.Millis != nil {
 			carried[key] = o
 		}
 	}

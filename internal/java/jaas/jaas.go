@@ -63,6 +63,8 @@ func (s *scanner) skip() {
 	for {
 		s.rest = strings.TrimLeftFunc(s.rest, isSpace)
 		switch {
+		case len(s.rest) > 1 && s.rest[0] == '\\' && isSpace(rune(s.rest[1])):
+			s.rest = s.rest[1:] // A line's end in a variable, which an image would write into a properties file.
 		case strings.HasPrefix(s.rest, "/*"):
 			_, s.rest, _ = strings.Cut(s.rest[2:], "*/")
 		case strings.HasPrefix(s.rest, "//"):

@@ -2,7 +2,6 @@ package keystore
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"slices"
 
 	"github.com/tidemark/tidemark/config"
@@ -40,18 +39,4 @@ func TLSConfig(settings map[string]string) (*tls.Config, config.Problems) {
 		c.MaxVersion = tls.VersionTLS12
 	}
 	return c, problems
-}
-
-// VerifyChain checks that a server's certificate leads to one of roots, whatever host it names.
-func VerifyChain(state tls.ConnectionState, roots *x509.CertPool) error {
-	// A client always has its server's certificate. Only a server, which names no host and verifies
-	// its clients by other fields, can get here without one.
-	if len(state.PeerCertificates) == 0 || len(state.VerifiedChains) > 0 {
-		return nil
-	}
-	intermediates := Store{Certificates: state.PeerCertificates[1:]}.Pool()
-	if _, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{Roots: roots, Intermediates: intermediates}); err != nil {
-		return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
-	}
-	return nil
 }

@@ -35,7 +35,9 @@ type Table struct {
 	// Partitions is where its offset may be stored.
 	Partitions []connector.Partition
 	// Timed and Counted say which cursor columns the mode has. Bulk mode has neither.
-	Timed, Counted                bool
+	Timed, Counted bool
+	// ID names the incrementing column.
+	ID                            string
 	PollInterval, Delay, Lookback time.Duration
 	// SweepInterval is set for a mirror's table, of which a sweep mends whatever a poll does not.
 	SweepInterval time.Duration

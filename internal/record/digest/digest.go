@@ -58,6 +58,16 @@ type Record struct {
 	// Fingerprint covers the leaves of the value that are not null and that the present schema has, or that
 	// the transforms leave out. It is 0 only for a tombstone.
 	Fingerprint uint64
+	// Number is the first key column, if IsNumbered: a whole number, or an instant in microseconds.
+	Number     int64
+	IsNumbered bool
+}
+
+// numbered adds the first key column that a part has just read.
+func (r Record) numbered(from *part) Record {
+	first := &from.captured[0]
+	r.Number, r.IsNumbered = first.n, first.kind == whole || first.kind == instant
+	return r
 }
 
 // Record digests a record as it is, or will be, in the topic. A tombstone's value is nil. An error wraps
@@ -79,7 +89,7 @@ func (p *Plan) Record(ctx context.Context, key, value []byte) (_ Record, err err
 	}
 	if key != nil && p.key != nil {
 		if _, err = p.key.read(ctx, key); err == nil && p.identify(p.key) {
-			return Record{Identity: p.identity, ByKey: true, Fingerprint: fingerprint}, nil
+			return Record{Identity: p.identity, ByKey: true, Fingerprint: fingerprint}.numbered(p.key), nil
 		}
 		// The key may date from another configuration, and the value can still tell.
 		if err != nil && !errors.Is(err, ErrUnreadable) {
@@ -88,7 +98,7 @@ func (p *Plan) Record(ctx context.Context, key, value []byte) (_ Record, err err
 	}
 	switch {
 	case value != nil && p.value != nil && p.identify(p.value):
-		return Record{Identity: p.identity, Fingerprint: fingerprint}, nil
+		return Record{Identity: p.identity, Fingerprint: fingerprint}.numbered(p.value), nil
 	case err != nil:
 		return Record{}, err
 	}

@@ -142,7 +142,9 @@ func invent(v *connector.Vector, variant int, text string) {
 
 // trace is what an experiment found.
 type trace struct {
-	topic      string
+	topic string
+	// router names a column that decides the topic, if there is one.
+	router     string
 	key, value side
 }
 
@@ -211,9 +213,13 @@ func (e *experiment) vary() (t trace, err error) {
 		}
 	}
 	// A row that fails, or comes out in another shape, shows nothing.
-	try := func(batch connector.Batch) [2][]string {
+	try := func(column, variant int) [2][]string {
+		batch := e.row(column, variant)
 		if e.chain.Apply(&batch) != nil {
 			return before
+		}
+		if batch.Len > 0 && batch.Topic != t.topic {
+			t.router = e.rows.Fields[column].Name
 		}
 		after := [2][]string{spell(batch.Key), spell(batch.Value)}
 		if len(after[0]) != len(before[0]) || len(after[1]) != len(before[1]) {
@@ -222,7 +228,7 @@ func (e *experiment) vary() (t trace, err error) {
 		return after
 	}
 	for column, f := range e.rows.Fields {
-		second, third := try(e.row(column, 1)), try(e.row(column, 2))
+		second, third := try(column, 1), try(column, 2)
 		for i, s := range sides {
 			for at := range s.leaves {
 				o, a, b, c := &s.leaves[at], before[i][at], second[i][at], third[i][at]

@@ -50,6 +50,9 @@ func newPlan(c *setup.Connector, sample connector.Batch, keyColumns []string, co
 	if err != nil {
 		return nil, err
 	}
+	if err := t.checkTopic(); err != nil {
+		return nil, err
+	}
 	p := &Plan{Topic: t.topic, chain: chain, experiment: e, example: e.row(-1, 0), columns: columns, byContent: len(columns) == 0}
 	inKey, inValue := t.key.carriers(columns), t.value.carriers(columns)
 	if inKey == nil && inValue == nil && !p.byContent {
@@ -82,6 +85,27 @@ func newPlan(c *setup.Connector, sample connector.Batch, keyColumns []string, co
 	p.coverExcluded(t.value, sample.Value.Schema())
 	slices.Sort(p.Fields)
 	return p, nil
+}
+
+// ErrScattered means that a table's rows have no one topic.
+var ErrScattered = errors.New("sweeps, deletions, change formats, markers, capture=log and audits need all of a table's rows in one topic")
+
+func (t trace) checkTopic() error {
+	if t.router == "" {
+		return nil
+	}
+	return fmt.Errorf("the transforms choose each row's topic by column %s, and %w", t.router, ErrScattered)
+}
+
+// CheckTopic fails if the transforms give the rows of a sample different topics.
+func CheckTopic(c *setup.Connector, sample connector.Batch) error {
+	settings, err := c.Settings()
+	chain, _ := c.NewChain()
+	if err != nil || chain == nil || sample.Value == nil || sample.Value.Schema().Type != connector.Struct {
+		return err
+	}
+	t, _ := newExperiment(chain, sample, settings).vary() // A row that fails shows no router.
+	return t.checkTopic()
 }
 
 // coverExcluded has fingerprints cover the columns that the transforms leave out of the value. Unlike a

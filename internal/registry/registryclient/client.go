@@ -234,7 +234,7 @@ func (c *Client) call(ctx context.Context, r request, answer any) error {
 			}
 			err = c.try(ctx, c.servers[at], r, answer)
 		}
-		if !connector.IsRetriable(err) {
+		if _, isUnreached := errors.AsType[unreached](err); !isUnreached && !connector.IsRetriable(err) {
 			c.current.Store(int64(at))
 			return err
 		}

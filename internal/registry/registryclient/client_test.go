@@ -279,3 +279,32 @@ func TestNamesABadSettingWithoutItsSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestTakesACommonNameAndGoesOnAfterATLSFault(t *testing.T) {
+	certs := testrig.NewCertificates(t)
+	byAddress := serveTLS(t, certs.Old().ServerTLS(t))
+	byName := strings.Replace(byAddress, "127.0.0.1", "localhost", 1)
+	trust := settings{"schema.registry.ssl.truststore.location": certs.Intermediate}
+	check(t, register(t, client(t, byName, trust)), "")
+	check(t, register(t, client(t, byAddress, trust)), "use a name that the certificate has")
+	check(t, register(t, client(t, byAddress+","+byName, trust)), "")
+}
+
+func TestFollowsARedirectAndKeepsCredentialsToTheirHost(t *testing.T) {
+	login := settings{"basic.auth.user.info": "ann:" + secret}
+	redirect := func(to string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, to+r.RequestURI, http.StatusFound) }
+	}
+	hasLogin := func(r *http.Request) bool { return r.Header.Get("Authorization") != "" }
+	check(t, register(t, client(t, serve(t, redirect(guarded(t, hasLogin))), login)), "")
+	stranger := strings.Replace(guarded(t, func(r *http.Request) bool { return !hasLogin(r) }), "127.0.0.1", "localhost", 1)
+	check(t, register(t, client(t, serve(t, redirect(stranger)), login)), "")
+	check(t, register(t, client(t, serve(t, redirect("")), nil)), "HTTP 302")
+
+	certs := testrig.NewCertificates(t)
+	secure := httptest.NewUnstartedServer(redirect(stranger))
+	secure.TLS = certs.ServerTLS(t)
+	secure.StartTLS()
+	t.Cleanup(secure.Close)
+	check(t, register(t, client(t, secure.URL, settings{"schema.registry.ssl.truststore.location": certs.CA})), "HTTP 302")
+}

@@ -63,9 +63,13 @@ func parseServers(addresses []string, problems *config.Problems) []server {
 	return servers
 }
 
-func parseHeaders(settings map[string]string, problems *config.Problems) http.Header {
+func standardHeaders() http.Header {
 	// Without the second, the registry may leave out fields that older clients do not know.
-	headers := http.Header{"Content-Type": {"application/vnd.schemaregistry.v1+json"}, "Confluent-Accept-Unknown-Properties": {"true"}}
+	return http.Header{"Content-Type": {"application/vnd.schemaregistry.v1+json"}, "Confluent-Accept-Unknown-Properties": {"true"}}
+}
+
+func parseHeaders(settings map[string]string, problems *config.Problems) http.Header {
+	headers := standardHeaders()
 	given := config.Under(settings, headerPrefix)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		value := strings.TrimSpace(given[name])
@@ -110,8 +114,8 @@ func newHTTPClient(v config.Values, settings map[string]string, problems *config
 	case host != "":
 		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: net.JoinHostPort(strings.Trim(host, "[]"), v.String("proxy.port"))})
 	}
-	// Redirects are not followed: they would turn a POST into a GET, or carry credentials elsewhere.
-	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	// The library's way of following a redirect would turn a POST into a GET.
+	client := &http.Client{Transport: keystore.PerHost(transport), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	if read > 0 {
 		client.Timeout = connect + read // This also ends a body that trickles.
 	}
@@ -152,9 +156,9 @@ func (c *Client) send(ctx context.Context, s server, authorization string, r req
 	if authorization != "" {
 		req.Header.Set("Authorization", authorization)
 	}
-	response, err := c.http.Do(req)
+	response, err := c.follow(req)
 	if err != nil {
-		return connectionError("the registry at "+s.url, errors.Unwrap(err))
+		return unreached{connectionError("the registry at "+s.url, errors.Unwrap(err))}
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
 	switch err = errors.Join(err, response.Body.Close()); {
@@ -172,6 +176,11 @@ func (c *Client) send(ctx context.Context, s server, authorization string, r req
 	}
 	return nil
 }
+
+// unreached is the error for a server that gave no answer, so that another may.
+type unreached struct{ error }
+
+func (e unreached) Unwrap() error { return e.error }
 
 // Refusal is an answer whose status is not a success.
 type Refusal struct {

@@ -1,9 +1,12 @@
 package testrig
 
 import (
+	"cmp"
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -32,6 +35,15 @@ type Certificates struct {
 	// The misnamed certificate is a server's, signed by CA, but for another host. To have a
 	// database present it, copy these two over ServerCert and ServerKey.
 	MisnamedCert, MisnamedKey string
+	// The old certificate is a server's, with an RSA key, and localhost as its common name and its only one.
+	// Its file ends with Intermediate, which signed it, and which CA signed.
+	OldCert, OldKey, Intermediate string
+}
+
+// Old returns the certificates with the old one as the server's.
+func (c Certificates) Old() *Certificates {
+	c.ServerCert, c.ServerKey = c.OldCert, c.OldKey
+	return &c
 }
 
 // NewCertificates makes a fresh CA and its certificates. It works under -short too.
@@ -39,9 +51,9 @@ func NewCertificates(t testing.TB) *Certificates {
 	t.Helper()
 	dir := tempDir(t)
 	issue := func(name string, template x509.Certificate, issuer *tls.Certificate) (pair tls.Certificate, certFile, keyFile string) {
-		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		key, err := newKey(template.KeyUsage&x509.KeyUsageKeyEncipherment != 0)
 		check(t, err)
-		template.Subject = pkix.Name{CommonName: name}
+		template.Subject.CommonName = cmp.Or(template.Subject.CommonName, name)
 		template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
 		template.BasicConstraintsValid = true
 		template.KeyUsage |= x509.KeyUsageDigitalSignature
@@ -67,7 +79,26 @@ func NewCertificates(t testing.TB) *Certificates {
 		x509.Certificate{ExtKeyUsage: both, DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.ParseIP(loopback)}}, &ca)
 	_, c.ClientCert, c.ClientKey = issue("client", x509.Certificate{ExtKeyUsage: both[1:]}, &ca)
 	_, c.MisnamedCert, c.MisnamedKey = issue("misnamed", x509.Certificate{ExtKeyUsage: both, DNSNames: []string{"elsewhere.invalid"}}, &ca)
+	var intermediate tls.Certificate
+	intermediate, c.Intermediate, _ = issue("intermediate", authority, &ca)
+	_, c.OldCert, c.OldKey = issue("old",
+		x509.Certificate{Subject: pkix.Name{CommonName: "localhost"}, KeyUsage: x509.KeyUsageKeyEncipherment}, &intermediate)
+	check(t, os.WriteFile(c.OldCert, append(readFile(t, c.OldCert), readFile(t, c.Intermediate)...), 0o600))
 	return &c
+}
+
+func newKey(enciphers bool) (crypto.Signer, error) {
+	if enciphers {
+		return rsa.GenerateKey(rand.Reader, 2048)
+	}
+	return ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+}
+
+func readFile(t testing.TB, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	check(t, err)
+	return data
 }
 
 // ServerTLS returns the configuration of a Go server that presents the server certificate, and
@@ -118,7 +149,11 @@ func (c *Certificates) KeyStore(t testing.TB, format string) string {
 func (c *Certificates) bundle(t testing.TB, certFile, keyFile string) string {
 	t.Helper()
 	pair := loadPair(t, certFile, keyFile)
-	data, err := pkcs12.Modern2023.Encode(pair.PrivateKey, pair.Leaf, []*x509.Certificate{loadCertificate(t, c.CA)}, StorePassword)
+	issuers := []*x509.Certificate{loadCertificate(t, c.CA)}
+	if certFile == c.OldCert {
+		issuers = []*x509.Certificate{loadCertificate(t, c.Intermediate)}
+	}
+	data, err := pkcs12.Modern2023.Encode(pair.PrivateKey, pair.Leaf, issuers, StorePassword)
 	check(t, err)
 	path := filepath.Join(tempDir(t), "bundle.p12")
 	check(t, os.WriteFile(path, data, 0o600))
@@ -143,9 +178,7 @@ func loadPair(t testing.TB, certFile, keyFile string) tls.Certificate {
 
 func loadCertificate(t testing.TB, file string) *x509.Certificate {
 	t.Helper()
-	text, err := os.ReadFile(file)
-	check(t, err)
-	block, _ := pem.Decode(text)
+	block, _ := pem.Decode(readFile(t, file))
 	cert, err := x509.ParseCertificate(block.Bytes)
 	check(t, err)
 	return cert

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -47,6 +48,12 @@ type listener struct {
 	name, protocol string
 	// via, if set, is advertised in place of port.
 	port, via int
+	// host, if set, is advertised in place of the loopback address.
+	host string
+}
+
+func (l listener) advertised() string {
+	return net.JoinHostPort(cmp.Or(l.host, loopback), strconv.Itoa(cmp.Or(l.via, l.port)))
 }
 
 func (s *KafkaServer) launch(o options, listeners []listener) error {
@@ -67,7 +74,7 @@ func (s *KafkaServer) launch(o options, listeners []listener) error {
 	bound := advertised
 	for _, l := range listeners {
 		bound += "," + l.name + "://" + address(l.port)
-		advertised += "," + l.name + "://" + address(cmp.Or(l.via, l.port))
+		advertised += "," + l.name + "://" + l.advertised()
 		protocols += "," + l.name + ":" + l.protocol
 	}
 	settings["listeners"] = bound + ",CONTROLLER://" + address(controller)
@@ -87,6 +94,9 @@ func (s *KafkaServer) launch(o options, listeners []listener) error {
 		"--cluster-id", cmp.Or(o.clusterID, "dGlkZW1hcmstdGVzdC1yaQ"), "--config", "server.properties")...)
 	if err != nil {
 		return err
+	}
+	if o.plugins != "" {
+		classpath += string(os.PathListSeparator) + o.plugins
 	}
 	s.argv = java(o.fullSize, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classpath, "kafka.Kafka", "server.properties")
 	s.ready = s.answers

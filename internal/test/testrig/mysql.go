@@ -37,14 +37,14 @@ func LaunchMariaDB(opts ...Option) (*DatabaseServer, error) {
 }
 
 func prepareMySQL(s *DatabaseServer) error {
-	base, err := fetched("mysql")
+	base, err := fetched(MySQLVersion().part("mysql"))
 	if err != nil {
 		return err
 	}
 	program := filepath.Join(base, "bin", "mysqld")
 	// A relative data folder would be taken as relative to the installation.
 	err = s.seedData(program, "sh", "-c", `exec "$0" --no-defaults --initialize-insecure --datadir="$PWD/data" `+
-		"--character-set-server=utf8mb4 --innodb-redo-log-capacity=8M --innodb-doublewrite=OFF", program)
+		"--character-set-server=utf8mb4 --loose-innodb-redo-log-capacity=8M --innodb-doublewrite=OFF", program)
 	if err != nil {
 		return err
 	}
@@ -65,6 +65,14 @@ func prepareMySQL(s *DatabaseServer) error {
 	}
 	if s.options.fullSize {
 		settings["innodb-redo-log-capacity"] = "1G"
+	}
+	if MySQLVersion().Before("8") {
+		settings["collation-server"] = "utf8mb4_general_ci"
+		delete(settings, "innodb-redo-log-capacity")
+		delete(settings, "innodb-log-writer-threads")
+		if !s.options.shared {
+			settings["log-bin"] = "binlog"
+		}
 	}
 	var flags []string
 	if s.options.shared || s.options.fullSize && s.options.settings["log-bin"] == "" {

@@ -10,6 +10,7 @@ type options struct {
 	fullSize           bool
 	shared             bool
 	clusterID          string
+	plugins            string
 }
 
 func gather(opts []Option) options {

@@ -3,6 +3,7 @@ package testrig
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -40,7 +41,13 @@ func LaunchPostgres(opts ...Option) (*DatabaseServer, error) {
 
 // locatePostgres returns the installed server program, and the folder to run the programs from.
 func locatePostgres(s *DatabaseServer) (installation, bin string, err error) {
-	root, installation, err := debianRoot("postgres", "usr/lib/postgresql/*/bin/postgres")
+	var root string
+	if version := PostgresVersion(); version != "" {
+		root, err = fetched(version.part("postgres"))
+		installation = filepath.Join(root, "bin", "postgres")
+	} else {
+		root, installation, err = debianRoot("postgres", "usr/lib/postgresql/*/bin/postgres")
+	}
 	if err != nil {
 		return "", "", err
 	}
@@ -81,7 +88,14 @@ func configurePostgres(s *DatabaseServer, bin string) error {
 	if s.options.fullSize {
 		settings["shared_buffers"], settings["max_wal_size"] = "4GB", "4GB"
 	}
-	accounts := "host all all 127.0.0.1/32 scram-sha-256"
+	login, certified := "scram-sha-256", "verify-ca"
+	if PostgresVersion().Before("13") {
+		delete(settings, "wal_keep_size")
+		delete(settings, "jit")
+		settings["wal_keep_segments"], settings["wal_level"], settings["max_wal_senders"], settings["hot_standby"] = "16", "replica", "10", "on"
+		login, certified = "md5", "1"
+	}
+	accounts := "host all all 127.0.0.1/32 " + login
 	if c := s.options.certificates; c != nil {
 		// The server must own its key.
 		for name, source := range map[string]string{"ssl_ca_file": c.CA, "ssl_cert_file": c.ServerCert, "ssl_key_file": c.ServerKey} {
@@ -95,9 +109,9 @@ func configurePostgres(s *DatabaseServer, bin string) error {
 			}
 		}
 		settings["ssl"] = "on"
-		accounts = "hostssl all all 127.0.0.1/32 scram-sha-256"
+		accounts = "hostssl all all 127.0.0.1/32 " + login
 		if s.options.clientCertificates {
-			accounts += " clientcert=verify-ca"
+			accounts += " clientcert=" + certified
 		}
 	}
 	rules := "host all,replication postgres 127.0.0.1/32 trust\n" + accounts + "\n"
@@ -151,5 +165,10 @@ func (postgresEngine) create(s *DatabaseServer, d *Database) error {
 }
 
 func (postgresEngine) dropDatabase(admin *sql.DB, name string) error {
-	return execAll(admin, "DROP DATABASE IF EXISTS "+pgx.Identifier{name}.Sanitize()+" WITH (FORCE)")
+	drop := "DROP DATABASE IF EXISTS " + pgx.Identifier{name}.Sanitize()
+	if !PostgresVersion().Before("13") {
+		return execAll(admin, drop+" WITH (FORCE)")
+	}
+	_, err := admin.Exec("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1", name)
+	return errors.Join(err, execAll(admin, drop))
 }

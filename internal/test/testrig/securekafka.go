@@ -28,8 +28,8 @@ type SecureKafka struct {
 	*KafkaServer
 	Certificates *Certificates
 
-	sasl, mutual, misnamed listener
-	tokenURL               string
+	sasl, mutual, misnamed, old listener
+	tokenURL                    string
 
 	mu     sync.Mutex
 	stores map[string]string // Keytool is slow, so each store is made once.
@@ -54,6 +54,7 @@ func StartSecureKafka(t testing.TB, opts ...Option) *SecureKafka {
 		sasl:         listener{name: "SASL", protocol: "SASL_SSL", port: FreePort(t)},
 		mutual:       listener{name: "MUTUAL", protocol: "SSL", port: FreePort(t)},
 		misnamed:     listener{name: "MISNAMED", protocol: "SSL", port: FreePort(t)},
+		old:          listener{name: "OLD", protocol: "SSL", port: FreePort(t), host: "localhost"},
 		stores:       map[string]string{},
 		owner:        t,
 	}
@@ -71,6 +72,7 @@ func StartSecureKafka(t testing.TB, opts ...Option) *SecureKafka {
 
 		"listener.name.mutual.ssl.client.auth":         "required",
 		"listener.name.misnamed.ssl.keystore.location": c.bundle(t, c.MisnamedCert, c.MisnamedKey),
+		"listener.name.old.ssl.keystore.location":      c.bundle(t, c.OldCert, c.OldKey),
 		"listener.name.misnamed.ssl.enabled.protocols": "TLSv1.2",
 
 		sasl + "sasl.enabled.mechanisms":                        "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
@@ -91,7 +93,7 @@ func StartSecureKafka(t testing.TB, opts ...Option) *SecureKafka {
 	p.closeWith(t)
 	p.env = []string{"JDK_JAVA_OPTIONS=-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=" + keySet}
 	s.KafkaServer = &KafkaServer{p}
-	check(t, s.launch(o, []listener{s.sasl, s.mutual, s.misnamed}))
+	check(t, s.launch(o, []listener{s.sasl, s.mutual, s.misnamed, s.old}))
 	s.addSCRAMUser(t)
 	return s
 }
@@ -201,6 +203,15 @@ func (s *SecureKafka) MutualTLS(format string) map[string]string {
 // Misnamed returns the properties for a listener that asks for no login, speaks only TLS 1.2, and has
 // a trusted certificate for another host.
 func (s *SecureKafka) Misnamed() map[string]string { return s.properties(s.misnamed, "PEM") }
+
+// Old returns the properties for a listener that asks for no login and has the old certificate. They trust the first
+// certificate of a file.
+func (s *SecureKafka) Old(trusted string) map[string]string {
+	p := s.properties(s.old, "PEM")
+	p["bootstrap.servers"] = s.old.advertised()
+	p["ssl.truststore.certificates"] = strings.SplitAfter(s.oneLine(trusted), "END CERTIFICATE-----")[0]
+	return p
+}
 
 func (s *SecureKafka) properties(l listener, format string) map[string]string {
 	p := map[string]string{"bootstrap.servers": address(l.port), "security.protocol": l.protocol, "ssl.truststore.type": format}

@@ -95,7 +95,6 @@ func (c *Connectors) AlterOffsets(ctx context.Context, name string, changes []Of
 
 func entriesOf(source connector.Source, name string, changes []Offset) (entries []offsets.Entry, err error) {
 	for _, change := range changes {
-		delete(change.Offset, journal.TidemarkField)
 		delete(change.Offset, journal.SequenceField)
 		for _, value := range slices.Concat(slices.Collect(maps.Values(change.Partition)), slices.Collect(maps.Values(change.Offset))) {
 			if value[0] == '{' || value[0] == '[' {

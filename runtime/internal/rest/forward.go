@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/java/keystore"
 	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/control"
 )
@@ -27,7 +28,7 @@ const (
 func newPeerClient(secure *tls.Config) *http.Client {
 	return &http.Client{
 		// Each request has its own connection, so a failure to connect proves that nothing was done.
-		Transport:     &http.Transport{TLSClientConfig: secure, DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext},
+		Transport:     keystore.PerHost(&http.Transport{TLSClientConfig: secure, DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: 3 * time.Second}).DialContext}),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }

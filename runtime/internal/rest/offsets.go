@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tidemark/tidemark/runtime/internal/control"
+	"github.com/tidemark/tidemark/runtime/internal/journal"
 )
 
 type offsetList struct {
@@ -29,6 +30,12 @@ func alterOffsets(c call) (int, any, error) {
 		slices.ContainsFunc(changes.Offsets, func(o control.Offset) bool { return o.Partition == nil }) ||
 		slices.ContainsFunc(spelled.Offsets, func(o map[string]json.RawMessage) bool { return o["offset"] == nil }) {
 		return 0, nil, control.Invalid(`the body must be {"offsets":[{"partition":{...},"offset":{...}}]}, with at least one item; an offset of null deletes`)
+	}
+	// In an offset that somebody has read and edited, the tidemark would be a leftover.
+	if !c.flag("keepTidemark") {
+		for _, change := range changes.Offsets {
+			delete(change.Offset, journal.TidemarkField)
+		}
 	}
 	return http.StatusOK, message{"The connector's offsets have been altered."}, c.Connectors.AlterOffsets(c.Context(), c.name(), changes.Offsets)
 }

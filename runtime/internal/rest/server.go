@@ -115,6 +115,7 @@ func newAPI(peers *tls.Config) *API {
 		"GET /connector-plugins":                          listPlugins,
 		"GET /connector-plugins/{plugin}/config":          getPluginConfig,
 		"PUT /connector-plugins/{plugin}/config/validate": validate,
+		"PUT /connector-plugins/{plugin}/move/validate":   validateMove,
 		"GET /admin/loggers":                              getLoggers,
 		"GET /admin/loggers/{logger}":                     getLogger,
 		"PUT /admin/loggers/{logger}":                     putLogger,

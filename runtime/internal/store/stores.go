@@ -117,7 +117,7 @@ func (s *Stores) openTopics(ctx context.Context, clients kafka.Clients, name, st
 	open := func(like, name string) (offsets.Store, error) {
 		t := s.worker.Topic(like)
 		topic, err := offsets.OpenTopic(ctx, offsets.TopicConfig{Producer: clients.Producer, Consumer: clients.Consumer, Admin: clients.Admin,
-			Name: name, Partitions: t.Partitions, Replication: t.Replication, Config: t.Config, Logger: s.log})
+			Name: name, Partitions: t.Partitions, Replication: t.Replication, Config: t.Config, Tunings: t.Tunings, Logger: s.log})
 		if err != nil {
 			return nil, fmt.Errorf("%s.storage.topic: %w", like, err)
 		}

@@ -3,7 +3,6 @@ package task
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/tidemark/tidemark/connector"
@@ -42,15 +41,16 @@ func (e *encoder) encodeRun(ctx context.Context, rows record.Run, c *chunk) erro
 		return err
 	}
 	records := e.recordsFor(c, rows.Batch)
-	limit := e.run.producer.MaxRecord()
+	limit := e.run.limit(rows.Topic)
 	for row := range rows.Len {
 		n := records.Len()
 		err := planned.Append(records, row)
 		if err == nil {
 			e.appendHeaders(records)
 		}
-		if err == nil && records.Size(n) > limit {
-			err = fmt.Errorf("the record takes %d bytes, more than the producer's max.request.size allows; raise that and the topic's max.message.bytes", records.Size(n))
+		if err == nil && limit.Check(records, n) != nil {
+			limit = e.run.freshLimit(ctx, rows.Topic)
+			err = limit.Check(records, n)
 		}
 		if err != nil {
 			records.Truncate(n)
@@ -112,7 +112,7 @@ func (e *encoder) refuse(c *chunk, row int, err error) error {
 }
 
 func (e *encoder) plan(ctx context.Context, batch connector.Batch) (record.Encoder, error) {
-	if err := e.run.topics.ensure(ctx, batch.Topic); err != nil {
+	if err := e.run.ensureFit(ctx, batch.Topic); err != nil {
 		return record.Encoder{}, err
 	}
 	return e.pipeline.Plan(ctx, batch)

@@ -123,6 +123,9 @@ func (s *stream) stageRecord(ctx context.Context, topic string, key, value []byt
 }
 
 func (s *stream) Route(sample connector.Batch) (string, error) {
+	if err := digest.CheckTopic(s.run.Connector, sample); err != nil {
+		return "", err
+	}
 	sample, err := s.encoder.pipeline.Apply(record.Placeholder(sample))
 	if err != nil {
 		return "", fmt.Errorf("cannot tell the topic, because a made-up row fails: %w", err)

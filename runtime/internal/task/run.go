@@ -54,6 +54,7 @@ type run struct {
 	producer *kafka.Producer
 	protocol protocol
 	topics   topics
+	limits   limits
 	stored   map[string][]byte
 	state    journal.Records
 	// cluster is the id of the producer's Kafka cluster.
@@ -68,6 +69,8 @@ type run struct {
 	gate  *gate
 	queue chan *chunk
 	room  *semaphore.Weighted
+	// tails has a place for each topic whose last records are being read.
+	tails *semaphore.Weighted
 	spare sync.Pool
 
 	// inFlight counts the unacknowledged chunks, and produced those of them that have left the queue.
@@ -83,7 +86,7 @@ type run struct {
 }
 
 func (t *Task) runOnce(ctx context.Context) error {
-	producer, err := kafka.NewProducer(t.config.TaskProducer(t.options.ID.Task))
+	producer, err := kafka.NewProducer(t.producerProperties())
 	if err != nil {
 		return fmt.Errorf("cannot make the producer: %w", err)
 	}
@@ -92,9 +95,11 @@ func (t *Task) runOnce(ctx context.Context) error {
 		Task: t, Connector: t.config, producer: producer,
 		topics: newTopics(t.config, t.options.ID.Task, producer),
 		grace:  t.config.Worker.Millis("task.shutdown.graceful.timeout.ms"),
+		limits: limits{byTopic: map[string]limit{}},
 		gate:   newGate(),
 		queue:  make(chan *chunk, queueBytes/chunkOverhead),
 		room:   semaphore.NewWeighted(queueBytes),
+		tails:  semaphore.NewWeighted(tailsAtOnce),
 		idle:   wake.New(), urgent: wake.New(), pass: make(chan struct{}, 1),
 	}
 	r.ledger = &ledgerLink{run: r}
@@ -204,11 +209,10 @@ func (r *run) produce(ctx context.Context, c *chunk) {
 			c.stream.settle(c, ctx.Err())
 			continue
 		}
-		areRows := records != c.ledger
+		areRows, largest := records != c.ledger, records.Largest()
 		r.producer.Produce(ctx, records, func(err error) {
-			if areRows && kafka.IsTooLarge(err) {
-				// A broker refuses a whole batch, so only the encoder can tell which row is at fault.
-				err = fmt.Errorf("%w. To have the row named, or skipped under errors.tolerance=all, set producer.override.max.request.size to the topic's limit", err)
+			if kafka.IsTooLarge(err) {
+				err = r.explainSize(err, largest, areRows)
 			}
 			c.stream.settle(c, err)
 		})

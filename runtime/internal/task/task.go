@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
@@ -40,6 +41,8 @@ type Task struct {
 	release func()
 	// doubt asks for a look at the topics before its time.
 	doubt wake.Signal
+	// batchBytes is 0 until a topic has turned out to take less than the configured batch.
+	batchBytes atomic.Int64
 
 	mu      sync.Mutex
 	current *run

@@ -118,7 +118,11 @@ func (t *topics) ensureAs(ctx context.Context, name string, describe func(name s
 	}
 	// The brokers take a moment to create a topic, and to learn of it.
 	for attempt := 1; ; attempt++ {
-		shape, err := t.find(ctx, name)
+		var shape kafka.Shape
+		err := t.inTurn(ctx, func() (err error) {
+			shape, err = t.find(ctx, name)
+			return err
+		})
 		switch {
 		case err == nil:
 			t.use(name, shape, true)
@@ -134,15 +138,19 @@ func (t *topics) ensureAs(ctx context.Context, name string, describe func(name s
 	}
 }
 
-// find returns the shape of a topic that the producer knows. It has the brokers create a missing one, if
-// the connector leaves that to them.
-func (t *topics) find(ctx context.Context, name string) (kafka.Shape, error) {
+func (t *topics) inTurn(ctx context.Context, look func() error) error {
 	select {
 	case t.finding <- struct{}{}:
 		defer func() { <-t.finding }()
+		return look()
 	case <-ctx.Done():
-		return kafka.Shape{}, ctx.Err()
+		return ctx.Err()
 	}
+}
+
+// find returns the shape of a topic that the producer knows. It has the brokers create a missing one, if
+// the connector leaves that to them.
+func (t *topics) find(ctx context.Context, name string) (kafka.Shape, error) {
 	_, err := t.producer.Partitions(name)
 	if errors.Is(err, kafka.ErrNoTopic) && t.config.Topics == nil {
 		return kafka.Shape{}, cmp.Or(t.summon(name), err)

@@ -140,7 +140,7 @@ func TestNullabilityFollowsAliasesAndChangesAtOnce(t *testing.T) {
 	on(t, all(), func(t *testing.T, s subject) {
 		s.run("CREATE TABLE t (a INT NOT NULL, b INT)")
 		c := s.connect(dialect.Settings{})
-		equal(t, "swapped", optionality(c.query("SELECT * FROM (SELECT b AS a, a AS b, b + 1 AS c FROM t) q")), "?!?")
+		equal(t, "swapped", optionality(c.query("SELECT * FROM (SELECT b AS a, a AS b, b + 1 AS c FROM t) q")), s.pick("?!?", "?!?", "???"))
 		equal(t, "before", optionality(c.query("SELECT * FROM t")), "!?")
 		s.run(s.pick("ALTER TABLE t MODIFY a INT NULL", "ALTER TABLE t ALTER a DROP NOT NULL", "DROP TABLE t; CREATE TABLE t (a INT, b INT)") +
 			"; ALTER TABLE t ADD c INT NOT NULL DEFAULT 0")

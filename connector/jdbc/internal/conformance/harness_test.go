@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"maps"
@@ -30,6 +31,8 @@ const (
 	sqLite     = "sqlite"
 )
 
+var pooled = flag.Bool("pooled", false, "reach the shared PostgreSQL through PgBouncer")
+
 // subject is a database under test.
 type subject struct {
 	*testrig.Database
@@ -47,7 +50,11 @@ func newSubject(t *testing.T, kind string) subject {
 	case mariaDB:
 		return subject{Database: testrig.MariaDB(t), t: t, kind: kind}
 	case postgreSQL:
-		return subject{Database: testrig.Postgres(t), t: t, kind: kind}
+		db := testrig.Postgres(t)
+		if *pooled {
+			db = db.StartPooler(t, db.Address())
+		}
+		return subject{Database: db, t: t, kind: kind}
 	}
 	return subject{Database: testrig.SQLite(t), t: t, kind: kind}
 }

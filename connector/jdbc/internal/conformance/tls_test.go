@@ -129,3 +129,29 @@ func TestMySQLAsksForTheServersKeyOnlyIfAllowed(t *testing.T) {
 		}
 	})
 }
+
+func TestACertificateWithOnlyACommonName(t *testing.T) {
+	t.Parallel()
+	c := testrig.NewCertificates(t).Old()
+	leaf, _ := pem.Decode(readFile(t, c.OldCert))
+	own := writeFile(t, pem.EncodeToMemory(leaf))
+	for _, kind := range []string{mySQL, postgreSQL} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			s, _ := private(t, kind, testrig.TLS(c))
+			trust := s.pick("sslMode=VERIFY_IDENTITY&trustCertificateKeyStoreUrl=", "sslmode=verify-full&sslrootcert=", "")
+			s.wantLogins(map[string]string{trust + c.CA: wrongHost})
+			s.Host = "localhost"
+			s.wantLogins(map[string]string{trust + c.CA: "", trust + c.Intermediate: "", trust + own: "", trust + c.OtherCA: unknownCA})
+		})
+	}
+}
+
+// MySQL 8 cannot be made to offer only these suites.
+func TestAServerWithOnlyStaticRSA(t *testing.T) {
+	t.Parallel()
+	c := testrig.NewCertificates(t).Old()
+	s, _ := private(t, mariaDB, testrig.TLS(c), testrig.Setting("tls-version", "TLSv1.2"), testrig.Setting("ssl-cipher", "AES256-SHA"))
+	const trust = "sslMode=VERIFY_CA&trustCertificateKeyStoreUrl="
+	s.wantLogins(map[string]string{trust + c.CA: "", "sslMode=PREFERRED": "", trust + c.OtherCA: unknownCA, "sslMode=REQUIRED&tlsVersions=TLSv1.3": "TLS"})
+}

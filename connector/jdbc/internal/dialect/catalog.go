@@ -43,6 +43,32 @@ type Shape struct {
 	Indexes [][]string
 	// AutoIncrement is the first column that the database numbers by itself, if any.
 	AutoIncrement string
+	// Invisible is what the fields above leave out, because SELECT * does.
+	Invisible Invisible
+}
+
+// Invisible holds the columns that are read only by name, the keys that have one of them, and the AutoIncrement if it is one.
+type Invisible struct {
+	Columns       []string
+	Keys          [][]string
+	AutoIncrement string
+}
+
+// Revealing returns the shape as it is for a reader of some invisible columns.
+func (s Shape) Revealing(columns []string) Shape {
+	all := s.Invisible
+	s.Invisible = Invisible{Columns: slices.DeleteFunc(slices.Clone(all.Columns), func(name string) bool { return slices.Contains(columns, name) })}
+	for _, key := range all.Keys {
+		if slices.ContainsFunc(key, func(name string) bool { return slices.Contains(s.Invisible.Columns, name) }) {
+			s.Invisible.Keys = append(s.Invisible.Keys, key)
+		} else {
+			s.AddKey(key)
+		}
+	}
+	if slices.Contains(columns, all.AutoIncrement) {
+		s.AutoIncrement = all.AutoIncrement
+	}
+	return s
 }
 
 // AddKey takes the columns of an index that tells rows apart. The primary key's must come first.

@@ -51,8 +51,14 @@ type Column struct {
 	// the second's fraction. For an Array they describe the items.
 	Precision, Scale int
 	Optional         bool
-	// Relaxed is set if the column is NOT NULL, and Optional only because of Settings.Complete.
+	// Relaxed is set if the column is NOT NULL, and Optional only because of Settings.Complete, or as Java has it.
 	Relaxed bool
+}
+
+// IsInteger reports whether a column holds only whole numbers.
+func (c Column) IsInteger() bool {
+	isDecimal := c.Kind == Decimal || c.Kind == Numeric
+	return Int8 <= c.Kind && c.Kind <= Int64 || isDecimal && c.Scale == 0
 }
 
 // State says what a cell holds.

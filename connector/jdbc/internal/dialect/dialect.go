@@ -24,6 +24,8 @@ type Settings struct {
 	// Zone is db.timezone. Cells are never converted by it; it serves an Axis over a column that
 	// mixes instants with wall times.
 	Zone *time.Location
+	// EpochUnit is what an integer counts when it is a timestamp cursor, or 0.
+	EpochUnit time.Duration
 }
 
 // Database is a database that can be connected to. It is safe for concurrent use.
@@ -39,9 +41,6 @@ type Database interface {
 	// it follows the column's own collation and can use its index. It reports false for a null or
 	// invalid cell, and for types whose comparison with a literal does not agree with ORDER BY.
 	Literal(column Column, cell Cell) (sql string, ok bool)
-	// RowHash returns SQL for a 64-bit integer below HashModulus that changes with any of the columns, or
-	// "" where reading the rows costs no more.
-	RowHash(columns []Column) string
 }
 
 // Conn is one connection, used by one goroutine at a time. Between calls it holds no transaction,
@@ -67,7 +66,13 @@ type Conn interface {
 	// Peek reports whether any of some statements of our own, each with a LIMIT, may give a row. A
 	// database that cannot tell more cheaply than by Page always says so.
 	Peek(ctx context.Context, statements []string) (bool, error)
-	// Axis works out how to compare the first non-null of some Timestamp columns. from is what
+	// RowHash returns SQL for a 64-bit integer below HashModulus that changes with any of the columns, or
+	// "" where reading the rows costs no more.
+	RowHash(ctx context.Context, columns []Column) (string, error)
+	// SelectVisibility returns a statement for one row of three texts, the fields of Visibility in order, or "" if the
+	// database keeps no rows from a reader. from is what follows FROM for the rows in question.
+	SelectVisibility(ctx context.Context, from string) (string, error)
+	// Axis works out how to compare the first non-null of some columns that hold times. from is what
 	// follows FROM; names holds the columns as SQL.
 	Axis(ctx context.Context, from string, columns []Column, names []string) (Axis, error)
 	// Numbering looks at how a column gets its ids. Missing rights are no error.
@@ -110,6 +115,12 @@ type Syntax struct {
 	BracketNames bool
 	// ArrayLiterals is set where x = ANY('{1,2}') means x IN (1,2).
 	ArrayLiterals bool
+	// PartitionedTables is set where such a table is not of the type TABLE.
+	PartitionedTables bool
+	// DriverEscapes is set where Java's driver rewrites ?? and {ts '...'}, which the server does not know.
+	DriverEscapes bool
+	// InstantSuffix ends the literal of an instant, where the session would not read that as UTC.
+	InstantSuffix string
 	// Typeless is set where a column may hold times whatever its declared type.
 	Typeless bool
 }

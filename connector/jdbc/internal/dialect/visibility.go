@@ -1,12 +1,5 @@
 package dialect
 
-// Filtering is a Database that can keep some of a table's rows from a reader, without an error.
-type Filtering interface {
-	// SelectVisibility returns a statement for one row of three texts, the fields of Visibility in
-	// order. from is what follows FROM for the rows in question.
-	SelectVisibility(from string) string
-}
-
 // Visibility says how far a table, a view or a query shows the reader all that there is.
 type Visibility struct {
 	// Tables names those whose rows are filtered. It is empty if there are none, and so is Rules.

@@ -123,6 +123,9 @@ func (e *Emitter) Owes() (all bool, err error) {
 // ListsNews returns what has to be checked before the table is read.
 func (e *Emitter) ListsNews() ListsNews { return e.lists.news }
 
+// HasWindow reports, before StartPolling, whether the stored checkpoint had the poller's state.
+func (e *Emitter) HasWindow() bool { return len(e.State.poll) > 0 }
+
 // StartPolling sets the Poller. It reports whether that has gone back to the tidemark for want of state.
 func (e *Emitter) StartPolling(start poll.Start) (rewound bool, err error) {
 	config := e.conn.Table.PollConfig()
@@ -223,7 +226,7 @@ func (e *Emitter) Report(p *connector.Progress) {
 	}
 	e.stream.CountSkipped(e.LeftOut.Count())
 	p.LeftOut = append(p.LeftOut, e.LeftOut.describe(e.conn.Table)...)
-	p.Warnings = slices.Concat(p.Warnings, table.Omissions(e.buffer.record), e.masks.warnings, e.conn.Visibility.Warnings())
+	p.Warnings = slices.Concat(p.Warnings, table.Omissions(e.buffer.record), e.conn.Table.Surprises(), e.masks.warnings, e.conn.Visibility.Warnings())
 	if e.Book != nil && e.Book.Expires {
 		p.Warnings = append(p.Warnings, "the topic's cleanup.policy deletes old records, and with them the rows that have not changed since; make it compact")
 	}

@@ -127,6 +127,11 @@ func (o *outbound) Prepare(ctx context.Context, t outlet.Table) (outlet.Book, er
 	return ledger, err
 }
 
+func (o *outbound) Tail(ctx context.Context, request outlet.TailRequest) (outlet.Tail, error) {
+	defer o.pause("the last records of its topic, which show what was sent before it came here")()
+	return o.Stream.Tail(ctx, request)
+}
+
 // ticket and index are the parts of the stream's answers that can block too.
 type (
 	ticket struct {

@@ -9,14 +9,12 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/civil"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
-	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
 )
 
 var errNoLedger = errors.New("the ledger has not been opened")
@@ -39,6 +37,9 @@ type reading struct {
 	jobs Jobs
 	// topics holds those of the connector's tables, for opening the ledger.
 	topics []string
+	// tailFailed is when the topic's last records first could not be read. startWarning says what has come of that.
+	tailFailed   time.Time
+	startWarning string
 }
 
 // settings returns the table's, or until it has been described the connector's.
@@ -147,47 +148,6 @@ func (r *reading) begin(ctx context.Context) error {
 		return out.AnnounceReturn(ctx)
 	}
 	return nil
-}
-
-func (r *reading) startPolling(ctx context.Context, out *emit.Emitter) error {
-	cursor := r.conn.Table.Cursor
-	start, pinned, err := r.start(ctx)
-	if err != nil {
-		return err
-	}
-	rewound, err := out.StartPolling(start)
-	if err != nil {
-		return err
-	}
-	if rewound {
-		r.Log.Warn("the window's state is not available, so the rows above the tidemark are sent again", "tidemark", cursor.Show(start.Tidemark))
-	}
-	if !pinned {
-		return nil
-	}
-	// Worked out again later, "now" would skip rows.
-	return out.Checkpoint(ctx)
-}
-
-// start returns where to go on, and whether that is the database's present time.
-func (r *reading) start(ctx context.Context) (start poll.Start, pinned bool, err error) {
-	cursor, stored := r.conn.Table.Cursor, r.resume.Offset
-	if stored != nil {
-		o, err := jdbcoffset.Decode(stored)
-		return cursor.Start(o), false, err
-	}
-	start = cursor.Initial()
-	if !r.settings().Cursor.StartsNow {
-		return start, false, nil
-	}
-	now, err := r.conn.Clock.Start(ctx)
-	// The present tick has not ended, and its rows are wanted.
-	tick := max(cursor.Axis.Tick.Microseconds(), 1)
-	start.Cursor.Major = civil.FloorDiv(now, tick) * tick
-	if r.settings().Mode == settings.ByTime {
-		start.Cursor.Major -= tick
-	}
-	return start, true, err
 }
 
 func (r *reading) prompted() time.Time {

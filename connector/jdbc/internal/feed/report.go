@@ -85,6 +85,9 @@ func (r *reporter) describe(p *connector.Progress) {
 	c, jobs := r.reading.conn, r.reading.jobs
 	sight, ids := c.Clock.Sight, c.IDs.Last.Numbering
 	p.Guarantee, p.Warnings, p.LeftOut = c.Table.Guarantee(sight, ids), c.Table.Advice(sight, ids), c.Table.CutShort()
+	if warning := r.reading.startWarning; warning != "" {
+		p.Warnings = append(p.Warnings, warning)
+	}
 	p.Method = c.Table.Settings.Method.String()
 	p.Load, p.Sweep, p.Resyncs, p.Log = nil, nil, nil, nil
 	p.Waiting, p.WaitingSince = "", time.Time{}

@@ -44,7 +44,7 @@ func (f *Feed) pollOnceMore(ctx context.Context) {
 		return
 	}
 	// The present tick of a timestamp is read only once it has ended.
-	err := backoff.Sleep(ctx, f.reading.conn.Table.Cursor.Axis.Tick)
+	err := backoff.Sleep(ctx, min(f.reading.conn.Table.Cursor.Axis.Tick, time.Second))
 	for more := true; more && err == nil; {
 		more, _, err = f.poll(ctx)
 	}

@@ -145,6 +145,11 @@ func (s *Stream) Fail(err error) { s.Failures <- err }
 // Route implements outlet.Stream.
 func (*Stream) Route(sample connector.Batch) (string, error) { return sample.Topic, nil }
 
+// Tail implements outlet.Stream. The topic is empty.
+func (*Stream) Tail(context.Context, outlet.TailRequest) (outlet.Tail, error) {
+	return outlet.Tail{}, nil
+}
+
 // Hidden implements outlet.Stream.
 func (*Stream) Hidden(connector.Batch) (outlet.Hidden, error) { return outlet.Hidden{}, nil }
 

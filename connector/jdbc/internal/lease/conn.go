@@ -41,6 +41,16 @@ func (l *Lease) Peek(ctx context.Context, statements []string) (bool, error) {
 	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (bool, error) { return conn.Peek(ctx, statements) })
 }
 
+// RowHash implements dialect.Conn.
+func (l *Lease) RowHash(ctx context.Context, columns []dialect.Column) (string, error) {
+	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (string, error) { return conn.RowHash(ctx, columns) })
+}
+
+// SelectVisibility implements dialect.Conn.
+func (l *Lease) SelectVisibility(ctx context.Context, from string) (string, error) {
+	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (string, error) { return conn.SelectVisibility(ctx, from) })
+}
+
 // Axis implements dialect.Conn.
 func (l *Lease) Axis(ctx context.Context, from string, columns []dialect.Column, names []string) (dialect.Axis, error) {
 	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (dialect.Axis, error) {

@@ -129,14 +129,19 @@ func (d *dictionary) listed() int64 {
 
 // describe hashes a row. Without whole, only its cursor and identity have been read.
 func (d *dictionary) describe(row Row, whole bool) sent {
-	s := sent{Cursor: row.Cursor(), identity: row.Identity()}
-	if !d.p.config.Unique {
-		s.identity = mix(s.identity, uint64(s.Major))
-	}
+	s := sent{Cursor: row.Cursor(), identity: d.identify(row.Identity(), row.Cursor().Major)}
 	if whole && d.p.config.fingerprints() {
 		s.fingerprint = row.Fingerprint()
 	}
 	return s
+}
+
+// identify returns what a row's entry goes by.
+func (d *dictionary) identify(identity uint64, at int64) uint64 {
+	if d.p.config.Unique {
+		return identity
+	}
+	return mix(identity, uint64(at))
 }
 
 // fingerprints reports whether rows are told apart by their content.

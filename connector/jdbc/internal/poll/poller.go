@@ -122,6 +122,8 @@ type Start struct {
 	Tidemark int64
 	// State is what the checkpoints up to the cursor held, if it is still there.
 	State []byte
+	// Inherited may be set where there is no State.
+	Inherited *Inheritance
 }
 
 // New returns a poller. It reports whether it has gone back to the tidemark for want of state, and
@@ -132,6 +134,9 @@ func New(config Config, sink Sink, start Start) (p *Poller, rewound bool, err er
 	stored, err := readState(start.State, config)
 	if err != nil {
 		return nil, false, err
+	}
+	if start.Inherited != nil {
+		stored = start.Inherited.state(start.Cursor)
 	}
 	if stored == nil {
 		stored = &state{head: head{position: position{cursor: start.Cursor}}}
@@ -153,7 +158,11 @@ func New(config Config, sink Sink, start Start) (p *Poller, rewound bool, err er
 	case config.Mode == ByID:
 		p.window = newGaps(p, stored)
 	default:
-		p.window = newDictionary(p, stored)
+		d := newDictionary(p, stored)
+		if start.Inherited != nil {
+			d.inherit(start.Inherited.Sent)
+		}
+		p.window = d
 	}
 	p.journal.stored = p.head()
 	return p, rewound, nil

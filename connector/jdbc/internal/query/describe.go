@@ -55,9 +55,11 @@ func (c *Conn) find(ctx context.Context, target table.Target) (found table.Found
 	if found.Concealed, err = s.Lists.Plan(target.Name, found.Declaration.Columns); err != nil {
 		return found, err
 	}
-	found.Read, err = c.Columns(ctx, table.Selection(s, target, found.Concealed))
-	if err == nil && !s.Query.Given() {
-		found.Shape, err = c.db.Shape(ctx, target.Listed)
+	if found.Read, err = c.Columns(ctx, table.Selection(s, target, found)); err != nil || s.Query.Given() {
+		return found, err
+	}
+	if found.Shape, err = c.db.Shape(ctx, target.Listed); err == nil && found.Reveal(s, target) {
+		found.Read, err = c.Columns(ctx, table.Selection(s, target, found))
 	}
 	return found, err
 }

@@ -41,7 +41,11 @@ func (c *Conn) pageRead(p Page, sink Sink) Read {
 func (c *Conn) ReadPage(ctx context.Context, p Page, sink Sink, visit func(*Row) error) (last poll.Key, err error) {
 	r := c.pageRead(p, sink)
 	if p.Hashed {
-		if hash := c.settings.Database.RowHash(c.Table.Read); hash != "" {
+		hash, err := c.db.RowHash(ctx, c.Table.Read)
+		if err != nil {
+			return "", err
+		}
+		if hash != "" {
 			r.Columns, r.hashed = []string{cmp.Or(strings.Join(r.Columns, ", "), "*"), hash}, true
 		}
 	}
@@ -67,7 +71,10 @@ func (c *Conn) Checksum(ctx context.Context, p Page, sink Sink) (count int64, su
 	if !r.Short {
 		limit = c.settings.Pace.Timeout
 	}
-	hash := c.settings.Database.RowHash(c.Table.Read)
+	hash, err := c.db.RowHash(ctx, c.Table.Read)
+	if err != nil {
+		return 0, 0, err
+	}
 	if hash == "" {
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()

@@ -48,16 +48,16 @@ func (c *Conn) newRow(columns []dialect.Column, sink Sink) (*Row, error) {
 			r.key = append(r.key, table.IndexOf(columns, name))
 		}
 	}
-	lacksID := mode.UsesID() && (r.id < 0 || !table.IsInteger(columns[r.id]))
+	lacksID := mode.UsesID() && (r.id < 0 || !columns[r.id].IsInteger())
 	if lacksID || slices.Contains(r.times, -1) || slices.Contains(r.key, -1) {
 		return nil, table.ErrReshaped
 	}
 	for _, i := range r.times {
 		was, now := t.Column(columns[i].Name), columns[i]
-		if !whole || t.Cursor.Axis.Stamp != nil || was.TypeName == now.TypeName && was.Scale == now.Scale {
+		if !whole || c.settings.Database.Syntax().Typeless || was.TypeName == now.TypeName && was.Scale == now.Scale {
 			continue
 		}
-		if now.Kind != dialect.Timestamp || !t.MayVaryAs(columns) {
+		if isAlike := now.Kind == was.Kind || now.IsInteger() && was.IsInteger(); !isAlike || !t.MayVaryAs(columns) {
 			return nil, table.ErrReshaped
 		}
 	}

@@ -22,12 +22,12 @@ func (v *Visibility) Look(ctx context.Context) error { return refusal(v.look(ctx
 
 func (v *Visibility) look(ctx context.Context) error {
 	c := v.conn
-	database, filters := c.settings.Database.(dialect.Filtering)
-	if !filters {
-		return nil
+	sql, err := c.db.SelectVisibility(ctx, c.Table.From)
+	if sql == "" {
+		return err
 	}
 	// As a page, or the server compiles it first: its planner takes the statement for a costly one.
-	return c.cells(ctx, ShortCall, c.db.Page, database.SelectVisibility(c.Table.From), func(cells []dialect.Cell) {
+	return c.cells(ctx, ShortCall, c.db.Page, sql, func(cells []dialect.Cell) {
 		v.Visibility = dialect.Visibility{Tables: string(cells[0].B), Rules: string(cells[1].B), Version: string(cells[2].B)}
 		v.LookedAt = c.Tempo.Now()
 	})

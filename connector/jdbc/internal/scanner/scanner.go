@@ -36,7 +36,7 @@ func Describe(t *table.Table) (scan.Table, error) {
 	}
 	described := scan.Table{
 		Name: t.Name, Topic: t.Topic, Key: t.Key.Names, Sample: buffer.Batch(0, 0), Partitions: t.Partitions, Reader: reader{t},
-		Timed: s.Mode.UsesTime(), Counted: s.Mode.UsesID(), PollInterval: s.Pace.Poll, Lookback: s.Late.Lookback,
+		Timed: s.Mode.UsesTime(), Counted: s.Mode.UsesID(), ID: t.Cursor.ID, PollInterval: s.Pace.Poll, Lookback: s.Late.Lookback,
 		Initial: scan.Position{Time: scan.None, ID: scan.None}, StartsNow: s.Cursor.StartsNow,
 	}
 	if s.Late.Policy == settings.Route && s.Mode != settings.Bulk {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/db"
@@ -55,6 +56,7 @@ func (p *parser) connection(blocked []string) {
 	s := dialect.Settings{
 		URL: p.String("connection.url"), Properties: map[string]string{}, Isolation: p.isolation(d), Zone: p.c.Location, Complete: p.c.Fields.Complete,
 		ComplexTypes: p.Bool("sql.complex.types.enable"), HstoreAsJSON: p.String("hstore.handling.mode") == "json",
+		EpochUnit: map[string]time.Duration{"seconds": time.Second, "milliseconds": time.Millisecond, "microseconds": time.Microsecond}[p.String("timestamp.column.unit")],
 	}
 	for key, value := range config.Under(p.raw, "connection.") {
 		if key != "url" && key != "attempts" && key != "backoff.ms" {

@@ -10,6 +10,8 @@ type Query struct {
 	// Setting names the one that holds the statement. It is empty where tables are read, which may still have a Suffix.
 	Setting      string
 	Text, Suffix sqltext.Text
+	// Written is the statement as Java would send it, with whatever ends it.
+	Written string
 	// Unlimited is set if the query has lost a limit that would have ended its feed. Cut is what those that remain do.
 	Unlimited bool
 	Cut       sqltext.Cut
@@ -45,19 +47,32 @@ func (p *parser) query() {
 	}
 	syntax := p.c.Database.Syntax()
 	var err error
-	if q.Suffix, err = sqltext.Fragment(p.String("query.suffix"), syntax); err != nil {
+	if q.Suffix, err = sqltext.Fragment(p.unescaped("query.suffix"), syntax); err != nil {
 		p.Errorf("query.suffix", "%v", err)
 	} else if !bulk && q.Suffix.StartsWith("WHERE", "AND", "OR", "ORDER", "GROUP") {
 		p.Errorf("query.suffix", "is placed after the statement's ORDER BY, where a WHERE or other clause cannot stand; to filter rows, put the condition in a query or a view")
 	}
 	if q.Given() {
-		if q.Text, err = sqltext.Query(p.String(q.Setting), syntax); err != nil {
+		q.Written = p.unescaped(q.Setting)
+		if q.Text, err = sqltext.Query(q.Written, syntax); err != nil {
 			p.Errorf(q.Setting, "%v", err)
 		}
 	}
 	if bulk && (q.Text.FiltersByClock() || q.Suffix.FiltersByClock()) {
 		p.Warnf("mode", "a bulk query over a moving time window loses rows if the worker is down, or a replica stalls, for longer than the window; an incremental mode does not")
 	}
+}
+
+func (p *parser) unescaped(key string) string {
+	plain, loneMark, err := sqltext.Unescape(p.String(key), p.c.Database.Syntax())
+	if err != nil {
+		p.Errorf(key, "%v", err)
+		return p.String(key)
+	}
+	if loneMark {
+		p.c.Java.Lacks = append(p.c.Java.Lacks, key+": Java's driver takes ? for a parameter; write the operator as ??")
+	}
+	return plain
 }
 
 // limits deals with the limits of an incremental query, which apply before the cursor does.

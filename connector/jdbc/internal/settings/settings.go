@@ -54,6 +54,7 @@ type Connector struct {
 	Repair  Repair
 	Capture Capture
 	Windows Windows
+	Java    Java
 }
 
 // Pace says how often and how patiently tables are read.
@@ -146,6 +147,7 @@ func (w Worker) Parse(raw map[string]string) (*Connector, config.Problems) {
 	p.columnLists()
 	p.features()
 	p.auto()
+	p.java()
 	return c, p.Problems
 }
 

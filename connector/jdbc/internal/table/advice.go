@@ -70,9 +70,7 @@ func (t *Table) pollGuarantee(sight pool.Sight) string {
 // Advice returns what a user should know about how a table is read.
 func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []string) {
 	s, c := t.Settings, t.Cursor
-	for _, name := range t.Declaration.Invisible {
-		warnings = append(warnings, fmt.Sprintf("column %s is INVISIBLE, and so is neither sent nor used as a key; make it visible if it is wanted", name))
-	}
+	warnings = t.invisibleAdvice()
 	if t.Declaration.Partial && s.Lists.Given() {
 		warnings = append(warnings, "the account has rights on single columns, so one that is added is not seen or sent until it is granted too")
 	}
@@ -105,6 +103,9 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 	if len(c.Times) > 0 && !s.Repair.Sweeps && !slices.ContainsFunc(c.Times, func(name string) bool { return !t.Nullable(t.Column(name)) }) {
 		warnings = append(warnings, fmt.Sprintf("rows whose %s is null are never sent, unless reconcile.interval.ms is set", strings.Join(c.Times, " and ")))
 	}
+	if c.Axis.Tick > time.Second {
+		warnings = append(warnings, fmt.Sprintf("%s counts whole days, so a day's rows are sent when it has ended", c.Times[0]))
+	}
 	if s.Late.Lookback == 0 {
 		return warnings
 	}
@@ -112,7 +113,7 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 	switch {
 	case s.Mode.UsesTime() && s.Late.Changes && !t.ComparesContent:
 		warnings = append(warnings, "late.changes has no effect without a key or an index; name the columns that tell rows apart in late.key")
-	case coarse && !s.Late.Changes && !s.Auto && !s.Capture.Log:
+	case c.Axis.Tick == time.Second && !s.Late.Changes && !s.Auto && !s.Capture.Log:
 		warnings = append(warnings, fmt.Sprintf("%s counts whole seconds, so a second change to a row within one second can go unseen; "+
 			"set late.changes=true if it records updates, and leave it off if it records creation", c.Times[0]))
 	}
@@ -150,6 +151,23 @@ func (t *Table) CutShort() []string {
 func Omissions(record *field.Record) (warnings []string) {
 	for _, c := range record.Omitted {
 		warnings = append(warnings, fmt.Sprintf("column %s is left out, as Java leaves out the type %s; types=complete sends it", c.Name, c.TypeName))
+	}
+	return warnings
+}
+
+// Surprises has a warning for each decimal that is sent as Java sends it, but hardly as its user expects.
+func (t *Table) Surprises() (warnings []string) {
+	o := t.Settings.Fields
+	isMapped := o.NumericMapping != "none" && o.NumericMapping != ""
+	for _, c := range t.Columns {
+		switch {
+		case c.Kind == dialect.Decimal && isMapped && c.TypeName == "DECIMAL":
+			warnings = append(warnings, fmt.Sprintf("numeric.mapping does not apply to column %s, as in Java it applies to no DECIMAL; "+
+				"for numbers in JSON, set value.converter.decimal.format=NUMERIC", c.Name))
+		case c.Kind == dialect.Numeric && c.Precision == 0 && c.TypeName == "numeric" && !isMapped && !o.Aiven:
+			warnings = append(warnings, fmt.Sprintf("column %s has no precision, so as in Java its schema has precision 0 and scale 127, "+
+				"which some Avro readers refuse; types=complete sends it as text", c.Name))
+		}
 	}
 	return warnings
 }

@@ -151,6 +151,9 @@ func (k Key) Spelling() uint32 {
 	var types []string
 	for _, c := range k.Columns {
 		types = append(types, fmt.Sprint(c.TypeName, c.Scale))
+		if c.Kind == dialect.Timestamp {
+			types[len(types)-1] += k.settings.Database.Syntax().InstantSuffix
+		}
 	}
 	return uint32(xxh3.HashString(fmt.Sprintf("%q %q", k.Names, types)+k.labels)) | 1
 }

@@ -36,7 +36,7 @@ func (c chooser) integers(before settings.Sent) (names []string) {
 	for _, column := range c.Read {
 		isDecimal := column.Kind == dialect.Decimal || column.Kind == dialect.Numeric
 		widened := 0 < column.Precision && column.Precision <= unsignedDigits && slices.Contains(before.Integers, column.Name)
-		if IsInteger(column) && (!isDecimal || widened) {
+		if column.IsInteger() && (!isDecimal || widened) {
 			names = append(names, column.Name)
 		}
 	}
@@ -114,7 +114,7 @@ func (c chooser) given() (m settings.Method, ok bool) {
 		}
 		return slices.DeleteFunc(slices.Clone(role.Names()), func(name string) bool { return !c.canBeCursor(name, isOfType) })
 	}
-	times, ids := of(c.settings.Cursor.Time, c.mayHoldTimes), of(c.settings.Cursor.ID, IsInteger)
+	times, ids := of(c.settings.Cursor.Time, c.mayHoldTimes), of(c.settings.Cursor.ID, dialect.Column.IsInteger)
 	m.Why = "the settings name that cursor"
 	switch {
 	case len(times) > 0 && len(ids) > 0:
@@ -129,7 +129,7 @@ func (c chooser) given() (m settings.Method, ok bool) {
 
 func (c chooser) suits(m settings.Method) bool {
 	lacksTime := slices.ContainsFunc(m.Times, func(name string) bool { return !c.canBeCursor(name, isTimestamp) })
-	lacksID := m.Mode.UsesID() && !c.canBeCursor(m.ID, IsInteger)
+	lacksID := m.Mode.UsesID() && !c.canBeCursor(m.ID, dialect.Column.IsInteger)
 	return m.Mode != "" && !m.Keyless && !lacksTime && !lacksID
 }
 
@@ -174,7 +174,7 @@ func (c chooser) best() settings.Method {
 		return byTime(maintained[first], "the database sets it at each update")
 	case len(named) > 0:
 		return byTime(named[0], "it is named like a time of change, and has an index")
-	case c.canBeCursor(id, IsInteger) && c.indexed(id):
+	case c.canBeCursor(id, dialect.Column.IsInteger) && c.indexed(id):
 		return settings.Method{Mode: settings.ByID, ID: id, Why: "the database numbers its rows, and no timestamp is known to follow updates"}
 	}
 	return settings.Method{Mode: settings.Bulk, Why: "it has no rising id, and no timestamp is known to follow updates"}

@@ -39,6 +39,9 @@ func (r roles) find(name string) (dialect.Column, error) {
 	if r.Concealed.Treatments[name] == conceal.Excluded {
 		return dialect.Column{}, fmt.Errorf("column %s of %s is in column.exclude.list, and so is not read", name, r.Name)
 	}
+	if hint := r.invisibleHint(name); hint != "" {
+		return dialect.Column{}, unready("%s: %s", r.Name, hint)
+	}
 	names := namesOf(r.Columns)
 	hint := cmp.Or(nearest.Hint(name, names), "; its columns are "+strings.Join(names[:min(len(names), 30)], ", "))
 	return dialect.Column{}, unready("%s has no column %s%s", r.Name, name, hint)
@@ -136,8 +139,9 @@ func (r roles) findID() error {
 		return err
 	}
 	c := columns[0]
-	if !IsInteger(c) {
-		return settings.Blame(key, fmt.Errorf("column %s of %s is %s, and an incrementing column must hold integers", c.Name, r.Name, c.TypeName))
+	if !c.IsInteger() {
+		return settings.Blame(key, fmt.Errorf("column %s of %s is %s, and an incrementing column must hold integers; "+
+			"use mode=timestamp if the table has one, or else mode=bulk with bulk.emit=changes", c.Name, r.Name, c.TypeName))
 	}
 	r.Cursor.ID = c.Name
 	return r.checkNullable(key, columns)

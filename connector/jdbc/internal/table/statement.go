@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
@@ -39,12 +38,15 @@ func Join(operator string, terms ...string) string {
 }
 
 // Selection returns the statement for all rows and those columns that are read.
-func Selection(s *settings.Connector, target Target, concealed conceal.Plan) dialect.Select {
-	return dialect.Select{Columns: quote(s, concealed.Selected), From: target.From}
+func Selection(s *settings.Connector, target Target, found Found) dialect.Select {
+	if len(found.revealed) > 0 {
+		return dialect.Select{Columns: append([]string{"*"}, quote(s, found.revealed)...), From: target.From}
+	}
+	return dialect.Select{Columns: quote(s, found.Concealed.Selected), From: target.From}
 }
 
 // All returns the table's Selection.
-func (t *Table) All() dialect.Select { return Selection(t.Settings, t.Target, t.Concealed) }
+func (t *Table) All() dialect.Select { return Selection(t.Settings, t.Target, t.Found) }
 
 // Whole returns the statement for all rows that belong in the topic. A query stands by itself if it can,
 // since not every one can stand inside another.

@@ -37,6 +37,8 @@ type Found struct {
 	Concealed   conceal.Plan
 	// sentKey is the key that a mirror has sent the table with, if any.
 	sentKey []string
+	// revealed names the invisible columns that are read.
+	revealed []string
 }
 
 // primary returns the Shape's primary key, unless a mirror has begun with another of its keys.
@@ -102,6 +104,7 @@ func (t *Table) PlanRecord(columns []dialect.Column) (*field.Record, error) {
 
 // WithShape returns the table under a newer shape, or ErrReshaped if its key, or an index that matters, has changed.
 func (t *Table) WithShape(shape dialect.Shape) (*Table, error) {
+	shape = shape.Revealing(t.revealed)
 	if !slices.Equal(shape.Key(t.sentKey), t.primary()) {
 		return nil, fmt.Errorf("%w: the primary key is another", ErrReshaped)
 	}
@@ -130,12 +133,6 @@ func (t *Table) Column(name string) dialect.Column { return t.Columns[IndexOf(t.
 // IndexOf returns the position of a column, or -1.
 func IndexOf(columns []dialect.Column, name string) int {
 	return slices.IndexFunc(columns, func(c dialect.Column) bool { return c.Name == name })
-}
-
-// IsInteger reports whether a column can be an incrementing one.
-func IsInteger(c dialect.Column) bool {
-	isDecimal := c.Kind == dialect.Decimal || c.Kind == dialect.Numeric
-	return dialect.Int8 <= c.Kind && c.Kind <= dialect.Int64 || isDecimal && c.Scale == 0
 }
 
 // Nullable reports whether a column can hold a null.

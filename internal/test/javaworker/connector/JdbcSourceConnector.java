@@ -21,7 +21,7 @@ public class JdbcSourceConnector extends SourceConnector {
             .define("connection.url", Type.STRING, Importance.HIGH, "MySQL or SQLite.")
             .define("connection.password", Type.PASSWORD, null, Importance.HIGH, "The password.")
             .define("connection.backoff.ms", Type.LONG, 10000L, Importance.LOW, "Not used.")
-            .define("mode", Type.STRING, ConfigDef.NO_DEFAULT_VALUE, ValidString.in("bulk", "incrementing", "timestamp+incrementing"), Importance.HIGH, "Bulk is read as incrementing.")
+            .define("mode", Type.STRING, ConfigDef.NO_DEFAULT_VALUE, ValidString.in("bulk", "incrementing", "timestamp", "timestamp+incrementing"), Importance.HIGH, "Bulk is read as incrementing.")
             .define("poll.interval.ms", Type.LONG, 5000L, Importance.MEDIUM, "The pause after a poll.")
             .define("validate.non.null", Type.BOOLEAN, true, Importance.LOW, "Not used.")
             .define("table.whitelist", Type.LIST, "", Importance.MEDIUM, "The tables.")

@@ -9,19 +9,22 @@ import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.Date;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.data.SchemaBuilder;
 import org.apache.kafka.connect.data.Struct;
+import org.apache.kafka.connect.data.Timestamp;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.apache.kafka.connect.source.SourceTask;
 
-/** Polls tables by their column id, or by a timestamp and id, and sends the ids. Its offsets are the JDBC source's. */
+/** Polls tables by their column id, a timestamp or both, and sends id and at. Its offsets are the JDBC source's. */
 public class JdbcSourceTask extends SourceTask {
     private static final Schema ROW = SchemaBuilder.struct().field("id", Schema.INT64_SCHEMA).build();
+    private static final Schema DATED = SchemaBuilder.struct().field("id", Schema.INT64_SCHEMA).field("at", Timestamp.SCHEMA).build();
 
     private final Map<String, Map<String, Object>> offsets = new HashMap<>();
     private Map<String, String> settings;
@@ -61,8 +64,9 @@ public class JdbcSourceTask extends SourceTask {
         });
         String at = settings.get("mode").startsWith("timestamp") ? settings.get("timestamp.column.name") : null;
         String rest = at == null ? " WHERE id > ? ORDER BY id" : " WHERE id > ? AND @ = ? OR @ > ? ORDER BY @, id".replace("@", at);
+        boolean counts = !settings.get("mode").equals("timestamp");
         try (PreparedStatement statement = connection.prepareStatement("SELECT * FROM " + table + rest)) {
-            statement.setLong(1, (Long) from.getOrDefault("incrementing", -1L));
+            statement.setLong(1, counts ? (Long) from.getOrDefault("incrementing", -1L) : Long.MAX_VALUE);
             if (at != null) {
                 LocalDateTime after = LocalDateTime.ofEpochSecond((Long) from.getOrDefault("timestamp", 0L) / 1000,
                     ((Number) from.getOrDefault("timestamp_nanos", 0L)).intValue(), ZoneOffset.UTC);
@@ -70,17 +74,25 @@ public class JdbcSourceTask extends SourceTask {
                 statement.setObject(3, after);
             }
             for (ResultSet rows = statement.executeQuery(); rows.next(); ) {
-                Map<String, Object> offset = new HashMap<>(Map.of("incrementing", rows.getLong("id")));
+                Map<String, Object> offset = new HashMap<>(counts ? Map.of("incrementing", rows.getLong("id")) : Map.of());
                 if (at != null) {
                     Instant stamp = rows.getObject(at, LocalDateTime.class).toInstant(ZoneOffset.UTC);
                     offset.put("timestamp", stamp.toEpochMilli());
                     offset.put("timestamp_nanos", (long) stamp.getNano());
                 }
                 offsets.put(table, offset);
-                Struct row = new Struct(ROW).put("id", rows.getLong("id"));
-                records.add(new SourceRecord(partition, offset, settings.get("topic.prefix") + table, ROW, row));
+                Struct row = value(rows);
+                records.add(new SourceRecord(partition, offset, settings.get("topic.prefix") + table, row.schema(), row));
             }
         }
+    }
+
+    private static Struct value(ResultSet rows) throws SQLException {
+        if (rows.getMetaData().getColumnCount() < 2 || !rows.getMetaData().getColumnName(2).equals("at")) {
+            return new Struct(ROW).put("id", rows.getLong("id"));
+        }
+        Instant at = rows.getObject("at", LocalDateTime.class).toInstant(ZoneOffset.UTC);
+        return new Struct(DATED).put("id", rows.getLong("id")).put("at", Date.from(at));
     }
 
     @Override

@@ -33,7 +33,7 @@ func (d *denials) try(source string, read func() error) error {
 	}
 	err := read()
 	if !isServerError(err, errRightNeeded, errTableDenied, errColumnDenied, errDatabaseDenied, errLoginDenied,
-		errSyntax, errNoSuchTable, errUnknownTable, errUnknownColumn, errUnknownDatabase) {
+		errSyntax, errUnsupported, errNoSuchTable, errUnknownTable, errUnknownColumn, errUnknownDatabase) {
 		return err
 	}
 	d.mu.Lock()

@@ -61,22 +61,28 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 		return dialect.Shape{}, err
 	}
 	var shape dialect.Shape
-	// A generated invisible key is not among the columns of SELECT *.
-	selected := map[string]bool{}
+	var names []string
 	for _, column := range columns {
-		extra := strings.ToLower(column["Extra"])
-		selected[column["Field"]] = !strings.Contains(extra, "invisible")
-		if strings.Contains(extra, "auto_increment") && selected[column["Field"]] {
-			shape.AutoIncrement = column["Field"]
+		name, extra := column["Field"], strings.ToLower(column["Extra"])
+		names = append(names, name)
+		counter := &shape.AutoIncrement
+		if strings.Contains(extra, "invisible") {
+			shape.Invisible.Columns, counter = append(shape.Invisible.Columns, name), &shape.Invisible.AutoIncrement
+		}
+		if strings.Contains(extra, "auto_increment") {
+			*counter = name
 		}
 	}
+	isInvisible := func(name string) bool { return slices.Contains(shape.Invisible.Columns, name) }
 	// The server lists the primary key first, and each index's parts in order.
 	for len(parts) > 0 {
 		n := 1
 		for n < len(parts) && parts[n]["Key_name"] == parts[0]["Key_name"] {
 			n++
 		}
-		if key := keyColumns(parts[:n], selected); key != nil {
+		if key := keyColumns(parts[:n], names); slices.ContainsFunc(key, isInvisible) {
+			shape.Invisible.Keys = append(shape.Invisible.Keys, key)
+		} else if key != nil {
 			shape.AddKey(key)
 		}
 		if leading := orderedColumns(parts[:n]); len(leading) > 0 {
@@ -129,10 +135,10 @@ func readsSomeColumns(grants []map[string]string, table, database string) (some 
 var selectsAll = regexp.MustCompile(`^GRANT (SELECT(,|$)|ALL PRIVILEGES)`)
 
 // keyColumns returns an index's columns if they identify a row.
-func keyColumns(index []map[string]string, selected map[string]bool) []string {
+func keyColumns(index []map[string]string, readable []string) []string {
 	var names []string
 	for _, part := range index {
-		if part["Non_unique"] != "0" || part["Null"] == "YES" || !selected[part["Column_name"]] {
+		if part["Non_unique"] != "0" || part["Null"] == "YES" || !slices.Contains(readable, part["Column_name"]) {
 			return nil
 		}
 		names = append(names, part["Column_name"])
@@ -165,3 +171,5 @@ func (c *conn) fetchRecords(ctx context.Context, sql string) ([]map[string]strin
 	}
 	return records, err
 }
+
+func (*conn) SelectVisibility(context.Context, string) (string, error) { return "", nil }

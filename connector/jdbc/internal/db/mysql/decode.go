@@ -58,6 +58,8 @@ func (r *rows) readValues() error {
 			} else {
 				*cell = r.decodeNumber(i, v)
 			}
+		case uint64:
+			*cell = r.decodeNumber(i, int64(v))
 		case float32:
 			cell.N = int64(math.Float64bits(float64(v)))
 		case float64:
@@ -108,12 +110,15 @@ func (r *rows) decodeMoment(i int, year, month, day, micros int64) {
 		r.cells[i] = r.zeroDate(i, firstDay*civil.Day)
 	case zero:
 		r.cells[i] = r.zeroDate(i, firstDay)
+	case r.types.nullsBadDates:
+		r.cells[i] = dialect.Cell{State: dialect.Null}
 	default:
 		text := fmt.Appendf(nil, "%04d-%02d-%02d", year, month, day)
 		if timed {
 			text = appendClock(append(text, ' '), micros, r.readers[i].digits)
 		}
-		r.cells[i] = dialect.Invalidf("%s is not a date; correct the row, or read the column with CAST(... AS CHAR) in a view or query", text)
+		r.cells[i] = dialect.Invalidf("%s is not a date; correct the row, read the column with CAST(... AS CHAR) in a view or query, "+
+			"or have null sent, with types=complete and zeroDateTimeBehavior=CONVERT_TO_NULL in the URL", text)
 	}
 }
 

@@ -17,26 +17,28 @@ import (
 
 // The server errors that we tell apart.
 const (
-	errSortMemory       = 1038
-	errDatabaseDenied   = 1044
-	errLoginDenied      = 1045
-	errUnknownDatabase  = 1049
-	errUnknownColumn    = 1054
-	errSyntax           = 1064
-	errUnknownTable     = 1109
-	errTableDenied      = 1142
-	errColumnDenied     = 1143
-	errNoSuchTable      = 1146
-	errRightNeeded      = 1227
-	errInvalidView      = 1356
-	errNoDefiner        = 1449
-	errNoPlugin         = 1524
-	errMariaDBTimeLimit = 1969
-	errTimeLimit        = 3024
-	errRoutineDenied    = 1370
-	errReadOnly         = 1792
-	errNotInEngine      = 1932
-	errTLSNeeded        = 3159
+	errSortMemory        = 1038
+	errDatabaseDenied    = 1044
+	errLoginDenied       = 1045
+	errUnknownDatabase   = 1049
+	errUnknownColumn     = 1054
+	errSyntax            = 1064
+	errUnknownTable      = 1109
+	errTableDenied       = 1142
+	errColumnDenied      = 1143
+	errNoSuchTable       = 1146
+	errRightNeeded       = 1227
+	errUnsupported       = 1235
+	errTooManyStatements = 1461
+	errInvalidView       = 1356
+	errNoDefiner         = 1449
+	errNoPlugin          = 1524
+	errMariaDBTimeLimit  = 1969
+	errTimeLimit         = 3024
+	errRoutineDenied     = 1370
+	errReadOnly          = 1792
+	errNotInEngine       = 1932
+	errTLSNeeded         = 3159
 )
 
 const needsLonger = "if the statement needs longer, add an index on the cursor, or add"
@@ -56,13 +58,13 @@ func (e serverError) passing() bool {
 	switch e.Number {
 	case 1021, 1037, errSortMemory, 1041, 1114, 1135, 1206, 3170, // out of disk, memory or threads
 		3, 1004, 1016, 1026, 1030, 1637, 4081, // a file that cannot be opened or written, or an engine at its limit
-		1040, 1129, 1203, 1226, 1461, // too many connections, failures or statements
+		1040, 1129, 1203, 1226, errTooManyStatements, // too many connections, failures or statements
 		1028, 1053, 1317, 1927, 3032, 3169, 4031, // shut down, killed or offline
 		1015, 1020, 1205, 1213, 1689, 3572, // locks
 		1412, 1615, 1684, 1812, 1814, // a table is being altered, or its tablespace imported
 		144, 145, 1194, 1195, // a table awaits its repair
 		1047, 1290, 1297, // a cluster node that is not ready
-		1429, 2002, 2003, 2006, 2013, 9001, 9002: // a proxy or a federated table has lost its server
+		1429, 2002, 2003, 2006, 2013, 9001, 9002, 9006: // a proxy or a federated table has lost its server
 		return true
 	}
 	class := string(e.SQLState[:2])

@@ -1,16 +1,17 @@
 package mysql
 
 import (
+	"context"
 	"strings"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
 // RowHash hashes a text from which every value could be read back, so that no two rows share it.
-func (db *database) RowHash(columns []dialect.Column) string {
-	parts := make([]string, len(columns))
+func (c *conn) RowHash(_ context.Context, columns []dialect.Column) (string, error) {
+	parts, syntax := make([]string, len(columns)), c.db.Syntax()
 	for i, c := range columns {
-		name := db.Syntax().Name(c.Name)
+		name := syntax.Name(c.Name)
 		switch t := c.TypeName; {
 		case strings.HasPrefix(t, "FLOAT"), strings.HasPrefix(t, "DOUBLE"):
 			name += "+0e0" // A FLOAT prints with six digits.
@@ -26,5 +27,5 @@ func (db *database) RowHash(columns []dialect.Column) string {
 		}
 		parts[i] = "IFNULL(CAST(" + name + " AS BINARY),'n')"
 	}
-	return "CAST(CONV(LEFT(SHA2(CONCAT_WS(_binary',', " + strings.Join(parts, ",") + "),224),15),16,10) AS SIGNED)"
+	return "CAST(CONV(LEFT(SHA2(CONCAT_WS(_binary',', " + strings.Join(parts, ",") + "),224),15),16,10) AS SIGNED)", nil
 }

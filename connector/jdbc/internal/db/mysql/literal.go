@@ -64,10 +64,15 @@ func quote(text []byte) string {
 func timestampLiteral(at int64) string { return "'" + civil.Format(at) + "'" }
 
 func (c *conn) Axis(_ context.Context, _ string, columns []dialect.Column, names []string) (dialect.Axis, error) {
+	dateLiteral := func(days int64) string { return "'" + civil.FormatDate(days) + "'" }
+	if axis, counts := civil.CountedAxis(columns, names, c.db.epochUnit, dateLiteral); counts {
+		axis.TieAsRange, axis.KeyFollows, axis.SessionZone = true, true, c.db.sessionZone
+		return axis, nil
+	}
 	digits := 0
 	for _, column := range columns {
 		if column.Kind != dialect.Timestamp {
-			return dialect.Axis{}, fmt.Errorf("column %q is %s; a timestamp column must be DATETIME or TIMESTAMP", column.Name, column.TypeName)
+			return dialect.Axis{}, civil.NoTime(column, "DATETIME or TIMESTAMP")
 		}
 		digits = max(digits, column.Scale)
 	}

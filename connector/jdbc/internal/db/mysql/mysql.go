@@ -18,6 +18,7 @@ type database struct {
 	security             security
 	readTimeout          time.Duration
 	compress             bool
+	epochUnit            time.Duration
 	// setup holds the statements that prepare a new session.
 	setup []string
 	// currentOnly narrows discovery to the URL's database.
@@ -66,6 +67,7 @@ func newDatabase(u jdbcurl.URL, p *jdbcurl.Properties, s dialect.Settings) diale
 		security:     readSecurity(p, mariaDB),
 		readTimeout:  p.Millis("socketTimeout"),
 		compress:     p.Bool("useCompression"),
+		epochUnit:    s.EpochUnit,
 		setup:        readSetup(p, s.Isolation),
 		currentOnly:  p.Bool(narrow) || (mariaDB && !p.Has(narrow)),
 		mariaDBURL:   u.Subprotocol == "mariadb",

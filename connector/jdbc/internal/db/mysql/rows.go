@@ -65,11 +65,22 @@ func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
 		}
 		if isServerError(err, errSortMemory) {
 			err = c.growSortBuffer(ctx, err)
+		} else if isServerError(err, errTooManyStatements) && !c.unprepared {
+			err = c.giveUpPreparing(ctx, err)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
+}
+
+// giveUpPreparing does so only for good, or a FLOAT would change with the server's load.
+func (c *conn) giveUpPreparing(ctx context.Context, refusal error) error {
+	r, err := c.fetchRow(ctx, "SELECT @@max_prepared_stmt_count")
+	if c.unprepared = err == nil && r[0] == "0"; c.unprepared {
+		return nil
+	}
+	return refusal
 }
 
 // execute runs a statement as far as its first row, by when its sorting is done.
@@ -80,16 +91,12 @@ func (c *conn) execute(ctx context.Context, sql string) (*rows, error) {
 		}
 	}
 	c.running = true
-	statement, err := c.session.PrepareContext(ctx, sql)
-	if err != nil {
-		return nil, c.explain(ctx, err)
-	}
-	r := &rows{ctx: ctx, conn: c, statement: statement, types: c.db.types}
-	if err := r.start(); err != nil {
+	r := &rows{ctx: ctx, conn: c, types: c.db.types}
+	if err := r.start(sql); err != nil {
 		r.finish(err)
 		return nil, err
 	}
-	_, err = r.Next()
+	_, err := r.Next()
 	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
 		return nil, err
 	}
@@ -97,22 +104,36 @@ func (c *conn) execute(ctx context.Context, sql string) (*rows, error) {
 	return r, nil
 }
 
-func (r *rows) start() (err error) {
-	query, ok := r.statement.(driver.StmtQueryContext)
-	if !ok || r.statement.NumInput() > 0 {
-		r.conn.running = false
-		return errors.New("a query cannot have ? parameters")
+// run gives the driver's result.
+func (r *rows) run(sql string) (_ driver.Rows, err error) {
+	if r.conn.unprepared {
+		return r.conn.session.QueryContext(r.ctx, sql, nil)
 	}
-	if r.result, err = query.QueryContext(r.ctx, nil); err != nil {
-		r.result = nil
+	statement, err := r.conn.session.PrepareContext(r.ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	r.statement = statement
+	query, ok := statement.(driver.StmtQueryContext)
+	if !ok || statement.NumInput() > 0 {
+		r.conn.running = false
+		return nil, errors.New("a query cannot have ? parameters")
+	}
+	return query.QueryContext(r.ctx, nil)
+}
+
+func (r *rows) start(sql string) error {
+	result, err := r.run(sql)
+	if err != nil {
 		return r.conn.explain(r.ctx, err)
 	}
+	r.result = result
 	fields, err := describe(r.result)
 	if err != nil {
 		return err
 	}
 	n := len(fields)
-	if r.conn.db.readsPackets {
+	if r.conn.db.readsPackets && !r.conn.unprepared {
 		r.usePackets()
 	} else {
 		r.values = make([]driver.Value, n)
@@ -208,7 +229,9 @@ func (r *rows) finish(end error) {
 	if r.result != nil {
 		_ = r.result.Close()
 	}
-	_ = r.statement.Close()
+	if r.statement != nil {
+		_ = r.statement.Close()
+	}
 	if r.conn.proxied && !r.conn.running && r.conn.commit(r.ctx) != nil {
 		_ = r.conn.socket.Close()
 	}

@@ -136,6 +136,12 @@ func loadPublicKey(path string) (*rsa.PublicKey, error) {
 	return nil, errors.New("the file holds no RSA public key in PEM")
 }
 
+func (s security) withStaticRSA() security {
+	s.tls = new(*s.tls)
+	s.tls.StaticRSA = true
+	return s
+}
+
 // connector completes cfg for one host.
 func (s security) connector(cfg *mysql.Config, host string) (driver.Connector, error) {
 	if s.tls != nil {

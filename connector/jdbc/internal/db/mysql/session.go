@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -20,6 +21,8 @@ var (
 	zoneOffset    = regexp.MustCompile(`^(?:GMT|UTC|UT)?([+-]\d\d?)(?::?(\d\d))?$`)
 )
 
+const readOnly = "SET SESSION TRANSACTION READ ONLY"
+
 // readSetup returns the statements that prepare a session.
 func readSetup(p *jdbcurl.Properties, isolation string) []string {
 	names := "NAMES utf8mb4"
@@ -28,12 +31,11 @@ func readSetup(p *jdbcurl.Properties, isolation string) []string {
 	} else if collation != "" {
 		p.Errorf("connectionCollation", "must be a collation of utf8mb4")
 	}
-	// The server drops a client that stops reading for net_write_timeout, as we do while Kafka is slow.
-	settings := "SET " + names + ", autocommit = 1, net_write_timeout = 3600, sql_select_limit = 18446744073709551615"
+	// A proxy that shares its connections knows these only one by one.
+	setup := []string{readOnly, "SET " + names, "SET autocommit = 1", "SET sql_select_limit = 18446744073709551615"}
 	if zone := readZone(p); zone != "" {
-		settings += ", time_zone = '" + zone + "'"
+		setup = append(setup, "SET time_zone = '"+zone+"'")
 	}
-	setup := []string{"SET SESSION TRANSACTION READ ONLY", settings}
 	for _, variable := range splitVariables(p.String("sessionVariables")) {
 		switch m := assignment.FindStringSubmatch(variable); {
 		case m == nil:
@@ -117,7 +119,9 @@ func splitVariables(list string) []string {
 // prepareSession applies the settings, and learns what later calls need to know of the server.
 func (c *conn) prepareSession(ctx context.Context) error {
 	for _, statement := range c.db.setup {
-		if _, err := c.fetch(ctx, statement); err != nil {
+		_, err := c.fetch(ctx, statement)
+		// TiDB has no such sessions. Only queries pass sqltext.Guard in any case.
+		if isSpared := statement == readOnly && isServerError(err, errUnsupported); err != nil && !isSpared {
 			return fmt.Errorf("setting up the session: %w", err)
 		}
 	}
@@ -137,5 +141,19 @@ func (c *conn) prepareSession(ctx context.Context) error {
 	}
 	c.syntax.BackslashEscapes = !strings.Contains(r[2], "NO_BACKSLASH_ESCAPES")
 	c.syntax.BracketNames = strings.Contains(r[2], "MSSQL")
-	return nil
+	return c.askPatience(ctx)
+}
+
+// askPatience keeps the server from dropping us when we stop reading, as we do while Kafka is slow. A proxy does
+// the reading itself, and may answer a variable that it does not know by refusing what follows.
+func (c *conn) askPatience(ctx context.Context) error {
+	const variable = "net_write_timeout"
+	if c.proxied || strings.Contains(strings.ToLower(strings.Join(c.db.setup, " ")), variable) {
+		return nil
+	}
+	_, err := c.fetch(ctx, "SET "+variable+" = 3600")
+	if _, isRefused := errors.AsType[serverError](err); isRefused {
+		return nil
+	}
+	return err
 }

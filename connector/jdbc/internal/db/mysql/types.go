@@ -21,6 +21,8 @@ type types struct {
 	mariaDB, complete                       bool
 	tinyIsBit, bitIsBoolean, yearIsDateType bool
 	zeroDates                               zeroDates
+	// nullsBadDates is set if one such as 1975-00-00 becomes null too.
+	nullsBadDates bool
 }
 
 func readTypes(p *jdbcurl.Properties, mariaDB, complete bool) types {
@@ -28,7 +30,7 @@ func readTypes(p *jdbcurl.Properties, mariaDB, complete bool) types {
 		tinyIsBit: p.Bool("tinyInt1isBit"), bitIsBoolean: p.Bool("transformedBitIsBoolean"), yearIsDateType: p.Bool("yearIsDateType")}
 	switch p.String("zeroDateTimeBehavior") {
 	case "CONVERT_TO_NULL", "convertToNull":
-		t.zeroDates = zeroNull
+		t.zeroDates, t.nullsBadDates = zeroNull, complete
 	case "ROUND":
 		t.zeroDates = zeroRounded
 	case "":

@@ -1,13 +1,16 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
-// listWriters reads pg_locks, which needs no rights. A transaction is writing if it has an id, or holds
+// listWriters reads pg_locks, which by default needs no rights. A transaction is writing if it has an id, or holds
 // or awaits a write lock on a relation. Its virtual id is there from the start, and survives PREPARE.
 // Processes with no user, such as autovacuum, write no rows. Every row carries the server's role, and
 // there is always one.
@@ -28,9 +31,44 @@ SELECT NOT pg_is_in_recovery() AND NOT EXISTS (SELECT FROM pg_catalog.pg_subscri
 	pg_has_role('pg_read_all_stats', 'USAGE'), quote_ident(current_user), w.id, w.label, w.age
 FROM here LEFT JOIN writers w ON true`
 
+// These stand in for the views that the account may not read.
+const (
+	noActivity = "(SELECT NULL::int AS pid, NULL::oid AS datid, NULL::oid AS usesysid, NULL::timestamptz AS xact_start)"
+	noLocks    = "(SELECT '' AS virtualtransaction, 0 AS pid, 0::oid AS database, NULL::xid AS transactionid, '' AS locktype, '' AS mode)"
+	noPrepared = "(SELECT NULL::xid AS transaction, '' AS gid, ''::name AS database)"
+)
+
+// grantPatience is how long a right is taken to stay denied.
+const grantPatience = time.Minute
+
 func (c *conn) Activity(ctx context.Context) (dialect.Activity, error) {
-	table, err := c.fetch(ctx, listWriters)
-	var a dialect.Activity
+	if can := c.abilities; (!can.locks || !can.activity) && time.Since(can.learned) > grantPatience {
+		if err := c.learnAbilities(ctx); err != nil {
+			return dialect.Activity{}, err
+		}
+	}
+	a, err := c.lookAtWriters(ctx)
+	if !errors.Is(err, dialect.ErrDenied) {
+		return a, err
+	}
+	if err := cmp.Or(c.rollBack(ctx), c.learnAbilities(ctx)); err != nil {
+		return a, err
+	}
+	if a, err = c.lookAtWriters(ctx); errors.Is(err, dialect.ErrDenied) {
+		return dialect.Activity{Blind: true}, c.rollBack(ctx)
+	}
+	return a, err
+}
+
+func (c *conn) lookAtWriters(ctx context.Context) (dialect.Activity, error) {
+	sql, a := c.adapt(listWriters), dialect.Activity{Blind: !c.abilities.locks}
+	if !c.abilities.activity {
+		sql = strings.Replace(sql, "pg_catalog.pg_stat_activity", noActivity, 1)
+	}
+	if a.Blind {
+		sql = strings.NewReplacer("pg_catalog.pg_locks", noLocks, "pg_catalog.pg_prepared_xacts", noPrepared).Replace(sql)
+	}
+	table, err := c.fetch(ctx, sql)
 	for _, r := range table {
 		if r[3] == "" {
 			continue
@@ -41,12 +79,17 @@ func (c *conn) Activity(ctx context.Context) (dialect.Activity, error) {
 		}
 		a.Writers = append(a.Writers, w)
 	}
-	if len(table) > 0 {
-		a.Primary = table[0][0] == "t"
-		if table[0][1] != "t" {
-			a.Grants = []string{"GRANT pg_read_all_stats TO " + table[0][2] + ";"}
-			a.Advice = []string{"To show how long other users' transactions have been open: " + a.Grants[0]}
+	if len(table) == 0 {
+		return a, err
+	}
+	a.Primary = table[0][0] == "t"
+	advise := func(lacks bool, purpose, right string) {
+		if grant := "GRANT " + right + " TO " + table[0][2] + ";"; lacks {
+			a.Grants, a.Advice = append(a.Grants, grant), append(a.Advice, "To show "+purpose+": "+grant)
 		}
 	}
-	return a, err
+	advise(a.Blind, "open transactions", "SELECT ON pg_catalog.pg_locks, pg_catalog.pg_prepared_xacts")
+	advise(!c.abilities.activity, "how long transactions have been open", "SELECT ON pg_catalog.pg_stat_activity")
+	advise(table[0][1] != "t", "how long other users' transactions have been open", "pg_read_all_stats")
+	return a, nil
 }

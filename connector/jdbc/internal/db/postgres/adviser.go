@@ -13,7 +13,7 @@ var _ dialect.Adviser = (*conn)(nil)
 
 // withFamilies pairs each table with itself and with all that are read through it. It takes no lock.
 const withFamilies = `WITH RECURSIVE family (head, member) AS (
-	SELECT oid, oid FROM pg_catalog.pg_class WHERE relkind IN ('r', 'p') AND NOT relispartition
+	SELECT oid, oid FROM pg_catalog.pg_class c WHERE relkind IN ('r', 'p') AND NOT c.relispartition
 	UNION SELECT f.head, i.inhrelid FROM family f JOIN pg_catalog.pg_inherits i ON i.inhparent = f.member)
 `
 
@@ -26,7 +26,7 @@ JOIN pg_catalog.pg_class m ON m.oid = f.member AND m.relkind = 'r'
 GROUP BY 1, 2 HAVING bool_or(m.reltuples >= 0 OR pg_catalog.pg_stat_get_live_tuples(m.oid) > 0)`
 
 func (c *conn) EstimateRows(ctx context.Context) (map[string]int64, error) {
-	listed, err := c.fetch(ctx, estimateRows)
+	listed, err := c.fetch(ctx, c.adapt(estimateRows))
 	estimates := map[string]int64{}
 	for _, r := range listed {
 		estimates[dialect.Table{Namespace: r[0], Name: r[1]}.String()] = number(r[2])
@@ -77,7 +77,7 @@ ORDER BY f.member = f.head, 1, 2`
 // CreateIndex does the partitions first. Their table's index cannot be built concurrently, but then only adopts theirs.
 func (c *conn) CreateIndex(ctx context.Context, table dialect.Table, column string) (statements []string, err error) {
 	syntax := c.db.Syntax()
-	members, err := c.fetch(ctx, fmt.Sprintf(listUnindexed, quote(syntax.Table(table)), quote(column)))
+	members, err := c.fetch(ctx, fmt.Sprintf(c.adapt(listUnindexed), quote(syntax.Table(table)), quote(column)))
 	for _, r := range members {
 		verb := "CREATE INDEX CONCURRENTLY"
 		if r[2] == "p" {

@@ -13,7 +13,7 @@ const listTables = `SELECT * FROM (SELECT
 	CASE WHEN n.nspname ~ '^pg_temp_' THEN 'TEMPORARY ' WHEN n.nspname ~ '^pg_' OR n.nspname = 'information_schema' THEN 'SYSTEM ' ELSE '' END ||
 	CASE c.relkind WHEN 'r' THEN 'TABLE' WHEN 'p' THEN 'PARTITIONED TABLE' WHEN 'v' THEN 'VIEW'
 		WHEN 'm' THEN 'MATERIALIZED VIEW' WHEN 'f' THEN 'FOREIGN TABLE' END AS type,
-	n.nspname, c.relname, current_database(), c.relispartition
+	n.nspname, c.relname, current_database(), c.relispartition AS is_partition
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')) t`
 
 func (c *conn) Tables(ctx context.Context, scope dialect.Scope) ([]dialect.Table, error) {
@@ -24,9 +24,9 @@ func (c *conn) Tables(ctx context.Context, scope dialect.Scope) ([]dialect.Table
 	if scope.Own && slices.Contains(scope.Types, "TABLE") {
 		types = append(types, quote("PARTITIONED TABLE"))
 	}
-	sql := listTables + " WHERE type IN (" + strings.Join(types, ", ") + ")"
+	sql := c.adapt(listTables) + " WHERE type IN (" + strings.Join(types, ", ") + ")"
 	if scope.Own {
-		sql += " AND NOT relispartition"
+		sql += " AND NOT is_partition"
 	}
 	// Java's driver takes an empty name or pattern for none.
 	if scope.Catalog != nil && *scope.Catalog != "" {
@@ -62,14 +62,14 @@ WHERE NOT a.attisdropped AND (a.attidentity <> '' OR pg_get_expr(d.adbin, d.adre
 func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, error) {
 	var shape dialect.Shape
 	relation := quote(c.db.Syntax().Table(table)) + "::regclass"
-	serial, err := c.fetch(ctx, findSerial+relation+" ORDER BY a.attnum")
+	serial, err := c.fetch(ctx, c.adapt(findSerial)+relation+" ORDER BY a.attnum")
 	if err != nil {
 		return shape, err
 	}
 	if len(serial) > 0 {
 		shape.AutoIncrement = serial[0][0]
 	}
-	parts, err := c.fetch(ctx, listIndexes+relation+" ORDER BY i.indisprimary DESC, i.indexrelid, k")
+	parts, err := c.fetch(ctx, c.adapt(listIndexes)+relation+" ORDER BY i.indisprimary DESC, i.indexrelid, k")
 	for len(parts) > 0 {
 		var names []string
 		leading, isKey := 0, parts[0][1] == "t"
@@ -102,7 +102,7 @@ FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_class c ON c.oid = a.attrelid
 WHERE a.attrelid = %[1]s AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
 
 func (c *conn) Declaration(ctx context.Context, table dialect.Table) (d dialect.Declaration, err error) {
-	columns, err := c.fetch(ctx, fmt.Sprintf(listColumns, quote(c.db.Syntax().Table(table))+"::regclass"))
+	columns, err := c.fetch(ctx, fmt.Sprintf(c.adapt(listColumns), quote(c.db.Syntax().Table(table))+"::regclass"))
 	for _, r := range columns {
 		d.Columns = append(d.Columns, dialect.Declared{Name: r[0], Type: r[1], Labels: r[4], Maintained: r[3] == "t"})
 		d.Partition = r[2] == "t"

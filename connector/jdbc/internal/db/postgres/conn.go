@@ -24,6 +24,9 @@ type conn struct {
 	// catalog holds the types met so far that are not built-in scalars.
 	catalog    map[uint32]userType
 	moneyScale int
+	abilities  abilities
+	// begin holds the statements that start each transaction.
+	begin []string
 	// server is the one that all transactions have to run on, or empty until the next has begun.
 	server string
 }
@@ -43,7 +46,7 @@ func (c *conn) fetch(ctx context.Context, sql string) ([][]string, error) {
 
 // fetchAfter is fetch after some statements that prepare the transaction.
 func (c *conn) fetchAfter(ctx context.Context, setup []string, sql string) ([][]string, error) {
-	statements, begin := slices.Concat(c.db.begin, setup, []string{sql, "COMMIT"}), len(c.db.begin)
+	statements, begin := slices.Concat(c.begin, setup, []string{sql, "COMMIT"}), len(c.begin)
 	var table [][]string
 	_, err := c.onOwnServer(ctx, func() (begun transaction, err error) {
 		results, err := c.pg.ExecBatch(ctx, batchOf(statements...)).ReadAll()

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -8,10 +9,13 @@ import (
 )
 
 // RowHash hashes the text of a row value, which quotes what it must and tells null from empty.
-func (db *database) RowHash(columns []dialect.Column) string {
+func (c *conn) RowHash(_ context.Context, columns []dialect.Column) (string, error) {
 	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = db.Syntax().Name(c.Name)
+	for i, column := range columns {
+		names[i] = c.db.Syntax().Name(column.Name)
 	}
-	return fmt.Sprintf(`(pg_catalog.hashtextextended(ROW(%s)::text COLLATE "C", 0) & %d)`, strings.Join(names, ","), dialect.HashModulus-1)
+	if c.abilities.version < version11 {
+		return fmt.Sprintf(`('x' || left(md5(ROW(%s)::text), 15))::bit(60)::int8`, strings.Join(names, ",")), nil
+	}
+	return fmt.Sprintf(`(pg_catalog.hashtextextended(ROW(%s)::text COLLATE "C", 0) & %d)`, strings.Join(names, ","), dialect.HashModulus-1), nil
 }

@@ -25,6 +25,9 @@ func (c *conn) Session(ctx context.Context) (dialect.Session, error) {
 
 // Inquire reads pg_stat_activity, in which an account sees all of its own sessions.
 func (c *conn) Inquire(ctx context.Context, other dialect.Session, _ time.Duration) (dialect.Inquiry, error) {
+	if !c.abilities.activity {
+		return dialect.Inquiry{}, nil
+	}
 	r, err := c.fetchRow(ctx, fmt.Sprintf(`SELECT %s, a.pid, a.state, a.wait_event_type, a.wait_event,
 	CASE WHEN a.wait_event_type = 'Lock' THEN array_to_string(pg_catalog.pg_blocking_pids(a.pid), ', ') END
 FROM (SELECT) one LEFT JOIN pg_catalog.pg_stat_activity a ON a.pid = %d`, serverIdentity, other.ID))

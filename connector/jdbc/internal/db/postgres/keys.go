@@ -20,7 +20,7 @@ func keys() config.Keys {
 		{Name: "user", Type: config.String, Doc: "The account. The URL wins over `connection.user`."},
 		{Name: "password", Type: config.Password, Doc: "Its password. The URL wins over `connection.password`."},
 		{Name: "currentSchema", Type: config.String, Doc: "The `search_path` for a query. It does not narrow the search for tables."},
-		{Name: "options", Type: config.String, Doc: "Settings for the session, as `-c name=value`. The time zone is always UTC."},
+		{Name: "options", Type: config.String, Doc: "Settings for the session, as `-c name=value`. `-c TimeZone=…` sets the zone in which a query works out dates. By default that is UTC, where Java uses its JVM's."},
 		{Name: "ApplicationName", Type: config.String, Default: "tidemark", Doc: "Shown in `pg_stat_activity`."},
 		{Name: "targetServerType", Type: config.String, Default: "any", Doc: "Which of several hosts to use.",
 			Choices: []string{"any", "primary", "master", "secondary", "slave", "preferPrimary", "preferSecondary", "preferSlave"}},

@@ -38,8 +38,10 @@ func (db *database) Literal(column dialect.Column, cell dialect.Cell) (string, b
 		return dateLiteral(cell.N), true
 	case "time":
 		return quote(civil.FormatClock(cell.N)), true
-	case "timestamp", "timestamptz":
-		return timestampLiteral(cell.N), true
+	case "timestamp":
+		return timestampLiteral(cell.N, ""), true
+	case "timestamptz":
+		return timestampLiteral(cell.N, db.Syntax().InstantSuffix), true
 	}
 	// Of the rest, these are sure to have an order, and to be read back from their text.
 	ordered := strings.HasPrefix(column.TypeName, enumPrefix) || slices.Contains([]string{"numeric", "text", "varchar", "bpchar", "char", "name",
@@ -67,8 +69,9 @@ func dateLiteral(days int64) string {
 	return "'" + date + era + "'"
 }
 
-// timestampLiteral serves timestamptz too, since every statement runs in UTC.
-func timestampLiteral(at int64) string {
+const inUTC = "+00"
+
+func timestampLiteral(at int64, zone string) string {
 	switch at {
 	case math.MaxInt64:
 		return "'infinity'"
@@ -77,7 +80,7 @@ func timestampLiteral(at int64) string {
 	}
 	days := civil.FloorDiv(at, civil.Day)
 	date, era := formatDate(days)
-	return "'" + date + " " + civil.FormatClock(at-days*civil.Day) + era + "'"
+	return "'" + date + " " + civil.FormatClock(at-days*civil.Day) + zone + era + "'"
 }
 
 func formatDate(days int64) (date, era string) {
@@ -92,10 +95,14 @@ func formatDate(days int64) (date, era string) {
 const earliest = -2440588 * civil.Day
 
 func (c *conn) Axis(_ context.Context, _ string, columns []dialect.Column, names []string) (dialect.Axis, error) {
+	if axis, counts := civil.CountedAxis(columns, names, c.db.epochUnit, dateLiteral); counts {
+		axis.TieAsRange = true
+		return axis, nil
+	}
 	digits, instants := 0, false
 	for _, column := range columns {
 		if column.Kind != dialect.Timestamp {
-			return dialect.Axis{}, fmt.Errorf("column %q is %s; a timestamp column must be timestamp or timestamptz", column.Name, column.TypeName)
+			return dialect.Axis{}, civil.NoTime(column, "timestamp or timestamptz")
 		}
 		digits, instants = max(digits, column.Scale), instants || column.TypeName == "timestamptz"
 	}
@@ -106,7 +113,8 @@ func (c *conn) Axis(_ context.Context, _ string, columns []dialect.Column, names
 		}
 	}
 	// The server compares at full precision, so bounds need not lie on the column's ticks.
-	grid := civil.Grid{Expression: civil.Coalesce(names), Tick: 1, Min: earliest, Max: math.MaxInt64, Literal: timestampLiteral}
+	grid := civil.Grid{Expression: civil.Coalesce(names), Tick: 1, Min: earliest, Max: math.MaxInt64,
+		Literal: func(at int64) string { return timestampLiteral(at, c.db.Syntax().InstantSuffix) }} // A plain timestamp ignores the zone.
 	compare := func(op dialect.Op, at int64) string {
 		if at == math.MinInt64 {
 			return grid.Expression + " " + string(op) + " '-infinity'"

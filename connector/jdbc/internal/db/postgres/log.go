@@ -39,7 +39,11 @@ func (db *database) connectForLog(ctx context.Context, names dialect.LogNames) (
 	if err != nil {
 		return nil, err
 	}
-	return &logServer{opened.(*conn), names}, nil //nolint:forcetypeassert // It is this package's.
+	c := opened.(*conn) //nolint:forcetypeassert // It is this package's.
+	if c.abilities.version < version11 {
+		return nil, errors.Join(errors.New("the log of a server before PostgreSQL 11 does not tell of TRUNCATE; set capture=poll"), c.Close())
+	}
+	return &logServer{c, names}, nil
 }
 
 // ask is fetch under a time limit.

@@ -64,6 +64,10 @@ SELECT (SELECT concat(oid, '/', relfilenode) FROM origin WHERE relkind = 'r'), q
 		THEN coalesce(pg_sequence_last_value(s.seqrelid), least(s.seqstart - 1, 0)) END
 FROM (SELECT) one LEFT JOIN (sequences q JOIN pg_catalog.pg_sequence s USING (seqrelid)) ON true ORDER BY 3`
 
+// listNoSequence is for a server whose catalog does not describe them.
+const listNoSequence = `SELECT (SELECT concat(oid, '/', relfilenode) FROM pg_catalog.pg_class WHERE oid = %d AND %d > 0 AND relkind = 'r'),
+	'', '', 0, 0, false, NULL`
+
 func (c *conn) Numbering(ctx context.Context, id dialect.IDColumn) (dialect.Numbering, error) {
 	var fields []pgconn.FieldDescription
 	_, err := c.onOwnServer(ctx, func() (begun transaction, err error) {
@@ -74,7 +78,11 @@ func (c *conn) Numbering(ctx context.Context, id dialect.IDColumn) (dialect.Numb
 		return dialect.Numbering{}, err
 	}
 	origin := fields[0]
-	table, err := c.run(ctx, []string{fmt.Sprintf(listSequences, origin.TableOID, int16(origin.TableAttributeNumber)), "COMMIT"})
+	sql := listSequences
+	if c.abilities.version < version10 {
+		sql = listNoSequence
+	}
+	table, err := c.run(ctx, []string{fmt.Sprintf(sql, origin.TableOID, int16(origin.TableAttributeNumber)), "COMMIT"})
 	var n dialect.Numbering
 	if errors.Is(err, dialect.ErrDenied) {
 		return n, c.rollBack(ctx) // Some hosts hide parts of the catalog.

@@ -29,11 +29,12 @@ type database struct {
 	base     *pgconn.Config
 	security security
 	// roles holds the role to look for in each pass over the hosts.
-	roles []role
-	// begin holds the statements that start each transaction.
-	begin []string
-	zone  *time.Location
-	types types
+	roles   []role
+	session session
+	// zone is db.timezone, and epochUnit timestamp.column.unit.
+	zone      *time.Location
+	epochUnit time.Duration
+	types     types
 }
 
 type role string
@@ -60,20 +61,30 @@ func newDatabase(u jdbcurl.URL, p *jdbcurl.Properties, s dialect.Settings) diale
 		p.Problems.Errorf("connection.user", "is required for PostgreSQL, unless the URL has a user property")
 	}
 	return &database{
-		hosts:    dial.Hosts{List: u.Hosts, Shuffle: p.Bool("loadBalanceHosts"), Timeout: time.Duration(p.Int("connectTimeout")) * time.Second},
-		base:     readConfig(p, cmp.Or(u.Database, p.String("user"))),
-		security: readSecurity(p),
-		roles:    readRoles(p.String("targetServerType")),
-		begin:    beginStatements(s.Isolation, p.String("currentSchema")),
-		zone:     cmp.Or(s.Zone, time.UTC),
-		types:    types{complete: s.Complete, complex: s.ComplexTypes, hstoreAsJSON: s.ComplexTypes && s.HstoreAsJSON},
+		hosts:     dial.Hosts{List: u.Hosts, Shuffle: p.Bool("loadBalanceHosts"), Timeout: time.Duration(p.Int("connectTimeout")) * time.Second},
+		base:      readConfig(p, cmp.Or(u.Database, p.String("user"))),
+		security:  readSecurity(p),
+		roles:     readRoles(p.String("targetServerType")),
+		session:   session{isolation: s.Isolation, searchPath: p.String("currentSchema"), zone: readZone(p.String("options"))},
+		epochUnit: s.EpochUnit,
+		zone:      cmp.Or(s.Zone, time.UTC),
+		types:     types{complete: s.Complete, complex: s.ComplexTypes, hstoreAsJSON: s.ComplexTypes && s.HstoreAsJSON},
 	}
 }
 
 var (
 	authMethods  = regexp.MustCompile(`^[!a-z0-9,-]*$`)
-	pinnedOption = regexp.MustCompile(`(?i)\b(timezone|datestyle|client_encoding|standard_conforming_strings)=`)
+	pinnedOption = regexp.MustCompile(`(?i)\b(datestyle|client_encoding|standard_conforming_strings)=`)
+	zoneOption   = regexp.MustCompile(`(?i)(?:^|\s)(?:-c\s*|--)timezone=(\S+)`)
 )
+
+func readZone(options string) string {
+	zone := "UTC"
+	for _, m := range zoneOption.FindAllStringSubmatch(options, -1) {
+		zone = m[1]
+	}
+	return zone
+}
 
 func readConfig(p *jdbcurl.Properties, name string) *pgconn.Config {
 	methods := strings.Join(p.List("requireAuth"), ",")
@@ -94,7 +105,7 @@ func readConfig(p *jdbcurl.Properties, name string) *pgconn.Config {
 		cfg.RuntimeParams["options"] = p.String("options")
 	}
 	if m := pinnedOption.FindStringSubmatch(p.String("options")); m != nil {
-		p.Warnf("options", "%s has no effect, since every statement runs in UTC, ISO dates, UTF-8 and standard strings", m[1])
+		p.Warnf("options", "%s has no effect, since every statement runs with ISO dates, UTF-8 and standard strings", m[1])
 	}
 	return cfg
 }
@@ -143,7 +154,11 @@ func (*database) Render(s dialect.Select) string { return s.WithLimit() }
 func (db *database) Address() string { return db.hosts.String() }
 
 func (db *database) Syntax() dialect.Syntax {
-	return dialect.Syntax{Quote: '"', FoldsToLower: true, DollarQuotes: true, ArrayLiterals: true}
+	s := dialect.Syntax{Quote: '"', FoldsToLower: true, DollarQuotes: true, ArrayLiterals: true, DriverEscapes: true, PartitionedTables: true}
+	if db.session.zone != "UTC" {
+		s.InstantSuffix = inUTC
+	}
+	return s
 }
 
 var errWrongRole = errors.New("the server is not what targetServerType asks for")
@@ -165,15 +180,14 @@ func (db *database) connect(ctx context.Context, host jdbcurl.Host, want role) (
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{db: db, host: host, pg: pg, catalog: map[uint32]userType{}}
-	r, err := c.fetchRow(ctx, "SELECT pg_is_in_recovery(), scale(0::money::numeric)")
-	if err == nil && want != anyRole && (r[0] == "t") != (want == secondary) {
+	c := &conn{db: db, host: host, pg: pg, catalog: map[uint32]userType{}, moneyScale: unknownScale}
+	err = c.learnAbilities(ctx)
+	if err == nil && want != anyRole && c.abilities.standby != (want == secondary) {
 		err = connector.Retriable(fmt.Errorf("%w, a %s", errWrongRole, want))
 	}
 	if err != nil {
 		return nil, cmp.Or(err, c.Close())
 	}
-	c.moneyScale = int(number(r[1]))
 	c.Unpin()
 	return c, nil
 }

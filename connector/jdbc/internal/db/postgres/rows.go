@@ -48,7 +48,7 @@ func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
 // Page forbids sorting, which looks cheap while the statistics predate a large write. Should a sort be
 // needed after all, its penalty must not have the statement compiled.
 func (c *conn) Page(ctx context.Context, sql string) (dialect.Rows, error) {
-	return c.query(ctx, sql, forPaging, "SELECT pg_catalog.set_config('enable_sort', 'off', true), pg_catalog.set_config('jit', 'off', true)")
+	return c.query(ctx, sql, forPaging, c.adapt("SELECT pg_catalog.set_config('enable_sort', 'off', true), pg_catalog.set_config('jit', 'off', true)"))
 }
 
 func (c *conn) Peek(context.Context, []string) (bool, error) { return true, nil }
@@ -73,6 +73,9 @@ func (c *conn) query(ctx context.Context, sql string, use purpose, setup ...stri
 		return nil, err
 	}
 	if err := c.learnTypes(ctx, fields); err != nil {
+		return nil, err
+	}
+	if err := c.learnMoney(ctx, fields); err != nil {
 		return nil, err
 	}
 	declared := make([]declaration, len(fields))
@@ -108,7 +111,7 @@ func (c *conn) query(ctx context.Context, sql string, use purpose, setup ...stri
 // describe begins the transaction, and returns the statement's columns.
 func (c *conn) describe(ctx context.Context, sql string, setup []string) (begun transaction, _ []pgconn.FieldDescription, _ error) {
 	pipeline := c.pg.StartPipeline(ctx)
-	for _, statement := range slices.Concat(c.db.begin, setup) {
+	for _, statement := range slices.Concat(c.begin, setup) {
 		pipeline.SendQueryParams(statement, nil, nil, nil, nil)
 	}
 	pipeline.SendQueryParams("SAVEPOINT tidemark", nil, nil, nil, nil)
@@ -123,7 +126,7 @@ func (c *conn) describe(ctx context.Context, sql string, setup []string) (begun 
 		switch answer := answer.(type) {
 		case *pgconn.ResultReader:
 			result := answer.Read()
-			if answers == len(c.db.begin) {
+			if answers == len(c.begin) {
 				begun = readTransaction(result.Rows)
 			}
 			err = result.Err
@@ -198,6 +201,9 @@ func (r *rows) Next() ([]dialect.Cell, error) {
 		if cell := &r.cells[i]; !decodePlain(cell, r.readers[i], value) {
 			*cell = r.decode(r.readers[i], value)
 		}
+	}
+	if r.conn.abilities.rawText {
+		checkText(r.columns, r.cells)
 	}
 	return r.cells, nil
 }

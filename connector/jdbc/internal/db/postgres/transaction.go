@@ -14,23 +14,32 @@ import (
 
 // serverIdentity is SQL for what tells servers apart. Behind one address they may share all else, but they
 // do not start in the same microsecond.
-const serverIdentity = "concat_ws('/', inet_server_addr(), inet_server_port(), pg_postmaster_start_time())"
+const serverIdentity = "concat_ws('/', inet_server_addr(), inet_server_port(), (pg_postmaster_start_time() AT TIME ZONE 'UTC') || '+00')"
 
-// beginStatements starts a transaction that cannot write. Its SELECT makes that final, and gives the
-// row that readTransaction takes.
-func beginStatements(isolation, searchPath string) []string {
+// session is what the configuration says of every transaction.
+type session struct{ isolation, searchPath, zone string }
+
+// begin starts a transaction that cannot write. Its SELECT makes that final, and gives the row that readTransaction takes.
+func (s session) begin(a abilities) []string {
 	begin := "BEGIN READ ONLY"
-	if isolation != "" {
-		begin += " ISOLATION LEVEL " + isolation
+	switch {
+	case !a.locks:
+		// A transaction has one statement that reads rows, which sees the same at any level. The others need listRewritten.
+		begin += " ISOLATION LEVEL READ COMMITTED"
+	case s.isolation != "":
+		begin += " ISOLATION LEVEL " + s.isolation
 	}
-	settings := [][2]string{{"TimeZone", "UTC"}, {"DateStyle", "ISO"}, {"standard_conforming_strings", "on"},
+	settings := [][2]string{{"TimeZone", s.zone}, {"DateStyle", "ISO"}, {"standard_conforming_strings", "on"},
 		{"IntervalStyle", "postgres"}, {"extra_float_digits", "3"}}
-	if searchPath != "" {
-		settings = append(settings, [2]string{"search_path", searchPath})
+	if s.searchPath != "" {
+		settings = append(settings, [2]string{"search_path", s.searchPath})
+	}
+	if a.rawText {
+		settings = append(settings, [2]string{"client_encoding", "SQL_ASCII"})
 	}
 	var items []string
-	for _, s := range settings {
-		items = append(items, "pg_catalog.set_config('"+s[0]+"', "+quote(s[1])+", true)")
+	for _, setting := range settings {
+		items = append(items, "pg_catalog.set_config('"+setting[0]+"', "+quote(setting[1])+", true)")
 	}
 	// These come last, since the text of the identity depends on the settings.
 	items = append(items, serverIdentity, "current_setting('transaction_isolation')", "current_setting('statement_timeout')")

@@ -67,6 +67,9 @@ func (t times) sqlForm(value any) (string, error) {
 // Axis looks at what the column holds. If that is all in one form that sorts as time does, the column is
 // compared as it is, for as long as it stays in that form. Otherwise every value is converted.
 func (c *conn) Axis(ctx context.Context, from string, columns []dialect.Column, names []string) (dialect.Axis, error) {
+	if axis, counts := civil.CountedAxis(columns, names, c.db.epochUnit, nil); counts {
+		return axis, nil
+	}
 	cursor := civil.Coalesce(names)
 	var forms []string
 	err := c.read(ctx, func() error {

@@ -85,6 +85,10 @@ func (m *mirror) origins(ctx context.Context, query string, n int) []*tableColum
 	return origins
 }
 
+func (m *mirror) isNotNull(table, column string) bool {
+	return slices.ContainsFunc(m.columns, func(c tableColumn) bool { return c.table == table && strings.EqualFold(c.name, column) && c.notNull })
+}
+
 // sources returns the tables and views among names, and whether there is a view.
 func (m *mirror) sources(names []string) (sources []string, anyView bool) {
 	for _, name := range names {

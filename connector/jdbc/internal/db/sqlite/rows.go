@@ -92,7 +92,9 @@ func (r *rows) describe(query sqltext.Statement, forRecords bool) error {
 	for i, name := range names {
 		r.columns[i] = db.declare(name, declared[i])
 		if origins[i] != nil && origins[i].notNull {
-			r.columns[i].Optional, r.columns[i].Relaxed = relax, relax
+			// Java's driver looks the column up by its label.
+			optional := relax || !db.complete && !mirror.isNotNull(origins[i].table, name)
+			r.columns[i].Optional, r.columns[i].Relaxed = optional, optional
 		}
 	}
 	// The driver turns values into times and booleans, with loss, by the types in this very slice.

@@ -8,6 +8,7 @@ package sqlite
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -53,6 +54,7 @@ func keys() config.Keys {
 }
 
 type database struct {
+	epochUnit   time.Duration
 	path        string
 	busyTimeout time.Duration
 	complete    bool
@@ -81,7 +83,7 @@ func newDatabase(u jdbcurl.URL, p *jdbcurl.Properties, s dialect.Settings) diale
 	case err != nil:
 		p.Problems.Errorf(jdbcurl.Key, "%v", err)
 	}
-	db := &database{path: path, busyTimeout: p.Millis("busy_timeout"), complete: s.Complete,
+	db := &database{path: path, busyTimeout: p.Millis("busy_timeout"), complete: s.Complete, epochUnit: s.EpochUnit,
 		times: times{unit: 1000, zone: cmp.Or(s.Zone, time.UTC)}}
 	if p.String("date_precision") == "SECONDS" {
 		db.times.unit = 1_000_000
@@ -129,7 +131,9 @@ func (db *database) Literal(column dialect.Column, cell dialect.Cell) (string, b
 }
 
 // RowHash has none, since the rows are in this process already.
-func (*database) RowHash([]dialect.Column) string { return "" }
+func (*conn) RowHash(context.Context, []dialect.Column) (string, error) { return "", nil }
+
+func (*conn) SelectVisibility(context.Context, string) (string, error) { return "", nil }
 
 func affinityIsText(typeName string) bool {
 	has := func(part string) bool { return strings.Contains(typeName, part) }

@@ -98,6 +98,7 @@ func (j *job) resume() {
 	}
 	if stored.CaughtUp {
 		j.followPolls()
+		j.out.Ahead = true // The task before may have been killed.
 	} else {
 		j.member.Leave()
 	}

@@ -1,0 +1,34 @@
+package setup
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/outlet"
+	"github.com/tidemark/tidemark/offsets"
+)
+
+// JudgeMove asks the plugin what stands in the way of moving the connector with some offsets, given by their keys.
+func (c *Connector) JudgeMove(ctx context.Context, stored map[string][]byte) outlet.Obstacles {
+	judge, judges := c.Plugin.Source.(outlet.MoveJudge)
+	if !judges || c.unresolved {
+		return outlet.Obstacles{Unchecked: []string{"this worker cannot run the connector"}}
+	}
+	offset := func(p connector.Partition) json.RawMessage { return stored[offsets.Key(c.String("name"), p)] }
+	found, problems := askWithin(ctx, validateLimit, func(ctx context.Context) (outlet.Obstacles, config.Problems) {
+		return judge.JudgeMove(ctx, c.resolved, offset)
+	})
+	for _, p := range c.redactAll(problems) {
+		if !p.Warning {
+			found.Unchecked = append(found.Unchecked, p.String())
+		}
+	}
+	for _, list := range [][]string{found.Beyond, found.Java, found.Differences, found.Unchecked} {
+		for i, text := range list {
+			list[i] = c.Redact(text)
+		}
+	}
+	return found
+}

@@ -1,0 +1,114 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/kafka"
+)
+
+const (
+	// javaBatchBytes is Java's default, so a topic that Java has fed takes it.
+	javaBatchBytes  = 16384
+	leastBatchBytes = 1024
+	// limitLife is how long a topic's limit is believed when a record exceeds it.
+	limitLife = time.Second
+)
+
+// limits holds the max.message.bytes of a run's topics.
+type limits struct {
+	mu      sync.Mutex
+	byTopic map[string]limit
+}
+
+type limit struct {
+	// bytes is 0 if we may not see it.
+	bytes int
+	read  time.Time
+}
+
+func (l *limits) get(topic string) limit {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.byTopic[topic]
+}
+
+func (r *run) readLimit(ctx context.Context, topic string) (bytes int, err error) {
+	if err := r.topics.inTurn(ctx, func() (err error) {
+		bytes, err = r.producer.TopicBytes(ctx, topic)
+		return err
+	}); err != nil {
+		return 0, err
+	}
+	r.limits.mu.Lock()
+	defer r.limits.mu.Unlock()
+	r.limits.byTopic[topic] = limit{bytes, time.Now()}
+	return bytes, nil
+}
+
+func (r *run) limit(topic string) kafka.Limit { return r.producer.Limit(r.limits.get(topic).bytes) }
+
+// freshLimit is for a record that seems too large, since the limit may have been raised.
+func (r *run) freshLimit(ctx context.Context, topic string) kafka.Limit {
+	if time.Since(r.limits.get(topic).read) > limitLife {
+		_, _ = r.readLimit(ctx, topic) // The last one stands.
+	}
+	return r.limit(topic)
+}
+
+// ensureFit makes sure of a topic, and starts the task over if its batches are too large for that. A producer has
+// one batch size for all topics, and keeps it for life.
+func (r *run) ensureFit(ctx context.Context, topic string) error {
+	if err := r.topics.ensure(ctx, topic); err != nil {
+		return err
+	}
+	known := r.limits.get(topic)
+	if known.read.IsZero() {
+		var err error
+		if known.bytes, err = r.readLimit(ctx, topic); connector.IsRetriable(err) {
+			return err
+		}
+	}
+	if known.bytes == 0 || known.bytes >= r.producer.BatchBytes() {
+		return nil
+	}
+	r.shrinkBatches(known.bytes)
+	err := connector.Retriable(fmt.Errorf("topic %s takes only %d bytes at once, so batches are made smaller", topic, known.bytes))
+	r.abort(err)
+	return err
+}
+
+// explainSize takes the broker's refusal of some records for their size. largest is the Size of their largest.
+func (r *run) explainSize(err error, largest int, areRows bool) error {
+	// A record that is larger than a batch travels alone.
+	if batch := r.producer.BatchBytes(); largest < batch && batch > leastBatchBytes {
+		r.shrinkBatches(min(batch/4, javaBatchBytes))
+		return connector.Retriable(errors.New(err.Error() + ". Meanwhile batches are made smaller"))
+	}
+	if !areRows {
+		return err
+	}
+	return fmt.Errorf("%w. To have the row named, or skipped under errors.tolerance=all, set producer.override.max.request.size to the topic's limit", err)
+}
+
+func (t *Task) shrinkBatches(bytes int) {
+	for {
+		now := t.batchBytes.Load()
+		if now != 0 && now <= int64(bytes) || t.batchBytes.CompareAndSwap(now, int64(bytes)) {
+			return
+		}
+	}
+}
+
+func (t *Task) producerProperties() kafka.Properties {
+	properties := t.config.TaskProducer(t.options.ID.Task)
+	if bytes := t.batchBytes.Load(); bytes > 0 {
+		properties["batch.size"] = strconv.FormatInt(bytes, 10)
+	}
+	return properties
+}
