@@ -65,6 +65,16 @@ conda_package() {
 	micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$2" "$1"
 }
 
+# Root runs PostgreSQL as another user, who cannot read root's cache, and these builds cannot be moved.
+readable_conda_package() {
+	local outside
+	outside=$(mktemp -d "${TMPDIR:-/tmp}/tidemark-conda-XXXXXX")
+	chmod 755 "$outside"
+	conda_package "$1" "$outside/prefix"
+	micromamba install --yes --quiet --override-channels --channel conda-forge --prefix "$outside/prefix" tzdata # Not all ask for it.
+	ln -s "$outside/prefix" "$2"
+}
+
 # Unpacking, unlike installing, needs no root and starts no service.
 debian_package() {
 	need apt-get "install $1 with this system's package manager"
@@ -130,7 +140,7 @@ for part; do
 		;;
 	mysql) fetch mysql "$mysql_package" conda_package "$mysql_package" ;;
 	mysql-[0-9]*) fetch "$part" conda conda_package "$([[ $part == mysql-5* ]] && echo mysql || echo mysql-server)=${part#*-}" ;;
-	postgres-[0-9]*) fetch "$part" conda conda_package "postgresql=${part#*-}" ;;
+	postgres-[0-9]*) fetch "$part" conda readable_conda_package "postgresql=${part#*-}" ;;
 	lint) fetch lint "$lint_package" conda_package "$lint_package" ;;
 	python) fetch python "$(cksum <"$scripts/requirements.txt")" python_environment "--requirement=$scripts/requirements.txt" ;;
 	kubernetes) fetch kubernetes "$kubernetes_package" python_environment "$kubernetes_package" ;;

@@ -67,7 +67,7 @@ func prepareMySQL(s *DatabaseServer) error {
 		settings["innodb-redo-log-capacity"] = "1G"
 	}
 	if MySQLVersion().Before("8") {
-		settings["collation-server"] = "utf8mb4_general_ci"
+		settings["collation-server"], settings["lc-messages-dir"] = "utf8mb4_general_ci", filepath.Join(base, "share", "mysql")
 		delete(settings, "innodb-redo-log-capacity")
 		delete(settings, "innodb-log-writer-threads")
 		if !s.options.shared {

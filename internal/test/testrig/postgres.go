@@ -31,7 +31,7 @@ func LaunchPostgres(opts ...Option) (*DatabaseServer, error) {
 			return err
 		}
 		err = s.seedData(installation, filepath.Join(bin, "initdb"), "--pgdata=data", "--username=postgres",
-			"--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
+			"--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "-N")
 		if err != nil {
 			return err
 		}
@@ -43,8 +43,11 @@ func LaunchPostgres(opts ...Option) (*DatabaseServer, error) {
 func locatePostgres(s *DatabaseServer) (installation, bin string, err error) {
 	var root string
 	if version := PostgresVersion(); version != "" {
-		root, err = fetched(version.part("postgres"))
-		installation = filepath.Join(root, "bin", "postgres")
+		var link string
+		if link, err = fetched(version.part("postgres")); err == nil {
+			root = "/"
+			installation, err = filepath.EvalSymlinks(filepath.Join(link, "bin", "postgres"))
+		}
 	} else {
 		root, installation, err = debianRoot("postgres", "usr/lib/postgresql/*/bin/postgres")
 	}
@@ -65,7 +68,10 @@ func locatePostgres(s *DatabaseServer) (installation, bin string, err error) {
 		}
 		s.owner = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
-	s.env = []string{libraryPath(root), "HOME=" + s.dir}
+	s.env = []string{"HOME=" + s.dir}
+	if PostgresVersion() == "" {
+		s.env = append(s.env, libraryPath(root))
+	}
 	return installation, bin, nil
 }
 
@@ -93,7 +99,12 @@ func configurePostgres(s *DatabaseServer, bin string) error {
 		delete(settings, "wal_keep_size")
 		delete(settings, "jit")
 		settings["wal_keep_segments"], settings["wal_level"], settings["max_wal_senders"], settings["hot_standby"] = "16", "replica", "10", "on"
-		login, certified = "md5", "1"
+		certified = "1"
+	}
+	if PostgresVersion().Before("10") {
+		login = "md5"
+	} else {
+		settings["password_encryption"] = login
 	}
 	accounts := "host all all 127.0.0.1/32 " + login
 	if c := s.options.certificates; c != nil {
@@ -158,10 +169,11 @@ func (postgresEngine) create(s *DatabaseServer, d *Database) error {
 	if err != nil {
 		return err
 	}
-	return execAll(d.Admin,
-		"REVOKE CREATE ON SCHEMA public FROM PUBLIC",
-		"ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO "+d.User,
-		"ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO "+d.User)
+	rights := []string{"REVOKE CREATE ON SCHEMA public FROM PUBLIC", "ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO " + d.User}
+	if !PostgresVersion().Before("10") {
+		rights = append(rights, "ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO "+d.User)
+	}
+	return execAll(d.Admin, rights...)
 }
 
 func (postgresEngine) dropDatabase(admin *sql.DB, name string) error {

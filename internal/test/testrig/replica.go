@@ -57,8 +57,12 @@ func (s *DatabaseServer) copyPostgres(replica *DatabaseServer) error {
 	if err := replica.handOver(); err != nil {
 		return err
 	}
+	quickly := "--no-sync"
+	if PostgresVersion().Before("10") {
+		quickly = "--xlog-method=stream"
+	}
 	err = replica.run(filepath.Join(bin, "pg_basebackup"), "--pgdata=data", "--host="+s.Host, "--port="+strconv.Itoa(s.Port),
-		"--username=postgres", "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+		"--username=postgres", "--write-recovery-conf", "--checkpoint=fast", quickly)
 	if err != nil {
 		return err
 	}
@@ -109,6 +113,9 @@ func (r *Replica) Promote(t testing.TB) {
 func (r *Replica) CatchUp(t testing.TB) {
 	t.Helper()
 	head, reached := "SELECT pg_current_wal_flush_lsn()::text", "SELECT pg_last_wal_replay_lsn() >= $1::text::pg_lsn"
+	if PostgresVersion().Before("10") {
+		head, reached = "SELECT pg_current_xlog_flush_location()::text", "SELECT pg_last_xlog_replay_location() >= $1::text::pg_lsn"
+	}
 	if r.name == "mysql" {
 		head, reached = "SELECT @@global.gtid_executed", "SELECT GTID_SUBSET(?, @@global.gtid_executed)"
 	}

@@ -30,6 +30,7 @@ listed here is reported with the nearest one that is. Files may be UTF-8, UTF-16
 mark, or Latin-1.
 `)
 	p.section("## Worker", "From the properties file and, over it, `CONNECT_*` variables: in their names `_` stands for a dot, `__` for an underscore and `___` for a dash. "+
+		"[Debezium's variables](operations.md#container-image) work too. "+
 		"The worker's own Kafka clients take the connection and security keys of [Kafka clients](#kafka-clients) without a prefix. "+
 		"A Java worker's `plugin.path`, `metrics.*` and the like are accepted and have no effect.", runtime.WorkerKeys())
 	p.section("### For its JDBC connectors", "The `late.*` keys set the defaults of all of the worker's connectors.", classes.Connectors[0].WorkerKeys)

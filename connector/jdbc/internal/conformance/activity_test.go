@@ -135,7 +135,7 @@ func account(t *testing.T, name, kind string, server *testrig.DatabaseServer, ri
 func TestMySQLActivity(t *testing.T) {
 	t.Parallel()
 	for kind, options := range map[string][]testrig.Option{
-		mySQL: {testrig.Setting("performance_schema", "ON")},
+		mySQL: {testrig.Setting("performance_schema", "ON"), testrig.Setting("performance_schema_instrument", "wait/lock/metadata/sql/mdl=ON")},
 		mariaDB: {testrig.Setting("performance_schema", "ON"), testrig.Setting("performance_schema_instrument", "wait/lock/metadata/sql/mdl=ON"),
 			testrig.Setting("performance_schema_consumer_events_statements_current", "ON")},
 	} {
@@ -146,7 +146,9 @@ func TestMySQLActivity(t *testing.T) {
 			account(t, "SELECT alone is blind, and its advice cures that", kind, server, nil, checkAdvice)
 			account(t, "InnoDB shows writers", kind, server, []string{process}, func(_ *testing.T, s subject) { s.checkWriters(false, true) })
 			account(t, "both sources show each writer once", kind, server, []string{process, instruments}, func(_ *testing.T, s subject) { s.checkWriters(true, true) })
-			account(t, "locks show writers", kind, server, []string{instruments}, func(_ *testing.T, s subject) { s.checkWriters(true, kind == mySQL) })
+			account(t, "locks show writers", kind, server, []string{instruments}, func(_ *testing.T, s subject) {
+				s.checkWriters(true, kind == mySQL && !s.isBefore("8", ""))
+			})
 			account(t, "a stale cache is noticed", kind, server, []string{process}, checkStale)
 			account(t, "a replica or read-only server is no primary", kind, server, []string{instruments}, checkRoles)
 		})
@@ -197,8 +199,12 @@ func checkRoles(t *testing.T, s subject) {
 	s.run("SET GLOBAL read_only = ON")
 	want("read-only", false)
 	// The source is only configured, and never contacted.
-	s.run("SET GLOBAL read_only = OFF; " + map[string]string{mySQL: "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = ",
-		mariaDB: "CHANGE MASTER 'named' TO MASTER_HOST = '127.0.0.1', MASTER_PORT = "}[s.kind] + fmt.Sprint(testrig.FreePort(t)))
+	change := map[string]string{mySQL: "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = ",
+		mariaDB: "CHANGE MASTER 'named' TO MASTER_HOST = '127.0.0.1', MASTER_PORT = "}[s.kind]
+	if s.isBefore("8", "") {
+		change = "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = "
+	}
+	s.run("SET GLOBAL read_only = OFF; " + change + fmt.Sprint(testrig.FreePort(t)))
 	want("as a writable replica", false)
 }
 
@@ -208,6 +214,7 @@ func TestPostgreSQLActivity(t *testing.T) {
 	elsewhere.session("BEGIN", "CREATE TABLE t AS SELECT 1")
 	account(t, "writers show without rights", postgreSQL, server, nil, func(t *testing.T, s subject) {
 		s.checkWriters(true, false)
+		s.needs("", "10", "pg_read_all_stats")
 		a := s.connect(dialect.Settings{}).activity()
 		if !a.Primary || len(a.Advice) != 1 {
 			t.Fatalf("%+v", a)
@@ -215,8 +222,13 @@ func TestPostgreSQLActivity(t *testing.T) {
 		s.run(a.Advice[0][strings.Index(a.Advice[0], "GRANT"):])
 		equal(t, "with the grant", s.connect(dialect.Settings{}).activity(), dialect.Activity{Primary: true})
 	})
-	account(t, "ages need a role", postgreSQL, server, []string{"pg_read_all_stats"}, func(_ *testing.T, s subject) { s.checkWriters(true, true) })
+	account(t, "ages need a role", postgreSQL, server, nil, func(t *testing.T, s subject) {
+		s.needs("", "10", "pg_read_all_stats")
+		s.Grant(t, "pg_read_all_stats")
+		s.checkWriters(true, true)
+	})
 	account(t, "a subscriber is no primary", postgreSQL, server, nil, func(t *testing.T, s subject) {
+		s.needs("", "10", "subscriptions")
 		s.run("CREATE SUBSCRIPTION s CONNECTION '' PUBLICATION p WITH (connect = false, slot_name = NONE)")
 		defer s.run("DROP SUBSCRIPTION s")
 		equal(t, "primary", s.connect(dialect.Settings{}).activity().Primary, false)

@@ -64,6 +64,7 @@ func TestMySQLDiscoverySpansTheVisibleDatabases(t *testing.T) {
 
 func TestPostgreSQLDiscoveryKnowsSchemasAndPartitions(t *testing.T) {
 	on(t, []string{postgreSQL}, func(t *testing.T, s subject) {
+		s.needs("", "11", "partitions with keys")
 		s.run(`CREATE SCHEMA sales; CREATE TABLE t (id int); CREATE TABLE sales.t AS SELECT 7 AS id; CREATE TABLE sales."Z" (id int);
 			CREATE TABLE sales.p (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE sales.p1 PARTITION OF sales.p DEFAULT;
 			CREATE MATERIALIZED VIEW sales.m AS SELECT 1`)
@@ -87,11 +88,15 @@ func TestShapeGivesKeysAndUsableIndexes(t *testing.T) {
 			CREATE TABLE loose (a INT UNIQUE, b INT NOT NULL); CREATE INDEX l1 ON loose (b, a DESC);
 			CREATE VIEW v AS SELECT * FROM numbered`)
 		c := s.connect(dialect.Settings{})
+		mixed := []string{"b"}
+		if s.isBefore("8", "") {
+			mixed = []string{"b", "a"} // It ignores DESC.
+		}
 		for name, want := range map[string]dialect.Shape{
 			"numbered":  {PrimaryKey: []string{"id"}, Indexes: [][]string{{"at"}, {"at", "id"}, {"id"}}, AutoIncrement: "id"},
 			"pair":      {PrimaryKey: []string{"b", "a"}, OtherKeys: [][]string{{"c"}}, Indexes: [][]string{{"b", "a"}, {"c"}}},
 			"alternate": {PrimaryKey: []string{"b"}, Indexes: [][]string{{"a"}, {"b"}}},
-			"loose":     {Indexes: [][]string{{"a"}, {"b"}}},
+			"loose":     {Indexes: [][]string{{"a"}, mixed}},
 			"v":         {},
 		} {
 			equal(t, name, c.shape(s.table(name)), want)
@@ -162,6 +167,7 @@ func TestCompleteTypesLetAnOuterJoinGiveNulls(t *testing.T) {
 
 func TestANotNullDomainIsRequired(t *testing.T) {
 	on(t, []string{postgreSQL}, func(t *testing.T, s subject) {
+		s.needs("", "10", "identity columns")
 		s.run("CREATE DOMAIN present AS int NOT NULL; CREATE TABLE t (a present, b int GENERATED ALWAYS AS IDENTITY)")
 		c := s.connect(dialect.Settings{})
 		equal(t, "columns", optionality(c.query("SELECT a, a + 0 FROM t")), "!?")
@@ -178,7 +184,7 @@ func (c client) declaration(table dialect.Table) dialect.Declaration {
 
 func TestADeclarationListsTheColumnsOfSelectStar(t *testing.T) {
 	on(t, all(), func(t *testing.T, s subject) {
-		s.run("CREATE TABLE t (b INT, gone INT, a VARCHAR(9)" + s.pick(", unseen INT INVISIBLE", "", "") + "); ALTER TABLE t DROP COLUMN gone")
+		s.run("CREATE TABLE t (b INT, gone INT, a VARCHAR(9)" + s.pick(" /*!80023 , unseen INT INVISIBLE */ /*M! , unseen INT INVISIBLE */", "", "") + "); ALTER TABLE t DROP COLUMN gone")
 		c := s.connect(dialect.Settings{})
 		var names []string
 		before := c.declaration(s.table("t"))
@@ -195,14 +201,15 @@ func TestADeclarationListsTheColumnsOfSelectStar(t *testing.T) {
 
 func TestADeclarationKnowsWhatTheDatabaseMaintains(t *testing.T) {
 	on(t, append(mySQLish(), postgreSQL), func(t *testing.T, s subject) {
+		s.needs("", "10", "extensions in this build")
 		if s.kind == postgreSQL {
 			s.run(`CREATE TABLE t (made timestamp DEFAULT now(), "Seen" timestamp, copied timestamp, inserted timestamp);
 				CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.copied = OLD.made; NEW."Seen" := CURRENT_TIMESTAMP; RETURN NEW; END $$;
 				CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.inserted = now(); RETURN NEW; END $$;
-				CREATE TRIGGER a BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION touch();
-				CREATE TRIGGER b BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION stamp();
+				CREATE TRIGGER a BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE PROCEDURE touch();
+				CREATE TRIGGER b BEFORE INSERT ON t FOR EACH ROW EXECUTE PROCEDURE stamp();
 				CREATE EXTENSION moddatetime; CREATE TABLE u (made timestamp, "Seen" timestamp);
-				CREATE TRIGGER c BEFORE UPDATE ON u FOR EACH ROW EXECUTE FUNCTION moddatetime("Seen")`)
+				CREATE TRIGGER c BEFORE UPDATE ON u FOR EACH ROW EXECUTE PROCEDURE moddatetime("Seen")`)
 		} else {
 			s.run("CREATE TABLE t (made DATETIME DEFAULT NOW(), Seen DATETIME ON UPDATE NOW()); CREATE TABLE u LIKE t")
 		}
@@ -218,6 +225,7 @@ func TestADeclarationKnowsWhatTheDatabaseMaintains(t *testing.T) {
 func TestAMirrorsScopeHasOneDatabaseAndWholeTables(t *testing.T) {
 	own := dialect.Scope{Types: []string{"TABLE"}, Own: true}
 	on(t, append(mySQLish(), postgreSQL), func(t *testing.T, s subject) {
+		s.needs("", "11", "default partitions")
 		if s.kind == postgreSQL {
 			s.run(`CREATE TABLE t (id int) PARTITION BY RANGE (id); CREATE TABLE p PARTITION OF t DEFAULT PARTITION BY HASH (id);
 				CREATE TABLE q PARTITION OF p FOR VALUES WITH (MODULUS 1, REMAINDER 0)`)

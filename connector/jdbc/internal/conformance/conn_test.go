@@ -66,7 +66,7 @@ func TestAQueryCannotWriteEvenIfTheAccountCan(t *testing.T) {
 
 func TestAPostgreSQLQueryLeavesNothingBehind(t *testing.T) {
 	on(t, []string{postgreSQL}, func(t *testing.T, s subject) {
-		c := s.connect(dialect.Settings{URL: "options=-c%20work_mem=5MB&ApplicationName=mine", Isolation: "REPEATABLE READ"})
+		c := s.direct().connect(dialect.Settings{URL: "options=-c%20work_mem=5MB&ApplicationName=mine", Isolation: "REPEATABLE READ"})
 		c.query("SELECT set_config('work_mem', '7MB', false)")
 		equal(t, "session", c.values("SELECT concat_ws(' ', current_setting('work_mem'), current_setting('transaction_isolation'), count(*)) FROM pg_prepared_statements"),
 			[]string{"5MB repeatable read 0"})
@@ -129,7 +129,7 @@ func TestMistakesInAQueryArePermanent(t *testing.T) {
 			"SELECT absent FROM t":                                 "absent",
 			"SELECT * FROM t WHERE":                                s.pick("syntax", "syntax", "incomplete"),
 			"SELECT * FROM t WHERE id = " + s.pick("?", "$1", "?"): "parameters",
-			s.pick("SELECT * FROM mysql.db", "SELECT pg_read_file('x')", "SELECT load_extension('x')"): s.pick("denied", "denied", "not authorized"),
+			s.pick("SELECT * FROM mysql.db", "SELECT pg_read_file('x')", "SELECT load_extension('x')"): s.pick("denied", "42501", "not authorized"),
 		} {
 			wantError(t, try(t.Context(), db, sql), permanent, part)
 		}
@@ -195,6 +195,7 @@ func TestALostConnectionIsRetriable(t *testing.T) {
 
 func TestAServersOwnTimeOutIsRetriable(t *testing.T) {
 	on(t, servers(), func(t *testing.T, s subject) {
+		s = s.direct()
 		limit := map[string]string{mySQL: "sessionVariables=max_execution_time=300", mariaDB: "sessionVariables=max_statement_time=0.3",
 			postgreSQL: "options=-c+statement_timeout=300"}[s.kind]
 		wantError(t, try(t.Context(), s.open(dialect.Settings{URL: limit}), s.endless()+" WHERE a.d + b.d + c.d + d.d + e.d + f.d + g.d + h.d + i.d + j.d + k.d < 0"), retriable, "time")

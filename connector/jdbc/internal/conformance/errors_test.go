@@ -21,7 +21,12 @@ func wantKind(t *testing.T, what string, err, kind error) {
 func TestWhatDoesNotExistIsErrNoTable(t *testing.T) {
 	on(t, all(), func(t *testing.T, s subject) {
 		s.run("CREATE TABLE t (id INT); CREATE VIEW v AS SELECT id FROM t")
-		fresh := func() client { return s.connect(dialect.Settings{}) }
+		last := s.connect(dialect.Settings{})
+		fresh := func() client {
+			check(t, last.Close()) // After an error it may hold one of a pooler's few sessions.
+			last = s.connect(dialect.Settings{})
+			return last
+		}
 		const sql = "SELECT * FROM absent LIMIT 1"
 		_, err := fresh().Query(t.Context(), sql)
 		wantKind(t, "Query", err, dialect.ErrNoTable)
@@ -67,6 +72,7 @@ func TestAMissingRightIsErrDenied(t *testing.T) {
 
 func TestAPostgreSQLDatabaseThatIsClosedForAWhileIsRetried(t *testing.T) {
 	on(t, []string{postgreSQL}, func(t *testing.T, s subject) {
+		s = s.direct()
 		outside := testrig.Postgres(t) // A session cannot close its own database.
 		outside.Exec(t, "ALTER DATABASE "+s.Name+" ALLOW_CONNECTIONS false")
 		wantError(t, s.connectError(dialect.Settings{}), retriable, "55000")
@@ -88,6 +94,7 @@ func TestAMaterializedViewThatAwaitsItsRefreshIsRetried(t *testing.T) {
 
 func TestATableWhoseTablespaceIsBeingImportedIsRetried(t *testing.T) {
 	on(t, mySQLish(), func(t *testing.T, s subject) {
+		s.needs("8", "", "the check that keeps it from crashing on such a table")
 		s.run("CREATE TABLE t (id INT PRIMARY KEY); ALTER TABLE t DISCARD TABLESPACE")
 		wantError(t, try(t.Context(), s.open(dialect.Settings{}), "SELECT * FROM t"), retriable, "discarded")
 	})

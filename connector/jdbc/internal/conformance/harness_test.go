@@ -40,6 +40,16 @@ type subject struct {
 	kind string
 	// publicAPI has MySQL's rows read as with an untested version of its driver.
 	publicAPI bool
+	// behind is set under -pooled, to the database as it is reached without PgBouncer.
+	behind *testrig.Database
+}
+
+// direct is for a test of what PgBouncer keeps from the server: a session's options, or how it ends.
+func (s subject) direct() subject {
+	if s.behind != nil {
+		s.Database = s.behind
+	}
+	return s
 }
 
 func newSubject(t *testing.T, kind string) subject {
@@ -50,11 +60,11 @@ func newSubject(t *testing.T, kind string) subject {
 	case mariaDB:
 		return subject{Database: testrig.MariaDB(t), t: t, kind: kind}
 	case postgreSQL:
-		db := testrig.Postgres(t)
+		s := subject{Database: testrig.Postgres(t), t: t, kind: kind}
 		if *pooled {
-			db = db.StartPooler(t, db.Address())
+			s.Database, s.behind = s.StartPooler(t, s.Address()), s.Database
 		}
-		return subject{Database: db, t: t, kind: kind}
+		return s
 	}
 	return subject{Database: testrig.SQLite(t), t: t, kind: kind}
 }
@@ -90,6 +100,18 @@ func driver(kind string) dialect.Driver {
 		return sqlite.Driver()
 	}
 	return mysql.Driver()
+}
+
+// isBefore reports whether the server is older than a version of MySQL or of PostgreSQL.
+func (s subject) isBefore(my, pg testrig.Version) bool {
+	return s.kind == mySQL && testrig.MySQLVersion().Before(my) || s.kind == postgreSQL && testrig.PostgresVersion().Before(pg)
+}
+
+// needs skips a test on a server that is too old for what the test sets up.
+func (s subject) needs(my, pg testrig.Version, what string) {
+	if s.isBefore(my, pg) {
+		s.t.Skipf("this server lacks %s", what)
+	}
 }
 
 // pick chooses by the kind of database: MySQL and MariaDB, PostgreSQL, SQLite.

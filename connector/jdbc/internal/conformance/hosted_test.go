@@ -224,3 +224,28 @@ func TestSQLiteMakesAnAliasedColumnOptional(t *testing.T) {
 		equal(t, "optional", []bool{columns[0].Optional, columns[1].Optional}, []bool{false, true})
 	})
 }
+
+func TestWhatSweepsAndMirrorsAskFor(t *testing.T) {
+	on(t, servers(), func(t *testing.T, s subject) {
+		s.run("CREATE TABLE t (id " + s.pick("INT AUTO_INCREMENT", "serial", "") + " PRIMARY KEY, a TEXT); INSERT INTO t (a) VALUES (''), (NULL), ('')")
+		c := s.connect(dialect.Settings{})
+		hash, err := c.RowHash(t.Context(), c.query("SELECT a FROM t").columns)
+		check(t, err)
+		equal(t, "hashes", c.values(fmt.Sprintf("SELECT count(DISTINCT h) FROM (SELECT %s AS h FROM t) q WHERE h BETWEEN 0 AND %d", hash, dialect.HashModulus-1)), []string{"2"})
+		equal(t, "columns", len(c.declaration(s.table("t")).Columns), 2)
+		numbering, err := c.Numbering(t.Context(), dialect.IDColumn{From: "t", Table: s.table("t"), Name: "id", Automatic: true})
+		check(t, err)
+		equal(t, "ids in blocks", numbering.Blocks, "")
+		adviser := c.Conn.(dialect.Adviser)
+		_, err = adviser.EstimateRows(t.Context())
+		check(t, err)
+		index, err := adviser.CreateIndex(t.Context(), s.table("t"), "id")
+		check(t, err)
+		equal(t, "statements", len(index), 1)
+		if s.kind == postgreSQL {
+			equal(t, "filtered", c.filtered("t"), "")
+			s.run("ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (id = 1)")
+			equal(t, "filtered", c.filtered("t"), "t")
+		}
+	})
+}

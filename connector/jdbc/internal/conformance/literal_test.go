@@ -37,7 +37,11 @@ func TestLiteralsAgreeWithOrderBy(t *testing.T) {
 		c := s.connect(dialect.Settings{})
 		texts := []string{"''", "'a'", "'A'", "'a '", "'é'", "'e'", "'B'", "'it''s'", "'10'", "'9'", "'?'", s.pick(`'\\'''`, `'\'''`, `'\'''`)}
 		s.checkLiterals(c, "VARCHAR(9)", append(texts, "'😀'", s.pick(`'a\0'`, `E'\n'`, "'a' || char(0)"))...)
-		s.checkLiterals(c, s.pick("VARCHAR(9) CHARACTER SET latin1", `text COLLATE "und-x-icu"`, "TEXT COLLATE NOCASE"), texts...)
+		collation := `"und-x-icu"`
+		if s.isBefore("", "12") {
+			collation = `"POSIX"` // Those builds lack ICU.
+		}
+		s.checkLiterals(c, s.pick("VARCHAR(9) CHARACTER SET latin1", "text COLLATE "+collation, "TEXT COLLATE NOCASE"), texts...)
 		s.checkLiterals(c, s.pick("CHAR(9) COLLATE utf8mb4_bin", "char(9)", "TEXT COLLATE RTRIM"), texts...)
 		hex := func(digits string) string { return s.pick("X'", `'\x`, "X'") + digits + "'" }
 		s.checkLiterals(c, s.pick("VARBINARY(4)", "bytea", "BLOB"), hex(""), hex("00"), hex("FF"), hex("0000"), hex("275C"))

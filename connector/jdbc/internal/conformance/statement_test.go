@@ -13,6 +13,7 @@ import (
 
 func TestATableThatIsRewrittenUnderASnapshotNeverLooksEmpty(t *testing.T) {
 	on(t, []string{postgreSQL}, func(t *testing.T, s subject) {
+		s = s.direct()
 		s.run("CREATE TABLE t (id INT); INSERT INTO t VALUES (1); CREATE TABLE spare (id INT); CREATE VIEW v AS SELECT * FROM t")
 		for _, c := range []struct{ from, change string }{
 			{"v", "TRUNCATE t; INSERT INTO t VALUES (1)"},
@@ -52,7 +53,7 @@ func TestPortionsGiveTheSameRowsAndDoNotCountTheReadersTime(t *testing.T) {
 		// Some rows are far larger than those before them, so that a portion outgrows its buffer.
 		const sql = `SELECT n, nullif(n % 3, 0) AS some, repeat('x', CASE WHEN n BETWEEN 400 AND 500 THEN 100000 ELSE n % 2 END) AS text,
 			date '2020-01-01' + n AS day FROM generate_series(1, 1500) n`
-		limited := s.connect(dialect.Settings{URL: "options=-c+statement_timeout=2s"})
+		limited := s.direct().connect(dialect.Settings{URL: "options=-c+statement_timeout=2s"})
 		for _, query := range []string{sql, sql + " LIMIT 100", sql + " LIMIT 0", "(VALUES (1))", "WITH a AS (SELECT 1) TABLE a"} {
 			// A diff of ten megabytes takes minutes under the race detector.
 			equal(t, "the same rows from "+query, reflect.DeepEqual(limited.query(query).rows, s.connect(dialect.Settings{}).query(query).rows), true)
@@ -90,6 +91,7 @@ func TestRowsLargerThanTheSortBufferCanBeSorted(t *testing.T) {
 
 func TestOnlyAConnectionThroughAPoolerLacksASession(t *testing.T) {
 	on(t, servers(), func(t *testing.T, s subject) {
+		s = s.direct()
 		s.run("CREATE TABLE t (id INT); INSERT INTO t VALUES (1)")
 		pooled := s
 		pooled.Database = s.StartPooler(t, s.Address())
@@ -115,6 +117,7 @@ func TestNumberingShowsCountersAndBlocks(t *testing.T) {
 			check(t, err)
 			return n
 		}
+		s.needs("", "11", "pg_sequence, or hash partitions")
 		if s.kind == postgreSQL {
 			_, grant, _ := strings.Cut(numbering("t", "id").Advice, ": ")
 			s.run(grant)

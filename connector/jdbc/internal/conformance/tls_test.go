@@ -51,6 +51,7 @@ const unknownCA, wrongHost = "unknown authority", "certificate was refused: x509
 
 func TestMySQLVerifiesTLS(t *testing.T) {
 	t.Parallel()
+	subject{t: t, kind: mySQL}.needs("8", "", "TLS 1.2 in this build")
 	c := testrig.NewCertificates(t)
 	s, _ := private(t, mySQL, testrig.MutualTLS(c))
 	identity := "&clientCertificateKeyStoreUrl=file:" + c.KeyStore(t, "PKCS12") + "&clientCertificateKeyStorePassword=" + testrig.StorePassword
@@ -90,11 +91,12 @@ func TestPostgreSQLVerifiesTLS(t *testing.T) {
 		"sslmode=require" + distrust:   "",
 		"sslmode=verify-ca" + distrust: unknownCA,
 		"ssl" + distrust:               unknownCA,
-		"ssl=true&channelBinding=require&requireAuth=scram-sha-256" + trust:           "",
-		"requireAuth=!scram-sha-256" + trust:                                          "requireAuth",
 		"ssl=true&sslfactory=org.postgresql.ssl.DefaultJavaSSLFactory" + trust:        unknownCA,
 		"sslkey=" + c.KeyStore(t, "PKCS12") + "&sslpassword=" + testrig.StorePassword: "",
 	})
+	if !s.isBefore("", "11") {
+		s.wantLogins(map[string]string{"ssl=true&channelBinding=require&requireAuth=scram-sha-256" + trust: "", "requireAuth=!scram-sha-256" + trust: "requireAuth"})
+	}
 	wantError(t, s.connectError(dialect.Settings{URL: "sslmode=require"}), retriable, "client certificate")
 	wantError(t, s.connectError(dialect.Settings{URL: "sslmode=disable" + identity}), retriable, "login refused")
 	misnamed(t, s.kind, *c).wantLogins(map[string]string{"sslmode=verify-ca" + trust: "", "sslmode=verify-full" + trust: wrongHost})
@@ -112,6 +114,7 @@ func TestRequiredTLSNeverFallsBack(t *testing.T) {
 
 func TestMySQLAsksForTheServersKeyOnlyIfAllowed(t *testing.T) {
 	on(t, []string{mySQL}, func(t *testing.T, s subject) {
+		s.needs("8", "", "caching_sha2_password")
 		// Setting the password empties the server's cache of it, so that the next login needs the key.
 		forget := func() {
 			s.run("ALTER USER " + s.User + " IDENTIFIED WITH caching_sha2_password BY '" + s.Password + "'")
@@ -138,6 +141,7 @@ func TestACertificateWithOnlyACommonName(t *testing.T) {
 	for _, kind := range []string{mySQL, postgreSQL} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
+			subject{t: t, kind: kind}.needs("8", "", "TLS 1.2 in this build")
 			s, _ := private(t, kind, testrig.TLS(c))
 			trust := s.pick("sslMode=VERIFY_IDENTITY&trustCertificateKeyStoreUrl=", "sslmode=verify-full&sslrootcert=", "")
 			s.wantLogins(map[string]string{trust + c.CA: wrongHost})

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +21,7 @@ func typed(declared, kind string, pairs ...string) typeCase { return typeCase{de
 func (s subject) checkTypes(settings dialect.Settings, cases ...typeCase) {
 	t := s.t
 	t.Helper()
+	cases = slices.DeleteFunc(cases, func(tc typeCase) bool { return tc.declared == "xml" && s.isBefore("", "10") }) // That build lacks it.
 	var columns []string
 	height := 0
 	for i, tc := range cases {
@@ -219,7 +221,11 @@ func TestSQLiteTypesAtTheirEdges(t *testing.T) {
 func TestPostgreSQLTypesAtTheirEdges(t *testing.T) {
 	on(t, []string{postgreSQL}, func(t *testing.T, s subject) {
 		s.run(`CREATE TYPE mood AS ENUM ('sad', 'ok'); CREATE TYPE pair AS (a int, b text); CREATE DOMAIN price AS numeric(5,2);
-			CREATE EXTENSION hstore; ALTER DATABASE ` + s.Name + ` SET timezone = 'Asia/Tokyo'`)
+			ALTER DATABASE ` + s.Name + ` SET timezone = 'Asia/Tokyo'`)
+		notANumber := "'-Infinity'"
+		if s.isBefore("", "14") {
+			notANumber = "'NaN'"
+		}
 		s.checkTypes(dialect.Settings{},
 			typed("boolean", "Boolean", "true", "1", "false", "0"),
 			typed("smallint", "Int16", same("-32768", "32767")...),
@@ -230,8 +236,7 @@ func TestPostgreSQLTypesAtTheirEdges(t *testing.T) {
 			typed("float8", "Float64", "'-0'", "-0", "5e-324", "5e-324"),
 			typed("money", "Float64", same("1234.56", "-0.05", "0")...),
 			typed("numeric(5,2)", "Numeric(5,2)", "-1.2", "-1.20", "'NaN'", "!NaN is not a decimal"),
-			typed("numeric", "Numeric(0,0)", "1e-20", "0.00000000000000000001", "'-Infinity'", useComplete),
-			typed("numeric(3,-2)", "Numeric(5,0)", "12345", "12300"),
+			typed("numeric", "Numeric(0,0)", "1e-20", "0.00000000000000000001", notANumber, useComplete),
 			typed("price", "Numeric(5,2)", "1", "1.00"),
 			typed("bit(1)", "Boolean", "B'1'", "1"),
 			typed("bit(8)", "Int8", "B'00000101'", "5", "B'11111111'", "255"),
@@ -250,7 +255,7 @@ func TestPostgreSQLTypesAtTheirEdges(t *testing.T) {
 			typed("timestamptz(0)", "Timestamp(0)", "'1970-01-01 05:30+05:30'", "0Z"),
 			typed("int[]", "Omitted", "'{1,2}'", "{1,2}"),
 			typed("interval", "Omitted", "'1 day'", "1 day"),
-			typed("pair", "Omitted"), typed("hstore", "Omitted"), typed("varbit", "Omitted"),
+			typed("pair", "Omitted"), typed("varbit", "Omitted"),
 		)
 		s.checkTypes(dialect.Settings{Complete: true},
 			typed("numeric", "Text", "1.50", "1.50", "'NaN'", "NaN"),
@@ -274,8 +279,24 @@ func TestPostgreSQLTypesAtTheirEdges(t *testing.T) {
 		complexTypes := dialect.Settings{ComplexTypes: true, HstoreAsJSON: true}
 		s.checkTypes(complexTypes,
 			typed("json", "Text"), typed("bool[]", "Array of Boolean", "'{t,f}'", "[1|0]"), typed("interval[]", "Omitted"),
-			typed("hstore", "Text", `'a=>"x\"y", bb=>NULL, ccc=>"", "d,=>"=>"NULL"'`, `{"a":"x\"y","bb":null,"ccc":"","d,=>":"NULL"}`, "''", "{}"),
 		)
 		equal(t, "schema name", s.connect(complexTypes).query("SELECT c0 FROM t").columns[0].SchemaName, "io.confluent.connect.jdbc.data.Json")
+	})
+}
+
+func TestPostgreSQLsHstore(t *testing.T) {
+	on(t, []string{postgreSQL}, func(_ *testing.T, s subject) {
+		s.needs("", "10", "extensions in this build")
+		s.run("CREATE EXTENSION hstore")
+		s.checkTypes(dialect.Settings{}, typed("hstore", "Omitted"))
+		s.checkTypes(dialect.Settings{ComplexTypes: true, HstoreAsJSON: true},
+			typed("hstore", "Text", `'a=>"x\"y", bb=>NULL, ccc=>"", "d,=>"=>"NULL"'`, `{"a":"x\"y","bb":null,"ccc":"","d,=>":"NULL"}`, "''", "{}"))
+	})
+}
+
+func TestPostgreSQLsNegativeScale(t *testing.T) {
+	on(t, []string{postgreSQL}, func(_ *testing.T, s subject) {
+		s.needs("", "15", "negative scales")
+		s.checkTypes(dialect.Settings{}, typed("numeric(3,-2)", "Numeric(5,0)", "12345", "12300"))
 	})
 }

@@ -34,8 +34,8 @@ FROM here LEFT JOIN writers w ON true`
 // These stand in for the views that the account may not read.
 const (
 	noActivity = "(SELECT NULL::int AS pid, NULL::oid AS datid, NULL::oid AS usesysid, NULL::timestamptz AS xact_start)"
-	noLocks    = "(SELECT '' AS virtualtransaction, 0 AS pid, 0::oid AS database, NULL::xid AS transactionid, '' AS locktype, '' AS mode)"
-	noPrepared = "(SELECT NULL::xid AS transaction, '' AS gid, ''::name AS database)"
+	noLocks    = "(SELECT ''::text AS virtualtransaction, 0 AS pid, 0::oid AS database, NULL::xid AS transactionid, ''::text AS locktype, ''::text AS mode)"
+	noPrepared = "(SELECT NULL::xid AS transaction, ''::text AS gid, ''::name AS database)"
 )
 
 // grantPatience is how long a right is taken to stay denied.

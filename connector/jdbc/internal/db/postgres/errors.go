@@ -16,6 +16,7 @@ import (
 
 // The SQLSTATEs that we tell apart.
 const (
+	protocolViolation    = "08P01"
 	readOnlyTransaction  = "25006"
 	invalidAuthorization = "28000"
 	invalidPassword      = "28P01"
@@ -94,8 +95,13 @@ func lacksTLS(err error) bool { return strings.Contains(err.Error(), "server ref
 
 func explainLogin(ctx context.Context, err error) error {
 	text := err.Error()
+	// PgBouncer has one code for all that it refuses.
 	switch code := codeOf(err); {
-	case code == invalidPassword:
+	case code == protocolViolation && strings.Contains(text, "no such database"):
+		return dialect.Mark(fmt.Errorf("unknown database: %s", explain(ctx, err).Error()), dialect.ErrNoTable)
+	case code == protocolViolation && strings.Contains(text, "unsupported startup parameter"):
+		return fmt.Errorf("%s; remove it from the URL, and use ALTER ROLE ... SET", explain(ctx, err).Error())
+	case code == invalidPassword, code == protocolViolation && strings.Contains(text, "authentication failed"):
 		return connector.Retriable(fmt.Errorf("%w: wrong user or password: %w", dialect.ErrLogin, explain(ctx, err)))
 	case code == invalidAuthorization:
 		return connector.Retriable(fmt.Errorf("%w: %w", dialect.ErrLogin, explain(ctx, err)))

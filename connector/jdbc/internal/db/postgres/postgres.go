@@ -101,8 +101,9 @@ func readConfig(p *jdbcurl.Properties, name string) *pgconn.Config {
 	cfg.DialFunc = new(net.Dialer).DialContext
 	cfg.RuntimeParams = map[string]string{"application_name": p.String("ApplicationName"),
 		"client_encoding": "UTF8", "TimeZone": "UTC", "DateStyle": "ISO"}
-	if p.Has("options") {
-		cfg.RuntimeParams["options"] = p.String("options")
+	// Each transaction sets the zone, so a pooler that refuses options need not see it.
+	if others := strings.TrimSpace(zoneOption.ReplaceAllString(p.String("options"), "")); others != "" {
+		cfg.RuntimeParams["options"] = others
 	}
 	if m := pinnedOption.FindStringSubmatch(p.String("options")); m != nil {
 		p.Warnf("options", "%s has no effect, since every statement runs with ISO dates, UTF-8 and standard strings", m[1])
