@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
@@ -80,7 +81,12 @@ func offsetBeyond(ctx context.Context, c *query.Conn, stored json.RawMessage) ([
 	if err != nil {
 		return nil, err
 	}
-	highest, err := c.Highest(ctx, poll.Span{Above: poll.Lowest, Through: poll.Highest})
+	all := poll.Span{Above: poll.Lowest, Through: poll.Highest}
+	if t.Settings.Mode.UsesTime() {
+		const widestZoneGap = 26 * time.Hour // A row that is dated later says nothing of what has been polled.
+		all.Through = t.Cursor.OnAxis(time.Now().Add(widestZoneGap).UnixMicro())
+	}
+	highest, err := c.Highest(ctx, all)
 	if err != nil {
 		return nil, err
 	}

@@ -125,7 +125,7 @@ func TestAMoveToATargetThatMayNotReadTheTopic(t *testing.T) {
 	x := prepare("warned", "timestamp")
 	expect(t, 0, []string{"check", "--from", java.URL, "--worker", properties(t, settings)}, "a move needs --rewind")
 	expect(t, 0, move("warned", java.API, ours.API), "without Read on that topic", "--rewind")
-	contains(t, fmt.Sprint(ours.AwaitPoll(t, "warned").Tables[0].Warnings), "has not been sent", "Read")
+	contains(t, fmt.Sprint(ours.AwaitPoll(t, "warned").Tables[0].Warnings), "has not been sent", "allow Read")
 	if got, want := x.counts(), (map[int64]int{1: 1, 2: 1, 3: 1, 5: 1}); !maps.Equal(got, want) {
 		t.Errorf("the topic has %v, want %v", got, want)
 	}

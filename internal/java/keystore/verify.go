@@ -36,7 +36,12 @@ func refusal(state tls.ConnectionState, err error) error {
 
 // ForHost returns a copy of a client's configuration that, as Java does, takes the common name of a certificate
 // that has no other names. Go has no switch for that, so its checks are turned off and redone.
-func ForHost(c *tls.Config, host string) *tls.Config {
+func ForHost(c *tls.Config, host string) *tls.Config { return forHost(c, host, false) }
+
+// ForDatabase is ForHost that also takes an IP address for a common name, as Java's database drivers do.
+func ForDatabase(c *tls.Config, host string) *tls.Config { return forHost(c, host, true) }
+
+func forHost(c *tls.Config, host string, takesAddress bool) *tls.Config {
 	c = cmp.Or(c.Clone(), &tls.Config{MinVersion: tls.VersionTLS12})
 	if c.InsecureSkipVerify {
 		return c
@@ -46,7 +51,7 @@ func ForHost(c *tls.Config, host string) *tls.Config {
 		chains, err := chainsOf(state, c.RootCAs)
 		if err == nil {
 			// The state lacks an IP address, and may name a proxy on the way to the host.
-			err = named(chains).VerifyHostname(cmp.Or(state.ServerName, host))
+			err = named(chains, takesAddress).VerifyHostname(cmp.Or(state.ServerName, host))
 		}
 		return refusal(state, err)
 	}
@@ -54,7 +59,7 @@ func ForHost(c *tls.Config, host string) *tls.Config {
 }
 
 // named returns a certificate with the names that the server's is good for.
-func named(chains [][]*x509.Certificate) *x509.Certificate {
+func named(chains [][]*x509.Certificate, takesAddress bool) *x509.Certificate {
 	leaf := chains[0][0]
 	const alternativeNames, nameConstraints = 17, 30
 	// A common name is not checked against the constraints of its issuers.
@@ -62,7 +67,7 @@ func named(chains [][]*x509.Certificate) *x509.Certificate {
 	if hasExtension(leaf, alternativeNames) || slices.ContainsFunc(slices.Concat(chains...), isConstrained) {
 		return leaf
 	}
-	if ip := net.ParseIP(leaf.Subject.CommonName); ip != nil {
+	if ip := net.ParseIP(leaf.Subject.CommonName); ip != nil && takesAddress {
 		return &x509.Certificate{IPAddresses: []net.IP{ip}}
 	}
 	return &x509.Certificate{DNSNames: []string{leaf.Subject.CommonName}}

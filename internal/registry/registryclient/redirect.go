@@ -28,7 +28,7 @@ func (c *Client) follow(first *http.Request) (*http.Response, error) {
 		if target.Host != first.URL.Host {
 			request.Host = ""
 		}
-		if !c.isConfigured(target) {
+		if !strings.EqualFold(target.Hostname(), first.URL.Hostname()) {
 			request.Header = standardHeaders() // The others may be credentials.
 		}
 	}
@@ -45,11 +45,4 @@ func redirection(response *http.Response) *url.URL {
 		return nil
 	}
 	return target
-}
-
-func (c *Client) isConfigured(target *url.URL) bool {
-	return slices.ContainsFunc(c.servers, func(s server) bool {
-		configured, _ := parseURL(s.url) // It has been checked.
-		return strings.EqualFold(configured.Hostname(), target.Hostname())
-	})
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -33,7 +32,7 @@ type TLS struct {
 	Identity *tls.Certificate
 	// MaxVersion and MinVersion are zero for Go's defaults.
 	MinVersion, MaxVersion uint16
-	// StaticRSA offers the suites without forward secrecy, in place of the others.
+	// StaticRSA also offers the suites without forward secrecy, which Go puts last.
 	StaticRSA bool
 }
 
@@ -54,18 +53,13 @@ func (t TLS) Config(host string) *tls.Config {
 		c.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return t.Identity, nil }
 	}
 	if t.StaticRSA {
-		c.MaxVersion = tls.VersionTLS12
 		c.CipherSuites = []uint16{tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384,
 			tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA}
+		for _, suite := range tls.CipherSuites() {
+			c.CipherSuites = append(c.CipherSuites, suite.ID)
+		}
 	}
-	return keystore.ForHost(c, host)
-}
-
-// IsHandshakeFailure reports whether a server found nothing in common with what we offered.
-func IsHandshakeFailure(err error) bool {
-	op, _ := errors.AsType[*net.OpError](err)
-	const handshakeFailure = tls.AlertError(40)
-	return op != nil && op.Op == "remote error" && op.Err.Error() == handshakeFailure.Error()
+	return keystore.ForDatabase(c, host)
 }
 
 // Read returns the content of a path or file: URL. Text that is itself PEM is its own content.

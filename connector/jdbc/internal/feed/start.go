@@ -15,8 +15,9 @@ import (
 	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
 )
 
-// tailPatience is how long a table waits for the last records of its topic. It can do without them.
-const tailPatience = time.Minute
+// tailPatience is how long a table waits for the last records of its topic. It has to outlast an outage, but a
+// worker whose consumers can never connect must still run.
+const tailPatience = 10 * time.Minute
 
 func (r *reading) startPolling(ctx context.Context, out *emit.Emitter) error {
 	cursor := r.conn.Table.Cursor
@@ -78,12 +79,11 @@ func (r *reading) inherit(ctx context.Context, start poll.Start) (*poll.Inherita
 	case inherited != nil:
 		r.Log.Info("the offset came without its window, which has been taken from the topic", "tidemark", cursor.Show(inherited.Floor))
 	case isUnread && isForeign:
-		r.startWarning = fmt.Sprintf("the offset came without its window, so a row that committed behind it, at %s, has not been sent; "+
-			"to send such rows, turn on sweeps or resync from a lookback before it. The topic could have shown them, but: %v", cursor.ShowBoth(start.Cursor), err)
+		r.startWarning = fmt.Sprintf("the offset, %s, came without its window, so any row that committed behind it has not been sent; "+
+			"to send such rows, turn on sweeps or resync from a lookback before it. The topic could not show them: %v", cursor.ShowBoth(start.Cursor), err)
+		r.Log.Warn(r.startWarning)
 	case isUnread:
 		r.Log.Warn("cannot tell from the topic which rows above the tidemark have been sent", "error", err)
-	case isForeign:
-		r.Log.Info("none of the topic's last records has the offset's value, so all rows up to it count as sent")
 	}
 	return inherited, nil
 }

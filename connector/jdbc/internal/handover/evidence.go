@@ -26,7 +26,7 @@ type evidence struct {
 	rows []row
 }
 
-// row is one of the table. Its trace is zero if it gives no record.
+// row is one of the table. Its trace is zero if it gives no record; a poll then drops it again, or names its fault.
 type row struct {
 	poll.Inherited
 	trace outlet.Trace
@@ -38,18 +38,18 @@ func (e *evidence) span() (_ poll.Span, needed bool) {
 		return poll.Span{Above: e.floor, Through: e.cursor.Major}, e.floor < e.cursor.Major
 	}
 	ids := e.ids()
-	return poll.Span{Above: ids[0] - 1, Through: e.cursor.Major}, !e.isGiven && len(ids) > 1 && e.hasCursorsRecord()
+	return poll.Span{Above: max(ids[0]-1, e.floor), Through: e.cursor.Major}, len(ids) > 1 && (e.isGiven || e.hasCursorsRecord())
 }
 
-// inheritance returns nil for an offset that no record bears out. Somebody has then set it, perhaps to pass over rows.
+// inheritance returns nil for an offset that no record bears out. Somebody may have set it, to pass over rows.
 func (e *evidence) inheritance() *poll.Inheritance {
 	switch {
 	case !e.byID:
 		return e.byTime()
 	case e.isGiven:
-		return gapsAbove(e.floor, e.ids())
+		return gapsAbove(e.floor, e.sentIDs())
 	case e.hasCursorsRecord():
-		return gapsAbove(e.lowestID(), e.ids())
+		return gapsAbove(e.lowestID(), e.sentIDs())
 	}
 	return nil
 }
@@ -65,9 +65,6 @@ func (e *evidence) byTime() *poll.Inheritance {
 		r := e.rows[i]
 		if found {
 			isBorneOut, lowestSent = isBorneOut || r.Cursor == e.cursor, r.Major
-		}
-		// One that gives no record was passed over, or was sent as we could not send it.
-		if found || r.trace == (outlet.Trace{}) {
 			in.Sent = append(in.Sent, r.Inherited)
 		}
 	}
@@ -119,6 +116,24 @@ func (e *evidence) ids() (ids []int64) {
 	}
 	slices.Sort(ids)
 	return append(slices.Compact(ids), e.cursor.Major)
+}
+
+// sentIDs returns those of the rows that have a record, in order, and the cursor's. A record may be another table's. So an
+// id without a row stays open, and where an id has two different records, only one that equals its row counts.
+func (e *evidence) sentIDs() (ids []int64) {
+	byID, contents, isShared := map[int64]uint64{}, map[uint64]bool{}, false
+	for _, r := range e.tail.Records {
+		if other, seen := byID[r.Number]; r.IsNumbered {
+			isShared = isShared || seen && other != r.Content
+			byID[r.Number], contents[r.Content] = r.Content, true
+		}
+	}
+	for _, r := range slices.Backward(e.rows) {
+		if _, seen := byID[r.Major]; seen && (!isShared || contents[r.trace.Content]) {
+			ids = append(ids, r.Major)
+		}
+	}
+	return append(ids, e.cursor.Major)
 }
 
 // lowestID returns the one above which the records have all that was sent. Other tables may share the topic, and one

@@ -5,6 +5,7 @@ package handover
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -25,7 +26,7 @@ const (
 	skew = time.Minute
 )
 
-// Unread is the error for a topic whose last records could not be read.
+// Unread is the error for a topic whose last records could not be read, or do not show what was sent.
 type Unread struct{ error }
 
 func (e Unread) Unwrap() error { return e.error }
@@ -37,7 +38,7 @@ func IsWanted(t *table.Table, start poll.Start) bool {
 	return s.Late.Lookback > 0 && s.Format == changes.Row && start.Cursor.Major != poll.Lowest && !isClosed
 }
 
-// Inherit returns nil if the topic does not show what was sent.
+// Inherit returns nil if the topic has no records.
 func Inherit(ctx context.Context, c *query.Conn, stream outlet.Stream, start poll.Start) (*poll.Inheritance, error) {
 	buffer := emit.NewBuffer(c.Table)
 	if err := buffer.Plan(c.Table.Columns); err != nil {
@@ -56,14 +57,22 @@ func Inherit(ctx context.Context, c *query.Conn, stream outlet.Stream, start pol
 	if len(e.tail.Records) == 0 {
 		return nil, nil //nolint:nilnil // That is no fault.
 	}
-	e.isExact = len(c.Table.Key.Names) > 0 && slices.Equal(e.tail.Identity, request.Identities[0]) && !c.Table.ComparesContent
+	if e.byID && !slices.ContainsFunc(e.tail.Records, func(r outlet.Trace) bool { return r.IsNumbered }) {
+		return nil, Unread{errors.New("its records do not have the id as a number")}
+	}
+	// A transform may round the time.
+	keepsTime := slices.Equal(e.tail.Identity, request.Identities[0]) && !c.Table.Settings.Transformed
+	e.isExact = len(c.Table.Key.Names) > 0 && keepsTime && !c.Table.ComparesContent
 	e.numbers = cursorNumbers(c.Table, start.Cursor, e.tail.Identity)
 	if span, needed := e.span(); needed {
 		if e.rows, err = readRows(ctx, c, buffer, e, span); err != nil {
 			return nil, err
 		}
 	}
-	return e.inheritance(), nil
+	if inherited := e.inheritance(); inherited != nil {
+		return inherited, nil
+	}
+	return nil, Unread{errors.New("none of its last records has the offset's value, as when somebody has set that")}
 }
 
 // longestLateness is the lookback, or more if a transaction that is writing has been open for longer.

@@ -3,7 +3,6 @@ package mysql
 import (
 	"bufio"
 	"context"
-	"crypto/tls"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -90,21 +89,6 @@ func (db *database) login(ctx context.Context, host jdbcurl.Host, address string
 
 // loginFor is login. With raw set, the connection is to be taken from the driver, and so is not compressed.
 func (db *database) loginFor(ctx context.Context, host jdbcurl.Host, address string, raw bool) (*conn, error) {
-	c, err := db.loginWith(ctx, db.security, host, address, raw)
-	// MySQL 5.7 has no key exchange that Go offers by default. Only such a server is offered more.
-	if dial.IsHandshakeFailure(err) && db.security.tls.MinVersion < tls.VersionTLS13 {
-		if older, errOlder := db.loginWith(ctx, db.security.withStaticRSA(), host, address, raw); !dial.IsHandshakeFailure(errOlder) {
-			c, err = older, errOlder
-		}
-	}
-	if err != nil {
-		return nil, c.explainLogin(ctx, err)
-	}
-	return c, nil
-}
-
-// loginWith returns the driver's own error, and the connection that can explain it.
-func (db *database) loginWith(ctx context.Context, s security, host jdbcurl.Host, address string, raw bool) (*conn, error) {
 	c := &conn{db: db, host: host}
 	cfg := mysql.NewConfig()
 	cfg.Addr, cfg.User, cfg.Passwd, cfg.DBName = address, db.user, db.password, db.name
@@ -117,19 +101,19 @@ func (db *database) loginWith(ctx context.Context, s security, host jdbcurl.Host
 		return buffered{c.socket, bufio.NewReaderSize(c.socket, 64<<10), &c.greeting}, nil
 	}
 	if err := cfg.Apply(mysql.EnableCompression(db.compress && !raw)); err != nil {
-		return c, err
+		return nil, err
 	}
-	connector, err := s.connector(cfg, host.Name)
+	connector, err := db.security.connector(cfg, host.Name)
 	if err != nil {
-		return c, err
+		return nil, err
 	}
 	opened, err := connector.Connect(ctx)
 	if err != nil {
-		return c, err
+		return nil, c.explainLogin(ctx, err)
 	}
 	var ok bool
 	if c.session, ok = opened.(session); !ok {
-		return c, errors.Join(errors.New("the MySQL driver takes no contexts"), opened.Close())
+		return nil, errors.Join(errors.New("the MySQL driver takes no contexts"), opened.Close())
 	}
 	return c, nil
 }

@@ -40,7 +40,7 @@ func readSecurity(p *jdbcurl.Properties, mariaDB bool) security {
 	case "VERIFY_IDENTITY", "verify-full":
 		verify = dial.VerifyChainAndName
 	}
-	s.tls = &dial.TLS{Verify: verify}
+	s.tls = &dial.TLS{Verify: verify, StaticRSA: true} // MySQL 5.7 has no other key exchange that Go has.
 	readVersions(p, s.tls)
 	readStores(p, s.tls)
 	return s
@@ -134,12 +134,6 @@ func loadPublicKey(path string) (*rsa.PublicKey, error) {
 		}
 	}
 	return nil, errors.New("the file holds no RSA public key in PEM")
-}
-
-func (s security) withStaticRSA() security {
-	s.tls = new(*s.tls)
-	s.tls.StaticRSA = true
-	return s
 }
 
 // connector completes cfg for one host.
