@@ -90,7 +90,7 @@ func TestMySQLsInvisibleKeysAndDecimals(t *testing.T) {
 	contains(t, s.warnings(t, "keyed"), "decimal.format=NUMERIC")
 	db.Exec(t, "DELETE FROM notes WHERE id = 7")
 	tombstone := s.feed(t, keyed, "notes").Await(t, 3)[2]
-	equal(t, "the tombstone", fmt.Sprint(s.avro.Row(t, tombstone.Key), tombstone.Value), "map[my_row_id:1] []")
+	equal(t, "the tombstone", fmt.Sprint(s.avro.Row(t, tombstone.Key), tombstone.Value == nil), "map[my_row_id:1] true")
 	contains(t, s.refused(t, keyed.With("column.exclude.list", ".*price")), "my_row_id is INVISIBLE")
 }
 
