@@ -95,7 +95,8 @@ func offsetBeyond(ctx context.Context, c *query.Conn, stored json.RawMessage) ([
 	if err != nil || cursor <= max(reached, t.Cursor.Initial().Cursor.Major) {
 		return nil, err
 	}
-	return []string{fmt.Sprintf("%s: the offset, %s, is beyond the table's highest value, %s, so rows up to it would not be sent",
+	return []string{fmt.Sprintf("%s: the offset, %s, is beyond the table's highest value, %s, so rows up to it would not be sent; "+
+		"that does no harm if the newest rows have only been deleted",
 		t.Name, t.Cursor.Show(cursor), cmp.Or(t.Cursor.Show(highest), "of which it has none"))}, nil
 }
 
@@ -109,10 +110,12 @@ func highestEver(ctx context.Context, c *query.Conn, highest int64) (int64, erro
 		}
 		return highest, err
 	}
+	now, err := c.Clock.Now(ctx)
 	if highest == poll.Lowest || s.Cursor.StartsNow {
-		return c.Clock.Now(ctx)
+		return now, err
 	}
-	return highest, nil
+	const belowAnyZoneGap = 14 * time.Minute
+	return max(highest, min(highest+belowAnyZoneGap.Microseconds(), now)), err
 }
 
 // tryAsJava has the database plan a poll's statement as Java writes it: the cursor's columns as they were

@@ -64,6 +64,12 @@ func TestNumbersAndDatesAsCursors(t *testing.T) {
 			f.awaitIDs(t, 1, 3, 2)
 		}
 		c := inMode(db, "timestamp").With("table.whitelist", "visits")
+		// These have the same account as the others, and must not get their unit.
+		for unit, date := range map[string]string{"seconds": "after the year 9999", "microseconds": "1970-01-"} {
+			wrong := c.With("timestamp.column.name", "n", "timestamp.column.unit", unit, "topic.prefix", harness.Unique(unit))
+			s.Create(t, wrong["topic.prefix"], wrong)
+			contains(t, s.warnings(t, wrong["topic.prefix"]), "under timestamp.column.unit the newest row is dated "+date)
+		}
 		contains(t, s.refused(t, c.With("timestamp.column.name", "n")), "timestamp.column.unit")
 		contains(t, s.refused(t, c.With("timestamp.column.name", "word")), "with a cast")
 		contains(t, s.refused(t, c.With("mode", "incrementing", "incrementing.column.name", "word")), "bulk.emit=changes")
@@ -129,6 +135,27 @@ func TestRowsNameTheirTopics(t *testing.T) {
 	s.feed(t, c, "a").awaitIDs(t, 1, 3, 5)
 	s.feed(t, c, "b").awaitIDs(t, 2)
 	s.feed(t, c, "outbox").awaitIDs(t, 4)
+	s.AwaitPoll(t, "outbox")
+	db.Exec(t, "INSERT INTO outbox VALUES (6, 'no name!'), (7, $1)", c["topic.prefix"]+"b")
+	contains(t, s.awaitError(t, "outbox", "id=6"), `names the topic "no name!"`)
+	s.Call(t, http.StatusOK, "PATCH", "/connectors/outbox/config", harness.Settings{"errors.tolerance": "all"})
+	s.feed(t, c, "b").awaitIDs(t, 2, 7)
 	s.Create(t, "swept", c.With("reconcile.interval.ms", "100"))
 	s.awaitError(t, "swept", "choose each row's topic by column destination")
+}
+
+func TestAnAuditKnowsWhenPollsWillComeToARow(t *testing.T) {
+	t.Parallel()
+	s, db := distributed(t), testrig.Postgres(t)
+	db.Exec(t, `CREATE TABLE t (id INT PRIMARY KEY, d DATE NOT NULL, n BIGINT NOT NULL DEFAULT 1600000000000);
+		INSERT INTO t VALUES (1, '2020-01-01'), (2, (now() - interval '5 minutes')::date)`)
+	daily := byID(db).With("mode", "timestamp", "timestamp.column.name", "d")
+	wrong := daily.With("timestamp.column.name", "n", "timestamp.column.unit", "seconds", "topic.prefix", harness.Unique("wrong"))
+	for code, c := range []harness.Settings{daily, wrong} {
+		name := fmt.Sprint("c", code)
+		s.Create(t, name, c)
+		s.AwaitPoll(t, name)
+		result := harness.Run(t, "audit", connectorFile(t, name, c), "--worker", harness.WriteFile(t, "worker.properties", s.Settings.Properties()))
+		equal(t, result.Stdout+result.Stderr, result.Code, code)
+	}
 }

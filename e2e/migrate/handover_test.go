@@ -138,7 +138,7 @@ func TestAMoveToATargetThatMayNotReadTheTopic(t *testing.T) {
 	}
 }
 
-func obstacles(t *testing.T, java *javaworker.Worker, ours harness.API) {
+func obstacles(t *testing.T, java *javaworker.Worker, ours, other harness.API) {
 	x := newTable(t, "zone", "timestamp+incrementing")
 	java.Create(t, "zone", x.connector.With("db.timezone", "UTC+08:00"))
 	x.await(3)
@@ -150,6 +150,12 @@ func obstacles(t *testing.T, java *javaworker.Worker, ours harness.API) {
 	expect(t, 3, move("zone", java.API, ours), "is beyond the table's highest value", "Java 17 reads UTC+08:00 as UTC", "--force", "Nothing was changed")
 	ours.Call(t, http.StatusNotFound, "GET", "/connectors/zone", nil)
 	expect(t, 0, move("zone", java.API, ours, "--force"), "zone: moved", "is beyond the table's highest value")
+
+	deleted := newTable(t, "deleted", "timestamp")
+	ours.Create(t, "deleted", deleted.connector)
+	ours.AwaitPoll(t, "deleted")
+	deleted.db.Exec(t, "DELETE FROM t WHERE id = 3")
+	expect(t, 0, move("deleted", ours, other, "--dry-run"), "deleted: would move")
 
 	queried := x.connector.With("name", "own", "table.whitelist", "", "topic.prefix", harness.Unique("own"))
 	ours.Create(t, "own", queried.With("query", "SELECT * FROM t WHERE id > 1"))

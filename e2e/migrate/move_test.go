@@ -41,8 +41,10 @@ func TestMigration(t *testing.T) {
 	run("killed at each step", killedAtEachStep)
 	run("rewinding finds a late row", rewinding)
 	run("refusals change nothing", refusals)
-	run("obstacles are refused unless forced", obstacles)
 	other := harness.StartWorker(t, newCluster(testrig.Kafka(t)))
+	run("obstacles are refused unless forced", func(t *testing.T, java *javaworker.Worker, ours harness.API) {
+		obstacles(t, java, ours, other.API)
+	})
 	for _, mode := range incrementalModes {
 		run("late rows in mode "+mode, func(t *testing.T, java *javaworker.Worker, ours harness.API) {
 			lateRows(t, mode, java.API, ours, other.API)

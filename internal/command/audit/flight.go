@@ -72,7 +72,9 @@ func (f *flight) rereadsAll() bool {
 }
 
 func (f *flight) recent(p scan.Position) bool {
-	return p.Time != scan.None && p.Time > f.now-(f.table.Lookback+f.round()).Microseconds()
+	const afterYear9999 = 253402300800_000_000 // No poll will come to such a row.
+	since := f.now - (f.table.Lookback + f.table.Tick + f.round()).Microseconds()
+	return p.Time != scan.None && since < p.Time && p.Time < afterYear9999
 }
 
 func (f *flight) open(m mark, p scan.Position) bool {

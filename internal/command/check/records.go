@@ -36,7 +36,7 @@ type sampling struct {
 	plan     *digest.Plan
 	// key and value are nil where records have none.
 	key, value *digest.Leaves
-	// written holds the latest record of each identity.
+	// written holds the records of each identity.
 	written map[string]*pair
 	// numbers holds the values that the records have of the first column that tells them apart.
 	numbers []int64
@@ -45,7 +45,9 @@ type sampling struct {
 // pair is a record's leaves, and those of its row.
 type pair struct {
 	was, now []string
-	rows     int
+	// others holds the further records of its identity, which may be newer, or another table's.
+	others [][]string
+	rows   int
 }
 
 // newSampling reads the records. sent is a sample as it is after the transforms.
@@ -100,6 +102,9 @@ func (s *sampling) takeRecord(ctx context.Context, m *kafka.Message) error {
 		s.numbers = append(s.numbers, r.Number)
 	}
 	p := &pair{}
+	if other := s.written[string(r.Identity)]; other != nil {
+		p.others = append(other.others, other.was)
+	}
 	s.written[string(r.Identity)] = p
 	p.was, err = s.leaves(ctx, m.Key, m.Value)
 	return err
@@ -156,6 +161,9 @@ func (s *sampling) readRows(ctx context.Context, from int64) (read int, err erro
 				found[p]++
 				p.rows = found[p]
 				p.now, err = s.leaves(ctx, key, value)
+				if slices.ContainsFunc(p.others, func(other []string) bool { return slices.Equal(other, p.now) }) {
+					p.was = p.now
+				}
 			}
 			if errors.Is(err, digest.ErrUnreadable) {
 				return nil
@@ -195,7 +203,7 @@ func (s *sampling) report() (summary string, problems config.Problems) {
 		if len(differing) == 0 {
 			continue
 		}
-		cause := "those rows may have changed since"
+		cause := "those rows may have changed since, or another table may share the topic"
 		if len(differing) == len(pairs) {
 			cause = "unless all of them have changed since, compare db.timezone and the session's zone with Java's"
 		}

@@ -66,7 +66,7 @@ func mislaid(name string, p connector.Preview, all []connector.Preview, stored m
 		switch {
 		case owner == name && !claimed[key]:
 			unclaimed = append(unclaimed, string(parts[1]))
-		case at >= 0 && (p.Partitions[at]["query"] == "" || last.bearsOut(stored[key])):
+		case at >= 0 && (p.Partitions[at]["table"] != "" || last.bearsOut(stored[key])):
 			owners = append(owners, owner)
 		}
 	}

@@ -70,7 +70,8 @@ func (m *Move) chooseCarry(source positions) (err error) {
 
 // windowNote says what becomes of the rows whose transactions are open, or returns "".
 func (m *Move) windowNote(source positions) string {
-	const fromTopic = "the target finds the rows that commit behind an offset by reading its topic's last records; without Read on that topic, "
+	const fromTopic = "the target finds the rows that commit behind an offset by reading its topic's last records; without Read on that topic, " +
+		"or under transforms that hide the id or choose each row's topic, "
 	isOpen := !source.equal(source.carried(carry{how: rewound}))
 	switch {
 	case len(source) == 0, m.carry.how == rewound, m.needs.LosesLate:

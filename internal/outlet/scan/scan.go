@@ -39,6 +39,8 @@ type Table struct {
 	// ID names the incrementing column.
 	ID                            string
 	PollInterval, Delay, Lookback time.Duration
+	// Tick is the step between two timestamps. A row is polled once its tick has ended.
+	Tick time.Duration
 	// SweepInterval is set for a mirror's table, of which a sweep mends whatever a poll does not.
 	SweepInterval time.Duration
 	// Passes is set if the table has no key, and is sent whole as marked passes.

@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/tidemark/tidemark/connector"
@@ -10,6 +11,8 @@ import (
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/record"
+	"github.com/tidemark/tidemark/internal/record/digest"
+	"github.com/tidemark/tidemark/internal/setup"
 )
 
 // encoder takes one stream's batches through the transforms and converters.
@@ -23,9 +26,12 @@ type encoder struct {
 // encode adds the records of a batch to c.
 func (e *encoder) encode(ctx context.Context, batch connector.Batch, c *chunk) error {
 	for rows, err := range e.pipeline.Transform(batch) {
-		if err != nil {
+		switch {
+		case err != nil:
 			err = e.refuse(c, rows.First, err)
-		} else {
+		case e.isMisaddressed(batch, rows):
+			err = e.refuseAll(c, rows, fmt.Errorf("it names the topic %.300q, and a topic's name has 1 to 249 letters, digits, dots, dashes and underscores", rows.Topic))
+		default:
 			err = e.encodeRun(ctx, rows, c)
 		}
 		if err != nil {
@@ -33,6 +39,21 @@ func (e *encoder) encode(ctx context.Context, batch connector.Batch, c *chunk) e
 		}
 	}
 	return nil
+}
+
+// isMisaddressed reports whether rows have chosen a topic that cannot be. One that the settings give is no row's fault.
+func (e *encoder) isMisaddressed(batch connector.Batch, rows record.Run) bool {
+	if rows.Topic == batch.Topic || setup.CheckTopic(rows.Topic) == nil {
+		return false
+	}
+	return errors.Is(digest.CheckTopic(e.run.Connector, batch), digest.ErrScattered)
+}
+
+func (e *encoder) refuseAll(c *chunk, rows record.Run, cause error) (err error) {
+	for row := 0; row < rows.Len && err == nil; row++ {
+		err = e.refuse(c, rows.First+row, cause)
+	}
+	return err
 }
 
 func (e *encoder) encodeRun(ctx context.Context, rows record.Run, c *chunk) error {

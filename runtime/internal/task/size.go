@@ -39,10 +39,12 @@ func (l *limits) get(topic string) limit {
 }
 
 func (r *run) readLimit(ctx context.Context, topic string) (bytes int, err error) {
-	if err := r.topics.inTurn(ctx, func() (err error) {
-		bytes, err = r.producer.TopicBytes(ctx, topic)
-		return err
-	}); err != nil {
+	leave, err := r.topics.awaitTurn(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer leave()
+	if bytes, err = r.producer.TopicBytes(ctx, topic); err != nil {
 		return 0, err
 	}
 	r.limits.mu.Lock()

@@ -118,11 +118,7 @@ func (t *topics) ensureAs(ctx context.Context, name string, describe func(name s
 	}
 	// The brokers take a moment to create a topic, and to learn of it.
 	for attempt := 1; ; attempt++ {
-		var shape kafka.Shape
-		err := t.inTurn(ctx, func() (err error) {
-			shape, err = t.find(ctx, name)
-			return err
-		})
+		shape, err := t.find(ctx, name)
 		switch {
 		case err == nil:
 			t.use(name, shape, true)
@@ -138,20 +134,25 @@ func (t *topics) ensureAs(ctx context.Context, name string, describe func(name s
 	}
 }
 
-func (t *topics) inTurn(ctx context.Context, look func() error) error {
+// awaitTurn takes a place among the looks for topics.
+func (t *topics) awaitTurn(ctx context.Context) (leave func(), _ error) {
 	select {
 	case t.finding <- struct{}{}:
-		defer func() { <-t.finding }()
-		return look()
+		return func() { <-t.finding }, nil
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 }
 
 // find returns the shape of a topic that the producer knows. It has the brokers create a missing one, if
 // the connector leaves that to them.
 func (t *topics) find(ctx context.Context, name string) (kafka.Shape, error) {
-	_, err := t.producer.Partitions(name)
+	leave, err := t.awaitTurn(ctx)
+	if err != nil {
+		return kafka.Shape{}, err
+	}
+	defer leave()
+	_, err = t.producer.Partitions(name)
 	if errors.Is(err, kafka.ErrNoTopic) && t.config.Topics == nil {
 		return kafka.Shape{}, cmp.Or(t.summon(name), err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tidemark/tidemark/connector/jdbc/internal/civil"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
 )
@@ -104,6 +105,9 @@ func (c *Conn) Survey(ctx context.Context, cursor int64) (highest int64, warning
 	if highest, err = c.Highest(ctx, span); err != nil {
 		return 0, nil, err
 	}
+	if warnings, err = c.doubtUnit(ctx, highest); err != nil {
+		return 0, nil, err
+	}
 	startWasGiven := s.Cursor.Initial.Millis != nil
 	if cursor > highest && !startWasGiven && !s.LeavesToSweeps() {
 		warnings = append(warnings, fmt.Sprintf("the stored offset, %s, is beyond the table's highest value, so rows up to it will not be sent; "+
@@ -122,4 +126,21 @@ func (c *Conn) Survey(ctx context.Context, cursor int64) (highest int64, warning
 		warnings = append(warnings, warning)
 	}
 	return min(highest, now), warnings, err
+}
+
+// doubtUnit warns of a unit under which the rows all lie in 1970, or all beyond 9999. highest is the latest before that.
+func (c *Conn) doubtUnit(ctx context.Context, highest int64) ([]string, error) {
+	const firstYear = 365 * civil.Day
+	if !c.Table.CountsTime() || highest > firstYear {
+		return nil, nil
+	}
+	warning := "under timestamp.column.unit the newest row is dated %s; see whether the column counts in another unit"
+	if highest != poll.Lowest {
+		return []string{fmt.Sprintf(warning, c.Table.Cursor.Show(highest))}, nil
+	}
+	beyond, err := c.Count(ctx, c.Table.Cursor.Within(poll.Span{Above: table.AfterYear9999, Through: poll.Highest}), 1)
+	if beyond == 0 {
+		return nil, err
+	}
+	return []string{fmt.Sprintf(warning, "after the year 9999")}, err
 }

@@ -19,6 +19,9 @@ type Zones struct {
 
 // FutureRemedy says what to do about rows that lie in the future.
 func (z Zones) FutureRemedy() string {
+	if z.table.CountsTime() {
+		return "give those rows the present time, or correct timestamp.column.unit"
+	}
 	if z.lead() > 0 && z.table.Cursor.Axis.SessionZone != nil {
 		return "give those rows the present time or, if they were stamped in db.timezone, " + z.cure()
 	}

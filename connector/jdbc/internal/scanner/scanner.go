@@ -46,7 +46,7 @@ func Describe(t *table.Table) (scan.Table, error) {
 		described.SweepInterval, described.Passes = s.Repair.Interval, s.Method.Keyless
 	}
 	if described.Timed {
-		described.Delay = s.Cursor.Delay
+		described.Delay, described.Tick = s.Cursor.Delay, t.Cursor.Axis.Tick
 	}
 	if s.Cursor.Initial.Millis != nil && !s.Cursor.StartsNow {
 		described.Initial.Time = s.Cursor.Initial.Micros()

@@ -65,7 +65,8 @@ func (p *parser) connection(blocked []string) {
 	}
 	database, problems := d.Open(s)
 	p.Add("", problems)
-	account := fmt.Sprintf("%q %q %q %v %v %v %v", s.URL, s.Properties, s.Isolation, s.Zone, s.Complete, s.ComplexTypes, s.HstoreAsJSON)
+	// A connection keeps all of the settings that it was made with, so only equal ones may share it.
+	account := fmt.Sprintf("%q %q %+v", s.URL, s.Properties, s)
 	p.c.Connection = Connection{Database: database, Account: account, HasPassword: p.Has("connection.password")}
 }
 

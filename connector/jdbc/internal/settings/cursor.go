@@ -19,6 +19,8 @@ type Cursor struct {
 	StartsNow bool
 	// Delay keeps a timestamp behind the clock.
 	Delay time.Duration
+	// HasUnit is set if an integer may be the timestamp.
+	HasUnit bool
 	// RefusesNull is set if a table whose cursor can be null is not read.
 	RefusesNull bool
 }
@@ -71,6 +73,7 @@ func (p *parser) cursor() {
 	}
 	c.Time = p.columns("timestamp.column.name", "timestamp.columns.mapping")
 	c.Delay = p.Millis("timestamp.delay.interval.ms")
+	c.HasUnit = p.Has("timestamp.column.unit")
 	c.RefusesNull = p.Bool("validate.non.null") && !p.c.Query.Given()
 	p.checkCursor()
 

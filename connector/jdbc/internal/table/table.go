@@ -135,6 +135,11 @@ func IndexOf(columns []dialect.Column, name string) int {
 	return slices.IndexFunc(columns, func(c dialect.Column) bool { return c.Name == name })
 }
 
+// CountsTime reports whether the timestamp is an integer under timestamp.column.unit.
+func (t *Table) CountsTime() bool {
+	return t.Settings.Cursor.HasUnit && len(t.Cursor.Times) > 0 && t.Column(t.Cursor.Times[0]).IsInteger()
+}
+
 // Nullable reports whether a column can hold a null.
 func (t *Table) Nullable(c dialect.Column) bool {
 	return c.Optional && !c.Relaxed && !slices.Contains(t.Shape.PrimaryKey, c.Name)
