@@ -183,9 +183,8 @@ func (mysqlEngine) create(s *DatabaseServer, d *Database) error {
 func (mysqlEngine) dropDatabase(admin *sql.DB, name string) error {
 	// A transaction that a failed test left open would block the drop.
 	var sessions sql.NullString
-	if err := admin.QueryRow("SELECT GROUP_CONCAT(id) FROM information_schema.processlist WHERE db = ?", name).Scan(&sessions); err != nil {
-		return err
-	}
+	// MySQL 9 fails to list them while any session's statement has a character of four bytes.
+	_ = admin.QueryRow("SELECT GROUP_CONCAT(id) FROM information_schema.processlist WHERE db = ?", name).Scan(&sessions)
 	for _, id := range strings.FieldsFunc(sessions.String, func(r rune) bool { return r == ',' }) {
 		_, _ = admin.Exec("KILL " + id) // It may have ended by itself.
 	}

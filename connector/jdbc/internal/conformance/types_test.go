@@ -21,7 +21,9 @@ func typed(declared, kind string, pairs ...string) typeCase { return typeCase{de
 func (s subject) checkTypes(settings dialect.Settings, cases ...typeCase) {
 	t := s.t
 	t.Helper()
-	cases = slices.DeleteFunc(cases, func(tc typeCase) bool { return tc.declared == "xml" && s.isBefore("", "10") }) // That build lacks it.
+	cases = slices.DeleteFunc(cases, func(tc typeCase) bool {
+		return s.isBefore("", "10") && (tc.declared == "xml" || tc.declared == "price[]") // That build lacks XML, and arrays of domains.
+	})
 	var columns []string
 	height := 0
 	for i, tc := range cases {

@@ -38,6 +38,7 @@ const (
 	errRoutineDenied     = 1370
 	errReadOnly          = 1792
 	errNotInEngine       = 1932
+	errNotConvertible    = 3854
 	errTLSNeeded         = 3159
 )
 

@@ -24,8 +24,9 @@ FROM information_schema.PROCESSLIST p WHERE p.USER = SUBSTRING_INDEX(USER(), '@'
 
 func (c *conn) Inquire(ctx context.Context, other dialect.Session, silence time.Duration) (dialect.Inquiry, error) {
 	threads, err := c.fetch(ctx, fmt.Sprintf(listThreads, identity, int(silence.Seconds()/2)))
-	if isServerError(err, errTableDenied, errDatabaseDenied, errNoSuchTable, errUnknownTable, errSyntax) {
-		return dialect.Inquiry{}, nil // Not all that speaks the protocol has this table.
+	if isServerError(err, errTableDenied, errDatabaseDenied, errNoSuchTable, errUnknownTable, errSyntax, errNotConvertible) {
+		// Not all that speaks the protocol has this table, and MySQL 9 cannot list a statement with a character of four bytes.
+		return dialect.Inquiry{}, nil
 	}
 	if err != nil || len(threads) == 0 || threads[0][0] != other.Server {
 		return dialect.Inquiry{}, err
