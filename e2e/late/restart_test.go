@@ -8,6 +8,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/test/harness"
 	"github.com/tidemark/tidemark/internal/test/testrig"
@@ -149,11 +152,20 @@ func TestDamagedStateStopsTheTableUntilItsOffsetIsWrittenBack(t *testing.T) {
 	r.want(t, "first", "second")
 }
 
-func TestWithoutAStateTopicARestartRepeatsTheWindowAndLosesNothing(t *testing.T) {
+func TestWithoutAStateTopicARestartLosesNothing(t *testing.T) {
 	t.Parallel()
 	broker := testrig.StartSecureKafka(t, testrig.ACLs())
 	broker.Allow(t, "connect")
+	broker.Grant(t, testrig.ACL{Operation: kadm.OpWrite, Kind: kmsg.ACLResourceTypeTopic, Prefix: "db-"},
+		testrig.ACL{Operation: kadm.OpCreate, Kind: kmsg.ACLResourceTypeTopic, Prefix: "db-"})
+	t.Run("it repeats the window if it may not read its topic", func(t *testing.T) {
+		restartWithoutState(t, broker, "history", "prompt", "slow", "prompt")
+	})
 	broker.Allow(t, "db-")
+	t.Run("and otherwise nothing", func(t *testing.T) { restartWithoutState(t, broker, "history", "prompt", "slow") })
+}
+
+func restartWithoutState(t *testing.T, broker *testrig.SecureKafka, want ...string) {
 	s := plainJSON(harness.Distributed("", "")).With("state.storage.topic", "forbidden")
 	for key, value := range broker.MutualTLS("PEM") {
 		s[key], s["producer."+key], s["admin."+key] = value, value, value
@@ -172,8 +184,8 @@ func TestWithoutAStateTopicARestartRepeatsTheWindowAndLosesNothing(t *testing.T)
 	w.Stop(t)
 	commit()
 	w.Start(t)
-	byTime.want(t, "history", "prompt", "slow", "prompt")
-	byID.want(t, "history", "prompt", "slow", "prompt")
+	byTime.want(t, want...)
+	byID.want(t, want...)
 	if !strings.Contains(w.Log(), "without a state topic") {
 		t.Error("the log does not say that there is no state topic")
 	}

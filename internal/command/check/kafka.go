@@ -69,7 +69,7 @@ func checkStore(ctx context.Context, admin *kafka.Producer, store string, topic 
 		err = kafka.CheckCompacted(topic.Name, facts.Policy)
 	}
 	if forbidden && store == "state" {
-		problems.Warnf(key, "%v; without it no row is lost, but each restart sends the open window again", err)
+		problems.Warnf(key, "%v; without it no row is lost, but each restart sends the open window again, unless the data topics may be read", err)
 	} else if err != nil {
 		problems.Errorf(key, "%v", err)
 	}

@@ -237,7 +237,7 @@ func (e *Emitter) Report(p *connector.Progress) {
 		return
 	}
 	if e.Poller != nil && s.Late.Lookback > 0 {
-		p.Warnings = append(p.Warnings, "the worker has no state topic, so each restart sends the rows above the tidemark again")
+		p.Warnings = append(p.Warnings, "the worker has no state topic, so each restart sends the rows above the tidemark again, unless the topic's last records show which were sent")
 	}
 	if s.Lists.Given() {
 		p.Warnings = append(p.Warnings, "without a state topic, a concealed column that is renamed during a restart goes unnoticed, and earlier records are not replaced")
