@@ -4,6 +4,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"github.com/tidemark/tidemark/config"
 )
 
 const jsonConverter = "org.apache.kafka.connect.json.JsonConverter"
@@ -26,8 +28,8 @@ func debeziumDefaults() map[string]string {
 }
 
 // addDebezium takes the variables of Debezium's image. Their names are common, so they count only for a worker
-// that has no other place for its offsets. It returns the variables whose default that image would have put over a setting.
-func addDebezium(settings map[string]string) (overruled []string) {
+// that has no other place for its offsets. It warns where that image would have put its default over a setting.
+func addDebezium(settings map[string]string) (warnings config.Problems) {
 	isMeant := os.Getenv("CONFIG_STORAGE_TOPIC") != "" || os.Getenv("OFFSET_STORAGE_TOPIC") != ""
 	isComplete := settings["offset.storage.topic"] != "" && settings["config.storage.topic"] != "" || settings["offset.storage.file.filename"] != ""
 	if !isMeant || isComplete {
@@ -39,7 +41,7 @@ func addDebezium(settings map[string]string) (overruled []string) {
 		if value := os.Getenv(name); value != "" {
 			settings[key] = value
 		} else if settings[key] != "" && defaults[key] != "" && settings[key] != defaults[key] {
-			overruled = append(overruled, name)
+			warnings.Warnf(key, "is taken as it is set, but without %s Debezium's image would use %s; set %[1]s to what the Java worker used", name, defaults[key])
 		}
 	}
 	for key, value := range defaults {
@@ -47,5 +49,5 @@ func addDebezium(settings map[string]string) (overruled []string) {
 			settings[key] = value
 		}
 	}
-	return overruled
+	return warnings
 }

@@ -23,10 +23,7 @@ func readWorkerWarning(path string) (settings map[string]string, warnings config
 		return nil, nil, err
 	}
 	maps.Copy(settings, config.FromEnvironment(os.Environ()))
-	for _, name := range addDebezium(settings) {
-		key := debeziumVariables()[name]
-		warnings.Warnf(key, "is taken as it is set, but without %s Debezium's image would use %s; set %[1]s to what the Java worker used", name, debeziumDefaults()[key])
-	}
+	warnings = addDebezium(settings)
 	// A Java worker is told of its JAAS file by a system property, of which the last one counts.
 	options := os.Getenv("JAVA_TOOL_OPTIONS") + " " + os.Getenv("KAFKA_OPTS") + " " + os.Getenv("EXTRA_ARGS")
 	if path := restauth.FromJavaOptions(options); path != "" && settings[restauth.LoginConfigKey] == "" {

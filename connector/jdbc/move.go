@@ -132,7 +132,7 @@ func tryAsJava(ctx context.Context, c *query.Conn) error {
 	if s.Query.Given() {
 		statement.From = ""
 	}
-	for _, name := range configuredCursor(t) {
+	for _, name := range s.CursorNames(t.Listed, t.Cursor.ID) {
 		if !s.Tables.Unquoted {
 			name = syntax.Name(name)
 		}
@@ -148,19 +148,4 @@ func tryAsJava(ctx context.Context, c *query.Conn) error {
 	}
 	return fmt.Errorf("%w, since it adds WHERE and ORDER BY with the cursor's columns exactly as they are configured; "+
 		"spell them as the result does, and write a query that has such clauses as SELECT * FROM (...) q. The database said: %s", errNotForJava, err.Error())
-}
-
-func configuredCursor(t *table.Table) (names []string) {
-	s := t.Settings
-	if s.Mode.UsesTime() {
-		names, _, _ = s.Cursor.Time.For(t.Listed) // The table has been described by them.
-	}
-	if !s.Mode.UsesID() {
-		return names
-	}
-	ids, _, _ := s.Cursor.ID.For(t.Listed)
-	if len(ids) == 0 {
-		ids = []string{t.Cursor.ID}
-	}
-	return slices.Concat(names, ids)
 }

@@ -139,14 +139,18 @@ func (c *Connector) Inspect(ctx context.Context, stored map[string][]byte) (prev
 		return nil, nil
 	}
 	if inspector, ok := c.Plugin.Source.(connector.Inspector); ok {
-		offset := func(p connector.Partition) json.RawMessage { return stored[offsets.Key(c.String("name"), p)] }
 		previews, problems = askWithin(ctx, inspectLimit, func(ctx context.Context) ([]connector.Preview, config.Problems) {
-			return inspector.Inspect(ctx, c.resolved, offset)
+			return inspector.Inspect(ctx, c.resolved, c.offsetIn(stored))
 		})
 	} else if c.Plugin.Source != nil {
 		problems = c.validate(ctx)
 	}
 	return previews, c.redactAll(problems)
+}
+
+// offsetIn looks the connector's partitions up among offsets that are given by their keys.
+func (c *Connector) offsetIn(stored map[string][]byte) func(connector.Partition) json.RawMessage {
+	return func(p connector.Partition) json.RawMessage { return stored[offsets.Key(c.String("name"), p)] }
 }
 
 func (c *Connector) converter(part converter.Part, problems *config.Problems) converter.Converter {

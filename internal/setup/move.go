@@ -2,12 +2,9 @@ package setup
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/outlet"
-	"github.com/tidemark/tidemark/offsets"
 )
 
 // JudgeMove asks the plugin what stands in the way of moving the connector with some offsets, given by their keys.
@@ -16,9 +13,8 @@ func (c *Connector) JudgeMove(ctx context.Context, stored map[string][]byte) out
 	if !judges || c.unresolved {
 		return outlet.Obstacles{Unchecked: []string{"this worker cannot run the connector"}}
 	}
-	offset := func(p connector.Partition) json.RawMessage { return stored[offsets.Key(c.String("name"), p)] }
 	found, problems := askWithin(ctx, validateLimit, func(ctx context.Context) (outlet.Obstacles, config.Problems) {
-		return judge.JudgeMove(ctx, c.resolved, offset)
+		return judge.JudgeMove(ctx, c.resolved, c.offsetIn(stored))
 	})
 	for _, p := range c.redactAll(problems) {
 		if !p.Warning {

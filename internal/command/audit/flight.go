@@ -72,9 +72,8 @@ func (f *flight) rereadsAll() bool {
 }
 
 func (f *flight) recent(p scan.Position) bool {
-	const afterYear9999 = 253402300800_000_000 // No poll will come to such a row.
 	since := f.now - (f.table.Lookback + f.table.Tick + f.round()).Microseconds()
-	return p.Time != scan.None && since < p.Time && p.Time < afterYear9999
+	return p.Time != scan.None && since < p.Time && p.Time < jdbcoffset.AfterYear9999
 }
 
 func (f *flight) open(m mark, p scan.Position) bool {

@@ -14,6 +14,9 @@ import (
 // BeforeYearOne is the tidemark, in epoch microseconds, of a table of which nothing is complete yet.
 const BeforeYearOne = -62135596800_000_001
 
+// AfterYear9999 is where times stop being meant as times.
+const AfterYear9999 = 253402300800_000_000
+
 // Offset has Java's fields in Java's order.
 type Offset struct {
 	// Nanos is the whole fraction of the second. It replaces the milliseconds within Millis.

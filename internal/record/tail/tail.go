@@ -30,7 +30,7 @@ func Read(ctx context.Context, c *setup.Connector, request outlet.TailRequest) (
 	for _, identity := range request.Identities {
 		t := &tracer{pipeline: pipeline}
 		var tail outlet.Tail
-		if t.plan, err = Plan(ctx, c, request.Sample, identity); err == nil {
+		if t.plan, err = planFor(ctx, c, request.Sample, identity); err == nil {
 			tail, err = t.read(ctx, ranges, request)
 		}
 		// The transforms may leave out some of those columns, and the records' writer may have too.
@@ -42,8 +42,8 @@ func Read(ctx context.Context, c *setup.Connector, request outlet.TailRequest) (
 	return outlet.Tail{}, err
 }
 
-// Plan digests records by some columns or, with none, by their content.
-func Plan(ctx context.Context, c *setup.Connector, sample connector.Batch, identity []string) (*digest.Plan, error) {
+// planFor digests records by some columns or, with none, by their content.
+func planFor(ctx context.Context, c *setup.Connector, sample connector.Batch, identity []string) (*digest.Plan, error) {
 	if len(identity) == 0 {
 		return digest.NewContentPlan(c, sample)
 	}

@@ -17,7 +17,8 @@ func TopicFloors(t testing.TB, least map[string]string) Option {
 	dir := tempDir(t)
 	source := filepath.Join(dir, "Floors.java")
 	check(t, os.WriteFile(source, floors, 0o600))
-	if out, err := exec.Command("javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", KafkaClasspath(t), source).CombinedOutput(); err != nil {
+	compile := exec.Command("javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", KafkaClasspath(t), source)
+	if out, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("javac, which comes with a JDK: %v\n%s", err, out)
 	}
 	return func(o *options) {

@@ -23,7 +23,9 @@ func validateMove(c call) (int, any, error) {
 	if json.Unmarshal(c.body, &body) != nil || body.Config == nil {
 		return 0, nil, control.Invalid(`the body must be {"config":{...},"offsets":[{"partition":{...},"offset":{...}}]}`)
 	}
-	if p, ok := c.plugin(c.PathValue("plugin")); !ok || !config.NamesClass(strings.TrimSpace(body.Config["connector.class"]), p.Class, p.suffix) {
+	class := strings.TrimSpace(body.Config["connector.class"])
+	p, known := c.plugin(c.PathValue("plugin"))
+	if !known || !config.NamesClass(class, p.Class, p.suffix) {
 		return 0, nil, control.Invalid("connector.class must be given, and agree with %s in the path", c.PathValue("plugin"))
 	}
 	stored := map[string][]byte{}

@@ -118,14 +118,22 @@ func (e *evidence) ids() (ids []int64) {
 	return append(slices.Compact(ids), e.cursor.Major)
 }
 
+func (e *evidence) contents() map[uint64]bool {
+	contents := make(map[uint64]bool, len(e.tail.Records))
+	for _, r := range e.tail.Records {
+		contents[r.Content] = true
+	}
+	return contents
+}
+
 // sentIDs returns those of the rows that have a record, in order, and the cursor's. A record may be another table's. So an
 // id without a row stays open, and where an id has two different records, only one that equals its row counts.
 func (e *evidence) sentIDs() (ids []int64) {
-	byID, contents, isShared := map[int64]uint64{}, map[uint64]bool{}, false
+	byID, contents, isShared := map[int64]uint64{}, e.contents(), false
 	for _, r := range e.tail.Records {
 		if other, seen := byID[r.Number]; r.IsNumbered {
 			isShared = isShared || seen && other != r.Content
-			byID[r.Number], contents[r.Content] = r.Content, true
+			byID[r.Number] = r.Content
 		}
 	}
 	for _, r := range slices.Backward(e.rows) {
@@ -141,11 +149,7 @@ func (e *evidence) sentIDs() (ids []int64) {
 // there across no wide gap.
 func (e *evidence) lowestID() int64 {
 	const wideGap, firstFew = 1000, 32
-	contents := make(map[uint64]bool, len(e.tail.Records))
-	for _, r := range e.tail.Records {
-		contents[r.Content] = true
-	}
-	lowest := e.cursor.Major
+	contents, lowest := e.contents(), e.cursor.Major
 	for _, r := range e.rows {
 		if contents[r.trace.Content] {
 			lowest = r.Major

@@ -65,6 +65,21 @@ func (c Columns) Mapped(table dialect.Table) []string {
 // Names returns the columns that are named for all tables.
 func (c Columns) Names() []string { return c.names }
 
+// CursorNames returns a table's cursor columns as they are configured. automatic stands in for an id that is not.
+func (c *Connector) CursorNames(table dialect.Table, automatic string) (names []string) {
+	if c.Mode.UsesTime() {
+		names, _, _ = c.Cursor.Time.For(table) // Describing the table reports a mapping that lacks it.
+	}
+	if !c.Mode.UsesID() {
+		return names
+	}
+	ids, _, _ := c.Cursor.ID.For(table)
+	if len(ids) == 0 {
+		ids = []string{automatic}
+	}
+	return slices.Concat(names, ids)
+}
+
 func (p *parser) cursor() {
 	c := &p.c.Cursor
 	c.ID = p.columns("incrementing.column.name", "incrementing.column.mapping")

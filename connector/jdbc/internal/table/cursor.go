@@ -20,7 +20,7 @@ const (
 	// MySQL's zero date and PostgreSQL's -infinity.
 	BeforeYearOne = jdbcoffset.BeforeYearOne
 	// AfterYear9999 is where times stop being meant as times.
-	AfterYear9999 = 253402300800_000_000
+	AfterYear9999 = jdbcoffset.AfterYear9999
 )
 
 // Cursor is the columns that rows are polled by. It turns their values into conditions, offsets and text.

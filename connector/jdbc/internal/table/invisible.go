@@ -27,18 +27,7 @@ func (f *Found) Reveal(s *settings.Connector, target Target) bool {
 
 func (f *Found) needed(s *settings.Connector, target Target) []string {
 	invisible, mapped := f.Shape.Invisible, s.KeyMapping.Mapped(target.Listed)
-	names := slices.Concat(s.MessageKey, mapped)
-	if s.Mode.UsesTime() {
-		times, _, _ := s.Cursor.Time.For(target.Listed) // Describing the table reports that.
-		names = append(names, times...)
-	}
-	if s.Mode.UsesID() {
-		ids, _, _ := s.Cursor.ID.For(target.Listed)
-		if len(ids) == 0 {
-			ids = []string{invisible.AutoIncrement}
-		}
-		names = append(names, ids...)
-	}
+	names := slices.Concat(s.MessageKey, mapped, s.CursorNames(target.Listed, invisible.AutoIncrement))
 	if len(f.Shape.PrimaryKey) > 0 {
 		return names
 	}

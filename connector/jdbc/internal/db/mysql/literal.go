@@ -43,7 +43,7 @@ func (db *database) Literal(column dialect.Column, cell dialect.Cell) (string, b
 		if column.TypeName == "YEAR" {
 			return civil.FormatDate(cell.N)[:4], ok
 		}
-		return "'" + civil.FormatDate(cell.N) + "'", ok
+		return dateLiteral(cell.N), ok
 	case dialect.Time:
 		return "TIME'" + civil.FormatClock(cell.N) + "'", true
 	case dialect.Timestamp:
@@ -61,10 +61,11 @@ func quote(text []byte) string {
 	return "'" + strings.ReplaceAll(string(text), "'", "''") + "'"
 }
 
+func dateLiteral(days int64) string { return "'" + civil.FormatDate(days) + "'" }
+
 func timestampLiteral(at int64) string { return "'" + civil.Format(at) + "'" }
 
 func (c *conn) Axis(_ context.Context, _ string, columns []dialect.Column, names []string) (dialect.Axis, error) {
-	dateLiteral := func(days int64) string { return "'" + civil.FormatDate(days) + "'" }
 	if axis, counts := civil.CountedAxis(columns, names, c.db.epochUnit, dateLiteral); counts {
 		axis.TieAsRange, axis.KeyFollows, axis.SessionZone = true, true, c.db.sessionZone
 		return axis, nil

@@ -2,14 +2,8 @@ package postgres
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
-
-	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
 // The versions that brought something that we use.
@@ -69,32 +63,4 @@ func (c *conn) adapt(sql string) string {
 		).Replace(sql)
 	}
 	return sql
-}
-
-const unknownScale = -1
-
-// learnMoney waits for a column of that type, which not all that speaks the protocol has.
-func (c *conn) learnMoney(ctx context.Context, fields []pgconn.FieldDescription) error {
-	isMoney := func(f pgconn.FieldDescription) bool {
-		_, r := c.plan(f, 1)
-		return r.how == decodeMoney || r.how == decodeMoneyText
-	}
-	if c.moneyScale != unknownScale || !slices.ContainsFunc(fields, isMoney) {
-		return nil
-	}
-	table, err := c.run(ctx, []string{"SELECT scale(0::money::numeric)"})
-	if err == nil {
-		c.moneyScale = int(number(table[0][0]))
-	}
-	return err
-}
-
-// checkText does what the server would, but for one value in place of a whole result.
-func checkText(columns []dialect.Column, cells []dialect.Cell) {
-	isBad := func(cell dialect.Cell) bool { return cell.State == dialect.Value && !utf8.Valid(cell.B) }
-	for i, c := range columns {
-		if c.Kind == dialect.Text && isBad(cells[i]) || c.Item == dialect.Text && slices.ContainsFunc(cells[i].Items, isBad) {
-			cells[i] = dialect.Invalidf("the text is not UTF-8, which a database in SQL_ASCII allows; correct the row, or use convert() in a view or query")
-		}
-	}
 }

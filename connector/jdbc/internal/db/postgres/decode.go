@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/civil"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
@@ -193,4 +194,14 @@ func zonedTime(b []byte) dialect.Cell {
 		n -= civil.FloorDiv(n, civil.Day) * civil.Day
 	}
 	return dialect.Cell{State: dialect.Instant, N: n}
+}
+
+// checkText does what the server would, but for one value in place of a whole result.
+func checkText(columns []dialect.Column, cells []dialect.Cell) {
+	isBad := func(cell dialect.Cell) bool { return cell.State == dialect.Value && !utf8.Valid(cell.B) }
+	for i, c := range columns {
+		if c.Kind == dialect.Text && isBad(cells[i]) || c.Item == dialect.Text && slices.ContainsFunc(cells[i].Items, isBad) {
+			cells[i] = dialect.Invalidf("the text is not UTF-8, which a database in SQL_ASCII allows; correct the row, or use convert() in a view or query")
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -217,4 +218,22 @@ func numericSize(modifier int32) (precision, scale int) {
 		return precision - scale, 0
 	}
 	return max(precision, scale), scale
+}
+
+const unknownScale = -1
+
+// learnMoney waits for a column of that type, which not all that speaks the protocol has.
+func (c *conn) learnMoney(ctx context.Context, fields []pgconn.FieldDescription) error {
+	isMoney := func(f pgconn.FieldDescription) bool {
+		_, r := c.plan(f, 1)
+		return r.how == decodeMoney || r.how == decodeMoneyText
+	}
+	if c.moneyScale != unknownScale || !slices.ContainsFunc(fields, isMoney) {
+		return nil
+	}
+	table, err := c.run(ctx, []string{"SELECT scale(0::money::numeric)"})
+	if err == nil {
+		c.moneyScale = int(number(table[0][0]))
+	}
+	return err
 }
