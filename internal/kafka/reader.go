@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -115,11 +116,20 @@ func (r *Reader) round(ctx context.Context, next []int64) error {
 	}
 	began := time.Now()
 	brokers, intact := errgroup.WithContext(ctx)
+	var answered atomic.Int32
 	for _, partitions := range led {
+		noteAnswer := sync.OnceFunc(func() {
+			if int(answered.Add(1)) == len(led) {
+				r.link.note(nil) // A fault that has passed must not explain the next wait.
+			}
+		})
 		brokers.Go(func() error {
 			// A fetch is never cut short for another broker's failure, or one that is down would starve the rest.
 			for {
 				err := r.fetch(ctx, partitions, next)
+				if err == nil {
+					noteAnswer()
+				}
 				if err != nil || intact.Err() != nil || time.Since(began) > relocateEvery {
 					return err
 				}

@@ -155,6 +155,28 @@ func TestABrokerThatFailsDoesNotHoldUpTheOthers(t *testing.T) {
 	}
 }
 
+func TestAFaultThatHasPassedExplainsNoLaterWait(t *testing.T) {
+	b := newBrokers(t)
+	b.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		response.Topics = []kmsg.FetchResponseTopic{{Topic: "t", Partitions: []kmsg.FetchResponseTopicPartition{{ErrorCode: kerr.UnknownLeaderEpoch.Code}}}}
+		return response, nil, b.CurrentNode() == 0
+	})
+	r, client := b.reader(false), b.client()
+	// Each broker has then answered twice since the fault, and so its first answer has been dealt with.
+	for i := range int64(3) {
+		b.write(client, 0, "a")
+		b.write(client, 1, "b")
+		for r.behind([]int64{i + 1, i + 1}) >= 0 {
+			_, err := r.Next()
+			must(t, err)
+		}
+	}
+	if fault := r.link.recent(); fault != nil {
+		t.Errorf("the reader still holds the fault %v", fault)
+	}
+}
+
 func TestAReaderAsksForAMissingRight(t *testing.T) {
 	b := newBrokers(t)
 	b.refuse(kerr.TopicAuthorizationFailed)
