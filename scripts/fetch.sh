@@ -3,7 +3,7 @@
 #
 #   scripts/fetch.sh [PART...]
 #
-# With no argument it fetches everything but the linter and the benchmark's Debezium.
+# With no argument it fetches everything but the linters and the benchmark's Debezium.
 set -euo pipefail
 
 scripts=$(cd "$(dirname "$0")" && pwd)
@@ -126,11 +126,11 @@ if command -v flock >/dev/null; then
 	flock 9
 fi
 
-parts=(kafka old-connect drivers mysql mariadb postgres pgbouncer apicurio python umoci skopeo compose kubernetes chromium prometheus curl apidiff releases)
+parts=(kafka old-connect drivers mysql mariadb postgres pgbouncer firebird jdbc-servers jdbc-drivers apicurio python umoci skopeo compose kubernetes chromium prometheus curl apidiff releases)
 (($# > 0)) || set -- "${parts[@]}"
 for part; do
 	case $part in
-	kafka | old-connect | drivers | debezium)
+	kafka | old-connect | drivers | jdbc-servers | jdbc-drivers | checkstyle | debezium)
 		need_java
 		fetch "$part" "$(cksum <"$scripts/$part-pom.xml")" jars "$scripts/$part-pom.xml"
 		;;
@@ -146,6 +146,7 @@ for part; do
 	kubernetes) fetch kubernetes "$kubernetes_package" python_environment "$kubernetes_package" ;;
 	compose) fetch compose "$compose_package" conda_package "$compose_package" ;;
 	umoci | skopeo | prometheus | pgbouncer) fetch "$part" debian debian_package "$part" ;;
+	firebird) fetch firebird debian debian_package firebird3.0-server ;;
 	chromium) fetch chromium debian debian_package chromium-headless-shell ;;
 	apidiff) fetch apidiff "$apidiff_package" go_program "$apidiff_package" ;;
 	releases)
@@ -157,6 +158,6 @@ for part; do
 	curl) command -v curl >/dev/null || fetch curl debian debian_package curl ;;
 	mariadb) [[ -x /usr/sbin/mariadbd ]] || fetch mariadb debian debian_package mariadb-server-core ;;
 	postgres) compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || fetch postgres debian debian_package postgresql ;;
-	*) die "unknown part '$part'; use lint, debezium, mysql-VERSION, postgres-VERSION, or any of: ${parts[*]}" ;;
+	*) die "unknown part '$part'; use lint, checkstyle, debezium, mysql-VERSION, postgres-VERSION, or any of: ${parts[*]}" ;;
 	esac
 done

@@ -13,9 +13,17 @@ import (
 // patience is for goroutines that have been told to end, on a loaded machine. goleak itself waits half a second.
 const patience = 20 * time.Second
 
-// Main runs a package's tests, and returns their exit code. Call it from TestMain.
-func Main(m *testing.M) int {
-	if code := m.Run(); code != 0 {
+// Main runs a package's tests, and returns their exit code. Call it from TestMain. The closers end what
+// the tests have shared.
+func Main(m *testing.M, closers ...func() error) int {
+	code := m.Run()
+	for _, closer := range closers {
+		if err := closer(); err != nil {
+			fmt.Fprintln(os.Stderr, "FAIL:", err)
+			code = 1
+		}
+	}
+	if code != 0 {
 		return code
 	}
 	if err := find(patience); err != nil {
