@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc"
 	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/command/migrate"
@@ -17,7 +18,7 @@ import (
 )
 
 func migrateCommand() *cobra.Command {
-	m := migrate.Move{Source: jdbc.Plugins(nil)[0].Source}
+	m := migrate.Move{Source: jdbc.Plugins(config.FromEnvironment(os.Environ()))[0].Source}
 	var from, to, fromWorker, toWorker string
 	var rewind, asJSON bool
 	command := &cobra.Command{

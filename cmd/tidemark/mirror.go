@@ -45,7 +45,7 @@ type mirror struct {
 
 // survey drafts the connector for a URL, and looks at its database.
 func (f *mirrorFlags) survey(ctx context.Context, url string) (m mirror, err error) {
-	plugin := plugins.All(nil).Connectors[0]
+	plugin := plugins.All(config.FromEnvironment(os.Environ())).Connectors[0]
 	source, ok := plugin.Source.(survey.Source)
 	if !ok {
 		return m, withCode(exitFailed, errors.New(plugin.Class+" cannot mirror a database"))

@@ -131,7 +131,7 @@ func isShadow(t dialect.Table, names map[string]bool) bool {
 	}
 	// Further underscores are put in front until the name is free.
 	for original, more := match[1], true; more; original, more = strings.CutPrefix(original, "_") {
-		if names[dialect.Table{Namespace: t.Namespace, Name: original}.String()] {
+		if names[dialect.Table{Outer: t.Outer, Namespace: t.Namespace, Name: original}.String()] {
 			return true
 		}
 	}
@@ -173,6 +173,9 @@ func (c catalog) spellings(t dialect.Table) []string {
 	if t.Catalog != "" {
 		spellings = append(spellings, t.Catalog+"."+t.String())
 	}
+	if t.Outer != "" {
+		spellings = append(spellings, t.Namespace+"."+t.Name)
+	}
 	for i, s := range spellings {
 		spellings[i] = norm.NFC.String(s)
 	}
@@ -189,7 +192,7 @@ func (c catalog) unmatched(ctx context.Context, conn dialect.Conn, tables []dial
 	// The table may be there, but of another type or outside the patterns.
 	var everything []dialect.Table
 	kinds := map[dialect.Table]string{}
-	for _, kind := range []string{"TABLE", "VIEW", "PARTITIONED TABLE", "MATERIALIZED VIEW", "FOREIGN TABLE"} {
+	for _, kind := range []string{"TABLE", "VIEW", "PARTITIONED TABLE", "MATERIALIZED VIEW", "FOREIGN TABLE", "SYNONYM"} {
 		some, err := conn.Tables(ctx, dialect.Scope{Types: []string{kind}})
 		if err != nil {
 			return nil, err

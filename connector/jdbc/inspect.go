@@ -59,6 +59,7 @@ func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(
 	if unmatched.Err() != nil {
 		return in.problems // A sample could show what was meant to be concealed.
 	}
+	in.caution(ctx, targets)
 	var failures config.Problems
 	failed := 0
 	for i, t := range targets {
@@ -92,6 +93,28 @@ func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(
 		in.warnUnused("incrementing.column.name", in.Cursor.ID)
 	}
 	return slices.Concat(in.problems, warnOfCopies(in.described), in.log.problems(ctx, in.Connector))
+}
+
+// caution passes on what the database has to say of the account, and of what it cannot show.
+func (in *inspection) caution(ctx context.Context, targets []table.Target) {
+	cautious, is := in.conn.(dialect.Cautious)
+	if !is {
+		return
+	}
+	var tables []dialect.Table
+	if !in.Query.Given() {
+		for _, t := range targets {
+			tables = append(tables, t.Listed)
+		}
+	}
+	cautions, err := cautious.Cautions(ctx, tables)
+	if err != nil {
+		in.disconnect()
+		cautions = append(cautions, "whether the account can write could not be found out: "+err.Error())
+	}
+	for _, caution := range cautions {
+		in.problems.Warnf("connection.url", "%s", caution)
+	}
 }
 
 // warnUnused reports the columns that are named for all of a mirror's tables, and are the cursor of none.
@@ -192,7 +215,11 @@ func (in *inspection) check(ctx context.Context, target table.Target, visit func
 		}
 	}
 	if in.Query.Suffix.SQL != "" {
-		if _, err := c.Columns(ctx, dialect.Select{From: t.Nest(t.Rows(poll.Selection{Suffix: true}))}); err != nil {
+		statement := t.Rows(poll.Selection{Suffix: true})
+		if !in.Database.Syntax().Foreign { // The suffix may have a LIMIT, and so would asking for no rows.
+			statement = dialect.Select{From: t.Nest(statement)}
+		}
+		if _, err := c.Columns(ctx, statement); err != nil {
 			return settings.Blame("query.suffix", err)
 		}
 	}

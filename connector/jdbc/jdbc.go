@@ -23,7 +23,7 @@ type source struct {
 const spoolBytes = 1 << 30
 
 // Plugins returns the connector under each of its class names. They share one pool of connections.
-// Of the worker's settings they take the late.* defaults and the size of that pool.
+// Of the worker's settings they take the late.* defaults, the size of that pool, and those of JDBC drivers.
 func Plugins(worker map[string]string) []connector.Plugin {
 	w := settings.NewWorker(worker)
 	shared, disk := pool.New(w.Connections), lease.NewDisk(spoolBytes)

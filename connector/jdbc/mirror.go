@@ -180,6 +180,7 @@ func tableNames(partitions []connector.Partition) map[string]bool {
 func unlisted(names map[string]bool, all []dialect.Table) (tables []dialect.Table) {
 	listed := nameSet(all)
 	hasSchemas := len(all) == 0 || all[0].Namespace != ""
+	hasCatalogs := len(all) > 0 && all[0].Outer != ""
 	for whole := range names {
 		t := dialect.Table{Name: whole}
 		if listed[whole] {
@@ -187,6 +188,9 @@ func unlisted(names map[string]bool, all []dialect.Table) (tables []dialect.Tabl
 		}
 		if schema, name, qualified := strings.Cut(t.Name, "."); qualified && hasSchemas {
 			t = dialect.Table{Namespace: schema, Name: name}
+		}
+		if schema, name, qualified := strings.Cut(t.Name, "."); qualified && hasCatalogs {
+			t = dialect.Table{Outer: t.Namespace, Namespace: schema, Name: name}
 		}
 		tables = append(tables, t)
 	}

@@ -1,11 +1,11 @@
 package jdbc
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -133,7 +133,8 @@ func (s *source) tasks(c *settings.Connector, tables []dialect.Table, maxTasks i
 
 // taskName leaves the quotes out where Java does, unless the name could not be read back without them.
 func taskName(c *settings.Connector, t dialect.Table) string {
-	if c.Tables.Unquoted && plainName.MatchString(t.Name) && plainName.MatchString(cmp.Or(t.Namespace, t.Name)) {
+	needsQuotes := func(part string) bool { return !plainName.MatchString(part) }
+	if c.Tables.Unquoted && !slices.ContainsFunc(t.Parts(), needsQuotes) {
 		return t.String()
 	}
 	return c.Database.Syntax().Table(t)
@@ -181,7 +182,9 @@ func tablesOf(c *settings.Connector, task map[string]string) ([]dialect.Table, e
 		if len(parts) > 1 {
 			t.Namespace = parts[len(parts)-2]
 		}
-		if len(parts) > 2 {
+		if len(parts) > 2 && c.Database.Syntax().OuterCatalogs {
+			t.Outer = parts[len(parts)-3]
+		} else if len(parts) > 2 {
 			t.Catalog = parts[len(parts)-3] // A Java worker planned this task, and keeps its offsets under that name.
 		}
 		tables[i] = t

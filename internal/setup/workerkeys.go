@@ -72,7 +72,7 @@ func WorkerKeys() config.Keys {
 	return keys
 }
 
-// jvmKeys are the settings of a Java worker that mean nothing here and can do no harm.
+// jvmKeys are the settings of a Java worker that mean nothing to the runtime, and can do no harm.
 func jvmKeys() config.Keys {
 	var keys config.Keys
 	for _, name := range []string{"plugin.path", "plugin.discovery", "metric.reporters", "metrics.*", "internal.*",

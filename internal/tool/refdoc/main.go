@@ -32,7 +32,7 @@ mark, or Latin-1.
 	p.section("## Worker", "From the properties file and, over it, `CONNECT_*` variables: in their names `_` stands for a dot, `__` for an underscore and `___` for a dash. "+
 		"[Debezium's variables](operations.md#container-image) work too. "+
 		"The worker's own Kafka clients take the connection and security keys of [Kafka clients](#kafka-clients) without a prefix. "+
-		"A Java worker's `plugin.path`, `metrics.*` and the like are accepted and have no effect.", runtime.WorkerKeys())
+		"A Java worker's `metrics.*` and the like are accepted and have no effect, and its `plugin.path` is searched only for JDBC drivers.", runtime.WorkerKeys())
 	p.section("### For its JDBC connectors", "The `late.*` keys set the defaults of all of the worker's connectors.", classes.Connectors[0].WorkerKeys)
 	p.section("## Every connector", "", runtime.ConnectorKeys())
 	p.section("## JDBC source", "`"+classes.Connectors[0].Class+"` or `"+classes.Connectors[1].Class+"`.", classes.Connectors[0].Keys)

@@ -122,7 +122,7 @@ func appendText(dst []byte, kind dialect.Kind, cell dialect.Cell) []byte {
 	case dialect.Time:
 		return time.UnixMicro(cell.N).UTC().AppendFormat(dst, "15:04:05.999999")
 	case dialect.Timestamp:
-		return time.UnixMicro(cell.N).UTC().AppendFormat(dst, "2006-01-02 15:04:05.999999")
+		return time.UnixMicro(cell.N).Add(time.Duration(cell.Nanos)).UTC().AppendFormat(dst, "2006-01-02 15:04:05.999999999")
 	}
 	return strconv.AppendInt(dst, cell.N, 10)
 }

@@ -252,8 +252,12 @@ func describe(c dialect.Column) string {
 	return names[c.Kind]
 }
 
-// show writes a cell. An instant ends in Z, and an invalid cell starts with "!".
+// show writes a cell. An instant ends in Z, nanoseconds follow a "+", and an invalid cell starts with "!".
 func show(c dialect.Column, cell dialect.Cell) string {
+	if nanos := cell.Nanos; nanos != 0 {
+		cell.Nanos = 0
+		return fmt.Sprint(show(c, cell), "+", nanos)
+	}
 	switch cell.State {
 	case dialect.Null:
 		return "null"

@@ -10,25 +10,32 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
 
-// checkLiterals pages through a column by its literals, which must visit the rows as ORDER BY does.
 func (s subject) checkLiterals(c client, declared string, values ...string) {
-	t := s.t
-	t.Helper()
+	s.t.Helper()
 	script := "DROP TABLE IF EXISTS t; CREATE TABLE t (id INT PRIMARY KEY, v " + declared + "); CREATE INDEX i ON t (v);"
 	for i, value := range values {
 		script += fmt.Sprintf("INSERT INTO t VALUES (%d, %s);", i, value)
 	}
 	s.run(script)
-	r := c.query("SELECT id, v FROM t ORDER BY v, id")
-	order := c.values("SELECT id FROM t ORDER BY v, id")
+	c.checkPaging("t", declared, values)
+}
+
+// checkPaging pages through column v by its literals, which must visit the rows as ORDER BY does.
+func (c client) checkPaging(table, declared string, values []string) {
+	t := c.t
+	t.Helper()
+	r := c.query("SELECT id, v FROM " + table + " ORDER BY v, id")
+	order := c.values("SELECT id FROM " + table + " ORDER BY v, id")
+	equal(t, declared+": rows", len(order), len(values))
 	for i, row := range r.rows {
+		id := show(r.columns[0], row[0])
 		literal, ok := c.db.Literal(r.columns[1], row[1])
 		if !ok {
-			t.Errorf("%s %s has no literal", declared, values[row[0].N])
+			t.Errorf("%s %s has no literal", declared, show(r.columns[1], row[1]))
 			continue
 		}
 		equal(t, declared+" from "+literal,
-			c.values(fmt.Sprintf("SELECT id FROM t WHERE v > %s OR (v = %[1]s AND id >= %d) ORDER BY v, id", literal, row[0].N)), order[i:])
+			c.values(fmt.Sprintf("SELECT id FROM %s WHERE v > %s OR (v = %[2]s AND id >= %s) ORDER BY v, id", table, literal, id)), order[i:])
 	}
 }
 
@@ -98,18 +105,23 @@ func TestValuesThatSortOtherwiseHaveNoLiteral(t *testing.T) {
 	})
 }
 
-// checkAxis fills columns a and b, and holds each comparison near each value against arithmetic.
+// checkAxis fills columns a and b with rows that are in order.
 func (s subject) checkAxis(settings dialect.Settings, declared string, rows ...string) dialect.Axis {
-	t := s.t
-	t.Helper()
+	s.t.Helper()
 	script := "DROP TABLE IF EXISTS t; CREATE TABLE t (id INT, " + declared + "); CREATE INDEX i ON t (a); INSERT INTO t (id) VALUES (-1);"
 	for i, row := range rows {
 		script += fmt.Sprintf("INSERT INTO t VALUES (%d, %s);", i, row)
 	}
 	s.run(script)
-	c := s.connect(settings)
-	r := c.query("SELECT * FROM t WHERE id >= 0 ORDER BY id")
-	axis, err := c.Axis(t.Context(), "t", r.columns[1:], []string{"a", "b"}[:len(r.columns)-1])
+	return s.connect(settings).checkComparisons("t", declared, rows)
+}
+
+// checkComparisons holds each comparison near each value against arithmetic.
+func (c client) checkComparisons(table, declared string, rows []string) dialect.Axis {
+	t := c.t
+	t.Helper()
+	r := c.query("SELECT * FROM " + table + " WHERE id >= 0 ORDER BY id")
+	axis, err := c.Axis(t.Context(), table, r.columns[1:], []string{"a", "b"}[:len(r.columns)-1])
 	check(t, err)
 	times := make([]int64, len(r.rows))
 	bounds := []int64{math.MinInt64, math.MinInt64 + 1, -1e17, 0, 1 << 52, 1e18, math.MaxInt64 - 1, math.MaxInt64}
@@ -134,17 +146,17 @@ func (s subject) checkAxis(settings dialect.Settings, declared string, rows ...s
 	for _, at := range bounds {
 		var sql, want []string
 		for k, op := range []dialect.Op{dialect.Less, dialect.AtMost, dialect.Equal, dialect.AtLeast, dialect.Greater} {
-			sql = append(sql, fmt.Sprintf("SELECT %d + id AS n FROM t WHERE 1 = 0 OR %s AND 1 = 1", 100*k, axis.Compare(op, at)))
+			sql = append(sql, fmt.Sprintf("SELECT %d + id AS n FROM %s WHERE 1 = 0 OR %s AND 1 = 1", 100*k, table, axis.Compare(op, at)))
 			for i, v := range times {
 				if []bool{v < at, v <= at, v == at, v >= at, v > at}[k] {
 					want = append(want, fmt.Sprint(100*k+i))
 				}
 			}
 		}
-		union := strings.Join(sql, " UNION ALL ") + " ORDER BY n"
+		union := strings.Join(sql, " UNION ALL ") + " ORDER BY 1"
 		equal(t, declared+": "+union, c.values(union), want)
 	}
-	equal(t, declared+": order", c.values("SELECT id FROM t WHERE id >= 0 ORDER BY "+axis.Order+", id"), inOrder)
+	equal(t, declared+": order", c.values("SELECT id FROM "+table+" WHERE id >= 0 ORDER BY "+axis.Order+", id"), inOrder)
 	return axis
 }
 

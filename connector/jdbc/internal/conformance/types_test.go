@@ -25,24 +25,41 @@ func (s subject) checkTypes(settings dialect.Settings, cases ...typeCase) {
 		return s.isBefore("", "10") && (tc.declared == "xml" || tc.declared == "price[]") // That build lacks XML, and arrays of domains.
 	})
 	var columns []string
-	height := 0
 	for i, tc := range cases {
-		columns, height = append(columns, fmt.Sprintf("c%d %s NULL", i, tc.declared)), max(height, len(tc.pairs)/2+1)
+		columns = append(columns, fmt.Sprintf("c%d %s NULL", i, tc.declared))
 	}
 	script := s.pick("SET sql_mode = 'ALLOW_INVALID_DATES';", "", "") +
 		"DROP TABLE IF EXISTS t; CREATE TABLE t (id INT NOT NULL, " + strings.Join(columns, ", ") + ");"
-	for row := range height {
-		script += fmt.Sprint("INSERT INTO t VALUES (", row)
-		for _, tc := range cases {
-			script += ", " + pair(tc, row)[0]
-		}
-		script += ");"
+	for _, row := range rowsOf(cases) {
+		script += "INSERT INTO t VALUES (" + row + ");"
 	}
 	s.run(script)
-	c := s.connect(settings)
-	const sql = "SELECT * FROM t ORDER BY id"
+	s.connect(settings).checkCells("t", cases)
+}
+
+// rowsOf returns the SQL values of each row: its id, and one for each case. The last row has only nulls.
+func rowsOf(cases []typeCase) []string {
+	height := 0
+	for _, tc := range cases {
+		height = max(height, len(tc.pairs)/2+1)
+	}
+	rows := make([]string, height)
+	for row := range rows {
+		rows[row] = fmt.Sprint(row)
+		for _, tc := range cases {
+			rows[row] += ", " + pair(tc, row)[0]
+		}
+	}
+	return rows
+}
+
+// checkCells reads a table that holds the rowsOf some cases.
+func (c client) checkCells(table string, cases []typeCase) {
+	t := c.t
+	t.Helper()
+	sql := "SELECT * FROM " + table + " ORDER BY id"
 	r := c.query(sql)
-	equal(t, "rows", len(r.rows), height)
+	equal(t, "rows", len(r.rows), len(rowsOf(cases)))
 	for i, tc := range cases {
 		column := r.columns[i+1]
 		if got := describe(column); got != tc.kind || !column.Optional {

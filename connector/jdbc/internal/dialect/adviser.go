@@ -19,3 +19,9 @@ type Reading struct {
 	// Hidden is set if, until then, the catalog may keep tables or their columns from the account.
 	Hidden bool
 }
+
+// Cautious is implemented by a Conn that has something to say to whoever checks a connector.
+type Cautious interface {
+	// Cautions returns sentences about reading some tables, or a query if there are none.
+	Cautions(ctx context.Context, tables []Table) ([]string, error)
+}

@@ -23,15 +23,23 @@ type Table struct {
 	Name      string
 	// Catalog is PostgreSQL's database, which some Java releases put before the name in offsets.
 	Catalog string
+	// Outer is the catalog of a database that has schemas too, and where it is always a part of the name.
+	Outer string
+}
+
+// Parts returns those of the qualified name.
+func (t Table) Parts() []string {
+	switch {
+	case t.Namespace == "":
+		return []string{t.Name}
+	case t.Outer == "":
+		return []string{t.Namespace, t.Name}
+	}
+	return []string{t.Outer, t.Namespace, t.Name}
 }
 
 // String returns the unquoted, qualified name that offsets and filters use.
-func (t Table) String() string {
-	if t.Namespace == "" {
-		return t.Name
-	}
-	return t.Namespace + "." + t.Name
-}
+func (t Table) String() string { return strings.Join(t.Parts(), ".") }
 
 // Shape is what the catalog says about a table. A view has no keys or indexes.
 type Shape struct {
@@ -120,18 +128,4 @@ type Declared struct {
 func (d Declaration) Equal(other Declaration) bool {
 	sameColumns := slices.Equal(d.Columns, other.Columns) && slices.Equal(d.Invisible, other.Invisible)
 	return sameColumns && d.Partial == other.Partial && d.Partition == other.Partition
-}
-
-// Name quotes an identifier, so that whatever it holds stays a name.
-func (s Syntax) Name(name string) string {
-	q := string(s.Quote)
-	return q + strings.ReplaceAll(name, q, q+q) + q
-}
-
-// Table quotes a qualified table name.
-func (s Syntax) Table(t Table) string {
-	if t.Namespace == "" {
-		return s.Name(t.Name)
-	}
-	return s.Name(t.Namespace) + "." + s.Name(t.Name)
 }

@@ -53,6 +53,10 @@ type Column struct {
 	Optional         bool
 	// Relaxed is set if the column is NOT NULL, and Optional only because of Settings.Complete, or as Java has it.
 	Relaxed bool
+	// Inexact is set if the database compares other values than those that are read, which makes a poor cursor.
+	Inexact bool
+	// Bound is how the bridge passes a value to compare the column with, or empty if it cannot.
+	Bound Bound
 }
 
 // IsInteger reports whether a column holds only whole numbers.
@@ -80,6 +84,8 @@ const (
 // kind does not use are zero.
 type Cell struct {
 	State State
+	// Nanos is what a Timestamp has beyond its microseconds.
+	Nanos uint16
 	N     int64
 	B     []byte
 	Items []Cell

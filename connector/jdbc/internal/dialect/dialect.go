@@ -8,6 +8,9 @@ import (
 // HashModulus bounds row hashes, and their sums are taken modulo it.
 const HashModulus = 1 << 60
 
+// Snapshot is SQL Server's own level of isolation.
+const Snapshot = "SQL SERVER SNAPSHOT"
+
 // Settings is what a connector's configuration says about reaching and reading its database.
 type Settings struct {
 	// URL is the JDBC URL.
@@ -15,7 +18,7 @@ type Settings struct {
 	// Properties holds the connection.* keys that are meant for the driver, without the prefix,
 	// "user" and "password" among them.
 	Properties map[string]string
-	// Isolation is empty, or a level as SQL spells it: "READ COMMITTED".
+	// Isolation is empty, a level as SQL spells it ("READ COMMITTED"), or Snapshot.
 	Isolation string
 	// Complete is types=complete: no column is omitted, and kinds are wide enough for every value.
 	Complete bool
@@ -26,6 +29,8 @@ type Settings struct {
 	Zone *time.Location
 	// EpochUnit is what an integer counts when it is a timestamp cursor, or 0.
 	EpochUnit time.Duration
+	// FetchRows, unless it is 0, is the most rows that a JDBC driver is to hold at once.
+	FetchRows int
 }
 
 // Database is a database that can be connected to. It is safe for concurrent use.
@@ -97,30 +102,4 @@ type Rows interface {
 	Next() ([]Cell, error)
 	// Close ends the result. If rows remain it does not read them, and the caller closes the Conn.
 	Close() error
-}
-
-// Syntax describes a database's SQL, as far as quoting names and splitting a query need it.
-type Syntax struct {
-	// Quote encloses a name; inside the name it is doubled.
-	Quote byte
-	// FoldsToLower is set where unquoted names mean their lower-case spelling.
-	FoldsToLower bool
-	// BackslashEscapes is set where a backslash escapes the next character in any string.
-	BackslashEscapes bool
-	// HashComments is set where "#" starts a comment, and "--" does so only before white space.
-	HashComments bool
-	// DollarQuotes is set for $tag$ strings, E'' strings and nested comments, and where a backtick is no quote.
-	DollarQuotes bool
-	// BracketNames is set where [name] is a quoted name.
-	BracketNames bool
-	// ArrayLiterals is set where x = ANY('{1,2}') means x IN (1,2).
-	ArrayLiterals bool
-	// PartitionedTables is set where such a table is not of the type TABLE.
-	PartitionedTables bool
-	// DriverEscapes is set where Java's driver rewrites ?? and {ts '...'}, which the server does not know.
-	DriverEscapes bool
-	// InstantSuffix ends the literal of an instant, where the session would not read that as UTC.
-	InstantSuffix string
-	// Typeless is set where a column may hold times whatever its declared type.
-	Typeless bool
 }

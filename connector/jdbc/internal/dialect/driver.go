@@ -18,11 +18,16 @@ type Driver struct {
 	ReadsDirty bool
 	// New does the driver's part of Open. It adds what is wrong to the properties' Problems.
 	New func(jdbcurl.URL, *jdbcurl.Properties, Settings) Database
+	// OpenForeign is set in place of Schemes, Keys and New where only the vendor's own driver can parse a URL.
+	OpenForeign func(Settings) (Database, config.Problems)
 }
 
 // Open checks settings without touching the network. Problems are keyed "connection.url" or
 // "connection.<property>"; with an error among them, the Database is nil.
 func (d Driver) Open(s Settings) (Database, config.Problems) {
+	if d.OpenForeign != nil {
+		return d.OpenForeign(s)
+	}
 	url, err := jdbcurl.Parse(s.URL, d.Schemes)
 	if err != nil {
 		return nil, config.Problems{{Key: jdbcurl.Key, Message: err.Error()}}

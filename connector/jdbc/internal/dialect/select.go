@@ -6,6 +6,12 @@ import (
 	"strings"
 )
 
+// The names of a user's query, and of any other Select, where it stands inside another.
+const (
+	QueryAlias     = "q"
+	StatementAlias = "s"
+)
+
 // Select is a statement as a value. Its parts are SQL that every database takes, or that the dialect wrote.
 type Select struct {
 	// Columns is empty for all of them, and From for a row that needs no table.

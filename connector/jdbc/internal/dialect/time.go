@@ -30,6 +30,11 @@ type Axis struct {
 	// TieAsRange is set if the planner keeps to an index on the column and a further one only when
 	// a single timestamp is given as a range. KeyFollows is set if every index ends in the primary key.
 	TieAsRange, KeyFollows bool
+	// WholeOrder is set if the planner sorts all rows unless an index has every column of the order.
+	WholeOrder bool
+	// Finer is set if the column has digits beyond the microsecond. A value of the axis then stands for
+	// all those within its microsecond, which Order still tells apart.
+	Finer bool
 	// SessionZone is set if Clock.Wall is in a zone that the URL can choose. It returns the properties
 	// that choose one, given as an offset such as +03:00 or by name.
 	SessionZone func(zone string) string

@@ -30,6 +30,10 @@ func (r *reading) startPolling(ctx context.Context, out *emit.Emitter) error {
 			return err
 		}
 	}
+	if r.resume.Offset != nil && start.Inherited == nil {
+		o, _ := jdbcoffset.Decode(r.resume.Offset) // Finding the start has checked it.
+		start = cursor.Widened(start, o)
+	}
 	rewound, err := out.StartPolling(start)
 	if err != nil {
 		return err

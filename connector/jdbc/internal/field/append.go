@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"strconv"
 	"time"
 
@@ -162,7 +163,12 @@ func (r *Record) appendTimestamp(f *Field, v *connector.Vector, cell *dialect.Ce
 	switch {
 	case f.conversion == toWallText:
 		layout := "2006-01-02T15:04:05.000000000"
-		r.scratch = time.UnixMicro(r.zone.Wall(instant)).UTC().AppendFormat(r.scratch[:0], layout[:20+f.digits])
+		wall := time.UnixMicro(r.zone.Wall(instant)).Add(time.Duration(cell.Nanos))
+		r.scratch = wall.UTC().AppendFormat(r.scratch[:0], layout[:20+f.digits])
+		v.AppendBytes(r.scratch)
+	case f.conversion == toEpochText && f.digits == 9 && cell.Nanos != 0:
+		nanos := new(big.Int).Mul(big.NewInt(instant), big.NewInt(1000))
+		r.scratch = nanos.Add(nanos, big.NewInt(int64(cell.Nanos))).Append(r.scratch[:0], 10)
 		v.AppendBytes(r.scratch)
 	case f.conversion == toEpochText:
 		if r.scratch = strconv.AppendInt(r.scratch[:0], instant, 10); f.digits == 9 && instant != 0 {
@@ -173,11 +179,11 @@ func (r *Record) appendTimestamp(f *Field, v *connector.Vector, cell *dialect.Ce
 		v.AppendInt(civil.FloorDiv(instant, 1000))
 	case f.digits == 6:
 		v.AppendInt(instant)
-	case instant > math.MaxInt64/1000 || instant < math.MinInt64/1000:
+	case instant > (math.MaxInt64-int64(cell.Nanos))/1000 || instant < math.MinInt64/1000:
 		return fmt.Errorf("%s does not fit 64 bits of nanoseconds; set timestamp.granularity=nanos_string or micros_long, or leave it unset with types=complete",
 			time.UnixMicro(instant).UTC().Format(time.DateTime))
 	default:
-		v.AppendInt(instant * 1000)
+		v.AppendInt(instant*1000 + int64(cell.Nanos))
 	}
 	return nil
 }

@@ -17,6 +17,8 @@ func (r *Record) Loss(name string, column dialect.Column) (inexact bool, remedy 
 		return true, "set types=complete"
 	case f.conversion == decimalToFloat:
 		return true, "set numeric.mapping=none"
+	case isTimestamp && column.Scale > max(f.digits, 6):
+		return true, "set timestamp.granularity=nanos_string"
 	case isTimestamp && column.Scale > f.digits:
 		return true, "set timestamp.granularity=micros_long, or types=complete"
 	case isTimestamp && r.zone.Shifts():

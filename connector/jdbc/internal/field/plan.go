@@ -94,6 +94,9 @@ func Plan(name string, columns []dialect.Column, options Options, z *zone.Zone) 
 	return r, nil
 }
 
+// IsComplete reports whether the record was planned under types=complete.
+func (r *Record) IsComplete() bool { return r.options.Complete }
+
 func (o Options) field(c dialect.Column) Field {
 	f := Field{Name: c.Name, Schema: &connector.Schema{Optional: c.Optional, Name: c.SchemaName}}
 	switch c.Kind {

@@ -113,6 +113,7 @@ func appendCells(data []byte, cells []dialect.Cell) []byte {
 	data = binary.AppendUvarint(data, uint64(len(cells)))
 	for _, cell := range cells {
 		data = append(data, byte(cell.State))
+		data = binary.AppendUvarint(data, uint64(cell.Nanos))
 		data = binary.AppendVarint(data, cell.N)
 		size := len(cell.B)
 		if cell.B == nil {
@@ -128,7 +129,7 @@ func appendCells(data []byte, cells []dialect.Cell) []byte {
 // readCells appends to cells what one call of appendCells wrote.
 func readCells(cells []dialect.Cell, r *wire.Reader) []dialect.Cell {
 	for range r.Unsigned() {
-		cell := dialect.Cell{State: dialect.State(r.Byte()), N: r.Signed()}
+		cell := dialect.Cell{State: dialect.State(r.Byte()), Nanos: uint16(r.Unsigned()), N: r.Signed()}
 		if size := r.Signed(); size != noBytes {
 			cell.B = r.Take(int(size))
 		}

@@ -84,7 +84,7 @@ func (p *Poller) readRest(ctx context.Context, t *turn) (bool, error) {
 
 // readPage sends one page, and reports whether more of the selection may follow.
 func (p *Poller) readPage(ctx context.Context, t *turn, selection Selection) (bool, error) {
-	seen := groups{done: p.cursor, last: p.cursor}
+	seen := p.groupsOf(selection)
 	t.begin(p.top)
 	page, err := p.pager.read(ctx, t.source, selection, func(row Row) error {
 		seen.next(row.Cursor())
@@ -127,13 +127,17 @@ func (p *Poller) readTie(ctx context.Context, t *turn, at int64) error {
 // readGroup sends one whole group in one statement.
 func (p *Poller) readGroup(ctx context.Context, t *turn, at Cursor) error {
 	selection := Selection{Spans: only(at.Major)}
-	if p.config.Mode == ByTimeAndID {
+	switch {
+	case p.config.MixesTies && at.Major == p.cursor.Major:
+		selection.After = new(p.cursor)
+	case p.config.Mode == ByTimeAndID && !p.config.MixesTies:
 		selection.Only = &at
 	}
-	if _, err := p.stream(ctx, t, selection); err != nil {
+	seen, err := p.stream(ctx, t, selection)
+	if err != nil {
 		return err
 	}
-	return p.send(ctx, at)
+	return p.send(ctx, later(at, seen.last))
 }
 
 // readAll sends everything above the cursor from one statement, as Java does.
@@ -173,11 +177,11 @@ func (p *Poller) above(through int64) Selection {
 
 // stream reads one statement, sending as the buffer fills. It leaves the last rows pending.
 func (p *Poller) stream(ctx context.Context, t *turn, selection Selection) (groups, error) {
-	seen := groups{done: p.cursor, last: p.cursor}
+	seen := p.groupsOf(selection)
 	t.begin(p.top)
 	err := t.source.Read(ctx, selection, func(row Row) (err error) {
 		if seen.skipped {
-			seen.last = row.Cursor()
+			seen.last = later(seen.last, row.Cursor())
 			return nil
 		}
 		began := seen.next(row.Cursor())
@@ -202,22 +206,6 @@ func (p *Poller) stream(ctx context.Context, t *turn, selection Selection) (grou
 		return seen, p.sendBefore(ctx, seen.done, err)
 	}
 	return seen, nil
-}
-
-// groups follows the cursor values of a result: last is the present one, and done the one before.
-type groups struct {
-	done, last Cursor
-	// skipped is set if the rows after done have been passed over.
-	skipped bool
-}
-
-// next notes a row, and reports whether it begins a group.
-func (g *groups) next(c Cursor) bool {
-	if c == g.last {
-		return false
-	}
-	g.done, g.last = g.last, c
-	return true
 }
 
 // take buffers a row above the cursor, unless it has been sent before.
@@ -265,7 +253,7 @@ func (p *Poller) sendRows(ctx context.Context, rows int, through Cursor) error {
 	defer p.discard()
 	for from, to := 0, 0; from < rows; from = to {
 		to = p.batchEnd(from, rows)
-		last := p.pending[to-1].Cursor
+		last := p.highest(p.pending[from:to])
 		p.record(p.pending[from:to])
 		p.top = later(p.top, last)
 		if to == rows || through.before(last) {
@@ -288,7 +276,7 @@ func (p *Poller) moveTo(c Cursor) {
 // between two batches repeats nothing.
 func (p *Poller) batchEnd(from, rows int) int {
 	to := min(from+p.config.BatchRows, rows)
-	for to < rows && p.pending[to].Cursor == p.pending[to-1].Cursor {
+	for to < rows && sameGroup(p.pending[to].Cursor, p.pending[to-1].Cursor, p.config.MixesTies) {
 		to++
 	}
 	return to

@@ -81,6 +81,7 @@ func randomScenario(r *rand.Rand) scenario {
 	if s.helped = r.IntN(4) == 0; s.helped {
 		c.Limits.LargeWindow = 0
 	}
+	c.MixesTies = c.Mode == ByTimeAndID && r.IntN(3) == 0
 	return s
 }
 

@@ -56,6 +56,9 @@ type Selection struct {
 	Suffix bool
 }
 
+// IsTie reports whether the selection has a single major value.
+func (s Selection) IsTie() bool { return len(s.Spans) == 1 && s.Spans[0].Above+1 == s.Spans[0].Through }
+
 // Key holds the values of a row's identifying columns, in a form that only the Source understands.
 // It is empty if they cannot be selected by.
 type Key string
@@ -141,7 +144,11 @@ type Config struct {
 	// set if rows of one cursor value can be read in steps too, by key.
 	Paged, Keyed bool
 	// SortsTies is set if no index orders the rows of one timestamp by id, so each page would sort them all.
+	// None does where the ties are mixed.
 	SortsTies bool
+	// MixesTies is set if the timestamps are finer than their axis. The rows of one major value then come in
+	// order of id only from a selection of that value alone.
+	MixesTies bool
 	// Suffixed is set if the user has a query.suffix.
 	Suffixed bool
 	// Unique is set if no two rows share an identity.

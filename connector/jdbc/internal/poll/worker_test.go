@@ -252,6 +252,13 @@ func (k *worker) Read(_ context.Context, s Selection, visit func(Row) error) err
 			s.Keys != nil && !slices.Contains(s.Keys, k.keyOf(v)) ||
 			s.AfterKey != "" && k.keyOf(v) <= s.AfterKey
 	})
+	if k.config.MixesTies && !s.IsTie() {
+		// A fraction that the axis does not show decides the order within one of its values.
+		fraction := func(v *version) int { return v.key * 7919 % 13 }
+		slices.SortStableFunc(rows, func(a, b *version) int {
+			return cmp.Or(cmp.Compare(a.cursor.Major, b.cursor.Major), cmp.Compare(fraction(a), fraction(b)))
+		})
+	}
 	if s.ByKey {
 		slices.SortFunc(rows, func(a, b *version) int { return cmp.Compare(a.key, b.key) })
 	}

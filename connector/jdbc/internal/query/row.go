@@ -161,6 +161,10 @@ func (r *Row) Fingerprint() uint64 {
 
 // appendCell writes a cell so that no two sequences of cells look alike. Stored state depends on it.
 func appendCell(dst []byte, cell *dialect.Cell) []byte {
+	if cell.Nanos != 0 {
+		const hasNanos = 0xff // No state has this number.
+		dst = binary.LittleEndian.AppendUint16(append(dst, hasNanos), cell.Nanos)
+	}
 	dst = binary.LittleEndian.AppendUint64(append(dst, byte(cell.State)), uint64(cell.N))
 	dst = append(binary.AppendUvarint(dst, uint64(len(cell.B)+len(cell.Items))), cell.B...)
 	for i := range cell.Items {

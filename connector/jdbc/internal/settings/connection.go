@@ -9,7 +9,6 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/db"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
 )
 
 // Connection is how the database is reached.
@@ -24,11 +23,10 @@ type Connection struct {
 const blockedVariable = "JDBC_CONNECTION_URL_BLOCKED_PARAMS"
 
 // allows reports whether a connector sets no blocked property, in its URL or apart from it.
-func (p *parser) allows(blocked []string) bool {
-	parsed, _ := jdbcurl.Parse(p.String("connection.url"), db.Schemes()) // Opening the database reports that.
+func (p *parser) allows(databases db.Set, blocked []string) bool {
 	before := len(p.Problems)
 	for _, name := range blocked {
-		if parsed.Sets(name) {
+		if databases.Sets(p.String("connection.url"), name) {
 			p.Errorf("connection.url", "%s is forbidden by the worker's %s", name, blockedVariable)
 		}
 		for key := range p.raw {
@@ -41,11 +39,11 @@ func (p *parser) allows(blocked []string) bool {
 	return len(p.Problems) == before
 }
 
-func (p *parser) connection(blocked []string) {
-	if !p.allows(blocked) || !p.Has("connection.url") {
+func (p *parser) connection(databases db.Set, blocked []string) {
+	if !p.allows(databases, blocked) || !p.Has("connection.url") {
 		return
 	}
-	d, err := db.For(p.String("connection.url"))
+	d, err := databases.For(p.String("connection.url"), p.String("dialect.name"))
 	if err != nil {
 		p.Errorf("connection.url", "%v", err)
 		return
@@ -58,6 +56,9 @@ func (p *parser) connection(blocked []string) {
 		ComplexTypes: p.Bool("sql.complex.types.enable"), HstoreAsJSON: p.String("hstore.handling.mode") == "json",
 		EpochUnit: map[string]time.Duration{"seconds": time.Second, "milliseconds": time.Millisecond, "microseconds": time.Microsecond}[p.String("timestamp.column.unit")],
 	}
+	if d.OpenForeign != nil {
+		s.FetchRows = p.c.Pace.BatchRows
+	}
 	for key, value := range config.Under(p.raw, "connection.") {
 		if key != "url" && key != "attempts" && key != "backoff.ms" {
 			s.Properties[key] = strings.TrimSpace(value)
@@ -66,7 +67,7 @@ func (p *parser) connection(blocked []string) {
 	database, problems := d.Open(s)
 	p.Add("", problems)
 	// A connection keeps all of the settings that it was made with, so only equal ones may share it.
-	account := fmt.Sprintf("%q %q %+v", s.URL, s.Properties, s)
+	account := fmt.Sprintf("%q %q %s %+v", s.URL, s.Properties, d.JavaDialect, s)
 	p.c.Connection = Connection{Database: database, Account: account, HasPassword: p.Has("connection.password")}
 }
 
@@ -77,6 +78,9 @@ func (p *parser) isolation(d dialect.Driver) string {
 	// taken back. The server's default may be that level too. For one statement, the others do not differ.
 	mustNotReadDirty := d.ReadsDirty && p.needsLedger()
 	switch {
+	case level == "SQL_SERVER_SNAPSHOT" && d.OpenForeign == nil:
+		p.Errorf("transaction.isolation.mode", "SQL_SERVER_SNAPSHOT is only for SQL Server")
+		return ""
 	case level == "READ_UNCOMMITTED" && mustNotReadDirty:
 		p.Warnf("transaction.isolation.mode", "READ_COMMITTED is used instead, because this connector has a ledger, "+
 			"and a row whose DELETE is later rolled back would count as deleted")

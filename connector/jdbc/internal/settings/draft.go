@@ -3,37 +3,30 @@ package settings
 import (
 	"cmp"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tidemark/tidemark/config"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/db"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jdbcurl"
 	"github.com/tidemark/tidemark/internal/outlet/survey"
 )
 
-// Draft writes the settings of a mirror. Its URL holds no credentials.
+// Draft writes the settings of a mirror. Its URL holds no credentials, or else is a secret itself.
 func (w Worker) Draft(r survey.Request) (survey.Draft, config.Problems) {
-	var url jdbcurl.URL
-	driver, err := db.For(r.URL)
-	if err == nil {
-		url, err = jdbcurl.Parse(r.URL, driver.Schemes)
-	}
+	location, err := w.databases.Locate(r.URL)
 	if err != nil {
 		return survey.Draft{}, config.Problems{{Key: jdbcurl.Key, Message: err.Error()}}
 	}
-	public, private := url.Split(r.URL, driver.Keys())
-
-	name := url.Database
-	if len(url.Hosts) == 0 {
-		name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
-	} else {
+	private := location.Private
+	if location.HasAccounts {
 		private["user"] = cmp.Or(r.Given.User, private["user"], r.Fallback.User)
 		private["password"] = cmp.Or(r.Given.Password, private["password"], r.Fallback.Password)
 	}
-	d := survey.Draft{Name: cmp.Or(r.Name, fitForTopic(name), "mirror")}
-	d.Settings = []survey.Setting{{Key: jdbcurl.Key, Value: public}, {Key: "connection.user", Value: private["user"]}}
+	url := survey.Setting{Key: jdbcurl.Key, Value: location.URL}
+	if location.IsSecret {
+		url.Secret = "url"
+	}
+	d := survey.Draft{Name: cmp.Or(r.Name, fitForTopic(location.Name), "mirror")}
+	d.Settings = []survey.Setting{url, {Key: "connection.user", Value: private["user"]}}
 	delete(private, "user")
 	for _, secret := range slices.Sorted(maps.Keys(private)) {
 		d.Settings = append(d.Settings, survey.Setting{Key: "connection." + secret, Value: private[secret], Secret: secret})

@@ -21,13 +21,13 @@ func Keys() config.Keys {
 
 func connectionKeys() config.Keys {
 	return config.Keys{
-		{Name: "connection.url", Type: config.String, Required: true, Doc: "The JDBC URL: " + db.List("`jdbc:%s:`", "or") + "."},
+		{Name: "connection.url", Type: config.String, Required: true, Doc: "The JDBC URL: " + db.List("`jdbc:%s:`", "or") + ", or that of [another database](bridge.md)."},
 		{Name: "connection.user", Type: config.String, Doc: "The account. It needs only SELECT."},
 		{Name: "connection.password", Type: config.Password, Doc: "Its password."},
 		{Name: "connection.attempts", Type: config.Int, Default: "3", Check: config.AtLeast(1), Doc: "Accepted. An outage of the database is waited out however long it lasts."},
 		{Name: "connection.backoff.ms", Type: config.Long, Default: "10000", Check: config.AtLeast(0), Doc: "The longest pause between two tries during an outage."},
 		{Name: "connection.*", Type: config.String, Doc: "A property of the JDBC URL, given apart from it."},
-		{Name: "dialect.name", Type: config.String, Doc: "Accepted if it agrees with the URL, which decides the dialect."},
+		{Name: "dialect.name", Type: config.String, Doc: "For a built-in database, accepted if it agrees with the URL. For [another](bridge.md#profiles), it chooses the profile."},
 		{Name: "jdbc.credentials.provider.class", Type: config.Class, Doc: "Only Java's default is accepted. Use a config provider for secrets.",
 			Check: func(class string) error {
 				if class != "io.confluent.connect.jdbc.util.DefaultJdbcCredentialsProvider" {
@@ -35,11 +35,11 @@ func connectionKeys() config.Keys {
 				}
 				return nil
 			}},
-		{Name: "transaction.isolation.mode", Type: config.String, Default: "DEFAULT", Doc: "The isolation level of every statement. With a ledger, MySQL and MariaDB use `READ_COMMITTED` in place of `READ_UNCOMMITTED` or the default.",
-			Choices: []string{"DEFAULT", "READ_UNCOMMITTED", "READ_COMMITTED", "REPEATABLE_READ", "SERIALIZABLE"}},
+		{Name: "transaction.isolation.mode", Type: config.String, Default: "DEFAULT", Doc: "The isolation level of every statement. With a ledger, MySQL, MariaDB and JDBC drivers use `READ_COMMITTED` in place of `READ_UNCOMMITTED` or the default.",
+			Choices: []string{"DEFAULT", "READ_UNCOMMITTED", "READ_COMMITTED", "REPEATABLE_READ", "SERIALIZABLE", "SQL_SERVER_SNAPSHOT"}},
 		{Name: "query.retry.attempts", Type: config.Int, Default: "-1", Doc: "If positive, a table stops after this many passing faults in a row while it is read."},
 		{Name: "query.timeout.ms", Type: config.Long, Default: "3600000", Check: config.AtLeast(1), Doc: "How long a statement may go without returning rows before it is cancelled and retried. For a step on an index the limit is five minutes at most."},
-		{Name: "quote.sql.identifiers", Type: config.String, Default: "always", Choices: []string{"always", "never"}, Doc: "Names are always quoted. As in Java, `never` lower-cases a PostgreSQL table's name in its topic, schema and offset."},
+		{Name: "quote.sql.identifiers", Type: config.String, Default: "always", Choices: []string{"always", "never"}, Doc: "Names are always quoted. As in Java, `never` lower-cases a PostgreSQL table's name, and upper-cases an Oracle one's, in its topic, schema and offset."},
 		{Name: "sql.quote.identifiers", Type: config.Boolean, Default: "true", Doc: "Aiven's key. Accepted; names are always quoted."},
 	}
 }
@@ -189,7 +189,7 @@ const connectionsKey, temporaryKey = "jdbc.connections.per.server", "jdbc.tempor
 
 // WorkerKeys defines the settings that the source takes from its worker.
 func WorkerKeys() config.Keys {
-	return append(lateKeys(), config.Key{Name: connectionsKey, Type: config.Int, Default: "16", Check: config.AtLeast(1),
+	return append(slices.Concat(lateKeys(), db.WorkerKeys()), config.Key{Name: connectionsKey, Type: config.Int, Default: "16", Check: config.AtLeast(1),
 		Doc: "The most connections that the worker's connectors, together, keep to one database server. Validating a configuration briefly opens one more."},
 		config.Key{Name: temporaryKey, Type: config.Boolean, Default: "false",
 			Doc: "Gives PostgreSQL's replication slots names of their own, and has them vanish with their connections, so that each start costs a sweep. `tidemark dev` sets it."})

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -44,5 +45,17 @@ func TestAWorkersLookbackIsTheDefault(t *testing.T) {
 	}
 	if n := w.Needs(map[string]string{"late.lookback.ms": "7"}); n.LosesLate || n.Lookback != 7*time.Millisecond {
 		t.Errorf("with its own: %+v", n)
+	}
+}
+
+func TestAHintThatReadsDirtyIsRefusedBesideALedger(t *testing.T) {
+	for query, url := range map[string]string{"SELECT * FROM t WITH (NOLOCK)": "jdbc:sqlserver://db", "SELECT * FROM t with ur": "jdbc:db2://db/x"} {
+		for sweeps, want := range map[string]string{"0": "a row may be passed over", "1000": "would count as deleted"} {
+			_, problems := NewWorker(nil).Parse(map[string]string{"connection.url": url, "query": query, "topic.prefix": "t", "mode": "incrementing",
+				"incrementing.column.name": "id", "reconcile.interval.ms": sweeps})
+			if !strings.Contains(fmt.Sprint(problems), want) || (problems.Err() == nil) != (sweeps == "0") {
+				t.Errorf("%s, with sweeps every %s ms: %v", query, sweeps, problems)
+			}
+		}
 	}
 }

@@ -58,8 +58,21 @@ func (p *parser) query() {
 			p.Errorf(q.Setting, "%v", err)
 		}
 	}
+	p.checkDirtyReads(q.Setting, q.Text)
+	p.checkDirtyReads("query.suffix", q.Suffix)
 	if bulk && (q.Text.FiltersByClock() || q.Suffix.FiltersByClock()) {
 		p.Warnf("mode", "a bulk query over a moving time window loses rows if the worker is down, or a replica stalls, for longer than the window; an incremental mode does not")
+	}
+}
+
+func (p *parser) checkDirtyReads(key string, text sqltext.Text) {
+	hint := text.DirtyHint()
+	switch {
+	case hint == "":
+	case p.needsLedger():
+		p.Errorf(key, "cannot have %s, because this connector has a ledger, and a row that an open transaction hides would count as deleted", hint)
+	default:
+		p.Warnf(key, "under %s, a row may be passed over, or be sent though it is then rolled back", hint)
 	}
 }
 

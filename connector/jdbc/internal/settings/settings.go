@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/db"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/field"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/zone"
 )
@@ -76,8 +77,9 @@ type Worker struct {
 	// Aiven is set for that connector's class.
 	Aiven bool
 	// defaults holds the late.* settings, and blocked the driver properties that no connector may set.
-	defaults map[string]string
-	blocked  []string
+	defaults  map[string]string
+	blocked   []string
+	databases db.Set
 	// trial is set if slots are temporary, and differs between any two workers.
 	trial string
 }
@@ -85,7 +87,7 @@ type Worker struct {
 // NewWorker reads a worker's settings and environment.
 func NewWorker(raw map[string]string) Worker {
 	values, _ := WorkerKeys().Parse(raw) // The worker reports these problems.
-	w := Worker{Connections: values.Int(connectionsKey), defaults: map[string]string{}}
+	w := Worker{Connections: values.Int(connectionsKey), defaults: map[string]string{}, databases: db.New(raw)}
 	for _, k := range lateKeys() {
 		w.defaults[k.Name] = values.String(k.Name)
 	}
@@ -139,7 +141,7 @@ func (w Worker) Parse(raw map[string]string) (*Connector, config.Problems) {
 		Timeout: p.Millis("query.timeout.ms"), Backoff: p.Millis("connection.backoff.ms"),
 		Attempts: p.Int("query.retry.attempts"), BatchRows: p.Int("batch.max.rows"),
 	}
-	p.connection(w.blocked)
+	p.connection(w.databases, w.blocked)
 	p.query()
 	p.tables()
 	p.cursor()

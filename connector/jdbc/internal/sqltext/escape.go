@@ -12,6 +12,11 @@ import (
 // which that driver would take for a parameter.
 func Unescape(sql string, syntax dialect.Syntax) (plain string, loneMark bool, _ error) {
 	tokens, err := tokenize(sql, syntax)
+	for i := range tokens {
+		if syntax.Foreign && isParameter(tokens[i:]) {
+			return "", false, errors.New("a query cannot have parameters; write the value itself")
+		}
+	}
 	if !syntax.DriverEscapes || err != nil {
 		return sql, false, nil //nolint:nilerr // Whatever reads it next reports that.
 	}

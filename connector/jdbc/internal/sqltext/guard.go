@@ -49,6 +49,9 @@ func Guard(sql string, syntax dialect.Syntax) (Statement, error) {
 	if syntax.HashComments && s.Has("INTO") {
 		return Statement{}, errors.New("a query cannot write: remove its INTO clause")
 	}
+	if syntax.Foreign {
+		return s, s.guardForeign(sql, syntax)
+	}
 	return s, nil
 }
 

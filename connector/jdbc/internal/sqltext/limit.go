@@ -64,7 +64,7 @@ func (t Text) without(b block) Text {
 	for i := range rest {
 		rest[i].end -= end - start
 	}
-	return Text{t.SQL[:start] + t.SQL[end:], slices.Concat(t.tokens[:b.from], rest)}
+	return Text{t.SQL[:start] + t.SQL[end:], slices.Concat(t.tokens[:b.from], rest), t.foreign}
 }
 
 // Cut returns the worst that the query's limiting clauses do.
@@ -78,6 +78,9 @@ func (t Text) Cut(cursor []string) (cut Cut) {
 		case b.limited || b.skips:
 			cut = max(cut, Chooses)
 		}
+	}
+	if t.foreign && slices.ContainsFunc(t.tokens, func(k token) bool { return k.is("ROWNUM") }) {
+		cut = max(cut, Chooses)
 	}
 	return cut
 }
@@ -114,12 +117,17 @@ func (t Text) byPosition(term []token) []token {
 }
 
 // blocks lists the limited blocks that give the query its rows.
-func (t Text) blocks() []block { return t.findBlocks(0, len(t.tokens), true) }
+func (t Text) blocks() []block {
+	blocks := t.findBlocks(0, len(t.tokens), true)
+	slices.SortFunc(blocks, func(a, b block) int { return a.from - b.from })
+	return blocks
+}
 
 // findBlocks searches tokens[from:to].
 func (t Text) findBlocks(from, to int, outermost bool) (blocks []block) {
 	own := block{from: -1, to: to, outermost: outermost}
-	inFrom := false
+	var leading []block
+	inFrom, combined := false, false
 	for i := from; i < to && own.from < 0; i++ {
 		switch k := t.tokens[i]; {
 		case k.is("("):
@@ -130,13 +138,24 @@ func (t Text) findBlocks(from, to int, outermost bool) (blocks []block) {
 			i = end
 		case k.is("FROM") || k.is("JOIN"):
 			inFrom = true
-		case k.isAny("SELECT", "WHERE", "GROUP", "HAVING", "WINDOW"):
+		case k.is("SELECT"):
+			inFrom, leading = false, append(leading, t.leadingLimit(i)...)
+		case k.isAny("UNION", "EXCEPT", "INTERSECT", "MINUS"):
+			combined = true
+		case k.isAny("WHERE", "GROUP", "HAVING", "WINDOW"):
 			inFrom = false
 		case k.is("ORDER") && i+2 < to:
 			inFrom, own.order = false, t.tokens[i+2:to]
 		case i > from && t.beginsLimit(i, to):
 			own.from = i
 		}
+	}
+	for _, b := range leading {
+		b.outermost = outermost && !combined
+		if own.order != nil && !combined {
+			b.order = split(own.order)[0]
+		}
+		blocks = append(blocks, b)
 	}
 	if own.from < 0 {
 		return blocks
@@ -187,6 +206,8 @@ func (t Text) beginsLimit(i, to int) bool {
 		return next.isAny("FIRST", "NEXT")
 	case k.is("OFFSET"):
 		return isNumber(next) || next.is("(")
+	case k.is("ROWS"): // Firebird's.
+		return t.foreign && isNumber(next)
 	default:
 		return k.is("LIMIT")
 	}
@@ -202,6 +223,8 @@ func (b *block) readClause(clause []token) {
 			continue
 		case k.is("LIMIT") && i+3 < len(clause) && clause[i+2].is(","):
 			b.skips, count = b.skips || !count.is("0"), clause[i+3]
+		case k.is("ROWS") && i == 0:
+			b.skips = len(clause) > 2 // ROWS m TO n
 		case !k.isAny("LIMIT", "FIRST", "NEXT"):
 			continue
 		}

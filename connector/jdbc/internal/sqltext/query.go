@@ -14,6 +14,8 @@ import (
 type Text struct {
 	SQL    string
 	tokens []token
+	// foreign is set if a limit may also be written as TOP or FIRST, or with ROWNUM.
+	foreign bool
 }
 
 // Fragment checks part of a statement.
@@ -38,7 +40,7 @@ func Fragment(sql string, syntax dialect.Syntax) (Text, error) {
 	if len(tokens) == 0 {
 		return Text{}, nil
 	}
-	return Text{sql[:tokens[len(tokens)-1].end], tokens}, nil
+	return Text{sql[:tokens[len(tokens)-1].end], tokens, syntax.Foreign}, nil
 }
 
 func trimSemicolons(tokens []token) []token {
@@ -64,6 +66,9 @@ func Query(sql string, syntax dialect.Syntax) (Text, error) {
 	if err == nil && !text.StartsWith("SELECT", "WITH", "VALUES", "TABLE", "(") {
 		err = errors.New("it must start with SELECT or WITH, since a connector only reads")
 	}
+	if err == nil && syntax.Foreign {
+		_, err = Guard(sql, syntax)
+	}
 	return text, err
 }
 
@@ -75,7 +80,8 @@ func (t Text) StartsWith(keywords ...string) bool {
 // FiltersByClock reports whether a condition refers to the present time.
 func (t Text) FiltersByClock() bool {
 	clocks := []string{"NOW", "CURRENT_DATE", "CURRENT_TIMESTAMP", "CURDATE", "SYSDATE", "LOCALTIMESTAMP", "UTC_DATE",
-		"UTC_TIMESTAMP", "UNIX_TIMESTAMP", "CLOCK_TIMESTAMP", "STATEMENT_TIMESTAMP", "TRANSACTION_TIMESTAMP"}
+		"UTC_TIMESTAMP", "UNIX_TIMESTAMP", "CLOCK_TIMESTAMP", "STATEMENT_TIMESTAMP", "TRANSACTION_TIMESTAMP",
+		"SYSTIMESTAMP", "GETDATE", "GETUTCDATE", "SYSDATETIME", "SYSUTCDATETIME"}
 	where := slices.IndexFunc(t.tokens, func(k token) bool { return k.is("WHERE") || k.is("ON") || k.is("HAVING") })
 	return where >= 0 && slices.ContainsFunc(t.tokens[where:], func(k token) bool {
 		return slices.ContainsFunc(clocks, k.is) || k.kind == literal && strings.EqualFold(k.text, "now")
@@ -161,15 +167,15 @@ func (t Text) selected() [][]token {
 		if depth += nesting(k); depth > 0 {
 			continue
 		}
-		closesDistinctOn := k.is(")") && start >= 0 && t.tokens[start].is("ON")
+		closesDistinctOn := k.is(")") && start >= 0 && start < len(t.tokens) && t.tokens[start].is("ON")
 		if start < 0 && k.is("SELECT") || i == start && (k.is("DISTINCT") || k.is("ALL")) || closesDistinctOn {
-			start = i + 1
+			start = t.leadingLimitEnd(i + 1)
 		} else if start >= 0 && k.is("FROM") && !t.tokens[i-1].is("DISTINCT") {
 			end = i
 			break
 		}
 	}
-	if start < 0 {
+	if start < 0 || start > end {
 		return nil
 	}
 	return slices.DeleteFunc(split(t.tokens[start:end]), func(item []token) bool { return len(item) == 0 })

@@ -38,8 +38,9 @@ func (t token) is(text string) bool {
 func (t token) isName() bool { return t.kind == word || t.kind == quotedName }
 
 var (
-	number    = regexp.MustCompile(`^\d+(?:\.\d*)?(?:[eE][+-]?\d+)?`)
-	dollarTag = regexp.MustCompile(`^\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
+	number           = regexp.MustCompile(`^\d+(?:\.\d*)?(?:[eE][+-]?\d+)?`)
+	alternativeStart = regexp.MustCompile(`^(?i:n?q)'(\S)`)
+	dollarTag        = regexp.MustCompile(`^\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
 )
 
 func isWordByte(c byte) bool {
@@ -68,18 +69,20 @@ func next(s string, syntax dialect.Syntax) (token, error) {
 		return token{end: 1}, nil
 	case startsLineComment(s, syntax):
 		line, _, _ := strings.Cut(s, "\n")
-		if syntax.DollarQuotes {
+		if syntax.DollarQuotes || syntax.Foreign {
 			line, _, _ = strings.Cut(line, "\r")
 		}
 		return token{end: len(line)}, nil
 	case strings.HasPrefix(s, "/*"):
 		return blockComment(s, syntax)
-	case c == '\'', c == '"' && syntax.Quote != '"':
+	case c == '\'', c == '"' && syntax.Quote == '`':
 		return quoted(s, literal, c, syntax.BackslashEscapes)
 	case c == '"', c == '`' && !syntax.DollarQuotes:
 		return quoted(s, quotedName, c, false)
 	case c == '[' && syntax.BracketNames:
-		return quoted(s, quotedName, ']', false)
+		return bracketed(s, syntax)
+	case syntax.AlternativeQuotes && (c|0x20 == 'q' || c|0x20 == 'n') && alternativeStart.MatchString(s):
+		return alternativeQuoted(s)
 	case c|0x20 == 'e' && syntax.DollarQuotes && strings.HasPrefix(s[1:], "'"):
 		t, err := quoted(s[1:], literal, '\'', true)
 		t.end++
@@ -123,7 +126,7 @@ func blockComment(s string, syntax dialect.Syntax) (token, error) {
 			return token{k, s[:i+2], i + 2}, nil
 		case pair == "*/":
 			i, depth = i+1, depth-1
-		case pair == "/*" && syntax.DollarQuotes:
+		case pair == "/*" && (syntax.DollarQuotes || syntax.TransactSQL):
 			i, depth = i+1, depth+1
 		}
 	}
@@ -140,13 +143,32 @@ func dollarQuoted(s string) (token, error) {
 	return t, nil
 }
 
+// bracketed reads a [name]. Only Transact-SQL can double the bracket that would end it.
+func bracketed(s string, syntax dialect.Syntax) (token, error) {
+	if name, _, closed := strings.Cut(s[1:], "]"); closed && !syntax.TransactSQL {
+		return token{quotedName, name, len(name) + 2}, nil
+	}
+	return quoted(s, quotedName, ']', false)
+}
+
+func alternativeQuoted(s string) (token, error) {
+	start := alternativeStart.FindStringSubmatch(s)
+	end := strings.NewReplacer("[", "]", "(", ")", "{", "}", "<", ">").Replace(start[1]) + "'"
+	text, after, closed := strings.Cut(s[len(start[0]):], end)
+	t := token{literal, text, len(s) - len(after)}
+	if !closed {
+		return t, errors.New("a q'...' string is not closed")
+	}
+	return t, nil
+}
+
 func quoted(s string, k kind, closer byte, backslashes bool) (token, error) {
 	for i := 1; i < len(s); i++ {
 		switch {
 		case s[i] == '\\' && backslashes:
 			i++
 		case s[i] != closer:
-		case closer != ']' && i+1 < len(s) && s[i+1] == closer:
+		case i+1 < len(s) && s[i+1] == closer:
 			i++
 		default:
 			mark := s[i : i+1]

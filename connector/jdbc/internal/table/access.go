@@ -12,6 +12,8 @@ type Access struct {
 	// Paged is set if an index gives the rows in the cursor's order. SortsTies is set if the server must still
 	// sort the rows of one timestamp to give them in order of id.
 	Paged, SortsTies bool
+	// MixesTies is set if the cursor's order is not that of the ids within one value of the axis.
+	MixesTies bool
 	// Keyed is set if rows can be read in the order of their key, from a given one on. Ranged is set if that holds
 	// for all that belong in the topic, and PagesByKey if a poll can do so without sorting for each page.
 	Keyed, Ranged, PagesByKey bool
@@ -24,6 +26,7 @@ func accessOf(t *Table) Access {
 	a := Access{Paged: slices.ContainsFunc(t.Shape.Indexes, t.servesCursor), Keyed: t.Key.searchable()}
 	tieAsRange := t.Cursor.Axis.TieAsRange
 	a.SortsTies = s.Mode == settings.ByTimeAndID && a.Paged && tieAsRange && !t.indexesTies(t.Cursor.ID)
+	a.MixesTies = s.Mode == settings.ByTimeAndID && t.Cursor.Axis.Finer
 	a.Ranged = a.Keyed && (s.Mode != settings.Bulk || !suffixed)
 	a.PagesByKey = a.Keyed && !suffixed && (s.Mode != settings.ByTime || !tieAsRange || t.indexesTies(t.Key.Names...))
 	// Without a key to go by, a view or query could hold a column such as NOW(), by which every row would
@@ -44,6 +47,8 @@ func (t *Table) servesCursor(index []string) bool {
 		return true
 	case len(index) > 1:
 		return index[1] == c.ID
+	case c.Axis.WholeOrder:
+		return false
 	}
 	// Every index ends in the primary key, or the planner sorts each timestamp's rows by itself.
 	return slices.Equal(t.Shape.PrimaryKey, []string{t.Cursor.ID})

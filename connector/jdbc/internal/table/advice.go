@@ -149,8 +149,12 @@ func (t *Table) CutShort() []string {
 
 // Omissions has a warning for each column that records lack.
 func Omissions(record *field.Record) (warnings []string) {
+	remedy := "types=complete sends it"
+	if record.IsComplete() {
+		remedy = "to send it, cast it in a query or a view"
+	}
 	for _, c := range record.Omitted {
-		warnings = append(warnings, fmt.Sprintf("column %s is left out, as Java leaves out the type %s; types=complete sends it", c.Name, c.TypeName))
+		warnings = append(warnings, fmt.Sprintf("column %s is left out, as Java leaves out the type %s; %s", c.Name, c.TypeName, remedy))
 	}
 	return warnings
 }

@@ -66,7 +66,11 @@ func (c Cursor) Order() (terms []string) {
 
 // CompareID returns a condition on the incrementing column.
 func (c Cursor) CompareID(op dialect.Op, at int64) string {
-	return c.settings.Database.Syntax().Name(c.ID) + " " + string(op) + " " + strconv.FormatInt(at, 10)
+	syntax, value := c.settings.Database.Syntax(), strconv.FormatInt(at, 10)
+	if syntax.Foreign {
+		value = dialect.Parameter(dialect.BoundInteger, value)
+	}
+	return syntax.Name(c.ID) + " " + string(op) + " " + value
 }
 
 func (c Cursor) compareMajor(op dialect.Op, at int64) string {
@@ -122,6 +126,9 @@ func (c Cursor) Offset(at *poll.Checkpoint) json.RawMessage {
 	if c.settings.Late.Lookback == 0 {
 		o.Tidemark = nil
 	}
+	if c.Axis.Finer && o.Tidemark == nil && o.Millis != nil {
+		o.Tidemark = new(o.Micros()) // Widened must be able to tell it from Java's.
+	}
 	return o.Encode()
 }
 
@@ -146,6 +153,18 @@ func (c Cursor) Start(o jdbcoffset.Offset) poll.Start {
 		if o.ID != nil && o.Millis != nil {
 			start.Cursor.Minor = *o.ID
 		}
+	}
+	return start
+}
+
+// Widened returns the start of an offset's microsecond, if Java has stored it. Finer rows of that microsecond
+// may still be unsent, and the axis cannot tell which.
+func (c Cursor) Widened(start poll.Start, o jdbcoffset.Offset) poll.Start {
+	switch isWithin := c.Axis.Finer && o.Millis != nil && o.Tidemark == nil; {
+	case isWithin && c.settings.Mode == settings.ByTimeAndID:
+		start.Cursor.Minor = poll.Lowest
+	case isWithin:
+		start.Cursor.Major--
 	}
 	return start
 }

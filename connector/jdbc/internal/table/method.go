@@ -93,6 +93,9 @@ func (c chooser) concealedKey() string {
 }
 
 func (c chooser) whyKeyless() string {
+	if c.settings.Database.Syntax().Foreign {
+		return cmp.Or(c.concealedKey(), "its driver shows no key that is known to be enforced; message.key.mapping can name one")
+	}
 	return cmp.Or(c.concealedKey(), "it has no primary key, and no unique index on NOT NULL columns")
 }
 
@@ -133,7 +136,7 @@ func (c chooser) suits(m settings.Method) bool {
 	return m.Mode != "" && !m.Keyless && !lacksTime && !lacksID
 }
 
-func isTimestamp(c dialect.Column) bool { return c.Kind == dialect.Timestamp }
+func isTimestamp(c dialect.Column) bool { return c.Kind == dialect.Timestamp && !c.Inexact }
 
 func (c chooser) mayHoldTimes(column dialect.Column) bool {
 	return isTimestamp(column) || c.settings.Database.Syntax().Typeless

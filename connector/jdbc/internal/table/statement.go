@@ -9,8 +9,8 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 )
 
-// The values in these statements are numbers, or literals that the dialect wrote, so they have no parameters
-// for a user's query to collide with.
+// The values in these statements are numbers, or literals that the dialect wrote, so they have no ? for a
+// user's query to collide with.
 
 func quote(s *settings.Connector, names []string) []string {
 	quoted := make([]string, len(names))
@@ -26,7 +26,7 @@ func nest(s *settings.Connector, sql, alias string) string {
 
 // Nest returns what follows FROM for the rows of a statement.
 func (t *Table) Nest(s dialect.Select) string {
-	return nest(t.Settings, t.Settings.Database.Render(s), "s")
+	return nest(t.Settings, t.Settings.Database.Render(s), dialect.StatementAlias)
 }
 
 // Join returns some conditions as one, by AND or OR.
@@ -83,6 +83,9 @@ func (t *Table) Rows(s poll.Selection) dialect.Select {
 	}
 	statement := t.All()
 	statement.Where, statement.OrderBy, statement.Limit = t.conditions(s), t.Cursor.Order(), int64(s.Limit)
+	if t.MixesTies && s.IsTie() {
+		statement.OrderBy = statement.OrderBy[1:]
+	}
 	if s.ByKey {
 		statement.OrderBy = t.Key.Quoted()
 	}
@@ -120,23 +123,19 @@ func (t *Table) conditions(s poll.Selection) (where []string) {
 }
 
 // Ordered reports whether a selection is a page whose order an index gives.
-func (t *Table) Ordered(s poll.Selection) bool { return s.Limit > 0 && (!isTie(s) || t.pagesTie(s)) }
+func (t *Table) Ordered(s poll.Selection) bool { return s.Limit > 0 && (!s.IsTie() || t.pagesTie(s)) }
 
 // pagesTie reports whether a selection is a page of one timestamp's rows that is to be asked for as a
 // range. Given an equality, planners drop the timestamp from the order. They then walk the primary key
 // through the rest of the table, or enter the index at the tie's first row for every page.
 func (t *Table) pagesTie(s poll.Selection) bool {
-	if !t.Cursor.Axis.TieAsRange || !t.Cursor.Axis.Plain || s.Limit == 0 || !isTie(s) {
+	if axis := t.Cursor.Axis; !axis.TieAsRange || !axis.Plain || axis.Finer || s.Limit == 0 || !s.IsTie() {
 		return false
 	}
 	if s.ByKey {
 		return t.indexesTies(t.Key.Names...)
 	}
 	return t.indexesTies(t.Cursor.ID)
-}
-
-func isTie(s poll.Selection) bool {
-	return len(s.Spans) == 1 && s.Spans[0].Above+1 == s.Spans[0].Through
 }
 
 // Cursors returns a statement for the cursors and keys in some spans, which an index on the cursor can answer by itself.

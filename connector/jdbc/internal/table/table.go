@@ -174,7 +174,7 @@ func (t *Table) PollConfig() poll.Config {
 	c := poll.Config{
 		Mode:  map[settings.Mode]poll.Mode{settings.ByID: poll.ByID, settings.ByTime: poll.ByTime, settings.ByTimeAndID: poll.ByTimeAndID}[s.Mode],
 		Paged: t.Paged, Keyed: t.PagesByKey, Suffixed: s.Query.Suffix.SQL != "", Unique: t.Key.Unique,
-		SortsTies: t.SortsTies, BatchRows: s.Pace.BatchRows, Lookback: s.Late.Lookback,
+		SortsTies: t.SortsTies || t.MixesTies, MixesTies: t.MixesTies, BatchRows: s.Pace.BatchRows, Lookback: s.Late.Lookback,
 		Changes: t.ComparesContent, DropLate: s.Late.Policy == settings.Drop,
 		Delay: s.Cursor.Delay, Tick: cursor.Axis.Tick,
 		Earlier: cursor.Zone.Earlier, Now: time.Now, Limits: poll.DefaultLimits(),

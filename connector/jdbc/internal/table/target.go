@@ -22,15 +22,15 @@ type Target struct {
 
 // QueryTarget returns the target of a connector's query.
 func QueryTarget(s *settings.Connector) Target {
-	from := nest(s, s.Query.Text.SQL, "q")
+	from := nest(s, s.Query.Text.SQL, dialect.QueryAlias)
 	return Target{Name: "query", From: from, Topic: s.Tables.TopicPrefix, Partitions: []connector.Partition{{"query": "query"}}}
 }
 
 // TargetOf returns the target of a table or view.
 func TargetOf(s *settings.Connector, listed dialect.Table) Target {
 	syntax, named := s.Database.Syntax(), listed
-	if syntax.FoldsToLower && s.Tables.Unquoted && !s.Auto {
-		named.Name = strings.ToLower(named.Name)
+	if s.Tables.Unquoted && !s.Auto {
+		named.Name = syntax.Fold(named.Name)
 	}
 	t := Target{Listed: listed, Name: listed.String(), From: syntax.Table(listed), Topic: s.Tables.Topic(named), SchemaName: named.Name}
 	if s.Auto {
@@ -39,7 +39,7 @@ func TargetOf(s *settings.Connector, listed dialect.Table) Target {
 	// Two schemas may then have a table of one name, so no offset can go by that alone.
 	bySchema := s.Auto || strings.Contains(s.Tables.Template, "{schema}")
 	if !s.Tables.Qualified && !bySchema {
-		named.Namespace = ""
+		named.Outer, named.Namespace = "", ""
 	}
 	if s.Mode != settings.Bulk || bySchema {
 		t.Partitions = append(t.Partitions, connector.Partition{"protocol": "1", "table": named.String()})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
@@ -51,6 +52,9 @@ func occupied(ctx context.Context, c *query.Conn, spots []blindSpot) (found []bl
 	if len(spots) == 0 {
 		return nil, nil
 	}
+	if c.Table.Paged && c.Table.Settings.Database.Syntax().Foreign {
+		return occupiedOneByOne(ctx, c, spots)
+	}
 	err = c.Probe(ctx, selectSpots(c.Table, spots), func(cells []dialect.Cell) {
 		for i, spot := range spots {
 			if cells[i].State != dialect.Null {
@@ -61,6 +65,21 @@ func occupied(ctx context.Context, c *query.Conn, spots []blindSpot) (found []bl
 	return found, err
 }
 
+// occupiedOneByOne is for a database that cannot limit a subquery.
+func occupiedOneByOne(ctx context.Context, c *query.Conn, spots []blindSpot) (found []blindSpot, err error) {
+	for _, spot := range spots {
+		if err := c.Probe(ctx, spot.first(c.Table), func([]dialect.Cell) { found = append(found, spot) }); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// first returns a statement for one entry of the cursor's index.
+func (b blindSpot) first(t *table.Table) dialect.Select {
+	return dialect.Select{Columns: []string{"1"}, From: t.From, Where: []string{b.condition}, OrderBy: t.Cursor.Order()[:1], Limit: 1}
+}
+
 // selectSpots returns a statement for one row, with a null for each blind spot that is empty. It reads
 // one entry of the index for each or, without an index, the table once.
 func selectSpots(t *table.Table, spots []blindSpot) (s dialect.Select) {
@@ -68,8 +87,7 @@ func selectSpots(t *table.Table, spots []blindSpot) (s dialect.Select) {
 	for i, spot := range spots {
 		item := "MAX(CASE WHEN " + spot.condition + " THEN 1 END)"
 		if t.Paged {
-			first := dialect.Select{Columns: []string{"1"}, From: t.From, Where: []string{spot.condition}, OrderBy: t.Cursor.Order()[:1], Limit: 1}
-			item = "(" + t.Settings.Database.Render(first) + ")"
+			item = "(" + t.Settings.Database.Render(spot.first(t)) + ")"
 		}
 		s.Columns = append(s.Columns, fmt.Sprintf("%s AS s%d", item, i))
 		conditions = append(conditions, spot.condition)
@@ -98,7 +116,7 @@ func limitReached(ctx context.Context, c *query.Conn) (reached bool, err error) 
 		return false, nil
 	}
 	count := func() (rows int64, err error) {
-		err = c.Probe(ctx, dialect.Select{Columns: []string{"COUNT(*)"}, From: c.Table.From}, func(cells []dialect.Cell) { rows = cells[0].N })
+		err = c.Probe(ctx, dialect.Select{Columns: []string{"COUNT(*)"}, From: c.Table.From}, func(cells []dialect.Cell) { rows = countIn(cells[0]) })
 		return rows, err
 	}
 	before, err := count()
@@ -116,4 +134,12 @@ func limitReached(ctx context.Context, c *query.Conn) (reached bool, err error) 
 	}
 	after, err := count()
 	return after <= before, err // Otherwise that row may just be new.
+}
+
+// countIn reads a COUNT, which Oracle gives as a decimal.
+func countIn(cell dialect.Cell) int64 {
+	if n, err := strconv.ParseInt(string(cell.B), 10, 64); err == nil {
+		return n
+	}
+	return cell.N
 }

@@ -121,6 +121,7 @@ func literal(database dialect.Database, column dialect.Column, text string) (str
 	case dialect.Timestamp:
 		at, err := time.Parse(time.DateTime, strings.Replace(text, "T", " ", 1))
 		cell.N, valid, form = at.UnixMicro(), err == nil, "a time such as 2026-01-31 12:00:00"
+		cell.Nanos = uint16(at.Nanosecond() % 1000)
 	case dialect.Text:
 	default:
 		return "", fmt.Errorf("column %s is %s, of which no range can be given", column.Name, column.TypeName)
