@@ -17,23 +17,30 @@ import (
 )
 
 // container runs the image as an engine would: as its user, with its environment alone, on a
-// read-only root with its volumes writable. It shares the host's network, and has no /proc or /dev.
+// read-only root with its volumes writable. It shares the host's network, and has no /proc or /dev
+// unless they are bound.
 type container struct {
 	harness.API
-	env harness.Settings
+	image image
+	env   harness.Settings
+	// bound holds the paths that the container shares with the host.
+	bound []string
 	// over holds the files that are laid over the image's.
 	over, data string
 	worker     *process
 }
 
-// newContainer prepares a container whose worker listens on a loopback port of its own.
-func newContainer(t *testing.T, env harness.Settings) *container {
+// newContainer prepares a container of the plain image.
+func newContainer(t *testing.T, env harness.Settings) *container { return built.container(t, env) }
+
+// container prepares a container whose worker listens on a loopback port of its own.
+func (i image) container(t *testing.T, env harness.Settings) *container {
 	url := fmt.Sprintf("http://127.0.0.1:%d", testrig.FreePort(t))
-	c := &container{API: harness.API{URL: url}, env: env.With("CONNECT_LISTENERS", url), over: t.TempDir(), data: t.TempDir()}
+	c := &container{API: harness.API{URL: url}, image: i, env: env.With("CONNECT_LISTENERS", url), over: t.TempDir(), data: t.TempDir()}
 	check(t, os.Chmod(c.over, 0o755))
 	c.put(t, "/etc/hosts", "127.0.0.1 localhost kafka mysql registry worker-1 worker-2\n")
 	// Like a new volume, the folder takes its owner and mode from the image.
-	info, err := os.Stat(built.root + "/data")
+	info, err := os.Stat(c.image.root + "/data")
 	check(t, err)
 	owner := info.Sys().(*syscall.Stat_t)
 	check(t, os.Chown(c.data, int(owner.Uid), int(owner.Gid)))
@@ -48,6 +55,19 @@ func (c *container) put(t *testing.T, path, content string) {
 	check(t, os.WriteFile(c.over+path, []byte(content), 0o644))
 }
 
+// bind gives the container a folder or a device of the host, at the same path.
+func (c *container) bind(t *testing.T, path string) {
+	t.Helper()
+	info, err := os.Stat(path)
+	check(t, err)
+	if info.IsDir() {
+		check(t, os.MkdirAll(c.over+path, 0o755))
+	} else {
+		c.put(t, path, "")
+	}
+	c.bound = append(c.bound, path)
+}
+
 // mount builds the container's file system at root, for the calling thread and its children alone.
 func (c *container) mount(root string) error {
 	if err := syscall.Unshare(syscall.CLONE_NEWNS); err != nil {
@@ -56,11 +76,16 @@ func (c *container) mount(root string) error {
 	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""); err != nil {
 		return err
 	}
-	if err := syscall.Mount("overlay", root, "overlay", syscall.MS_RDONLY, "lowerdir="+c.over+":"+built.root); err != nil {
+	if err := syscall.Mount("overlay", root, "overlay", syscall.MS_RDONLY, "lowerdir="+c.over+":"+c.image.root); err != nil {
 		return err
 	}
-	for volume := range built.Config.Volumes {
+	for volume := range c.image.Config.Volumes {
 		if err := syscall.Mount(c.data, root+volume, "", syscall.MS_BIND, ""); err != nil {
+			return err
+		}
+	}
+	for _, path := range c.bound {
+		if err := syscall.Mount(path, root+path, "", syscall.MS_BIND|syscall.MS_REC, ""); err != nil {
 			return err
 		}
 	}
@@ -77,15 +102,15 @@ type process struct {
 func (c *container) spawn(t *testing.T, argv []string) *process {
 	t.Helper()
 	var user syscall.Credential
-	if _, err := fmt.Sscanf(built.Config.User, "%d:%d", &user.Uid, &user.Gid); err != nil || user.Uid == 0 {
-		t.Fatalf("the image's user is %q, want a number other than root's", built.Config.User)
+	if _, err := fmt.Sscanf(c.image.Config.User, "%d:%d", &user.Uid, &user.Gid); err != nil || user.Uid == 0 {
+		t.Fatalf("the image's user is %q, want a number other than root's", c.image.Config.User)
 	}
 	root := t.TempDir()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	check(t, err)
 	defer log.Close()
 	p := &process{logPath: log.Name(), exited: make(chan struct{}), command: &exec.Cmd{
-		Path: argv[0], Args: argv, Dir: built.Config.WorkingDir, Env: slices.Clone(built.Config.Env), Stdout: log, Stderr: log,
+		Path: argv[0], Args: argv, Dir: c.image.Config.WorkingDir, Env: slices.Clone(c.image.Config.Env), Stdout: log, Stderr: log,
 		SysProcAttr: &syscall.SysProcAttr{Chroot: root, Credential: &user, Cloneflags: syscall.CLONE_NEWPID, Pdeathsig: syscall.SIGKILL},
 	}}
 	for _, name := range slices.Sorted(maps.Keys(c.env)) {
@@ -134,9 +159,9 @@ func (p *process) log(t *testing.T) string { return readFile(t, p.logPath) }
 func (c *container) start(t *testing.T, args ...string) {
 	t.Helper()
 	if len(args) == 0 {
-		args = built.Config.Cmd
+		args = c.image.Config.Cmd
 	}
-	p := c.spawn(t, slices.Concat(built.Config.Entrypoint, args))
+	p := c.spawn(t, slices.Concat(c.image.Config.Entrypoint, args))
 	c.worker = p
 	t.Cleanup(func() {
 		if log := p.log(t); t.Failed() {
@@ -175,7 +200,7 @@ func (c *container) await(t *testing.T, probe []string) {
 // stop sends the image's stop signal, and expects a clean exit.
 func (c *container) stop(t *testing.T) {
 	t.Helper()
-	check(t, c.worker.command.Process.Signal(map[string]syscall.Signal{"SIGTERM": syscall.SIGTERM}[built.Config.StopSignal]))
+	check(t, c.worker.command.Process.Signal(map[string]syscall.Signal{"SIGTERM": syscall.SIGTERM}[c.image.Config.StopSignal]))
 	if code := c.worker.wait(t); code != 0 {
 		t.Fatalf("the worker exited with code %d", code)
 	}

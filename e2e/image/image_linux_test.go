@@ -40,21 +40,27 @@ func ownCluster(bootstrap, registry string) []string {
 	return pairs
 }
 
-func TestTheImageIsSmallAndOnlyItsVolumeIsTheUsers(t *testing.T) {
-	begin(t)
-	info, err := os.Stat(built.archive)
-	check(t, err)
+// expectOnlyTheVolumeWritable also returns the size of the unpacked image.
+func expectOnlyTheVolumeWritable(t *testing.T, i image) int64 {
 	size := int64(0)
-	check(t, filepath.Walk(built.root, func(path string, info fs.FileInfo, err error) error {
+	check(t, filepath.Walk(i.root, func(path string, info fs.FileInfo, err error) error {
 		check(t, err)
 		size += info.Size()
-		path = strings.TrimPrefix(path, built.root)
-		_, volume := built.Config.Volumes[path]
+		path = strings.TrimPrefix(path, i.root)
+		_, volume := i.Config.Volumes[path]
 		if writable := info.Sys().(*syscall.Stat_t).Uid != 0 || info.Mode()&0o022 != 0; writable != volume {
 			t.Errorf("%s: writable %v, a volume %v", path, writable, volume)
 		}
 		return nil
 	}))
+	return size
+}
+
+func TestTheImageIsSmallAndOnlyItsVolumeIsTheUsers(t *testing.T) {
+	begin(t)
+	info, err := os.Stat(built.archive)
+	check(t, err)
+	size := expectOnlyTheVolumeWritable(t, built)
 	t.Logf("%.1f MB as an archive, %.1f MB unpacked", float64(info.Size())/1e6, float64(size)/1e6)
 	if max(size, info.Size()) >= 60e6 {
 		t.Error("the image must stay under 60 MB")

@@ -16,7 +16,7 @@ import (
 	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
-// built is the image that TestMain made.
+// built is the plain image that TestMain made.
 var built image
 
 type image struct {
@@ -38,13 +38,17 @@ func TestMain(m *testing.M) {
 	}
 	dir, err := os.MkdirTemp("", "tidemark-image")
 	if err == nil {
-		built, err = build(dir)
+		built, err = build(dir, "image")
 	}
 	code := 1
 	if err == nil {
 		code = m.Run()
 	} else {
 		fmt.Fprintln(os.Stderr, "cannot prepare the image:", err)
+	}
+	if err := testrig.CloseJDBC(); err != nil {
+		fmt.Fprintln(os.Stderr, "cannot stop the JDBC servers:", err)
+		code = 1
 	}
 	os.RemoveAll(dir)
 	os.Exit(code)
@@ -58,12 +62,13 @@ func begin(t *testing.T) {
 	t.Parallel()
 }
 
-func build(dir string) (image, error) {
+// build makes one of the Makefile's images, and unpacks it in dir.
+func build(dir string, makeArgs ...string) (image, error) {
 	i := image{archive: filepath.Join(dir, "image.tar"), root: filepath.Join(dir, "bundle", "rootfs")}
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
 		return i, errors.New("these tests mount and chroot, so they need root on Linux; run them with sudo, or leave them out with PKGS")
 	}
-	if err := harness.Make("image", "IMAGE="+i.archive); err != nil {
+	if err := harness.Make(append(makeArgs, "IMAGE="+i.archive, "IMAGE_JVM="+i.archive)...); err != nil {
 		return i, err
 	}
 	layout := filepath.Join(dir, "layout") + ":image"

@@ -99,12 +99,26 @@ func TestAnImageThatCouldNotWorkIsRefused(t *testing.T) {
 		"not a Linux binary": func(o *options) { o.binary = o.roots },
 		"no CA roots":        func(o *options) { o.roots = o.binary },
 		"-tag":               func(o *options) { o.tag = "tidemark:1" },
+		"install a JDK":      func(o *options) { o.jvm, o.jlink = true, filepath.Join(t.TempDir(), "jlink") },
 	} {
 		o := validOptions(t)
 		spoil(&o)
 		if err := write(o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+// stage returns the instructions of one of the Dockerfile's stages.
+func stage(t *testing.T, from string) string {
+	_, rest, _ := strings.Cut(string(readFile(t, "../../../Dockerfile")), "\nFROM "+from+"\n")
+	instructions, _, _ := strings.Cut(rest, "\n\n")
+	return instructions + "\n"
+}
+
+func TestTheDockerfilesDefaultTargetIsThePlainImage(t *testing.T) {
+	if !bytes.HasSuffix(readFile(t, "../../../Dockerfile"), []byte("\nFROM plain\n")) {
+		t.Error("the last stage is not the plain image")
 	}
 }
 
@@ -126,9 +140,9 @@ func TestTheDockerfileSaysTheSame(t *testing.T) {
 		"ENTRYPOINT " + string(encode(c.Entrypoint)),
 		"CMD " + string(encode(c.Cmd)),
 	}
-	_, got, _ := strings.Cut(string(readFile(t, "../../../Dockerfile")), "FROM scratch\n")
+	got := stage(t, "scratch AS plain")
 	if want := strings.Join(want, "\n") + "\n"; got != want {
-		t.Errorf("the last stage is\n%swant\n%s", got, want)
+		t.Errorf("the plain stage is\n%swant\n%s", got, want)
 	}
 	for _, e := range rootFiles(nil, nil) {
 		if top := strings.Split(e.path, "/")[1]; !strings.Contains(got, " /image/"+top+" ") {

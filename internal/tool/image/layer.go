@@ -82,11 +82,16 @@ func architecture(binary []byte) (string, error) {
 	if slices.ContainsFunc(f.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		return "", errors.New("linked dynamically, but the image has no libraries; build it with make build")
 	}
-	arch, ok := map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64", elf.EM_S390: "s390x"}[f.Machine]
-	if !ok {
+	arch := processor(f.Machine)
+	if arch == "" {
 		return "", fmt.Errorf("built for %v, which the Kafka client does not support", f.Machine)
 	}
 	return arch, nil
+}
+
+// processor returns an image's name for a processor, or nothing if there is no image for it.
+func processor(machine elf.Machine) string {
+	return map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64", elf.EM_S390: "s390x"}[machine]
 }
 
 // readRoots returns the certificates in the files that match a pattern, and nothing else of them.
