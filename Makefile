@@ -8,9 +8,10 @@ SOAKFLAGS  ?=
 IMAGEFLAGS ?=
 BINARY     ?= bin/tidemark
 IMAGE      ?= dist/tidemark-image.tar
+IMAGE_JVM  ?= dist/tidemark-image-jvm.tar
 DIST       ?= dist
 
-.PHONY: build image dist test test-versions soak soak-histories soak-cluster soak-log lint docs bench fetch
+.PHONY: build image image-jvm dist test test-versions test-jdbc soak soak-histories soak-cluster soak-log fuzz lint lint-java docs bench fetch
 
 # The linker warns about getaddrinfo in a static binary. From glibc 2.34 on, look-ups in /etc/hosts and
 # DNS are built in, and load no library. GOFLAGS=-trimpath makes the binary independent of the folder
@@ -21,6 +22,9 @@ build:
 
 image: build
 	go run ./internal/tool/image -binary "$(BINARY)" -o "$(IMAGE)" $(IMAGEFLAGS)
+
+image-jvm: build
+	go run ./internal/tool/image -jvm -binary "$(BINARY)" -o "$(IMAGE_JVM)" $(IMAGEFLAGS)
 
 dist: build
 	scripts/dist.sh "$(BINARY)" "$(DIST)"
@@ -39,6 +43,14 @@ test-versions: fetch
 	done
 	$(CONFORM) -pooled
 
+# The bridge's suites alone. With TIDEMARK_TEST_JDBC_URL set, they run on that server: see docs/bridge.md.
+test-jdbc: fetch
+	go run ./internal/test/testrig/rig sh -c 'go test $(TESTFLAGS) -run Bridge ./connector/jdbc/internal/conformance && go test $(TESTFLAGS) ./e2e/bridge'
+
+FUZZTIME ?= 20s
+fuzz:
+	go test ./connector/jdbc/internal/db/bridge/jvm -run '^$$' -fuzz FuzzReplies -fuzztime $(FUZZTIME)
+
 soak: soak-histories soak-cluster soak-log
 
 # SOAKFLAGS='-seed N -histories 1' repeats one history.
@@ -55,18 +67,25 @@ soak-log: fetch
 # Each checkout has its own lint cache. An entry holds its file's path, so one made in a checkout that
 # has since been removed is reported here without its exclusions.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.lint-cache
-lint:
+lint: lint-java
 	scripts/fetch.sh lint
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "run gofmt -w on:" $$files; exit 1; }
 	go vet $(PKGS)
 	"$(TIDEMARK_CACHE)/lint/bin/golangci-lint" run --allow-parallel-runners $(PKGS)
+
+# The bridge's Java must compile on the oldest JDK that the manual names.
+JAVA = connector/jdbc/internal/db/bridge/jvm/java
+lint-java:
+	scripts/fetch.sh checkstyle
+	javac --release 11 -Xlint:all -Werror -d "$(CURDIR)/.lint-cache/java" $(JAVA)/*.java
+	java -cp "$(TIDEMARK_CACHE)/checkstyle/*" com.puppycrawl.tools.checkstyle.Main -c scripts/checkstyle.xml $(JAVA)
 
 docs:
 	go run ./internal/tool/refdoc > docs/configuration.md.new || { rm docs/configuration.md.new; exit 1; }
 	mv docs/configuration.md.new docs/configuration.md
 
 bench: build
-	scripts/fetch.sh kafka mysql postgres debezium releases
+	scripts/fetch.sh kafka mysql postgres debezium jdbc-drivers releases
 	GOFLAGS="$(GOFLAGS) -buildvcs=false" $(MAKE) -C "$(TIDEMARK_CACHE)/release-$$(tail -n 1 scripts/releases.txt)/source" build BINARY="$(CURDIR)/bin/tidemark-release"
 	go run ./bench $(BENCHFLAGS)
 

@@ -69,9 +69,10 @@ func TestCheckNamesEachKindOfMistake(t *testing.T) {
 		pairs []string
 		want  []string
 	}{
-		{"Oracle", []string{"connection.url", "jdbc:oracle:thin:@" + db.Address() + ":SHOP"}, []string{"error: connection.url: Oracle is not supported"}},
-		{"SQL Server", []string{"connection.url", "jdbc:sqlserver://" + db.Address() + ";database=shop"}, []string{"error: connection.url: SQL Server is not supported"}},
-		{"Db2", []string{"connection.url", "jdbc:db2://" + db.Address() + "/shop"}, []string{"error: connection.url: Db2 is not supported"}},
+		{"Oracle", []string{"connection.url", "jdbc:oracle:thin:@" + db.Address() + ":SHOP"}, []string{"error: connection.url: no JDBC driver for Oracle", "ojdbc11.jar", "jdbc.drivers"}},
+		{"SQL Server", []string{"connection.url", "jdbc:sqlserver://" + db.Address() + ";database=shop"}, []string{"error: connection.url: no JDBC driver for SQL Server", "mssql-jdbc.jar"}},
+		{"Db2", []string{"connection.url", "jdbc:db2://" + db.Address() + "/shop"}, []string{"error: connection.url: no JDBC driver for Db2", "jcc.jar"}},
+		{"another database", []string{"connection.url", "jdbc:trino://" + db.Address() + "/shop"}, []string{"error: connection.url: jdbc:trino: is not built in", "jdbc.bridge.allow"}},
 		{"one slash", []string{"connection.url", strings.Replace(db.URL(), "//", "/", 1)}, []string{"error: connection.url: ", "//"}},
 		{"quoted URL", []string{"connection.url", "«" + db.URL() + "»"}, []string{"error: connection.url: ", "quotation"}},
 		{"another driver's property", []string{"connection.url", db.URL() + "?useCursorFetch=true"}, []string{"warning: connection.url: ", "useCursorFetch"}},

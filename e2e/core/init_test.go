@@ -277,7 +277,7 @@ func TestInitPrintsNoPasswordWhereverItCameFrom(t *testing.T) {
 		{"jdbc:mysql://u:s3cr3t@" + closed + "/shop", closed, 3},
 		{"postgres://u:s3cr3t@" + closed + "/shop", "lacks the jdbc: prefix", 2},
 		{db.URL() + "?password=a&s3cr3t", "inside a password", 2},
-		{"jdbc:oracle:thin:u/s3cr3t@" + closed, "Oracle is not supported", 2},
+		{"jdbc:oracle:thin:u/s3cr3t@" + closed, "no JDBC driver for Oracle", 3},
 	} {
 		for _, command := range []string{"init", "dev"} {
 			result := runWith(t, nil, command, c.url)

@@ -1,5 +1,5 @@
 // Package reference replays the recorded cases of the Java connector through the real source,
-// transforms, converters, worker and broker.
+// transforms, converters, worker and broker: with the built-in dialects, and through the JDBC drivers.
 package reference
 
 import (
@@ -44,23 +44,35 @@ func TestEveryDifferenceIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name := range differences() {
-		if !slices.Contains(cases(t), name) || !strings.Contains(string(doc), "`"+name+"`") {
-			t.Errorf("%s is not a case, or is not named in docs/compatibility.md", name)
+	const heading = "## Through a JDBC driver"
+	before, rest, _ := strings.Cut(string(doc), "\n"+heading+"\n")
+	section, after, _ := strings.Cut(rest, "\n## ")
+	checkNamed := func(listed map[string]func(edit), text, place string) {
+		for name := range listed {
+			if !slices.Contains(cases(t), name) || !strings.Contains(text, "`"+name+"`") {
+				t.Errorf("%s is not a case, or is not named in docs/compatibility.md %s %q", name, place, heading)
+			}
 		}
 	}
+	checkNamed(differences(), before+after, "outside")
+	checkNamed(bridgedDifferences(), section, "under")
 }
 
-// bench is the worker that all cases share.
+// bench is a worker that all cases share.
 type bench struct {
 	harness.API
 	bootstrap, registry, offsetsTopic string
 	gates                             sync.Map
+	// bridged is set if it reads the servers through their JDBC drivers.
+	bridged bool
 }
 
-func startBench(t *testing.T) *bench {
-	b := &bench{bootstrap: testrig.Kafka(t), registry: harness.Registry(t)}
+func startBench(t *testing.T, bridged bool) *bench {
+	b := &bench{bootstrap: testrig.Kafka(t), registry: harness.Registry(t), bridged: bridged}
 	settings := harness.Distributed(b.bootstrap, b.registry).With("listeners", "http://127.0.0.1:0", "offset.flush.interval.ms", "10")
+	if bridged {
+		settings = settings.With("jdbc.bridge.allow", "mysql,mariadb,postgresql", "jdbc.drivers", testrig.Fetched(t, "jdbc-drivers"))
+	}
 	b.offsetsTopic = settings["offset.storage.topic"]
 	classes := plugins.All(settings)
 	classes.Connectors[0].Source = gatedSource{classes.Connectors[0].Source, &b.gates}
@@ -85,24 +97,39 @@ func startBench(t *testing.T) *bench {
 }
 
 func TestRecordedCases(t *testing.T) {
-	b := startBench(t)
+	builtIn, bridged := startBench(t, false), startBench(t, true)
 	// Cases on one server take turns at the database's name, so each server has a queue of its own.
 	for _, kind := range []string{"mysql", "postgres", "mariadb", "sqlite"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			offsets := harness.OpenTopic(t, b.bootstrap, b.offsetsTopic)
-			offsets.Records(t)
+			queues := []queue{builtIn.newQueue(t)}
+			if kind != "sqlite" {
+				queues = append(queues, bridged.newQueue(t))
+				t.Run("only one worker uses the JDBC driver", func(t *testing.T) { checkWhoUsesDriver(t, kind, builtIn, bridged) })
+			}
 			for _, name := range cases(t) {
 				if short, ok := strings.CutPrefix(name, kind+"/"); ok {
-					t.Run(short, func(t *testing.T) { b.replay(t, name, offsets) })
+					t.Run(short, func(t *testing.T) { replay(t, name, queues) })
 				}
 			}
 		})
 	}
 }
 
-func database(t *testing.T, name string) *testrig.Database {
-	switch filepath.Dir(name) {
+// queue is a worker, with a reader of its offsets for the cases of one server.
+type queue struct {
+	*bench
+	offsets *harness.Topic
+}
+
+func (b *bench) newQueue(t *testing.T) queue {
+	offsets := harness.OpenTopic(t, b.bootstrap, b.offsetsTopic)
+	offsets.Records(t)
+	return queue{b, offsets}
+}
+
+func database(t *testing.T, kind string) *testrig.Database {
+	switch kind {
 	case "mysql":
 		db := testrig.MySQL(t, testrig.Named("refdb"))
 		db.AlsoRead(t, "refdb2")
@@ -115,66 +142,106 @@ func database(t *testing.T, name string) *testrig.Database {
 	return testrig.SQLite(t)
 }
 
-func (b *bench) replay(t *testing.T, name string, offsets *harness.Topic) {
-	want := parse[recording](t, read(t, name, "expected.json"))
-	want.mentions = mentions()[name]
-	if differ := differences()[name]; differ != nil {
-		differ(edit{t, &want})
-	}
-	db := database(t, name)
+// replay has all workers read the same database, and keeps them in step.
+func replay(t *testing.T, name string, queues []queue) {
+	db := database(t, filepath.Dir(name))
 	db.Exec(t, read(t, name, "setup.sql"))
 	fill := strings.NewReplacer("${HOST}", db.Host, "${PORT}", strconv.Itoa(db.Port), "${DB}", db.Name, "${USER}", db.User, "${PASSWORD}", db.Password)
 	settings := parse[struct{ Config harness.Settings }](t, fill.Replace(read(t, name, "connector.json"))).Config
 
-	formats := []string{"avro", "json"}
-	if strings.Contains(read(t, name, "expected.json"), `"key_string"`) {
-		formats = append(formats, "string")
-	}
 	var runs []*run
-	for _, format := range formats {
-		r := &run{bench: b, want: &want, format: format, name: harness.Unique(format), offsets: offsets,
-			topics: map[string]*harness.Topic{}, taken: map[string]int{}, stored: map[string]string{}, avro: harness.NewAvro(b.registry)}
+	for _, q := range queues {
+		runs = append(runs, q.start(t, name, settings)...)
+	}
+	for n := 0; len(runs) > 0; n++ {
+		if n > 0 {
+			advance(t, db, read(t, name, fmt.Sprintf("step-%d.sql", n)), runs)
+		}
+		for _, r := range runs {
+			r.check(t, n, r.want.Steps[n])
+		}
+		runs = slices.DeleteFunc(runs, func(r *run) bool { return len(r.want.Steps) == n+1 })
+	}
+}
+
+// advance applies the SQL of a step, and lets each table have its next poll.
+func advance(t *testing.T, db *testrig.Database, sql string, runs []*run) {
+	restart := strings.HasPrefix(sql, "-- restart")
+	for _, r := range runs {
+		if restart {
+			r.Call(t, http.StatusNoContent, "PUT", "/connectors/"+r.name+"/stop", nil)
+			r.AwaitTasks(t, r.name, 0, "")
+		}
+	}
+	if strings.Contains(sql, ";") {
+		db.Exec(t, sql)
+	}
+	for _, r := range runs {
+		r.gate.open()
+		if restart {
+			r.Call(t, http.StatusAccepted, "PUT", "/connectors/"+r.name+"/resume", nil)
+		}
+	}
+}
+
+// start submits a case in each format, and returns the runs that were accepted.
+func (q queue) start(t *testing.T, name string, settings harness.Settings) (runs []*run) {
+	want := q.expectation(t, name)
+	for _, format := range q.formats(t, name) {
+		r := &run{queue: q, want: want, format: format, name: harness.Unique(format),
+			topics: map[string]*harness.Topic{}, taken: map[string]int{}, stored: map[string]string{}, avro: harness.NewAvro(q.registry)}
 		r.seed(t, read(t, name, "offsets.json"))
 		if r.create(t, settings) {
 			runs = append(runs, r)
 		}
 	}
-	for n, s := range want.Steps {
-		if sql := read(t, name, fmt.Sprintf("step-%d.sql", n)); n > 0 {
-			restart := strings.HasPrefix(sql, "-- restart")
-			for _, r := range runs {
-				if restart {
-					b.Call(t, http.StatusNoContent, "PUT", "/connectors/"+r.name+"/stop", nil)
-					b.AwaitTasks(t, r.name, 0, "")
-				}
-			}
-			if strings.Contains(sql, ";") {
-				db.Exec(t, sql)
-			}
-			for _, r := range runs {
-				if r.gate.open(); restart {
-					b.Call(t, http.StatusAccepted, "PUT", "/connectors/"+r.name+"/resume", nil)
-				}
-			}
-		}
-		for _, r := range runs {
-			r.check(t, n, s)
-		}
-	}
+	return runs
 }
 
-// run is one case under one format.
+// expectation returns a case's recording, with the differences that apply to this worker.
+func (b *bench) expectation(t *testing.T, name string) *recording {
+	want := parse[recording](t, read(t, name, "expected.json"))
+	want.mentions = mentions()[name]
+	differ := differences()[name]
+	if own := bridgedDifferences()[name]; b.bridged && own != nil {
+		differ = own
+	}
+	if differ != nil {
+		differ(edit{t, &want})
+	}
+	return &want
+}
+
+func (b *bench) formats(t *testing.T, name string) []string {
+	switch {
+	case b.bridged:
+		// JSON shows the whole schema and each record's offset, and no converter knows where a row came from.
+		return []string{"json"}
+	case strings.Contains(read(t, name, "expected.json"), `"key_string"`):
+		return []string{"avro", "json", "string"}
+	}
+	return []string{"avro", "json"}
+}
+
+// run is one case under one format, on one worker.
 type run struct {
-	*bench
+	queue
 	want         *recording
 	format, name string
 	gate         gate
 	avro         *harness.Avro
-	offsets      *harness.Topic
 	topics       map[string]*harness.Topic
 	// taken counts the records of earlier steps, and stored holds the offsets that Java would have.
 	taken  map[string]int
 	stored map[string]string
+}
+
+// label names the run in a failure.
+func (r *run) label() string {
+	if r.bridged {
+		return r.format + " through the JDBC driver"
+	}
+	return r.format
 }
 
 // offsetKey puts this run's connector name in a recorded key.
@@ -228,7 +295,7 @@ func (r *run) create(t *testing.T, settings harness.Settings) bool {
 		t.Cleanup(func() { r.Call(t, http.StatusNoContent, "DELETE", "/connectors/"+r.name, nil) })
 		return true
 	case answer.Code != http.StatusBadRequest || !mayRefuse:
-		t.Fatalf("%s: creating the connector gave %d %s", r.format, answer.Code, answer.Body)
+		t.Fatalf("%s: creating the connector gave %d %s", r.label(), answer.Code, answer.Body)
 	}
 	r.checkMessage(t, answer.Body)
 	return false
@@ -242,11 +309,11 @@ func (r *run) allowAnyChange(t *testing.T) {
 func (r *run) checkMessage(t *testing.T, message string) {
 	t.Helper()
 	if len(r.want.mentions) == 0 {
-		t.Errorf("%s: no expectation for the message %s", r.format, message)
+		t.Errorf("%s: no expectation for the message %s", r.label(), message)
 	}
 	for _, text := range r.want.mentions {
 		if !strings.Contains(message, text) {
-			t.Errorf("%s: the message does not mention %q: %s", r.format, text, message)
+			t.Errorf("%s: the message does not mention %q: %s", r.label(), text, message)
 		}
 	}
 }
@@ -315,7 +382,7 @@ func (r *run) actual(t *testing.T, got *kgo.Record) (s seen) {
 
 func (r *run) check(t *testing.T, n int, s *step) {
 	t.Helper()
-	label := fmt.Sprintf("%s, step %d", r.format, n)
+	label := fmt.Sprintf("%s, step %d", r.label(), n)
 	tasks, p := r.awaitStep(t)
 	if s.TaskTables != nil && strings.Join(s.TaskTables, "") != "" && !slices.Equal(tasks, s.TaskTables) {
 		t.Errorf("%s: the tasks have %q, want %q", label, tasks, s.TaskTables)
