@@ -20,14 +20,19 @@ type job struct {
 	worker, connector []string
 	// binary, if set, is run in place of the one that is measured.
 	binary string
+	// bridged is set if the worker's settings have it read through a JDBC driver, whose JVM is then measured too.
+	bridged bool
 	// meanwhile, if set, is called once the first record has arrived.
 	meanwhile func(context.Context) error
 }
 
 // loadRun holds the figures of one load.
 type loadRun struct {
-	took     time.Duration
+	took time.Duration
+	// first is how much of that passed before the first record arrived.
+	first    time.Duration
 	worker   usage
+	jvm      usage
 	database cost
 	repeated int
 }
@@ -51,8 +56,12 @@ func (j job) run(ctx context.Context, s *stand) (r loadRun, err error) {
 	if err := errors.Join(errUsage, errCost, w.create("load", settings.With(j.connector...))); err != nil {
 		return r, err
 	}
+	if err := s.awaitRecords(ctx, w, topic, 1); err != nil {
+		return r, err
+	}
+	r.first = time.Since(began)
 	if j.meanwhile != nil {
-		if err := errors.Join(s.awaitRecords(ctx, w, topic, 1), j.meanwhile(ctx)); err != nil {
+		if err := j.meanwhile(ctx); err != nil {
 			return r, err
 		}
 	}
@@ -62,6 +71,11 @@ func (j job) run(ctx context.Context, s *stand) (r loadRun, err error) {
 	r.took = time.Since(began)
 	if err := w.awaitCaughtUp(ctx, "load", began); err != nil {
 		return r, err
+	}
+	if j.bridged {
+		if r.jvm, err = jvmUsage(w.command.Process.Pid); err != nil {
+			return r, err
+		}
 	}
 	r.worker, errUsage = w.stop(ctx)
 	r.worker.cpu -= idle.cpu

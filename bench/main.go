@@ -32,6 +32,7 @@ func workloads() []workload {
 		{"bare", defineBare},
 		{"release", defineRelease},
 		{"java", defineJava},
+		{"bridge", defineBridge},
 		{"shapes", defineShapes},
 		{"delay", defineDelay},
 		{"loss", defineLoss},

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -56,15 +59,43 @@ func familyCPU(pid int) (time.Duration, error) {
 		return 0, err
 	}
 	total, err := cpuOf(string(stat), 4)
+	for _, stat := range children(pid) {
+		own, _ := cpuOf(stat, 2)
+		total += own
+	}
+	return total, err
+}
+
+// children returns the text of /proc/PID/stat for each running child of a process, by its id.
+func children(pid int) map[int]string {
+	found := map[int]string{}
 	others, _ := filepath.Glob("/proc/[0-9]*/stat") // The pattern is well formed.
 	for _, path := range others {
 		stat, _ := os.ReadFile(path) // A process may end meanwhile.
 		if fields := statFields(string(stat)); len(fields) > 1 && fields[1] == strconv.Itoa(pid) {
-			own, _ := cpuOf(string(stat), 2)
-			total += own
+			child, _ := strconv.Atoi(filepath.Base(filepath.Dir(path))) // Only a process has a stat under a digit.
+			found[child] = string(stat)
 		}
 	}
-	return total, err
+	return found
+}
+
+// jvmUsage returns that of a worker's only child. The CPU time includes that of the children that have ended, such
+// as the one that compiles the bridge.
+func jvmUsage(worker int) (usage, error) {
+	running := slices.Collect(maps.Keys(children(worker)))
+	if len(running) != 1 {
+		return usage{}, fmt.Errorf("the worker has %d child processes, want the one JVM of the bridge", len(running))
+	}
+	jvm, errJVM := readUsage(running[0])
+	stat, errStat := os.ReadFile(fmt.Sprintf("/proc/%d/stat", worker))
+	if err := errors.Join(errJVM, errStat); err != nil {
+		return usage{}, err
+	}
+	own, errOwn := cpuOf(string(stat), 2)
+	withEnded, errEnded := cpuOf(string(stat), 4)
+	jvm.cpu += withEnded - own
+	return jvm, errors.Join(errOwn, errEnded)
 }
 
 // statFields returns those after the command's name, which may hold spaces.
