@@ -50,7 +50,10 @@ func (j job) runBare(ctx context.Context, s *stand, d filled, order string) (r l
 	if err = errors.Join(err, s.createTopics(ctx, topic)); err != nil {
 		return r, err
 	}
-	began := time.Now()
+	watch, err := s.startWatch()
+	if err != nil {
+		return r, err
+	}
 	// Left to itself, MySQL sorts the whole table rather than follow the index.
 	query := "SELECT * FROM " + j.table + " ORDER BY " + order
 	if d.driver == "mysql" && j.mode != modeID {
@@ -63,7 +66,9 @@ func (j job) runBare(ctx context.Context, s *stand, d filled, order string) (r l
 	if err := s.awaitRecords(ctx, w, topic, j.rows); err != nil {
 		return r, err
 	}
-	r.took = time.Since(began)
+	if err := watch.stop(&r); err != nil {
+		return r, err
+	}
 	if r.worker, err = w.stop(ctx); err != nil {
 		return r, err
 	}

@@ -33,7 +33,11 @@ func (s *stand) eachDatabase(ctx context.Context, rows int, visit func(filled) e
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, server.Close()) }()
+	s.measured = server
+	defer func() {
+		s.measured = s.mysql
+		err = errors.Join(err, server.Close())
+	}()
 	if db, err = server.CreateDatabase("orders"); err != nil {
 		return err
 	}

@@ -16,12 +16,13 @@ const idleSeconds = 15
 func defineIdle(flags *flag.FlagSet) experiment {
 	count := countFlag(flags, "idle.tables", 1000, 1, "tables of the one connector, each with a row and a topic")
 	periods := countFlag(flags, "idle.periods", 3, 1, fmt.Sprintf("periods of %d s for which the cost is measured", idleSeconds))
+	mode := flags.String("idle.mode", modeBoth, "the connector's mode")
 	return func(ctx context.Context, s *stand) error {
 		db, err := s.database("idle")
 		if err != nil {
 			return err
 		}
-		settings, prefix := source(db, "", modeBoth)
+		settings, prefix := source(db, "", *mode)
 		// The tables share one series of ids, and so one tally.
 		all, tallies := newTally(*count), map[string]*tally{}
 		var tables, topics []string
@@ -70,14 +71,16 @@ func defineIdle(flags *flag.FlagSet) experiment {
 func (s *stand) watchIdle(ctx context.Context, w *worker, db *testrig.Database) (string, error) {
 	first, errUsage := w.usage()
 	before, errCost := s.cost(ctx, db)
-	most, err := 0, errors.Join(errUsage, errCost)
+	earlier, errMachine := s.machine()
+	most, err := 0, errors.Join(errUsage, errCost, errMachine)
 	for err == nil && time.Since(before.at) < idleSeconds*time.Second {
 		open, errOpen := s.connections(ctx, db)
-		most, err = max(most, open), errors.Join(errOpen, sleep(ctx, 100*time.Millisecond))
+		most, err = max(most, open), errors.Join(errOpen, sleep(ctx, time.Second))
 	}
 	last, errUsage := w.usage()
 	after, errCost := s.cost(ctx, db)
+	later, errMachine := s.machine()
 	spent, period := after.since(before)
-	return fmt.Sprintf("%.1f|%.1f|%.0f|%d|%.0f", 100*(last.cpu-first.cpu).Seconds()/period.Seconds(), 100*spent.cpu.Seconds()/period.Seconds(),
-		float64(spent.statements)/period.Seconds(), most, megabytes(last.peak)), errors.Join(err, errUsage, errCost)
+	return fmt.Sprintf("%.1f|%.1f|%.0f|%d|%.0f", 100*(last.cpu-first.cpu).Seconds()/period.Seconds(), 100*later.since(earlier).database.Seconds()/period.Seconds(),
+		float64(spent.statements)/period.Seconds(), most, megabytes(last.peak)), errors.Join(err, errUsage, errCost, errMachine)
 }

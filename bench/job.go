@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -34,6 +35,7 @@ type loadRun struct {
 	worker   usage
 	jvm      usage
 	database cost
+	machine  machine
 	repeated int
 }
 
@@ -52,14 +54,14 @@ func (j job) run(ctx context.Context, s *stand) (r loadRun, err error) {
 	}
 	idle, errUsage := w.usage()
 	before, errCost := s.cost(ctx, j.db)
-	began := time.Now()
-	if err := errors.Join(errUsage, errCost, w.create("load", settings.With(j.connector...))); err != nil {
+	watch, errWatch := s.startWatch()
+	if err := errors.Join(errUsage, errCost, errWatch, w.create("load", settings.With(j.connector...))); err != nil {
 		return r, err
 	}
 	if err := s.awaitRecords(ctx, w, topic, 1); err != nil {
 		return r, err
 	}
-	r.first = time.Since(began)
+	r.first = time.Since(watch.began)
 	if j.meanwhile != nil {
 		if err := j.meanwhile(ctx); err != nil {
 			return r, err
@@ -68,8 +70,7 @@ func (j job) run(ctx context.Context, s *stand) (r loadRun, err error) {
 	if err := s.awaitRecords(ctx, w, topic, j.rows); err != nil {
 		return r, err
 	}
-	r.took = time.Since(began)
-	if err := w.awaitCaughtUp(ctx, "load", began); err != nil {
+	if err := errors.Join(watch.stop(&r), w.awaitCaughtUp(ctx, "load", watch.began)); err != nil {
 		return r, err
 	}
 	if j.bridged {
@@ -149,10 +150,24 @@ func (e *entrant) runOnce(ctx context.Context, s *stand) error {
 func (e *entrant) rate() float64 { return float64(e.rows) / median(e.runs, loadRun.seconds) }
 
 func (e *entrant) cpu() float64 {
-	return median(e.runs, func(r loadRun) float64 { return float64(r.worker.cpu.Microseconds()) }) / float64(e.rows)
+	return e.perRow(func(r loadRun) time.Duration { return r.worker.cpu })
 }
 
-const figuresHeader = "rows|rows/s|slowest-fastest|µs/row|peak MB|repeated"
+// perRow returns the median of some CPU time, in microseconds per row.
+func (e *entrant) perRow(cpu func(loadRun) time.Duration) float64 {
+	return median(e.runs, func(r loadRun) float64 { return float64(cpu(r).Microseconds()) }) / float64(e.rows)
+}
+
+// machineFigures returns the cells for CPU. The bound is the rate at which those three alone would fill every core.
+func (e *entrant) machineFigures() string {
+	database := e.perRow(func(r loadRun) time.Duration { return r.machine.database })
+	broker := e.perRow(func(r loadRun) time.Duration { return r.machine.broker })
+	bound := 1e6 * float64(runtime.NumCPU()) / (e.cpu() + database + broker)
+	busy := median(e.runs, func(r loadRun) float64 { return r.machine.busy() })
+	return fmt.Sprintf("%.2f|%.2f|%.2f|%.0f|%.0f%%", e.cpu(), database, broker, bound, busy)
+}
+
+const figuresHeader = "rows|rows/s|slowest-fastest|µs/row: worker|database|broker|bound, rows/s|cores busy|peak MB|repeated"
 
 // figures returns the cells under figuresHeader. The peak is the highest of all runs.
 func (e *entrant) figures() string {
@@ -161,5 +176,5 @@ func (e *entrant) figures() string {
 	for _, r := range e.runs {
 		peak, repeated, rates = max(peak, r.worker.peak), repeated+r.repeated, append(rates, float64(e.rows)/r.seconds())
 	}
-	return fmt.Sprintf("%d|%.0f|%.0f-%.0f|%.2f|%.0f|%d", e.rows, e.rate(), slices.Min(rates), slices.Max(rates), e.cpu(), megabytes(peak), repeated)
+	return fmt.Sprintf("%d|%.0f|%.0f-%.0f|%s|%.0f|%d", e.rows, e.rate(), slices.Min(rates), slices.Max(rates), e.machineFigures(), megabytes(peak), repeated)
 }

@@ -31,6 +31,8 @@ func workloads() []workload {
 		{"load", defineLoad},
 		{"bare", defineBare},
 		{"release", defineRelease},
+		{"order", defineOrder},
+		{"far", defineFar},
 		{"java", defineJava},
 		{"bridge", defineBridge},
 		{"shapes", defineShapes},
@@ -69,6 +71,7 @@ func run(ctx context.Context, args []string) (err error) {
 	}
 	only := flags.String("only", strings.Join(names, ","), "the workloads to run, in order")
 	binary := flags.String("binary", "bin/tidemark", "the binary to measure")
+	release := flags.String("release.binary", "bin/tidemark-release", "the release to compare with")
 	runs := countFlag(flags, "runs", 3, 1, "alternating runs of each short case, of which the median is shown")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -86,7 +89,7 @@ func run(ctx context.Context, args []string) (err error) {
 		return fmt.Errorf("%w; run make build", err)
 	}
 
-	s := &stand{binary: *binary, runs: *runs}
+	s := &stand{binary: *binary, release: *release, runs: *runs}
 	defer func() { err = errors.Join(err, s.close()) }()
 	if err := s.launch(); err != nil {
 		return err

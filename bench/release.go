@@ -9,7 +9,6 @@ import (
 // defineRelease compares first loads with those of the latest release, both built by make build.
 func defineRelease(flags *flag.FlagSet) experiment {
 	rows := countFlag(flags, "release.rows", 1_000_000, 1, "rows of each load beside the release")
-	binary := flags.String("release.binary", "bin/tidemark-release", "the release to compare with")
 	return func(ctx context.Context, s *stand) error {
 		t := newTable(fmt.Sprintf("release: first load of ten mixed columns to Avro, beside the latest release, medians of %d runs", s.runs),
 			"database|mode|program|"+figuresHeader+"|against the release")
@@ -18,7 +17,7 @@ func defineRelease(flags *flag.FlagSet) experiment {
 			for _, mode := range []string{modeID, modeBoth} {
 				j := job{db: d.Database, table: "orders", mode: mode, rows: *rows}
 				ours := j.as("this build")
-				j.binary = *binary
+				j.binary = s.release
 				released := j.as("release")
 				if err := s.takeTurns(ctx, ours, released); err != nil {
 					return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -34,7 +35,7 @@ func typicalTransforms() []string {
 }
 
 func defineShapes(flags *flag.FlagSet) experiment {
-	rows := countFlag(flags, "shapes.rows", 500_000, 1, "rows of ten columns")
+	rows := countFlag(flags, "shapes.rows", 1_000_000, 1, "rows of ten columns")
 	wideRows := countFlag(flags, "shapes.wide", 50_000, 1, "rows of 100 columns")
 	largeRows := countFlag(flags, "shapes.large", 2000, 1, "rows with a value of 100 KB")
 	return func(ctx context.Context, s *stand) error {
@@ -47,10 +48,13 @@ func defineShapes(flags *flag.FlagSet) experiment {
 		}
 		narrow := job{db: db, table: "orders", mode: modeID, rows: *rows}
 		wide, large := job{db: db, table: "wide", mode: modeID, rows: *wideRows}, job{db: db, table: "large", mode: modeID, rows: *largeRows}
-		once, keyed, chained, json := narrow, narrow, narrow, narrow
+		once, ledger, keyed, chained, json := narrow, narrow, narrow, narrow, narrow
 		once.worker, json.worker = []string{"exactly.once.source.support", "enabled"}, plainJSON()
+		ledger.worker = []string{"ledger.cache.dir", filepath.Join(s.dir, "ledger")}
+		ledger.connector = []string{"reconcile.interval.ms", "86400000", "deletes", "tombstone", "message.key", "primary"}
 		keyed.connector, chained.connector = keyTransforms(), typicalTransforms()
-		same := []*entrant{narrow.as("ten columns"), once.as("exactly-once"), keyed.as("ValueToKey, ExtractField"), chained.as("six transforms"), json.as("JSON")}
+		same := []*entrant{narrow.as("ten columns"), once.as("exactly-once"), ledger.as("a ledger"),
+			keyed.as("ValueToKey, ExtractField"), chained.as("six transforms"), json.as("JSON")}
 		others := []*entrant{wide.as("100 columns"), large.as("100 KB values")}
 		if err := errors.Join(s.takeTurns(ctx, same...), s.takeTurns(ctx, others...)); err != nil {
 			return err

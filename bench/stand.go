@@ -23,14 +23,17 @@ import (
 
 // stand holds the servers, and owns whatever a workload makes on them.
 type stand struct {
-	binary string
-	runs   int
+	// binary is the one that is measured, and release one to compare it with.
+	binary, release string
+	runs            int
 
 	dir      string
 	mysql    *testrig.DatabaseServer
 	kafka    *testrig.KafkaServer
 	admin    *kadm.Client
 	registry *httptest.Server
+	// measured is the database server that loads are reading from.
+	measured *testrig.DatabaseServer
 
 	workers   []*worker
 	databases []*testrig.Database
@@ -57,6 +60,7 @@ func (s *stand) launch() (err error) {
 	if err := servers.Wait(); err != nil {
 		return err
 	}
+	s.measured = s.mysql
 	s.admin, err = kadm.NewOptClient(kgo.SeedBrokers(s.kafka.Address()))
 	return err
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/windows"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
 
@@ -53,16 +52,6 @@ type Emitter struct {
 	// ticket follows the last delivery. undelivered is set if that failed.
 	ticket      outlet.Ticket
 	undelivered bool
-}
-
-// note is what the ledger, the windows and the account of skipped rows need to know of a row.
-type note struct {
-	// at is the timestamp as an instant, or windows.Unknown.
-	at     int64
-	origin outlet.Origin
-	// identity is 0 if the table has no key.
-	identity uint64
-	reason   outlet.Reason
 }
 
 // Fatal is an error after which the stream is of no more use.
@@ -168,23 +157,15 @@ func (e *Emitter) keepFor(row *query.Row, reason outlet.Reason) error {
 	if err := e.buffer.Keep(row); err != nil || !e.takesNotes() {
 		return err
 	}
-	t, n := e.conn.Table, note{at: windows.Unknown, reason: reason}
-	if at := row.Cursor().Major; e.windows != nil && at > table.BeforeYearOne && at < table.AfterYear9999 {
-		n.at = t.Cursor.Instant(at)
-	}
-	if e.Book != nil {
-		n.origin = row.Origin()
-	}
-	if e.LeftOut.followsRows() && len(t.Key.Names) > 0 {
-		n.identity = row.Identity()
-	}
-	e.notes = append(e.notes, n)
+	e.notes = append(e.notes, e.noting().note(e.conn.Table, row, reason))
 	return nil
 }
 
-func (e *Emitter) takesNotes() bool {
-	return e.Book != nil || e.windows != nil || e.LeftOut.followsRows()
+func (e *Emitter) noting() noting {
+	return noting{times: e.windows != nil, origins: e.Book != nil, identities: e.LeftOut.followsRows()}
 }
+
+func (e *Emitter) takesNotes() bool { return e.noting() != noting{} }
 
 // Buffered implements poll.Sink.
 func (e *Emitter) Buffered() int { return e.buffer.Buffered() }
@@ -241,6 +222,9 @@ func (e *Emitter) Report(p *connector.Progress) {
 	}
 	if s.Lists.Given() {
 		p.Warnings = append(p.Warnings, "without a state topic, a concealed column that is renamed during a restart goes unnoticed, and earlier records are not replaced")
+	}
+	if s.Load.ByKey && s.Load.OrderGiven && s.Mode.UsesTime() {
+		p.Warnings = append(p.Warnings, "load.order=key has no effect without a state topic, where the load would keep its place")
 	}
 	if s.Halts || s.Windows.Width > 0 {
 		p.Warnings = append(p.Warnings, "without a state topic, a restart forgets the columns of schema.change.policy=halt, and the counts of windows")

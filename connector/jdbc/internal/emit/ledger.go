@@ -34,7 +34,7 @@ type Book struct {
 // the connector's tables.
 func (e *Emitter) OpenBook(ctx context.Context, topics []string) error {
 	t := e.conn.Table
-	resumed := e.Poller != nil && e.Poller.Status().Cursor != t.Cursor.Initial().Cursor && !e.settings.Cursor.StartsNow
+	resumed := e.Poller != nil && e.Poller.HasBegun() && !e.settings.Cursor.StartsNow
 	opened, err := e.stream.Prepare(ctx, outlet.Table{
 		Shape: t.Changes(), Sample: e.buffer.Batch(0, 0), Deletes: e.settings.Deletes, RoutesLate: e.settings.Late.Policy == settings.Route,
 		Siblings: slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return topic == t.Topic }),

@@ -11,6 +11,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/tracks"
 	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
@@ -20,6 +21,7 @@ const turnsAtOnce = 4
 // Crew is what a task's feeds share.
 type Crew struct {
 	turns  *semaphore.Weighted
+	spares *tracks.Spares
 	unsent unsent
 	// advised holds the advice about the server that the log has had, which is the same for every table.
 	advised sync.Map
@@ -30,7 +32,7 @@ type Crew struct {
 
 // NewCrew returns one for a task.
 func NewCrew(s *settings.Connector) *Crew {
-	c := &Crew{turns: semaphore.NewWeighted(turnsAtOnce)}
+	c := &Crew{turns: semaphore.NewWeighted(turnsAtOnce), spares: tracks.NewSpares(s.Load.Connections - 1)}
 	if s.Auto {
 		c.polls.share, c.sweeps.share = s.Repair.PollShare, s.Repair.SweepShare
 	}

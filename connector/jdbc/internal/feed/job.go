@@ -70,6 +70,8 @@ type Jobs struct {
 	Conn *query.Conn
 	Out  *emit.Emitter
 	Log  *slog.Logger
+	// Source reads from Conn into Out.
+	Source query.Source
 	// Tab paces the sweeps that are a chore of a mirror's table. Elsewhere it is nil.
 	Tab *Tab
 	// Poll runs at each poll interval, and the first of the Chores that wants to in between.

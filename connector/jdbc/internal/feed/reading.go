@@ -9,12 +9,13 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/emit"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/tracks"
 )
 
 var errNoLedger = errors.New("the ledger has not been opened")
@@ -22,7 +23,7 @@ var errNoLedger = errors.New("the ledger has not been opened")
 // reading is a table's description, emitter and jobs, from one checkpoint until the table changes its shape.
 type reading struct {
 	Options
-	db     dialect.Conn
+	db     *lease.Lease
 	conn   *query.Conn
 	onRows func()
 	made   time.Time
@@ -57,6 +58,10 @@ func (r *reading) buffered() int {
 	return r.out.Buffered()
 }
 
+func (r *reading) fork(ctx context.Context, most int) poll.Tracks {
+	return tracks.Open(ctx, tracks.Options{Lease: r.db, Conn: r.conn, Out: r.out, Spares: r.Crew.spares, Unsent: &r.Crew.unsent.bytes, Log: r.Log}, most)
+}
+
 // use calls read once the jobs suit the table, unless it returns errNoLedger. It needs a connection.
 func (r *reading) use(ctx context.Context, read func() error) (err error) {
 	if err := r.describe(ctx); err != nil {
@@ -67,7 +72,7 @@ func (r *reading) use(ctx context.Context, read func() error) (err error) {
 		return cmp.Or(err, errNoLedger)
 	}
 	if r.jobs.Poll == nil {
-		jobs := Jobs{Conn: r.conn, Out: r.out, Log: r.Log}
+		jobs := Jobs{Conn: r.conn, Out: r.out, Log: r.Log, Source: query.Source{Conn: r.conn, Sink: r.out, Fork: r.fork}}
 		if r.Settings.Auto {
 			jobs.Tab = r.Crew.NewTab()
 		}

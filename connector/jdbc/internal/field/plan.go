@@ -94,6 +94,13 @@ func Plan(name string, columns []dialect.Column, options Options, z *zone.Zone) 
 	return r, nil
 }
 
+// In returns a record of the same schema for another goroutine, which has a zone of its own.
+func (r *Record) In(z *zone.Zone) *Record {
+	other := *r
+	other.zone, other.scratch = z, nil
+	return &other
+}
+
 // IsComplete reports whether the record was planned under types=complete.
 func (r *Record) IsComplete() bool { return r.options.Complete }
 

@@ -43,7 +43,7 @@ type Lease struct {
 	options Options
 	board   board
 	// silence and stall grow with each statement that is ended over them, so that every one ends in time.
-	silence, stall patience
+	silence, stall *patience
 
 	// conn is nil while none is held. condition is what has become of it.
 	conn      *pool.Conn
@@ -64,7 +64,7 @@ type Lease struct {
 
 // New returns a Lease that holds no connection.
 func New(o Options) *Lease {
-	return &Lease{options: o, board: board{show: o.Show}, silence: patience{first: firstSilence}, stall: patience{first: firstStall}}
+	return &Lease{options: o, board: board{show: o.Show}, silence: &patience{first: firstSilence}, stall: &patience{first: firstStall}}
 }
 
 // Begin borrows a connection, and reports whether that was newly made. Unless it fails, call End.
@@ -72,7 +72,7 @@ func (l *Lease) Begin(ctx context.Context) (fresh bool, err error) {
 	l.server, l.unregained = "", nil
 	l.regain = func() error { return l.hold(ctx) }
 	l.stood.Store(0)
-	if err := l.borrow(ctx); err != nil {
+	if err := l.borrow(ctx, false); err != nil {
 		return false, err
 	}
 	return !l.conn.Reused, nil
@@ -81,10 +81,7 @@ func (l *Lease) Begin(ctx context.Context) (fresh bool, err error) {
 // End gives back the connection, if one is still held.
 func (l *Lease) End() {
 	l.stopLooking()
-	if l.open != nil {
-		_ = l.open.Close()
-	}
-	l.giveBack()
+	l.Return()
 	l.silence.relax()
 	l.stall.relax()
 }
@@ -154,9 +151,9 @@ func (l *Lease) await(what string) (end func()) {
 	})
 }
 
-func (l *Lease) borrow(ctx context.Context) error {
+func (l *Lease) borrow(ctx context.Context, spare bool) error {
 	end := l.await("a free connection, of those that jdbc.connections.per.server allows")
-	conn, err := l.options.Borrow(ctx, pool.Request{Borrower: l.options.Borrower, Connecting: func() {
+	conn, err := l.options.Borrow(ctx, pool.Request{Borrower: l.options.Borrower, Spare: spare, Connecting: func() {
 		end()
 		end = l.await("the database server to accept a connection")
 	}})
@@ -185,16 +182,24 @@ func (l *Lease) hold(ctx context.Context) error {
 		return nil
 	}
 	l.giveBack()
-	if err := l.borrow(ctx); err != nil {
+	if err := l.borrow(ctx, false); err != nil {
 		return err
 	}
+	return l.checkServer(ctx, pool.Sound)
+}
+
+var errOtherServer = connector.Retriable(errors.New("the address has led to another server in the middle of a poll, which therefore starts again"))
+
+// checkServer gives a connection that has just been borrowed back in some condition, if it leads to another server.
+func (l *Lease) checkServer(ctx context.Context, condition pool.Condition) error {
 	if l.server == "" {
 		return nil
 	}
 	clock, err := l.readClock(ctx)
 	if err == nil && clock.Server != l.server {
+		l.condition = condition
 		l.giveBack()
-		return connector.Retriable(errors.New("the address has led to another server in the middle of a poll, which therefore starts again"))
+		return errOtherServer
 	}
 	return err
 }

@@ -30,6 +30,8 @@ type side int
 const (
 	database side = iota
 	elsewhere
+	// firstFork and those above it are the waits of forks.
+	firstFork
 )
 
 type notice struct {
@@ -42,22 +44,34 @@ type board struct {
 	show func(what string, since time.Time)
 
 	mu      sync.Mutex
-	notices [2]notice
+	notices []notice
 	shown   notice
 }
 
 func (b *board) post(s side, what string, since time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	for len(b.notices) <= int(max(s, elsewhere)) {
+		b.notices = append(b.notices, notice{})
+	}
 	b.notices[s] = notice{what, since}
 	foremost := b.notices[elsewhere]
 	if foremost.what == "" {
-		foremost = b.notices[database]
+		foremost = oldest(b.notices)
 	}
 	if foremost != b.shown {
 		b.shown = foremost
 		b.show(foremost.what, foremost.since)
 	}
+}
+
+func oldest(notices []notice) (found notice) {
+	for _, n := range notices {
+		if n.what != "" && (found.what == "" || n.since.Before(found.since)) {
+			found = n
+		}
+	}
+	return found
 }
 
 func (b *board) clear(s side) { b.post(s, "", time.Time{}) }

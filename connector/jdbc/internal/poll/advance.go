@@ -17,12 +17,22 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 		return false, err
 	}
 	rest := p.config.Mode == ByTimeAndID
+	// The first page is the Source's own. It makes sure of the columns, and is all that most polls need.
+	backlog, relayed := false, p.config.Tracks == 0
 	for {
 		var cut bool
+		withRest := rest && p.hasRest(t)
+		sortsRest := withRest && p.config.SortsTies
 		switch {
+		case backlog && !relayed && p.top == p.cursor && !sortsRest:
+			ended, err := p.readAhead(ctx, t, withRest)
+			if ended != handedBack || err != nil {
+				return ended == outOfTime, err
+			}
+			cut, relayed, rest = true, true, p.config.Mode == ByTimeAndID
 		case p.tie != "":
 			cut, err = true, p.readTie(ctx, t, p.top.Major)
-		case rest && p.hasRest(t):
+		case withRest:
 			// Apart from the rows above it, because few planners use an index for the two joined by OR.
 			rest, err = p.readRest(ctx, t)
 			if !rest && err == nil {
@@ -39,6 +49,7 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 		if p.config.Now().Sub(t.began) >= p.config.Limits.Turn {
 			return true, nil
 		}
+		backlog = true
 	}
 }
 
@@ -210,7 +221,7 @@ func (p *Poller) stream(ctx context.Context, t *turn, selection Selection) (grou
 
 // take buffers a row above the cursor, unless it has been sent before.
 func (p *Poller) take(t *turn, row Row) error {
-	entry, news := t.plain(row), true
+	entry, news := p.plain(t, row), true
 	if p.window != nil {
 		entry, news = p.window.admit(t, row)
 	}
@@ -225,9 +236,9 @@ func (p *Poller) take(t *turn, row Row) error {
 }
 
 // plain describes a row above the cursor that there is no dictionary entry to compare with.
-func (t *turn) plain(row Row) sent {
+func (p *Poller) plain(t *turn, row Row) sent {
 	c := row.Cursor()
-	return sent{Cursor: c, again: c == t.top}
+	return sent{Cursor: c, again: p.mayRepeat(t, c)}
 }
 
 // sendBefore sends the groups before a row that cannot be read, and returns the cause.
@@ -305,6 +316,7 @@ func (p *Poller) discard() {
 func (p *Poller) trim() {
 	const fewRows = 64
 	p.discard()
+	p.pager.spent = nil
 	if cap(p.pending) > fewRows {
 		p.pending = nil
 	}

@@ -3,6 +3,7 @@ package poll
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // errNoKey is for a key that could be selected by when the table was described, but not in this row.
@@ -17,7 +18,7 @@ type Bulk struct {
 	after Key
 }
 
-// NewBulk returns the reader of a table in bulk mode. Of config it uses Keyed, BatchRows and Limits.
+// NewBulk returns the reader of a table in bulk mode. Of config it uses Keyed, Numbers, Tracks, BatchRows and Limits.
 func NewBulk(config Config, sink Sink) *Bulk {
 	return &Bulk{config: config, pager: newPager(sink, config.Limits)}
 }
@@ -28,28 +29,51 @@ func (b *Bulk) Poll(ctx context.Context, source Source) (more bool, err error) {
 	if !b.config.Keyed {
 		return false, b.stream(ctx, source)
 	}
-	for began := b.config.Now(); ; {
-		rows := 0
-		// A small table is read in the server's own order, as Java reads it.
-		page, err := b.pager.read(ctx, source, Selection{ByKey: b.large, AfterKey: b.after}, keep(&rows))
-		switch {
-		case page.cut && !b.large:
-			b.pager.sink.Clear()
-			b.large = true
-			continue
-		case err != nil:
-			return false, errors.Join(b.sendBefore(ctx, rows, err), err)
-		case page.cut && page.lastKey == "":
-			return false, errNoKey
-		}
-		if err := b.send(ctx, rows); err != nil {
+	deadline := b.config.Now().Add(b.config.Limits.Turn)
+	if !b.large {
+		if b.large, err = b.readSmall(ctx, source); !b.large || err != nil {
 			return false, err
 		}
-		b.large, b.after = page.cut || b.after != "", page.lastKey
-		if !page.cut || b.config.Now().Sub(began) >= b.config.Limits.Turn {
-			return page.cut, nil
+	}
+	return b.readByKey(ctx, source, deadline)
+}
+
+// readSmall sends a table that fits one page in the server's own order, as Java reads it.
+func (b *Bulk) readSmall(ctx context.Context, source Source) (large bool, err error) {
+	rows := 0
+	page, err := b.pager.read(ctx, source, Selection{}, keep(&rows))
+	switch {
+	case page.cut:
+		b.pager.sink.Clear()
+		return true, err
+	case err != nil:
+		return false, errors.Join(b.sendBefore(ctx, rows, err), err)
+	}
+	return false, b.send(ctx, rows)
+}
+
+func (b *Bulk) readByKey(ctx context.Context, source Source, deadline time.Time) (more bool, err error) {
+	defer func() { b.pager.spent = nil }()
+	c := byKey{config: &b.config, pager: &b.pager, describe: func(Row) sent { return sent{} }, deliver: b.deliver, after: b.after, top: Lowest}
+	// Only a table that needs more than one turn is worth dividing.
+	if b.after != "" && b.config.Tracks > 1 {
+		keys, err := c.findExtent(ctx, source)
+		if err != nil {
+			return false, err
+		}
+		c.top = keys.Through
+	}
+	return c.run(ctx, source, deadline)
+}
+
+func (b *Bulk) deliver(ctx context.Context, _ *haul, from, to int, through Key) error {
+	if to > from {
+		if err := b.pager.sink.Send(ctx, from, to, false, nil); err != nil {
+			return err
 		}
 	}
+	b.large, b.after = through != "" || b.after != "", through
+	return nil
 }
 
 func keep(rows *int) func(Row) error {

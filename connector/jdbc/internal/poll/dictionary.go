@@ -162,7 +162,7 @@ func (d *dictionary) admit(t *turn, row Row) (sent, bool) {
 	case ok && d.p.config.Unique:
 		return s, known.at < s.Major || known.at > s.Major && d.trusts(known)
 	case c.Major <= d.listed():
-		s.again = c == t.top
+		s.again = d.p.mayRepeat(t, c)
 		return s, true
 	case d.p.config.Unique:
 		return s, true

@@ -70,7 +70,7 @@ func (g *gaps) drained(t *turn) time.Time {
 	return earliest(complete, g.origin.Add(found))
 }
 
-func (g *gaps) admit(t *turn, row Row) (sent, bool) { return t.plain(row), true }
+func (g *gaps) admit(t *turn, row Row) (sent, bool) { return g.p.plain(t, row), true }
 
 func (g *gaps) record(rows []sent, late bool) {
 	p := g.p

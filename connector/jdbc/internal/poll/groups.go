@@ -27,6 +27,11 @@ func (g *groups) next(c Cursor) bool {
 
 func sameGroup(c, d Cursor, mixed bool) bool { return c == d || mixed && c.Major == d.Major }
 
+// mayRepeat reports whether a row above the cursor may be among those sent of a group that was left half read.
+func (p *Poller) mayRepeat(t *turn, c Cursor) bool {
+	return !t.top.before(c) && sameGroup(c, t.top, p.config.MixesTies)
+}
+
 // highest returns the cursor of the last group among some rows.
 func (p *Poller) highest(rows []sent) Cursor {
 	highest := rows[len(rows)-1].Cursor

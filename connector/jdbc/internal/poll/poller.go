@@ -32,7 +32,9 @@ type Poller struct {
 	// assisted is as Assist has set it.
 	assisted time.Time
 	// dry counts the turns in a row that have found no row above the cursor.
-	dry    int
+	dry int
+	// keys holds the numbers of the table's first and last, once a load has looked them up.
+	keys   *Span
 	status Status
 }
 
@@ -44,6 +46,8 @@ type position struct {
 	// too large to hold is half read; tie is then the last key sent, if it is read by key.
 	top Cursor
 	tie Key
+	// load is zero unless one in key order is under way.
+	load load
 }
 
 // sent is what the window needs to know of a row.
@@ -92,6 +96,9 @@ type Status struct {
 	Repeated, Forgotten int64
 	// Summarized is set while part of the window has outgrown the dictionary.
 	Summarized bool
+	// ByKey is set during a load in key order. Loaded is then about how much of it is done, or 0.
+	ByKey  bool
+	Loaded float64
 }
 
 // turn is one poll, on one connection.
@@ -181,6 +188,13 @@ func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error)
 		// A tick is read only once it has ended, or later rows could join it unseen.
 		t.end = floor(p.clock-p.config.Delay.Microseconds(), p.config.Tick.Microseconds()) - 1
 	}
+	if err := p.beginLoad(ctx, t); err != nil {
+		return false, err
+	}
+	if p.load.active {
+		err := p.pursueLoad(ctx, t)
+		return err == nil, err
+	}
 	if p.window != nil {
 		if err := p.window.settle(ctx, t); err != nil {
 			return false, err
@@ -221,12 +235,15 @@ func (p *Poller) Checkpoint(ctx context.Context) error {
 // Yield keeps turns and pages short from now on, for another job that cannot wait long.
 func (p *Poller) Yield(turn time.Duration) {
 	const pageRows = 400
-	p.config.Limits.Turn = turn
+	p.config.Limits.Turn, p.config.Tracks = turn, 0
 	p.pager.limits.PageRows, p.pager.rows = pageRows, min(p.pager.rows, pageRows)
 }
 
 // Backlog reports whether the last turn, if there was one, left rows above the cursor.
 func (p *Poller) Backlog() bool { return p.backlog }
+
+// HasBegun reports whether reading has left its origin.
+func (p *Poller) HasBegun() bool { return p.cursor != p.config.Origin || p.load.active }
 
 // Expects reports whether, in incrementing mode, a row that appears with some id will be sent.
 func (p *Poller) Expects(id int64) bool {
@@ -241,6 +258,7 @@ func (p *Poller) Position() *Checkpoint { return p.checkpoint() }
 func (p *Poller) Status() Status {
 	s := p.status
 	s.Cursor, s.Tidemark = p.cursor, p.tidemark()
+	s.ByKey, s.Loaded = p.load.active, p.loaded()
 	return s
 }
 

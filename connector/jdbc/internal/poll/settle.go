@@ -84,7 +84,6 @@ func (d *dictionary) rise(ctx context.Context, t *turn) error {
 
 // target returns the value at or below which no more rows can become visible on this server.
 func (d *dictionary) target(ctx context.Context, t *turn, horizon Horizon) (int64, error) {
-	p := d.p
 	if horizon.Clear.IsZero() {
 		return Lowest, nil
 	}
@@ -92,6 +91,12 @@ func (d *dictionary) target(ctx context.Context, t *turn, horizon Horizon) (int6
 	if err != nil {
 		return 0, err
 	}
+	return d.targetBy(t, horizon, highest), nil
+}
+
+// targetBy is target, given the timestamp of a row that was seen after the horizon, or Lowest.
+func (d *dictionary) targetBy(t *turn, horizon Horizon, highest int64) int64 {
+	p := d.p
 	// A row can be stamped at any time within its tick.
 	lookback, target := p.config.Lookback+p.config.Tick, int64(Lowest)
 	held := lookback + max(0, p.config.Now().Sub(horizon.Clear))
@@ -104,7 +109,7 @@ func (d *dictionary) target(ctx context.Context, t *turn, horizon Horizon) (int6
 	// Whatever rows there are, writers can still stamp up to the earliest of their clocks.
 	ceiling := p.config.Earlier(max(p.clock, t.end)-horizon.Behind.Microseconds(), held)
 	if !horizon.Primary {
-		return min(target, ceiling), nil
+		return min(target, ceiling)
 	}
 	// On a primary, time passing is proof enough: rows below a value were stamped before it was seen.
 	ripe := 0
@@ -117,7 +122,7 @@ func (d *dictionary) target(ctx context.Context, t *turn, horizon Horizon) (int6
 		seen := d.sightings[0].value
 		target = max(target, p.config.Earlier(seen, 0), min(seen, p.config.Earlier(p.clock, held)))
 	}
-	return min(target, ceiling), nil
+	return min(target, ceiling)
 }
 
 // mostSightings bounds them while a transaction holds the tidemark.

@@ -39,6 +39,8 @@ type scenario struct {
 	faults, restarts bool
 	// helped is set if another job claims now and then to be sending the late rows, and sends none.
 	helped bool
+	// head is how many of the transactions begin before the worker does, at least.
+	head int
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -82,6 +84,11 @@ func randomScenario(r *rand.Rand) scenario {
 		c.Limits.LargeWindow = 0
 	}
 	c.MixesTies = c.Mode == ByTimeAndID && r.IntN(3) == 0
+	c.Tracks = pick(r, 0, 1, 2, 4)
+	if c.Keyed && r.IntN(4) > 0 {
+		c.Numbers = keyNumbers()
+	}
+	c.KeyOrder, c.Spelling = c.Keyed && c.Mode != ByID && r.IntN(2) == 0, 1
 	return s
 }
 
@@ -129,6 +136,7 @@ func (h *history) turn() (more bool, err error) {
 	}{
 		{"a late row", s.Late.Rows > 0}, {"a summary", s.Summarized}, {"a repeat", s.Repeated > 0}, {"a gap given up", s.Forgotten > 0},
 		{"a tie", p.tie != ""}, {"a half-read group", p.tie == "" && p.top != p.cursor}, {"a held tidemark", s.HeldBy != ""},
+		{"a load in key order", s.ByKey}, {"a server behind a load", errors.Is(err, errBehind)}, {"pages read out of order", h.outOfOrder > 0},
 		{"a window closed in slices", d != nil && more && !d.goal.isZero()}, {"a server behind the floor", d != nil && d.shower != p.server && d.tidemark() < d.floor},
 	} {
 		if path.taken {
@@ -154,6 +162,9 @@ func (h *history) claimOfHelp() time.Time {
 func (h *history) live() {
 	if h.oneIn(2) {
 		h.pass(h.upTo(8 * h.unit)) // The table has a past.
+	}
+	for h.transactions-h.left < h.head {
+		h.pass(h.spacing)
 	}
 	h.start(true)
 	interval := h.unit / pick[int64](h.rand, 1, 3, 8)
@@ -198,7 +209,9 @@ func (h *history) rest() {
 // finish lets a history come to rest and checks it. It returns how many rows the topic lacks.
 func (h *history) finish() (lost int, err error) {
 	h.rest()
-	if h.problem == nil && h.topology != primary && (h.poller.Status().Summarized || h.happened["a server behind the floor"]) {
+	behind := h.happened["a server behind the floor"] || h.poller.load.active
+	mayDoubt := h.topology.shared() && h.config.Changes // Two servers may have shown one row in different states.
+	if h.problem == nil && h.topology != primary && (h.poller.Status().Summarized || behind || mayDoubt) {
 		h.heartbeat() // Off a primary, only a newer row can close the window.
 		h.rest()
 	}
@@ -295,8 +308,58 @@ func TestGuaranteeHoldsInRandomHistories(t *testing.T) {
 		}
 	}
 	t.Log(happened)
-	if len(happened) < 8 && *histories >= 1000 && !t.Failed() {
+	if len(happened) < 11 && *histories >= 1000 && !t.Failed() {
 		t.Errorf("the histories no longer take every rare path: %v", happened)
+	}
+}
+
+// longLoad gives a scenario a first load of many pages, during which the writers go on.
+func longLoad(s *scenario) {
+	s.transactions, s.head = 120, 70
+	c := &s.config
+	c.Suffixed, c.Paged, c.Keyed = false, c.Paged || !c.KeyOrder, c.Unique && s.searchable
+	c.Tracks, c.Limits.PageBytes, c.Limits.PageRows, c.Limits.FirstPage = max(c.Tracks, 1), 5*rowBytes, min(c.Limits.PageRows, 6), 2
+}
+
+func TestGuaranteeHoldsThroughLongLoads(t *testing.T) {
+	t.Parallel()
+	inKeyOrder := func(s *scenario) {
+		c := &s.config
+		if c.Mode == ByID {
+			c.Mode, c.Tick, s.numbering = ByTimeAndID, time.Microsecond, rising
+		}
+		c.Unique, c.KeyOrder, c.Stateless, s.searchable, s.sharing, s.volatile = true, true, false, true, 1, false
+		if s.step == 1 {
+			c.Numbers = keyNumbers()
+		}
+		longLoad(s)
+	}
+	noLookback := func(s *scenario) {
+		inKeyOrder(s)
+		s.config.Lookback, s.config.Changes, s.config.KeyOrder = 0, false, s.burst > 4
+	}
+	for name, c := range map[string]struct {
+		adjust func(*scenario)
+		wanted []string
+	}{
+		"as drawn":     {longLoad, []string{"pages read out of order"}},
+		"in key order": {inKeyOrder, []string{"pages read out of order", "a load in key order", "a server behind a load", "a late row"}},
+		"no lookback":  {noLookback, []string{"pages read out of order", "a load in key order"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			happened, runs := map[string]int{}, max(*histories/4, 200)
+			for i := 0; i < runs && !t.Failed(); i++ {
+				h, _ := simulate(t, *firstSeed+uint64(i), c.adjust)
+				for name := range h.happened {
+					happened[name]++
+				}
+			}
+			for _, path := range c.wanted {
+				if happened[path] < runs/50 && !t.Failed() {
+					t.Errorf("few of %d histories had %s: %v", runs, path, happened)
+				}
+			}
+		})
 	}
 }
 

@@ -47,9 +47,9 @@ type Selection struct {
 	After, Only *Cursor
 	// Keys, if there are any, holds the row's key.
 	Keys []Key
-	// ByKey orders rows by key rather than by cursor, and AfterKey then skips those up to it.
-	ByKey    bool
-	AfterKey Key
+	// ByKey orders rows by key rather than by cursor. AfterKey then skips those up to it, and ThroughKey those beyond it.
+	ByKey                bool
+	AfterKey, ThroughKey Key
 	// Limit is 0 for all rows.
 	Limit int
 	// Suffix asks for the user's query.suffix, which may cut the result short.
@@ -80,6 +80,10 @@ type Source interface {
 	Peek(ctx context.Context, selections []Selection) (bool, error)
 	// Read visits whole rows in order, until visit fails.
 	Read(ctx context.Context, selection Selection, visit func(Row) error) error
+	// Edge visits the first or the last few rows in key order, as Scan does. A cursor that is no time is Lowest.
+	Edge(ctx context.Context, last bool, rows int, visit func(Row)) error
+	// Tracks returns no more than most, or nil if nothing can be read ahead. It must follow a Read.
+	Tracks(ctx context.Context, most int) (Tracks, error)
 }
 
 // Horizon is what is known of the writes that are not visible yet.
@@ -166,6 +170,14 @@ type Config struct {
 	Earlier func(timestamp int64, d time.Duration) int64
 	// Signature changes whenever stored state would lose its meaning.
 	Signature uint64
+	// Tracks is the most connections to read ahead on, or 0.
+	Tracks int
+	// KeyOrder has a table that is still at its Origin loaded in the order of its key. Spelling changes whenever a
+	// stored key would lose its meaning, and is 0 if rows cannot be read in that order.
+	KeyOrder bool
+	Origin   Cursor
+	Spelling uint32
+	Numbers  KeyNumbers
 	// Stateless is set if there is no place to store state.
 	Stateless bool
 	Now       func() time.Time

@@ -12,10 +12,12 @@ import (
 // eight bytes. A snapshot starts with opBegin, and each checkpoint ends with opHead. The values of
 // entries and gaps are written as differences from the one before, from 0 in each checkpoint.
 const (
-	stateVersion = 1
+	// Version 2 is version 1 with opLoad, and is written only during a load.
+	plainVersion, stateVersion = 1, 2
 
 	opBegin     = 'B' // version, signature
 	opHead      = 'H' // cursor and top, each major and minor; mark, floor, shower, tie key
+	opLoad      = 'L' // through, floor, server, spelling, last key; before each opHead of a load
 	opServer    = 'S' // the server of the entries that follow
 	opEntry     = 'e' // identity, timestamp
 	opPrinted   = 'p' // identity, timestamp, fingerprint
@@ -126,7 +128,7 @@ func (p *Poller) checkpoint() *Checkpoint {
 	j := &p.journal
 	j.stored = p.head()
 	c := &Checkpoint{Cursor: p.cursor, Tidemark: p.tidemark()}
-	if j.off || p.window == nil && p.top == p.cursor {
+	if j.off || p.window == nil && p.top == p.cursor && !p.load.active {
 		j.restart()
 		c.Replace = true
 		return c
@@ -137,7 +139,7 @@ func (p *Poller) checkpoint() *Checkpoint {
 	}
 	if c.Replace = !j.begun || j.bytes > 2*size+256 || j.size > 4*size+256 || j.count > 1024; c.Replace {
 		j.restart()
-		j.ops = binary.BigEndian.AppendUint64(append(make([]byte, 0, size+64), opBegin, stateVersion), p.config.Signature)
+		j.ops = binary.BigEndian.AppendUint64(append(make([]byte, 0, size+64), opBegin, p.load.version()), p.config.Signature)
 		j.begun, j.size, j.bytes, j.count = true, size, 0, 0
 		if p.window != nil {
 			p.window.save(j)
@@ -149,7 +151,7 @@ func (p *Poller) checkpoint() *Checkpoint {
 			j.ops = binary.BigEndian.AppendUint64(binary.AppendVarint(binary.AppendVarint(j.ops, m.through), m.rows), m.sum)
 		}
 	}
-	j.ops = append(j.ops, opHead)
+	j.ops = append(p.load.append(j.ops), opHead)
 	for _, n := range []int64{p.cursor.Major, p.cursor.Minor, p.top.Major, p.top.Minor, j.stored.mark, j.stored.floor, int64(j.stored.shower)} {
 		j.ops = binary.AppendVarint(j.ops, n)
 	}
@@ -160,6 +162,24 @@ func (p *Poller) checkpoint() *Checkpoint {
 	}
 	j.ops, j.last, j.server, j.summaries = nil, 0, 0, nil
 	return c
+}
+
+func (l load) version() byte {
+	if l.active {
+		return stateVersion
+	}
+	return plainVersion
+}
+
+func (l load) append(ops []byte) []byte {
+	if !l.active {
+		return ops
+	}
+	ops = append(ops, opLoad)
+	for _, n := range []int64{l.through, l.floor, int64(l.server), int64(l.spelling)} {
+		ops = binary.AppendVarint(ops, n)
+	}
+	return wire.AppendBytes(ops, []byte(l.after))
 }
 
 var errState = errors.New("the stored state is damaged")
@@ -188,6 +208,9 @@ func readState(data []byte, config Config) (*state, error) {
 	if r.Failed || tag != opHead || !s.ordered() {
 		return nil, errState
 	}
+	if s.load.active && s.load.spelling != config.Spelling {
+		return nil, nil // The offset is still the first, so the load starts again.
+	}
 	return s, nil
 }
 
@@ -213,6 +236,8 @@ func (s *state) apply(tag byte, r *stateReader, unique bool) {
 		s.marks = marks{r.Signed(), r.Signed(), uint32(r.Signed())}
 		s.tie = Key(r.Take(r.Length()))
 		r.last, r.server = 0, 0
+	case opLoad:
+		s.load = load{active: true, through: r.Signed(), floor: r.Signed(), server: uint32(r.Signed()), spelling: uint32(r.Signed()), after: Key(r.Bytes())}
 	case opServer:
 		r.server = uint32(r.Unsigned())
 	case opEntry, opPrinted:

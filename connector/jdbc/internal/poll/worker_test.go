@@ -50,6 +50,9 @@ type worker struct {
 
 	// spent is set once a call has failed, or has been broken off, on the turn's connection.
 	spent bool
+	// lent is set while tracks are open, and none is reading. outOfOrder counts the pages that were read before an earlier one.
+	lent       bool
+	outOfOrder int
 
 	reported  int64
 	repeating bool
@@ -77,6 +80,7 @@ func (k *worker) start(withState bool) {
 	if k.config.Mode == ByTimeAndID {
 		start.Cursor.Minor = Lowest
 	}
+	k.config.Origin = start.Cursor
 	for _, s := range k.sends {
 		if c := s.checkpoint; c != nil {
 			if start.Cursor, start.Tidemark = c.Cursor, c.Tidemark; c.Replace {
@@ -122,7 +126,7 @@ func (k *worker) poll() (more bool, err error) {
 		k.fail("a spent connection goes back to the pool")
 	}
 	k.spent = false
-	if err != nil && !errors.Is(err, errFault) && !errors.Is(err, errStopped) {
+	if err != nil && !errors.Is(err, errFault) && !errors.Is(err, errStopped) && !errors.Is(err, errBehind) {
 		k.fail("poll: %w", err)
 	}
 	if err != nil && k.repeating {
@@ -149,6 +153,9 @@ func (k *worker) step() error {
 
 // call is step for a use of the connection.
 func (k *worker) call() error {
+	if k.lent {
+		k.fail("the source is used while its tracks are open")
+	}
 	if k.spent {
 		k.fail("a spent connection is used")
 		return errFault
@@ -250,7 +257,8 @@ func (k *worker) Read(_ context.Context, s Selection, visit func(Row) error) err
 		return s.After != nil && v.cursor.Major == s.After.Major && v.cursor.Minor <= s.After.Minor ||
 			s.Only != nil && v.cursor != *s.Only ||
 			s.Keys != nil && !slices.Contains(s.Keys, k.keyOf(v)) ||
-			s.AfterKey != "" && k.keyOf(v) <= s.AfterKey
+			s.AfterKey != "" && k.keyOf(v) <= s.AfterKey ||
+			s.ThroughKey != "" && k.keyOf(v) > s.ThroughKey
 	})
 	if k.config.MixesTies && !s.IsTie() {
 		// A fraction that the axis does not show decides the order within one of its values.
@@ -269,6 +277,22 @@ func (k *worker) Read(_ context.Context, s Selection, visit func(Row) error) err
 		rows = rows[:min(len(rows), k.suffixLimit)]
 	}
 	return k.visit(rows, true, visit)
+}
+
+func (k *worker) Edge(_ context.Context, last bool, count int, visit func(Row)) error {
+	rows, err := k.within(nil)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(rows, func(a, b *version) int { return cmp.Compare(a.key, b.key) })
+	if last {
+		slices.Reverse(rows)
+	}
+	const few = 2 // The tables are small, and a sample must be able to mislead.
+	return k.visit(rows[:min(len(rows), count, few)], false, func(r Row) error {
+		visit(r)
+		return nil
+	})
 }
 
 func (k *worker) visit(rows []*version, whole bool, visit func(Row) error) error {

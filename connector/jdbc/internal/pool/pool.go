@@ -3,6 +3,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -63,7 +64,12 @@ type Request struct {
 	Borrower string
 	// Connecting, if set, is called when the wait for a place is over and a connection has to be made.
 	Connecting func()
+	// Spare asks for one that the borrower can do without. It is refused with ErrBusy rather than take another's place.
+	Spare bool
 }
+
+// ErrBusy is the error for a spare connection that cannot be had now.
+var ErrBusy = errors.New("no connection is to spare")
 
 // Condition is the state in which a connection is returned.
 type Condition int
@@ -138,7 +144,11 @@ func (s *server) close(p *Pool, unwanted func(*Conn) bool) {
 // Borrow waits its turn for a connection. Call Return on it.
 func (a *Account) Borrow(ctx context.Context, request Request) (*Conn, error) {
 	p, s := a.pool, a.server
-	if err := s.shares.acquire(ctx, request.Borrower); err != nil {
+	if request.Spare {
+		if !s.shares.spare(request.Borrower) {
+			return nil, ErrBusy
+		}
+	} else if err := s.shares.acquire(ctx, request.Borrower); err != nil {
 		return nil, err
 	}
 	s.close(p, func(c *Conn) bool { return time.Since(c.since) > maxIdle })

@@ -55,6 +55,18 @@ func (s *shares) acquire(ctx context.Context, borrower string) error {
 	return ctx.Err()
 }
 
+// spare takes a place only if nobody is waiting, and it is none of those that are kept.
+func (s *shares) spare(borrower string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.queue) > 0 || s.limit-s.taken <= s.limit/4 {
+		return false
+	}
+	s.taken++
+	s.held[borrower]++
+	return true
+}
+
 // withdraw takes a claim out of the queue, and reports false if it has been granted meanwhile.
 func (s *shares) withdraw(c *claim) bool {
 	s.mu.Lock()

@@ -43,6 +43,13 @@ func New(s *settings.Connector, db dialect.Conn, watcher func(server string) *po
 	return c
 }
 
+// Fork returns the table on another connection, for another goroutine.
+func (c *Conn) Fork(db dialect.Conn) *Conn {
+	other := New(c.connector, db, nil)
+	other.Table, other.settings, other.Unnameable = c.Table.Copy(), c.settings, c.Unnameable
+	return other
+}
+
 // Connect returns a described table on a connection of its own, and a function that closes that.
 func Connect(ctx context.Context, t *table.Table) (c *Conn, disconnect func(), err error) {
 	db, err := t.Settings.Database.Connect(ctx)

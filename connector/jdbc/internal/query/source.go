@@ -17,6 +17,34 @@ import (
 type Source struct {
 	Conn *Conn
 	Sink Sink
+	// Fork, unless it is nil, opens tracks.
+	Fork func(ctx context.Context, most int) poll.Tracks
+}
+
+// Tracks implements poll.Source.
+func (s Source) Tracks(ctx context.Context, most int) (poll.Tracks, error) {
+	if s.Fork == nil {
+		return nil, nil
+	}
+	if most > 1 {
+		// Further connections have to lead to the same server.
+		if _, err := s.Conn.Clock.Server(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s.Fork(ctx, most), nil
+}
+
+// Edge implements poll.Source.
+func (s Source) Edge(ctx context.Context, last bool, rows int, visit func(poll.Row)) error {
+	r := Read{Select: s.Conn.Table.Edge(last, rows), Short: true, Ordered: true, Loose: true}
+	return s.Conn.Read(ctx, r, func(row *Row) error {
+		if row.cursor.Major <= table.BeforeYearOne {
+			row.cursor.Major = poll.Lowest
+		}
+		visit(row)
+		return nil
+	})
 }
 
 // Clock implements poll.Source.

@@ -20,6 +20,7 @@ func (p *parser) autoDefaults() map[string]string {
 	defaults := map[string]string{
 		"topic.template": "{schema}.{table}", "message.key": "primary", "record.headers": "true",
 		"types": "complete", "schema.nullability": "optional", "validate.non.null": "false", "reconcile.interval.ms": "30000",
+		"load.order": "key",
 	}
 	seesDeletes := !p.written("reconcile.interval.ms", "0") || p.followsLog()
 	if seesDeletes && !p.written("message.key", "none") && !p.written("deletes", "ignore") {

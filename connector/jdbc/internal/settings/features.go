@@ -135,7 +135,7 @@ func (o Output) sendsChanges() bool { return o.Format != changes.Row }
 
 func mayShapeRecords(key string) bool {
 	family, _, _ := strings.Cut(key, ".")
-	onlyPaces := slices.Contains([]string{"reconcile", "poll", "batch", "tasks", "table", "tables", "deletes"}, family)
+	onlyPaces := slices.Contains([]string{"reconcile", "poll", "batch", "load", "tasks", "table", "tables", "deletes"}, family)
 	return !onlyPaces && !config.IsSecret(key)
 }
 

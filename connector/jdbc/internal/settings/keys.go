@@ -16,7 +16,7 @@ var topicPrefix = regexp.MustCompile(`^[A-Za-z0-9._-]{0,249}$`)
 
 // Keys defines a connector's settings. Both Java connectors' keys are accepted under either class.
 func Keys() config.Keys {
-	return slices.Concat(connectionKeys(), tableKeys(), cursorKeys(), columnKeys(), typeKeys(), lateKeys(), repairKeys(), captureKeys(), streamKeys())
+	return slices.Concat(connectionKeys(), tableKeys(), cursorKeys(), loadKeys(), columnKeys(), typeKeys(), lateKeys(), repairKeys(), captureKeys(), streamKeys())
 }
 
 func connectionKeys() config.Keys {

@@ -50,6 +50,7 @@ type Connector struct {
 	Query  Query
 	Cursor Cursor
 	Pace   Pace
+	Load   Load
 	Output
 	Late    Late
 	Repair  Repair
@@ -145,6 +146,7 @@ func (w Worker) Parse(raw map[string]string) (*Connector, config.Problems) {
 	p.query()
 	p.tables()
 	p.cursor()
+	p.load()
 	p.limits()
 	p.columnLists()
 	p.features()

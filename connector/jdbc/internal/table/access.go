@@ -37,6 +37,24 @@ func accessOf(t *Table) Access {
 	return a
 }
 
+// whyNotByKey returns what keeps a first load from going in key order, or "".
+func (t *Table) whyNotByKey() string {
+	switch s := t.Settings; {
+	case !t.Keyed:
+		return "the table has no primary key that can be searched for"
+	case s.Mode == settings.ByID && t.Key.Names[0] != t.Cursor.ID:
+		return "the gaps between ids show only in their own order"
+	case s.Mode == settings.ByID:
+	case s.Query.Suffix.SQL != "":
+		return "query.suffix applies to a statement in the cursor's order"
+	case s.Windows.Width > 0:
+		return "no window could close before the load had ended"
+	case s.Cursor.StartsNow, s.Cursor.Initial.Millis != nil && t.Paged:
+		return "the rows from timestamp.initial on are found by their timestamp"
+	}
+	return ""
+}
+
 func (t *Table) servesCursor(index []string) bool {
 	switch c := t.Cursor; {
 	case t.Settings.Mode == settings.ByID:

@@ -77,6 +77,9 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 	if s.Mode == settings.Bulk {
 		return warnings
 	}
+	if why := t.whyNotByKey(); s.Load.ByKey && s.Load.OrderGiven && why != "" {
+		warnings = append(warnings, "load.order=key has no effect, because "+why)
+	}
 	if s.Query.Unlimited {
 		warnings = append(warnings, "the query's closing LIMIT is left out, since it would end the feed after that many rows; to limit each poll, move it to query.suffix")
 	}

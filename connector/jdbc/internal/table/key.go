@@ -121,8 +121,7 @@ func (k Key) AmongMany(keys []poll.Key) string {
 
 // wholeNumbers returns the values of keys that are one integer each.
 func (k Key) wholeNumbers(keys []poll.Key) (numbers []int64, ok bool) {
-	integers := []dialect.Kind{dialect.Int8, dialect.Int16, dialect.Int32, dialect.Int64}
-	if len(k.Columns) != 1 || !slices.Contains(integers, k.Columns[0].Kind) {
+	if len(k.Columns) != 1 || !k.beginsWithInteger() {
 		return nil, false
 	}
 	numbers = make([]int64, len(keys))
@@ -133,6 +132,25 @@ func (k Key) wholeNumbers(keys []poll.Key) (numbers []int64, ok bool) {
 		}
 	}
 	return numbers, true
+}
+
+func (k Key) beginsWithInteger() bool {
+	return dialect.Int8 <= k.Columns[0].Kind && k.Columns[0].Kind <= dialect.Int64
+}
+
+// numbers is zero unless the key begins with an integer.
+func (k Key) numbers() poll.KeyNumbers {
+	if !k.beginsWithInteger() {
+		return poll.KeyNumbers{}
+	}
+	return poll.KeyNumbers{
+		Of: func(key poll.Key) (int64, bool) {
+			first, _, _ := strings.Cut(string(key), separator)
+			n, err := strconv.ParseInt(first, 10, 64)
+			return n, err == nil
+		},
+		At: func(n int64) poll.Key { return poll.Key(strconv.FormatInt(n, 10)) },
+	}
 }
 
 // isUnbroken reports whether each number is one more than the last.

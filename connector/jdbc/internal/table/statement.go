@@ -119,7 +119,7 @@ func (t *Table) conditions(s poll.Selection) (where []string) {
 	if len(s.Keys) > 0 {
 		where = append(where, t.Key.Among(s.Keys...))
 	}
-	return append(where, t.Key.Range(s.AfterKey, "")...)
+	return append(where, t.Key.Range(s.AfterKey, s.ThroughKey)...)
 }
 
 // Ordered reports whether a selection is a page whose order an index gives.
@@ -140,13 +140,23 @@ func (t *Table) pagesTie(s poll.Selection) bool {
 
 // Cursors returns a statement for the cursors and keys in some spans, which an index on the cursor can answer by itself.
 func (t *Table) Cursors(spans ...poll.Span) dialect.Select {
+	return dialect.Select{Columns: t.marking(), From: t.From, Where: []string{t.Cursor.Within(spans...)}}
+}
+
+// Edge returns a statement for the cursors and keys of the first or the last few rows, by the key's first column.
+func (t *Table) Edge(last bool, rows int) dialect.Select {
+	return dialect.Select{Columns: t.marking(), From: t.From, OrderBy: t.Key.Quoted()[:1], Descending: last, Limit: int64(rows)}
+}
+
+// marking returns the columns that say where a row is, and which it is. Gaps need only the id.
+func (t *Table) marking() []string {
 	names := slices.Clone(t.Cursor.Times)
 	if t.Settings.Mode.UsesID() {
 		names = append(names, t.Cursor.ID)
 	}
-	if t.Settings.Mode.UsesTime() {
+	if t.Settings.Mode != settings.ByID {
 		names = append(names, t.Key.Names...)
 	}
 	slices.Sort(names)
-	return dialect.Select{Columns: quote(t.Settings, slices.Compact(names)), From: t.From, Where: []string{t.Cursor.Within(spans...)}}
+	return quote(t.Settings, slices.Compact(names))
 }

@@ -116,6 +116,13 @@ func (t *Table) WithShape(shape dialect.Shape) (*Table, error) {
 	return &now, nil
 }
 
+// Copy returns one for another goroutine, which may read rows by it but must plan its own records.
+func (t *Table) Copy() *Table {
+	other := *t
+	other.Cursor.Zone = zone.New(t.Settings.Location)
+	return &other
+}
+
 // MayVaryAs reports whether a statement's columns differ from the table's in a way that need not mean a
 // change. MySQL gives an expression one type where no row is asked for, and another where the plan has a
 // temporary table.
@@ -178,6 +185,10 @@ func (t *Table) PollConfig() poll.Config {
 		Changes: t.ComparesContent, DropLate: s.Late.Policy == settings.Drop,
 		Delay: s.Cursor.Delay, Tick: cursor.Axis.Tick,
 		Earlier: cursor.Zone.Earlier, Now: time.Now, Limits: poll.DefaultLimits(),
+	}
+	c.Tracks, c.Origin = s.Load.Connections, cursor.Initial().Cursor
+	if t.Keyed {
+		c.KeyOrder, c.Spelling, c.Numbers = s.Load.ByKey && s.Mode.UsesTime() && t.whyNotByKey() == "", t.Key.Spelling(), t.Key.numbers()
 	}
 	if cursor.Axis.Instants {
 		c.Earlier = func(instant int64, d time.Duration) int64 { return instant - d.Microseconds() }

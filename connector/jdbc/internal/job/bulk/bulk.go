@@ -24,7 +24,7 @@ type job struct {
 // Join makes it the poll of a table in bulk mode that has no other.
 func Join(jobs *feed.Jobs) error {
 	if c, out := jobs.Conn, jobs.Out; jobs.Poll == nil && c.Table.Settings.Mode == settings.Bulk {
-		jobs.Poll = &job{out: out, source: query.Source{Conn: c, Sink: out}, reader: poll.NewBulk(c.Table.PollConfig(), out)}
+		jobs.Poll = &job{out: out, source: jobs.Source, reader: poll.NewBulk(c.Table.PollConfig(), out)}
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ type job struct {
 	sweeps feed.Sweeps
 	conn   *query.Conn
 	out    *emit.Emitter
+	source query.Source
 	ids    idWatch
 	search search
 	survey survey
@@ -33,7 +34,7 @@ type job struct {
 // Join makes it the poll of a table in an incremental mode.
 func Join(jobs *feed.Jobs) error {
 	if c, out := jobs.Conn, jobs.Out; out.Poller != nil {
-		j := &job{conn: c, out: out, sweeps: jobs.Sweeps, search: search{conn: c, out: out}, loading: out.Unbounded, low: poll.Lowest}
+		j := &job{conn: c, out: out, source: jobs.Source, sweeps: jobs.Sweeps, search: search{conn: c, out: out}, loading: out.Unbounded, low: poll.Lowest}
 		jobs.Poll, jobs.Polls = j, j
 	}
 	return nil
@@ -54,7 +55,7 @@ func (j *job) Step(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if more, err = j.out.Poller.Poll(ctx, query.Source{Conn: j.conn, Sink: j.out}); err != nil {
+	if more, err = j.out.Poller.Poll(ctx, j.source); err != nil {
 		return false, err
 	}
 	if more {
@@ -111,7 +112,11 @@ func (j *job) lookAround(ctx context.Context) error {
 			return err
 		}
 	}
-	return j.survey.run(ctx, j.conn, j.out.Poller.Status().Cursor.Major)
+	status := j.out.Poller.Status()
+	if status.ByKey && !j.conn.Table.Paged {
+		return nil // It would read the whole table, and such a load is measured by its keys.
+	}
+	return j.survey.run(ctx, j.conn, status.Cursor.Major)
 }
 
 // BeforeResync brings the account of left-out rows up to date, or a change that came just before a whole

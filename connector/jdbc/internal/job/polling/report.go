@@ -29,6 +29,9 @@ func (j *job) Report(p *connector.Progress) {
 			j.low = s.Cursor.Major
 		}
 		p.Load = &connector.Load{Rows: j.out.Sent(), Fraction: j.survey.fraction(j.low, s.Cursor.Major)}
+		if s.ByKey {
+			p.Load.Fraction = min(max(s.Loaded, 0), 1)
+		}
 	}
 }
 

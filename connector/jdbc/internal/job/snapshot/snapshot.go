@@ -23,7 +23,7 @@ func Join(jobs *feed.Jobs) error {
 	if c, out := jobs.Conn, jobs.Out; c.Table.Settings.Atomic {
 		config := c.Table.PollConfig()
 		config.Keyed = false // Pages would each see another snapshot.
-		jobs.Poll = &job{out: out, source: query.Source{Conn: c, Sink: out}, reader: poll.NewBulk(config, out)}
+		jobs.Poll = &job{out: out, source: jobs.Source, reader: poll.NewBulk(config, out)}
 	}
 	return nil
 }
