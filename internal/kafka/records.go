@@ -1,5 +1,7 @@
 package kafka
 
+import "slices"
+
 // Records is a run of encoded records for one topic, packed into one reusable buffer. Each record
 // is a key, a value, and one value per header name, in that order.
 type Records struct {
@@ -30,6 +32,12 @@ func (r *Records) Add(key, value []byte) {
 	r.EndPart(key == nil)
 	r.Data = append(r.Data, value...)
 	r.EndPart(value == nil)
+}
+
+// Reserve makes room for some records of about one size.
+func (r *Records) Reserve(records, size int) {
+	r.Data = slices.Grow(r.Data, records*(size+size/16))
+	r.parts = slices.Grow(r.parts, records*(2+len(r.Headers)))
 }
 
 // Len returns the number of whole records.

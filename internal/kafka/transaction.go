@@ -11,7 +11,20 @@ import (
 // InitTransactions fences every earlier producer with this transactional.id, and settles what it
 // left open.
 func (p *Producer) InitTransactions(ctx context.Context) error {
+	p.connect()
 	return p.transact(ctx, p.client.InitTransactions)
+}
+
+// connect reaches one of the cluster's brokers, as opposed to the address that it is first asked at. The client looks
+// for the coordinator only every half second while it has none. A fault here is for the next call to report.
+func (p *Producer) connect() {
+	const tries = 2
+	for range tries {
+		metadata, err := p.client.GetMetadata(nil, false, int(callTimeout.Milliseconds()))
+		if err != nil || metadata.OriginatingBroker.ID >= 0 {
+			return
+		}
+	}
 }
 
 // Begin opens a transaction.

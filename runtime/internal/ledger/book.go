@@ -268,7 +268,12 @@ func (b *Book) digest(ctx context.Context, key, value []byte) (digest.Record, er
 	if !connector.IsRetriable(err) {
 		return record, err
 	}
-	err = b.out.Persist(ctx, func() error {
+	return b.digestPatiently(ctx, key, value)
+}
+
+// digestPatiently stands apart because its closure allocates.
+func (b *Book) digestPatiently(ctx context.Context, key, value []byte) (record digest.Record, err error) {
+	err = b.out.Persist(ctx, func() (err error) {
 		record, err = b.plan.Record(ctx, key, value)
 		return err
 	})

@@ -106,7 +106,7 @@ func (c *cache) failed(err error) error {
 	if err == nil || errors.Is(err, errCache) {
 		return err
 	}
-	c.fault.CompareAndSwap(nil, &err)
+	c.fault.CompareAndSwap(nil, new(err)) // A copy, or every call would allocate.
 	return fmt.Errorf("%w: %w", errCache, err)
 }
 

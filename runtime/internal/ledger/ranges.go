@@ -41,5 +41,5 @@ func (b *Book) ForgetRanges() error {
 		return err
 	}
 	lower, upper := slices.Clone(b.keyOf(kindRange, nil)), b.keyOf(kindRange+1, nil)
-	return cmp.Or(b.cache.failed(b.changing(lower).DeleteRange(lower, upper, nil)), b.commit())
+	return cmp.Or(b.cache.failed(b.changing(kindRange, lower).DeleteRange(lower, upper, nil)), b.commit())
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"slices"
@@ -20,6 +21,34 @@ type shelf struct {
 	// cursor serves all look-ups between two commits, which makes those of neighbouring keys cheap.
 	cursor     *pebble.Iterator
 	key, value []byte
+	// last is the highest key of an entry that has been set, and lastCommitted the highest that the cache shows. Both
+	// are nil until they have been looked up. They spare a load in key order all look-ups.
+	last, lastCommitted []byte
+}
+
+// isBeyond reports whether an entry's key is above all that the shelf has.
+func (s *shelf) isBeyond(kind byte, key []byte) bool {
+	return kind == kindEntry && s.last != nil && bytes.Compare(key, s.last) > 0
+}
+
+func (s *shelf) findLast() error {
+	if err := s.commit(); err != nil {
+		return err
+	}
+	lowest := append(slices.Clone(s.prefix), kindEntry)
+	it, err := s.cache.db.NewIter(&pebble.IterOptions{LowerBound: lowest, UpperBound: append(slices.Clone(s.prefix), kindEntry+1)})
+	if err != nil {
+		return s.cache.failed(err)
+	}
+	last := lowest
+	if it.Last() {
+		last = slices.Clone(it.Key())
+	}
+	if err := it.Close(); err != nil {
+		return s.cache.failed(err)
+	}
+	s.last, s.lastCommitted = last, slices.Clone(last)
+	return nil
 }
 
 // keyOf puts a name's length before it, so that whole numbers sort by value. Rows are then mostly read
@@ -38,7 +67,7 @@ func (s *shelf) commit() (err error) {
 	s.pending = nil
 	if s.batch != nil {
 		err = cmp.Or(err, s.cache.commit(s.batch), s.batch.Close())
-		s.batch = nil
+		s.batch, s.lastCommitted = nil, append(s.lastCommitted[:0], s.last...)
 	}
 	return s.cache.failed(err)
 }
@@ -48,8 +77,17 @@ func (s *shelf) full() bool { return s.batch != nil && s.batch.Len() > batchByte
 
 // get returns a value, which is valid until the next call, or nil.
 func (s *shelf) get(kind byte, name []byte) (value []byte, stamp int64, err error) {
+	if kind == kindEntry && s.last == nil {
+		if err := s.findLast(); err != nil {
+			return nil, 0, err
+		}
+	}
 	key := s.keyOf(kind, name)
-	if _, changed := s.pending[xxh3.Hash(key)]; changed {
+	if s.isBeyond(kind, key) {
+		return nil, 0, nil
+	}
+	_, changed := s.pending[xxh3.Hash(key)]
+	if changed || kind == kindEntry && bytes.Compare(key, s.lastCommitted) > 0 {
 		if err := s.commit(); err != nil {
 			return nil, 0, err
 		}
@@ -67,18 +105,22 @@ func (s *shelf) get(kind byte, name []byte) (value []byte, stamp int64, err erro
 	return s.value, stamp, nil
 }
 
-func (s *shelf) changing(key []byte) *pebble.Batch {
+func (s *shelf) changing(kind byte, key []byte) *pebble.Batch {
 	if s.batch == nil {
 		s.batch, s.pending = s.cache.db.NewBatch(), map[uint64]struct{}{}
 	}
-	s.pending[xxh3.Hash(key)] = struct{}{}
+	if s.isBeyond(kind, key) {
+		s.last = append(s.last[:0], key...)
+	} else {
+		s.pending[xxh3.Hash(key)] = struct{}{}
+	}
 	return s.batch
 }
 
 func (s *shelf) set(kind byte, name []byte, stamp int64, value []byte) error {
 	var room [binary.MaxVarintLen64]byte
 	prefix, key := binary.AppendVarint(room[:0], stamp), s.keyOf(kind, name)
-	op := s.changing(key).SetDeferred(len(key), len(prefix)+len(value))
+	op := s.changing(kind, key).SetDeferred(len(key), len(prefix)+len(value))
 	copy(op.Key, key)
 	copy(op.Value[copy(op.Value, prefix):], value)
 	return s.cache.failed(op.Finish())
@@ -86,7 +128,7 @@ func (s *shelf) set(kind byte, name []byte, stamp int64, value []byte) error {
 
 func (s *shelf) remove(kind byte, name []byte) error {
 	key := s.keyOf(kind, name)
-	return s.cache.failed(s.changing(key).Delete(key, nil))
+	return s.cache.failed(s.changing(kind, key).Delete(key, nil))
 }
 
 // each visits the values of a kind in order, from a name on, until visit reports false.

@@ -40,7 +40,11 @@ func (s *stream) deliver(ctx context.Context, d outlet.Delivery, receipt *outlet
 	case s.book == nil:
 		receipt.Skipped, err = s.stageBatch(ctx, d.Rows.Batch, nil)
 	default:
+		if d.Rows.Reason == outlet.Polled || d.Rows.Reason == outlet.Reloaded {
+			s.expected = d.Rows.Len
+		}
 		err = s.book.Enter(ctx, d.Rows, receipt)
+		s.expected = 0
 	}
 	if err == nil && len(d.Deletes) > 0 {
 		err = s.book.Remove(ctx, d.Deletes, receipt)
@@ -95,16 +99,14 @@ func (s *stream) stageBatch(ctx context.Context, batch connector.Batch, keep led
 // not count as rows.
 func (s *stream) filter(c *chunk, keep ledger.Filter) error {
 	for i, all := range c.runs {
-		kept := s.run.newRecords(all.Topic, all.Headers)
-		for n := range all.Len() {
-			if ok, err := keep(c.origins[n], all.Part(n, 0), all.Part(n, 1)); err != nil {
-				return err
-			} else if ok {
-				kept.AddFrom(all, n)
-			}
+		kept, err := s.filterRun(all, c.origins, keep)
+		if err != nil {
+			return err
 		}
 		c.runs[i], c.origins, c.rows = kept, c.origins[all.Len():], c.rows-all.Len()+kept.Len()
-		s.run.spare.Put(all)
+		if kept != all {
+			s.run.spare.Put(all)
+		}
 		if kept.Len() == 0 {
 			s.run.spare.Put(kept)
 			c.runs[i] = nil
@@ -112,6 +114,26 @@ func (s *stream) filter(c *chunk, keep ledger.Filter) error {
 	}
 	c.runs = slices.DeleteFunc(c.runs, func(r *kafka.Records) bool { return r == nil })
 	return nil
+}
+
+// filterRun returns the records that keep wants. They are copied only if it does not want them all.
+func (s *stream) filterRun(all *kafka.Records, origins []int, keep ledger.Filter) (*kafka.Records, error) {
+	kept := all
+	for n := range all.Len() {
+		wanted, err := keep(origins[n], all.Part(n, 0), all.Part(n, 1))
+		switch {
+		case err != nil:
+			return nil, err
+		case wanted && kept != all:
+			kept.AddFrom(all, n)
+		case !wanted && kept == all:
+			kept = s.run.newRecords(all.Topic, all.Headers)
+			for earlier := range n {
+				kept.AddFrom(all, earlier)
+			}
+		}
+	}
+	return kept, nil
 }
 
 func (s *stream) stageRecord(ctx context.Context, topic string, key, value []byte) error {

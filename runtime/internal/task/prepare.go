@@ -72,11 +72,15 @@ func (s sink) Tombstone(topic string, key []byte) {
 	s.encoder.add(s.stage(), topic, key, nil)
 }
 
+// usualEntry bounds the room that is made beforehand, since an entry that holds its row may be far larger than the next.
+const usualEntry = 256
+
 func (s sink) Note(key, value []byte) {
 	c := s.stage()
 	if c.ledger == nil {
 		// A spare buffer may have room for a whole page, which would be held until the next commit.
 		c.ledger = &kafka.Records{Topic: s.run.LedgerTopic().Name}
+		c.ledger.Reserve(s.expected, min(len(key)+len(value), usualEntry))
 		c.ledger.Partition = new(0) // The topic may gain partitions, and its order matters.
 	}
 	c.ledger.Add(key, value)

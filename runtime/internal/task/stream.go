@@ -61,6 +61,8 @@ type stream struct {
 	hasDeadLetters bool
 	// staged goes out with the next Send.
 	staged *chunk
+	// expected is how many ledger entries the rows that are being staged are likely to need.
+	expected int
 	// sending, if set, is called as each chunk is queued.
 	sending func()
 
