@@ -89,6 +89,13 @@ type Conn interface {
 	Close() error
 }
 
+// Peeker is implemented by a Conn that can ask about many tables in one round trip.
+type Peeker interface {
+	// PeekEach reports for each group whether any of its statements gives a row. They are our own, and as for Page.
+	// Their Columns do not matter.
+	PeekEach(ctx context.Context, groups [][]Select) ([]bool, error)
+}
+
 // Routed is implemented by a Conn that may be behind a pooler.
 type Routed interface {
 	// Unpin lets the next call choose the server anew, for a caller that relies on no earlier answer.

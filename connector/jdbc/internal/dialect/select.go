@@ -61,3 +61,6 @@ func (s Select) WithLimit() string {
 	}
 	return sql
 }
+
+// Union returns a statement for the rows of some others, which may have their own order and limit.
+func Union(statements []string) string { return "(" + strings.Join(statements, ") UNION ALL (") + ")" }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/lease"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/lookout"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/tracks"
@@ -23,6 +24,9 @@ type Crew struct {
 	turns  *semaphore.Weighted
 	spares *tracks.Spares
 	unsent unsent
+	// feeds counts those that are running, and lookout watches the idle ones.
+	feeds   atomic.Int32
+	lookout lookout.Lookout
 	// advised holds the advice about the server that the log has had, which is the same for every table.
 	advised sync.Map
 	// polls and sweeps bound those of a mirror. loaded is the time of the last step of a load.

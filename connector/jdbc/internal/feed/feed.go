@@ -49,6 +49,7 @@ type Feed struct {
 	stream   *outbound
 	lease    *lease.Lease
 	crew     *Crew
+	doze     doze
 
 	// polling is set during a poll, as opposed to a chore. faulty holds the chores whose last step failed.
 	polling bool
@@ -76,6 +77,7 @@ func New(o Options) *Feed {
 func (f *Feed) reset(o Options, suited bool) {
 	f.reading = &reading{Options: o, db: f.lease, conn: query.New(o.Settings, f.lease, f.lease.Watcher), onRows: f.publishMidway,
 		made: time.Now(), suited: suited}
+	f.doze = doze{reading: f.reading}
 	f.reporter.reading, f.faulty = f.reading, map[Chore]bool{}
 	f.stream.conn, f.stream.buffered = f.reading.conn, f.reading.buffered
 }
@@ -130,6 +132,10 @@ func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error
 
 // poll runs on one connection, so that all that it learns is true of one server.
 func (f *Feed) poll(ctx context.Context) (more, fresh bool, err error) {
+	if spared, took := f.doze.spare(ctx); spared {
+		f.took = took
+		return false, false, nil
+	}
 	f.polling = true
 	defer func() { f.polling = false }()
 	once := func(ctx context.Context) (err error) {
@@ -138,6 +144,9 @@ func (f *Feed) poll(ctx context.Context) (more, fresh bool, err error) {
 			more, err = f.reading.jobs.Poll.Step(ctx)
 			if out := f.reading.out; err == nil && out.State.Unsaved() {
 				err = out.Checkpoint(ctx) // An idle table would otherwise never store it.
+			}
+			if err == nil {
+				err = f.doze.consider(ctx)
 			}
 			return err
 		})

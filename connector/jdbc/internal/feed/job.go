@@ -94,6 +94,7 @@ type Jobs struct {
 	// These are nil until such a job has joined.
 	Sweeps Sweeps
 	Polls  Polls
+	Idler  Idler
 	Debts  Debts
 }
 

@@ -31,6 +31,8 @@ func (f *Feed) RunAgain(ctx context.Context) error {
 
 // live reads from a checkpoint, and from the latest one again whenever the table has changed its shape.
 func (f *Feed) live(ctx context.Context, resume connector.Checkpoint, err error) error {
+	f.crew.feeds.Add(1)
+	defer f.crew.feeds.Add(-1)
 	if f.reading.Settings.Capture.Log {
 		var end context.CancelFunc
 		f.stopping = ctx.Done()

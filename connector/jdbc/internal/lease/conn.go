@@ -41,6 +41,18 @@ func (l *Lease) Peek(ctx context.Context, statements []string) (bool, error) {
 	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (bool, error) { return conn.Peek(ctx, statements) })
 }
 
+// PeekEach implements dialect.Peeker, or fails with errors.ErrUnsupported.
+func (l *Lease) PeekEach(ctx context.Context, groups [][]dialect.Select) ([]bool, error) {
+	if err := l.hold(ctx); err != nil {
+		return nil, err
+	}
+	peeker, ok := l.conn.Conn.(dialect.Peeker)
+	if !ok {
+		return nil, errors.ErrUnsupported
+	}
+	return ask(ctx, l, func(ctx context.Context, _ dialect.Conn) ([]bool, error) { return peeker.PeekEach(ctx, groups) })
+}
+
 // RowHash implements dialect.Conn.
 func (l *Lease) RowHash(ctx context.Context, columns []dialect.Column) (string, error) {
 	return ask(ctx, l, func(ctx context.Context, conn dialect.Conn) (string, error) { return conn.RowHash(ctx, columns) })

@@ -29,6 +29,8 @@ type Poller struct {
 	news   time.Time
 	// backlog is set while rows above the cursor are known to be waiting.
 	backlog bool
+	// idle is set if the last turn found no row, and has left the next nothing to do.
+	idle bool
 	// assisted is as Assist has set it.
 	assisted time.Time
 	// dry counts the turns in a row that have found no row above the cursor.
@@ -178,6 +180,8 @@ func New(config Config, sink Sink, start Start) (p *Poller, rewound bool, err er
 // Poll takes one turn, and reports whether there is more to do at once.
 func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error) {
 	defer p.trim()
+	p.idle = false
+	news := p.news
 	t := &turn{source: source, began: p.config.Now(), end: Highest}
 	if p.config.Mode != ByID || p.window != nil {
 		if p.clock, p.server, err = source.Clock(ctx); err != nil {
@@ -216,15 +220,20 @@ func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error)
 			return false, err
 		}
 		if !more && !t.partial {
-			if complete := p.window.drained(t); p.status.Primary && complete.After(p.status.Complete) {
-				p.status.Complete = complete
-			}
+			p.noteDrained(t)
 		}
 	}
 	if p.head() != p.journal.stored || len(p.journal.ops) > 0 {
 		err = p.Checkpoint(ctx)
 	}
+	p.idle = p.dry > 0 && p.news.Equal(news) && !t.unsettled && err == nil
 	return more || t.unsettled, err
+}
+
+func (p *Poller) noteDrained(t *turn) {
+	if complete := p.window.drained(t); p.status.Primary && complete.After(p.status.Complete) {
+		p.status.Complete = complete
+	}
 }
 
 // Checkpoint stores the present position without sending a row.
@@ -273,7 +282,7 @@ func (p *Poller) tidemark() int64 {
 // to the table for long. An idle table is checked ever less often: down to every five minutes or, if
 // its window is large, to about one row a second.
 func (p *Poller) quiet(t *turn, checked time.Time) bool {
-	longest := max(5*time.Minute, time.Duration(p.window.size()/entryBytes)*time.Second)
+	longest := max(seldom, time.Duration(p.window.size()/entryBytes)*time.Second)
 	return t.began.Sub(checked) < min(t.began.Sub(p.news)/4, longest)
 }
 

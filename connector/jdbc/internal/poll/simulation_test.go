@@ -41,6 +41,8 @@ type scenario struct {
 	helped bool
 	// head is how many of the transactions begin before the worker does, at least.
 	head int
+	// dozes is set if an idle table is only watched.
+	dozes bool
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -84,7 +86,7 @@ func randomScenario(r *rand.Rand) scenario {
 		c.Limits.LargeWindow = 0
 	}
 	c.MixesTies = c.Mode == ByTimeAndID && r.IntN(3) == 0
-	c.Tracks = pick(r, 0, 1, 2, 4)
+	c.Tracks, s.dozes = pick(r, 0, 1, 2, 4), r.IntN(3) == 0
 	if c.Keyed && r.IntN(4) > 0 {
 		c.Numbers = keyNumbers()
 	}
@@ -137,6 +139,7 @@ func (h *history) turn() (more bool, err error) {
 		{"a late row", s.Late.Rows > 0}, {"a summary", s.Summarized}, {"a repeat", s.Repeated > 0}, {"a gap given up", s.Forgotten > 0},
 		{"a tie", p.tie != ""}, {"a half-read group", p.tie == "" && p.top != p.cursor}, {"a held tidemark", s.HeldBy != ""},
 		{"a load in key order", s.ByKey}, {"a server behind a load", errors.Is(err, errBehind)}, {"pages read out of order", h.outOfOrder > 0},
+		{"a poll spared", h.spared > 0},
 		{"a window closed in slices", d != nil && more && !d.goal.isZero()}, {"a server behind the floor", d != nil && d.shower != p.server && d.tidemark() < d.floor},
 	} {
 		if path.taken {
@@ -308,7 +311,7 @@ func TestGuaranteeHoldsInRandomHistories(t *testing.T) {
 		}
 	}
 	t.Log(happened)
-	if len(happened) < 11 && *histories >= 1000 && !t.Failed() {
+	if len(happened) < 12 && *histories >= 1000 && !t.Failed() {
 		t.Errorf("the histories no longer take every rare path: %v", happened)
 	}
 }

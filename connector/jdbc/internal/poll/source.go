@@ -47,6 +47,8 @@ type Selection struct {
 	After, Only *Cursor
 	// Keys, if there are any, holds the row's key.
 	Keys []Key
+	// Except leaves some rows out, for as long as they keep their major values.
+	Except []Known
 	// ByKey orders rows by key rather than by cursor. AfterKey then skips those up to it, and ThroughKey those beyond it.
 	ByKey                bool
 	AfterKey, ThroughKey Key

@@ -53,6 +53,11 @@ type worker struct {
 	// lent is set while tracks are open, and none is reading. outOfOrder counts the pages that were read before an earlier one.
 	lent       bool
 	outOfOrder int
+	// watch stands in for polls on one server. spared counts those.
+	watch        *Watch
+	watchedOn    *server
+	watchedSince int64
+	spared       int
 
 	reported  int64
 	repeating bool
@@ -104,6 +109,7 @@ func (k *worker) start(withState bool) {
 		k.fail("cannot resume: %w", err)
 		return
 	}
+	k.watch = nil
 	k.poller, k.stored, k.reported, k.stopIn = poller, len(k.sends), 0, 0
 }
 
@@ -121,7 +127,15 @@ func (k *worker) poll() (more bool, err error) {
 		k.server = k.servers[k.rand.IntN(len(k.servers))]
 	}
 	k.spent = false
+	if k.isQuiet() {
+		return false, nil
+	}
+	k.spent = false
 	more, err = k.poller.Poll(context.Background(), k)
+	if err == nil && k.dozes && k.poller.IsIdle() {
+		k.watch, err = k.poller.Watch(context.Background(), k)
+		k.watchedOn, k.watchedSince = k.server, k.now
+	}
 	if k.spent && err == nil {
 		k.fail("a spent connection goes back to the pool")
 	}
@@ -134,6 +148,22 @@ func (k *worker) poll() (more bool, err error) {
 	}
 	k.repeating = false
 	return more, err
+}
+
+// isQuiet uses the poller's Watch in place of a poll, as a lookout does.
+func (k *worker) isQuiet() bool {
+	w, began := k.watch, k.clock()
+	k.watch = nil
+	if w == nil || k.server != k.watchedOn || !w.Until.IsZero() && !began.Before(w.Until) || k.now-k.watchedSince > 30*k.unit {
+		return false
+	}
+	if found, err := k.Peek(context.Background(), w.Selections); found || err != nil {
+		return false
+	}
+	k.poller.Watched(began)
+	k.watch = w
+	k.spared++
+	return true
 }
 
 // step lets the writers run for a moment, and may fail.
@@ -192,7 +222,7 @@ func (k *worker) Horizon(context.Context) (Horizon, error) {
 // within begins a statement, and returns the rows that it sees in some spans.
 func (k *worker) within(spans []Span) ([]*version, error) {
 	k.tally.statements++
-	if len(spans) > k.config.Limits.Terms {
+	if len(spans) > k.config.Limits.Terms && spans[len(spans)-1].Through != Highest {
 		k.fail("a statement has %d spans", len(spans))
 	}
 	if err := k.call(); err != nil {
@@ -242,7 +272,9 @@ func (k *worker) Peek(_ context.Context, selections []Selection) (found bool, er
 		if err != nil {
 			return false, err
 		}
-		found = found || slices.ContainsFunc(rows, func(v *version) bool { return s.After == nil || s.After.before(v.cursor) })
+		found = found || slices.ContainsFunc(rows, func(v *version) bool {
+			return (s.After == nil || s.After.before(v.cursor)) && !slices.Contains(s.Except, Known{v.cursor.Major, k.keyOf(v)})
+		})
 	}
 	return found || !k.calm && k.oneIn(4), nil // It may say yes without looking.
 }

@@ -119,6 +119,9 @@ func (t *Table) conditions(s poll.Selection) (where []string) {
 	if len(s.Keys) > 0 {
 		where = append(where, t.Key.Among(s.Keys...))
 	}
+	for _, known := range s.Except {
+		where = append(where, "NOT "+Join("AND", t.Key.Among(known.Key), c.compareMajor(dialect.Equal, known.Major)))
+	}
 	return append(where, t.Key.Range(s.AfterKey, s.ThroughKey)...)
 }
 

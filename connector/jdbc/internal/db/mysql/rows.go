@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"reflect"
-	"strings"
 	"time"
 	"unsafe"
 
@@ -46,12 +45,6 @@ func (c *conn) Scan(ctx context.Context, sql string) (dialect.Rows, error) { ret
 
 // Page needs no hint, since the planner looks into the indexes rather than trusting statistics.
 func (c *conn) Page(ctx context.Context, sql string) (dialect.Rows, error) { return c.Query(ctx, sql) }
-
-// Peek takes one round trip in all, where Query takes two for each statement.
-func (c *conn) Peek(ctx context.Context, statements []string) (bool, error) {
-	found, err := c.fetch(ctx, "("+strings.Join(statements, ") UNION ALL (")+")")
-	return len(found) > 0, err
-}
 
 // Query prepares the statement, since only the binary protocol gives a FLOAT's true value.
 func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {

@@ -17,6 +17,8 @@ import (
 // closeTimeout bounds the attempt to stop a statement and say goodbye, since the server may be gone.
 const closeTimeout = 3 * time.Second
 
+var errUnanswered = errors.New("the server did not answer every statement")
+
 type conn struct {
 	db   *database
 	host jdbcurl.Host
@@ -46,23 +48,33 @@ func (c *conn) fetch(ctx context.Context, sql string) ([][]string, error) {
 
 // fetchAfter is fetch after some statements that prepare the transaction.
 func (c *conn) fetchAfter(ctx context.Context, setup []string, sql string) ([][]string, error) {
-	statements, begin := slices.Concat(c.begin, setup, []string{sql, "COMMIT"}), len(c.begin)
-	var table [][]string
-	_, err := c.onOwnServer(ctx, func() (begun transaction, err error) {
-		results, err := c.pg.ExecBatch(ctx, batchOf(statements...)).ReadAll()
+	results, err := c.transact(ctx, append(slices.Clip(setup), sql))
+	if err != nil {
+		return nil, err
+	}
+	return textOf(results, len(setup)+1, len(setup))
+}
+
+// transact runs statements of our own in one transaction and one round trip, and returns the result of each.
+func (c *conn) transact(ctx context.Context, statements []string) (results []*pgconn.Result, err error) {
+	all, begin := slices.Concat(c.begin, statements, []string{"COMMIT"}), len(c.begin)
+	_, err = c.onOwnServer(ctx, func() (begun transaction, err error) {
+		results, err = c.pg.ExecBatch(ctx, batchOf(all...)).ReadAll()
 		if len(results) >= begin {
 			begun = readTransaction(results[begin-1].Rows)
 		}
 		if err != nil {
 			return begun, explain(ctx, err)
 		}
-		table, err = textOf(results, len(statements), begin+len(setup))
-		return begun, err
+		return begun, nil
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case len(results) != len(all):
+		return nil, errUnanswered
 	}
-	return table, nil
+	return results[begin : len(all)-1], nil
 }
 
 func (c *conn) fetchRow(ctx context.Context, sql string) ([]string, error) {
@@ -80,7 +92,7 @@ func (c *conn) run(ctx context.Context, statements []string) ([][]string, error)
 
 func textOf(results []*pgconn.Result, statements, wanted int) ([][]string, error) {
 	if len(results) != statements {
-		return nil, errors.New("the server did not answer every statement")
+		return nil, errUnanswered
 	}
 	table := make([][]string, len(results[wanted].Rows))
 	for i, row := range results[wanted].Rows {

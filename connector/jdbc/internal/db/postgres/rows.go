@@ -48,10 +48,10 @@ func (c *conn) Query(ctx context.Context, sql string) (dialect.Rows, error) {
 // Page forbids sorting, which looks cheap while the statistics predate a large write. Should a sort be
 // needed after all, its penalty must not have the statement compiled.
 func (c *conn) Page(ctx context.Context, sql string) (dialect.Rows, error) {
-	return c.query(ctx, sql, forPaging, c.adapt("SELECT pg_catalog.set_config('enable_sort', 'off', true), pg_catalog.set_config('jit', 'off', true)"))
+	return c.query(ctx, sql, forPaging, c.adapt(forbidSorting))
 }
 
-func (c *conn) Peek(context.Context, []string) (bool, error) { return true, nil }
+const forbidSorting = "SELECT pg_catalog.set_config('enable_sort', 'off', true), pg_catalog.set_config('jit', 'off', true)"
 
 func (c *conn) Scan(ctx context.Context, sql string) (dialect.Rows, error) {
 	return c.query(ctx, sql, forScanning)

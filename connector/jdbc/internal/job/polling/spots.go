@@ -21,7 +21,19 @@ type blindSpot struct {
 
 // blindSpots lists what is worth looking for. Rows beyond soon count as lying in the future. columns are those
 // of the last poll, since NOT NULL may have been dropped since the table was described.
-func blindSpots(c *query.Conn, columns []dialect.Column, soon int64) (spots []blindSpot) {
+func blindSpots(c *query.Conn, columns []dialect.Column, soon int64) []blindSpot {
+	t, s := c.Table, c.Table.Settings
+	spots := blindSpotsBelow(c, columns)
+	sweepsFuture := s.Repair.Sweeps && s.Late.Policy == settings.Emit
+	if s.Mode.UsesTime() && !sweepsFuture {
+		spots = append(spots, blindSpot{t.Cursor.Axis.Compare(dialect.Greater, soon),
+			fmt.Sprintf("rows whose %s lies in the future wait until the database's clock reaches it; %s", strings.Join(t.Cursor.Times, " and "), c.Clock.Zones().FutureRemedy())})
+	}
+	return spots
+}
+
+// blindSpotsBelow lists those that do not lie above the cursor.
+func blindSpotsBelow(c *query.Conn, columns []dialect.Column) (spots []blindSpot) {
 	t, s := c.Table, c.Table.Settings
 	cursor := t.Cursor.Times
 	if s.Mode == settings.ByID {
@@ -38,11 +50,6 @@ func blindSpots(c *query.Conn, columns []dialect.Column, soon int64) (spots []bl
 	if s.Mode.UsesTime() && !s.Repair.Sweeps {
 		spots = append(spots, blindSpot{t.Cursor.Axis.Compare(dialect.AtMost, table.BeforeYearOne),
 			fmt.Sprintf("rows whose %s is no real time, such as a zero date or -infinity, are not sent; give them the present time", names)})
-	}
-	sweepsFuture := s.Repair.Sweeps && s.Late.Policy == settings.Emit
-	if s.Mode.UsesTime() && !sweepsFuture {
-		spots = append(spots, blindSpot{t.Cursor.Axis.Compare(dialect.Greater, soon),
-			fmt.Sprintf("rows whose %s lies in the future wait until the database's clock reaches it; %s", names, c.Clock.Zones().FutureRemedy())})
 	}
 	return spots
 }

@@ -1,0 +1,94 @@
+package feed
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/lookout"
+)
+
+const (
+	// manyTables is how many a task must have for their idle polls to be worth sparing.
+	manyTables = 20
+	// longestDoze is how many times table.poll.interval.ms a table may go without a poll of its own.
+	longestDoze = 5
+)
+
+// Idler is a poll that can say what would make it worth running.
+type Idler interface {
+	// IsIdle reports whether the last Step found nothing, and nothing has called for another since.
+	IsIdle() bool
+	// Watch follows such a Step, on its connection. It returns nil if there is no way but to poll.
+	Watch(ctx context.Context) (*Watch, error)
+	// Watched takes the place of a Step that began at some time.
+	Watched(began time.Time)
+}
+
+// Watch is what stands in for a table's polls.
+type Watch struct {
+	lookout.Question
+	// Rarely holds further statements, for the rows that polls leave out.
+	Rarely []dialect.Select
+	// Until, unless it is zero, is when a poll is needed in any case.
+	Until time.Time
+}
+
+// doze leaves an idle table to its task's lookout.
+type doze struct {
+	reading *reading
+	// watch is nil while the table is awake. thorough is when its rare statements were last asked.
+	watch    *Watch
+	thorough time.Time
+	// stirred is set from the lookout's news until the poll that follows. If that finds nothing, the statements are
+	// of no use, and the table stays awake until wary.
+	stirred bool
+	wary    time.Time
+}
+
+// spare reports whether a poll can be left out, and the database's time for finding that out.
+func (d *doze) spare(ctx context.Context) (spared bool, took time.Duration) {
+	r, w, began := d.reading, d.watch, time.Now()
+	d.watch = nil
+	if w == nil || !began.Before(w.Until) || !r.jobs.Idler.IsIdle() || r.out.State.Unsaved() || !r.Crew.lookout.IsReady() {
+		return false, 0
+	}
+	question := w.Question
+	if began.Sub(d.thorough) >= r.Settings.Pace.Catalog {
+		question.Statements, d.thorough = slices.Concat(question.Statements, w.Rarely), began
+	}
+	answer := r.Crew.lookout.Ask(ctx, r.db, r.Log, question)
+	if d.stirred = answer.Verdict == lookout.Stirred; answer.Verdict != lookout.Quiet {
+		return false, 0
+	}
+	d.watch = w
+	r.jobs.Idler.Watched(began)
+	return true, answer.Took
+}
+
+// consider follows a poll, on its connection.
+func (d *doze) consider(ctx context.Context) error {
+	r, now, stirred := d.reading, time.Now(), d.stirred
+	d.stirred = false
+	// The log has to be able to tell a poll what it has sent.
+	if r.jobs.Idler == nil || r.jobs.Prompt != nil || !r.jobs.Idler.IsIdle() {
+		return nil
+	}
+	longest := longestDoze * min(r.Settings.Pace.Catalog, time.Hour)
+	if stirred {
+		d.wary = now.Add(longest / longestDoze)
+	}
+	if now.Before(d.wary) || r.Crew.feeds.Load() < manyTables || !r.Crew.lookout.IsReady() {
+		return nil
+	}
+	w, err := r.jobs.Idler.Watch(ctx)
+	if w == nil {
+		return err
+	}
+	// Tables that were loaded together must not all wake together.
+	w.Until = sooner(now.Add(longest-rand.N(longest/2)), w.Until)
+	d.watch, d.thorough = w, now
+	return nil
+}
