@@ -26,7 +26,7 @@ type Crew struct {
 	unsent unsent
 	// feeds counts those that are running, and lookout watches the idle ones.
 	feeds   atomic.Int32
-	lookout lookout.Lookout
+	lookout *lookout.Lookout
 	// advised holds the advice about the server that the log has had, which is the same for every table.
 	advised sync.Map
 	// polls and sweeps bound those of a mirror. loaded is the time of the last step of a load.
@@ -36,7 +36,7 @@ type Crew struct {
 
 // NewCrew returns one for a task.
 func NewCrew(s *settings.Connector) *Crew {
-	c := &Crew{turns: semaphore.NewWeighted(turnsAtOnce), spares: tracks.NewSpares(s.Load.Connections - 1)}
+	c := &Crew{turns: semaphore.NewWeighted(turnsAtOnce), spares: tracks.NewSpares(s.Load.Connections - 1), lookout: lookout.New()}
 	if s.Auto {
 		c.polls.share, c.sweeps.share = s.Repair.PollShare, s.Repair.SweepShare
 	}

@@ -19,7 +19,7 @@ const (
 
 // Idler is a poll that can say what would make it worth running.
 type Idler interface {
-	// IsIdle reports whether the last Step found nothing, and nothing has called for another since.
+	// IsIdle reports whether the next Step is likely to find nothing, and nothing else calls for it.
 	IsIdle() bool
 	// Watch follows such a Step, on its connection. It returns nil if there is no way but to poll.
 	Watch(ctx context.Context) (*Watch, error)
@@ -39,6 +39,8 @@ type Watch struct {
 // doze leaves an idle table to its task's lookout.
 type doze struct {
 	reading *reading
+	// seat is nil until the table first dozes.
+	seat *lookout.Seat
 	// watch is nil while the table is awake. thorough is when its rare statements were last asked.
 	watch    *Watch
 	thorough time.Time
@@ -59,7 +61,7 @@ func (d *doze) spare(ctx context.Context) (spared bool, took time.Duration) {
 	if began.Sub(d.thorough) >= r.Settings.Pace.Catalog {
 		question.Statements, d.thorough = slices.Concat(question.Statements, w.Rarely), began
 	}
-	answer := r.Crew.lookout.Ask(ctx, r.db, r.Log, question)
+	answer := d.seat.Ask(ctx, r.db, r.Log, question)
 	if d.stirred = answer.Verdict == lookout.Stirred; answer.Verdict != lookout.Quiet {
 		return false, 0
 	}
@@ -84,11 +86,28 @@ func (d *doze) consider(ctx context.Context) error {
 		return nil
 	}
 	w, err := r.jobs.Idler.Watch(ctx)
-	if w == nil {
+	if w == nil || !w.Until.IsZero() && w.Until.Before(now.Add(r.Settings.Pace.Poll)) {
 		return err
 	}
 	// Tables that were loaded together must not all wake together.
 	w.Until = sooner(now.Add(longest-rand.N(longest/2)), w.Until)
 	d.watch, d.thorough = w, now
+	if d.seat == nil {
+		d.seat = r.Crew.lookout.Sit()
+	}
 	return nil
+}
+
+// pause takes the one that the table would make by itself. While it dozes, it wakes with its team.
+func (d *doze) pause(alone time.Duration) time.Duration {
+	if d.watch == nil {
+		return alone
+	}
+	return d.seat.Pause(time.Now(), d.reading.settings().Pace.Poll)
+}
+
+func (d *doze) end() {
+	if d.seat != nil {
+		d.seat.Leave()
+	}
 }

@@ -77,7 +77,6 @@ func New(o Options) *Feed {
 func (f *Feed) reset(o Options, suited bool) {
 	f.reading = &reading{Options: o, db: f.lease, conn: query.New(o.Settings, f.lease, f.lease.Watcher), onRows: f.publishMidway,
 		made: time.Now(), suited: suited}
-	f.doze = doze{reading: f.reading}
 	f.reporter.reading, f.faulty = f.reading, map[Chore]bool{}
 	f.stream.conn, f.stream.buffered = f.reading.conn, f.reading.buffered
 }
@@ -97,6 +96,8 @@ func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error
 	retries := retries{pace: r.Settings.Pace, awaitsTable: r.Settings.Auto}
 	pace := pacer{reading: r, crew: f.crew}
 	var absence absence
+	f.doze = doze{reading: r}
+	defer f.doze.end()
 	for {
 		began := pace.begin()
 		more, fresh, err := f.poll(ctx)
@@ -117,7 +118,7 @@ func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error
 		case giveUp:
 			return givenUp{v.fault}
 		case pollAgain:
-			v.pause = pace.end(f.took, more && err == nil)
+			v.pause = f.doze.pause(pace.end(f.took, more && err == nil))
 		}
 		f.reporter.publish(began, more, v.fault)
 		backlog := more || err != nil

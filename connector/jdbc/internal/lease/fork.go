@@ -25,7 +25,7 @@ func (l *Lease) Pass(to *Lease) {
 
 // BorrowSpare gives a fork a connection of its own, unless that would take another's place. Call Return either way.
 func (l *Lease) BorrowSpare(ctx context.Context) error {
-	if err := l.borrow(ctx, true); err != nil {
+	if err := l.borrow(ctx, pool.Request{Spare: true}); err != nil {
 		return err
 	}
 	// Left in the pool, one to another server would have the table's later polls change between the two.

@@ -69,13 +69,18 @@ func New(o Options) *Lease {
 
 // Begin borrows a connection, and reports whether that was newly made. Unless it fails, call End.
 func (l *Lease) Begin(ctx context.Context) (fresh bool, err error) {
-	l.server, l.unregained = "", nil
-	l.regain = func() error { return l.hold(ctx) }
-	l.stood.Store(0)
-	if err := l.borrow(ctx, false); err != nil {
+	if err := l.BeginOn(ctx, 0); err != nil {
 		return false, err
 	}
 	return !l.conn.Reused, nil
+}
+
+// BeginOn is Begin with the Affinity of a pool.Request.
+func (l *Lease) BeginOn(ctx context.Context, affinity uint64) error {
+	l.server, l.unregained = "", nil
+	l.regain = func() error { return l.hold(ctx) }
+	l.stood.Store(0)
+	return l.borrow(ctx, pool.Request{Affinity: affinity})
 }
 
 // End gives back the connection, if one is still held.
@@ -151,12 +156,14 @@ func (l *Lease) await(what string) (end func()) {
 	})
 }
 
-func (l *Lease) borrow(ctx context.Context, spare bool) error {
+func (l *Lease) borrow(ctx context.Context, request pool.Request) error {
 	end := l.await("a free connection, of those that jdbc.connections.per.server allows")
-	conn, err := l.options.Borrow(ctx, pool.Request{Borrower: l.options.Borrower, Spare: spare, Connecting: func() {
+	request.Borrower = l.options.Borrower
+	request.Connecting = func() {
 		end()
 		end = l.await("the database server to accept a connection")
-	}})
+	}
+	conn, err := l.options.Borrow(ctx, request)
 	end()
 	if err != nil {
 		return err
@@ -182,7 +189,7 @@ func (l *Lease) hold(ctx context.Context) error {
 		return nil
 	}
 	l.giveBack()
-	if err := l.borrow(ctx, false); err != nil {
+	if err := l.borrow(ctx, pool.Request{}); err != nil {
 		return err
 	}
 	return l.checkServer(ctx, pool.Sound)

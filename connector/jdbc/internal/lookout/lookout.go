@@ -1,6 +1,6 @@
 // Package lookout asks in one round trip which of many idle tables have news.
 //
-// It has no goroutine or connection of its own. The first table to ask waits a moment for others, and then asks for all
+// It has no goroutine or connection of its own. The first table of a team to ask waits a moment for the others, and then asks for all
 // on its own lease. Whenever anything goes wrong, each table is told to poll, and so finds its own faults.
 package lookout
 
@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -17,9 +18,7 @@ import (
 )
 
 const (
-	// mostTables bounds a round.
-	mostTables = 64
-	// gathering is how long a round stays open. Tables wake in groups, so that need not be long.
+	// gathering is how long a round stays open. A team wakes together, so that need not be long.
 	gathering = 3 * time.Millisecond
 	// timeLimit ends a round that has met a lock, since it may hold up changes to its other tables meanwhile.
 	timeLimit = time.Second
@@ -53,15 +52,27 @@ type Answer struct {
 	Took    time.Duration
 }
 
-// Lookout serves tables that connect in the same way. The zero value is ready.
+// Lookout serves tables that connect in the same way.
 type Lookout struct {
-	mu sync.Mutex
-	// open is the round that tables may still join, if any.
-	open *round
+	// id and phase set its connections and its times apart from another's.
+	id    uint64
+	phase float64
+
+	mu    sync.Mutex
+	taken []bool
+	// open holds the rounds that may still be joined, by team.
+	open map[int]*round
+	// Until crowded any connection will do, since a further one could not be made.
+	crowded time.Time
 	// failures counts the rounds in a row that did. None begins before resumes, nor ever if the database cannot do it.
 	failures    int
 	resumes     time.Time
 	unsupported bool
+}
+
+// New returns a lookout with no tables.
+func New() *Lookout {
+	return &Lookout{id: 1 + rand.Uint64N(1<<62), phase: rand.Float64(), open: map[int]*round{}}
 }
 
 type round struct {
@@ -81,10 +92,10 @@ func (l *Lookout) IsReady() bool {
 }
 
 // Ask answers by statements that begin after the call does. db must hold no connection.
-func (l *Lookout) Ask(ctx context.Context, db *lease.Lease, log *slog.Logger, q Question) Answer {
-	r, place := l.join(q)
+func (s *Seat) Ask(ctx context.Context, db *lease.Lease, log *slog.Logger, q Question) Answer {
+	r, place := s.join(q)
 	if place == 0 {
-		l.lead(ctx, r, db, log)
+		s.lead(ctx, r, db, log)
 	}
 	select {
 	case <-r.done:
@@ -95,36 +106,53 @@ func (l *Lookout) Ask(ctx context.Context, db *lease.Lease, log *slog.Logger, q 
 	return Answer{}
 }
 
-func (l *Lookout) join(q Question) (r *round, place int) {
+func (s *Seat) join(q Question) (r *round, place int) {
+	l := s.lookout
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.open == nil || len(l.open.questions) == mostTables {
-		l.open = &round{done: make(chan struct{})}
+	if r = l.open[s.team()]; r == nil {
+		r = &round{done: make(chan struct{})}
+		l.open[s.team()] = r
 	}
-	l.open.questions = append(l.open.questions, q)
-	return l.open, len(l.open.questions) - 1
+	r.questions = append(r.questions, q)
+	return r, len(r.questions) - 1
 }
 
-func (l *Lookout) lead(ctx context.Context, r *round, db *lease.Lease, log *slog.Logger) {
+func (s *Seat) lead(ctx context.Context, r *round, db *lease.Lease, log *slog.Logger) {
 	defer close(r.done)
 	_ = backoff.Sleep(ctx, gathering) // The round then fails, as it should.
+	err := db.BeginOn(ctx, s.closeRound())
+	unconnected := err != nil
+	if err == nil {
+		err = r.run(ctx, db)
+	}
+	if ctx.Err() == nil {
+		s.lookout.note(err, unconnected, log)
+	}
+}
+
+// closeRound returns the affinity to ask with.
+func (s *Seat) closeRound() uint64 {
+	l := s.lookout
 	l.mu.Lock()
-	if l.open == r {
-		l.open = nil
+	defer l.mu.Unlock()
+	delete(l.open, s.team())
+	if time.Now().Before(l.crowded) {
+		return 0
 	}
-	l.mu.Unlock()
-	if err := r.run(ctx, db); ctx.Err() == nil {
-		l.note(err, log)
-	}
+	return s.affinity()
 }
 
 // note has a fault that lasts cost little. One that comes alone is likely a single table's, which then stays away.
-func (l *Lookout) note(err error, log *slog.Logger) {
+func (l *Lookout) note(err error, unconnected bool, log *slog.Logger) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err == nil {
 		l.failures = 0
 		return
+	}
+	if unconnected {
+		l.crowded = time.Now().Add(longestRest)
 	}
 	l.unsupported = errors.Is(err, errors.ErrUnsupported)
 	l.failures++
@@ -135,9 +163,6 @@ func (l *Lookout) note(err error, log *slog.Logger) {
 }
 
 func (r *round) run(ctx context.Context, db *lease.Lease) error {
-	if _, err := db.Begin(ctx); err != nil {
-		return err
-	}
 	defer db.End()
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()

@@ -26,7 +26,7 @@ type Known struct {
 	Key   Key
 }
 
-// IsIdle reports whether the last turn found no row, and left nothing undone.
+// IsIdle reports whether the next turn is likely to find nothing.
 func (p *Poller) IsIdle() bool { return p.idle && p.top == p.cursor }
 
 // Watch follows a turn that left the poller idle, on its connection. It returns nil if the table has to be polled.

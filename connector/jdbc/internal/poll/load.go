@@ -116,8 +116,8 @@ func (p *Poller) pursueLoad(ctx context.Context, t *turn) error {
 	return err
 }
 
-// loaded estimates how much of the load has been sent, or returns 0.
-func (p *Poller) loaded() float64 {
+// loadFraction estimates how much of the load has been sent, or returns 0.
+func (p *Poller) loadFraction() float64 {
 	at, ok := p.config.Numbers.of(p.load.after)
 	if !ok || p.keys == nil || p.keys.Above >= p.keys.Through {
 		return 0

@@ -29,8 +29,9 @@ type Poller struct {
 	news   time.Time
 	// backlog is set while rows above the cursor are known to be waiting.
 	backlog bool
-	// idle is set if the last turn found no row, and has left the next nothing to do.
-	idle bool
+	// idle is set if the last turn left the next nothing to do, and either found no row or ended the first backlog.
+	// loaded is set once that has ended.
+	idle, loaded bool
 	// assisted is as Assist has set it.
 	assisted time.Time
 	// dry counts the turns in a row that have found no row above the cursor.
@@ -226,7 +227,9 @@ func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error)
 	if p.head() != p.journal.stored || len(p.journal.ops) > 0 {
 		err = p.Checkpoint(ctx)
 	}
-	p.idle = p.dry > 0 && p.news.Equal(news) && !t.unsettled && err == nil
+	foundNone := p.dry > 0 && p.news.Equal(news)
+	p.idle = !more && !t.unsettled && err == nil && (foundNone || !p.loaded)
+	p.loaded = p.loaded || !more
 	return more || t.unsettled, err
 }
 
@@ -267,7 +270,7 @@ func (p *Poller) Position() *Checkpoint { return p.checkpoint() }
 func (p *Poller) Status() Status {
 	s := p.status
 	s.Cursor, s.Tidemark = p.cursor, p.tidemark()
-	s.ByKey, s.Loaded = p.load.active, p.loaded()
+	s.ByKey, s.Loaded = p.load.active, p.loadFraction()
 	return s
 }
 

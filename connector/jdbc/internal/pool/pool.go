@@ -55,6 +55,7 @@ type Conn struct {
 	Session  dialect.Session
 	account  *Account
 	borrower string
+	affinity uint64
 	since    time.Time
 }
 
@@ -66,6 +67,8 @@ type Request struct {
 	Connecting func()
 	// Spare asks for one that the borrower can do without. It is refused with ErrBusy rather than take another's place.
 	Spare bool
+	// Affinity, unless it is 0, asks for the connection that was last given for that number.
+	Affinity uint64
 }
 
 // ErrBusy is the error for a spare connection that cannot be had now.
@@ -155,16 +158,18 @@ func (a *Account) Borrow(ctx context.Context, request Request) (*Conn, error) {
 	p.mu.Lock()
 	s.busy++
 	var evicted *Conn
-	for i, c := range slices.Backward(s.idle) {
-		if c.account == a {
-			s.idle = slices.Delete(s.idle, i, i+1)
-			p.mu.Unlock()
-			c.Reused, c.borrower = true, request.Borrower
-			if routed, ok := c.Conn.(dialect.Routed); ok {
-				routed.Unpin()
-			}
-			return c, nil
+	if i := a.choose(request.Affinity); i >= 0 {
+		c := s.idle[i]
+		s.idle = slices.Delete(s.idle, i, i+1)
+		p.mu.Unlock()
+		c.Reused, c.borrower = true, request.Borrower
+		if c.affinity == 0 {
+			c.affinity = request.Affinity
 		}
+		if routed, ok := c.Conn.(dialect.Routed); ok {
+			routed.Unpin()
+		}
+		return c, nil
 	}
 	if s.busy+len(s.idle) > p.limit {
 		evicted, s.idle = s.idle[0], s.idle[1:]
@@ -178,12 +183,40 @@ func (a *Account) Borrow(ctx context.Context, request Request) (*Conn, error) {
 		_ = evicted.Close()
 	}
 	<-gone // Closing has a short deadline of its own.
-	c := &Conn{account: a, borrower: request.Borrower}
+	c := &Conn{account: a, borrower: request.Borrower, affinity: request.Affinity}
 	if err := c.connect(ctx); err != nil {
 		c.release(false)
 		return nil, err
 	}
 	return c, nil
+}
+
+// choose returns the position of the idle connection to use, or -1 to make one. The caller holds the mutex.
+func (a *Account) choose(affinity uint64) int {
+	s := a.server
+	latest := func(fits func(*Conn) bool) int {
+		for i, c := range slices.Backward(s.idle) {
+			if c.account == a && fits(c) {
+				return i
+			}
+		}
+		return -1
+	}
+	anyOne := latest(func(*Conn) bool { return true })
+	if affinity == 0 {
+		return anyOne
+	}
+	if own := latest(func(c *Conn) bool { return c.affinity == affinity }); own >= 0 {
+		return own
+	}
+	if unclaimed := latest(func(c *Conn) bool { return c.affinity == 0 }); unclaimed >= 0 {
+		return unclaimed
+	}
+	// A connection is made for the sake of an affinity only within half of the cap.
+	if s.busy+len(s.idle) <= a.pool.limit/2 {
+		return -1
+	}
+	return anyOne
 }
 
 func (c *Conn) connect(ctx context.Context) (err error) {
