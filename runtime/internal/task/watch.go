@@ -19,7 +19,7 @@ var errTopicDeleted = errors.New("was deleted")
 
 const (
 	// lookPerTopic lengthens the time between two looks, so that many topics cost little more than few.
-	lookPerTopic = 3 * time.Millisecond
+	lookPerTopic = 10 * time.Millisecond
 	// propagation is the time that a broker is given to learn of a new topic.
 	propagation = 500 * time.Millisecond
 )

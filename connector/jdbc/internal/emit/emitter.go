@@ -24,6 +24,8 @@ type Emitter struct {
 	Poller *poll.Poller
 	// Book is nil until OpenBook.
 	Book *Book
+	// Ranges, unless it is nil, is told of the rows that a first load sends in key order.
+	Ranges Ranges
 	// Unbounded is set if polling began without a lower bound. Loaded is how many rows that first load had, once it has ended.
 	Unbounded bool
 	Loaded    int64

@@ -15,13 +15,16 @@ type note struct {
 	// identity is 0 if the table has no key.
 	identity uint64
 	reason   outlet.Reason
+	// hash is set if hashed is.
+	hashed bool
+	hash   uint64
 }
 
 // noting says which parts of a note are needed.
 type noting struct{ times, origins, identities bool }
 
 func (w noting) note(t *table.Table, row *query.Row, reason outlet.Reason) note {
-	n := note{at: windows.Unknown, reason: reason}
+	n := note{at: windows.Unknown, reason: reason, hashed: row.Hashed, hash: row.Hash}
 	if at := row.Cursor().Major; w.times && at > table.BeforeYearOne && at < table.AfterYear9999 {
 		n.at = t.Cursor.Instant(at)
 	}

@@ -56,6 +56,26 @@ func (e *Emitter) Reread(ctx context.Context, r Reread) (page sweep.Page, err er
 	return page, err
 }
 
+// Ranges takes what a first sweep would otherwise have to read again.
+type Ranges interface {
+	// Stamp returns the one for the next rows, or 0 if it is too late for them.
+	Stamp() int64
+	Loaded(sweep.Page) error
+}
+
+// sendLoaded sends rows of a first load that are in key order, and have their hashes.
+func (e *Emitter) sendLoaded(ctx context.Context, r run) error {
+	r.stamp = e.Ranges.Stamp()
+	if _, err := e.send(ctx, r); err != nil || r.stamp == 0 {
+		return err
+	}
+	page := sweep.Page{Rows: int64(r.to - r.from), Last: e.notes[r.to-1].origin.Source}
+	for _, n := range e.notes[r.from:r.to] {
+		page.Checksum = (page.Checksum + n.hash) % dialect.HashModulus
+	}
+	return fatal(e.Ranges.Loaded(page))
+}
+
 func (e *Emitter) flushAgain(ctx context.Context, r Reread, page *sweep.Page) error {
 	defer e.Clear()
 	rows := run{to: e.buffer.Len(), late: r.Late, stamp: r.Stamp, job: r.Job}

@@ -50,7 +50,11 @@ func (e *Emitter) Send(ctx context.Context, from, to int, late bool, at *poll.Ch
 	if e.Poller == nil {
 		job = ByPass
 	}
-	_, err := e.send(ctx, run{from: from, to: to, late: late, at: at, job: job})
+	r := run{from: from, to: to, late: late, at: at, job: job}
+	if e.Ranges != nil && from < to && e.notes[from].hashed {
+		return e.sendLoaded(ctx, r)
+	}
+	_, err := e.send(ctx, r)
 	return err
 }
 

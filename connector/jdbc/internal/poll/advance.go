@@ -40,7 +40,7 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 			}
 			cut = true
 		case p.cursor.Major < t.end:
-			cut, err = p.readPage(ctx, t, Selection{Spans: []Span{{p.cursor.Major, t.end}}})
+			cut, err = p.readPage(ctx, t, Selection{Spans: []Span{{p.cursor.Major, t.end}}, Loads: p.loadsByID()})
 			rest = p.config.Mode == ByTimeAndID
 		}
 		if !cut || err != nil {
@@ -52,6 +52,8 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 		backlog = true
 	}
 }
+
+func (p *Poller) loadsByID() bool { return p.config.IDIsKey && !p.loaded }
 
 // readEvery is how often an idle table is read in earnest, which shows a change of its columns.
 const readEvery = 12

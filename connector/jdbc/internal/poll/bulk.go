@@ -54,7 +54,7 @@ func (b *Bulk) readSmall(ctx context.Context, source Source) (large bool, err er
 
 func (b *Bulk) readByKey(ctx context.Context, source Source, deadline time.Time) (more bool, err error) {
 	defer func() { b.pager.spent = nil }()
-	c := byKey{config: &b.config, pager: &b.pager, describe: func(Row) sent { return sent{} }, deliver: b.deliver, after: b.after, top: Lowest}
+	c := byKey{config: &b.config, pager: &b.pager, through: Highest, describe: func(Row) sent { return sent{} }, deliver: b.deliver, after: b.after, top: Lowest}
 	// Only a table that needs more than one turn is worth dividing.
 	if b.after != "" && b.config.Tracks > 1 {
 		keys, err := c.findExtent(ctx, source)

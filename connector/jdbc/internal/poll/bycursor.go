@@ -73,8 +73,8 @@ type byCursor struct {
 	pagesTies bool
 }
 
-func (byCursor) selection(s stretch) Selection {
-	return Selection{Spans: []Span{s.Span}, After: s.after}
+func (c byCursor) selection(s stretch) Selection {
+	return Selection{Spans: []Span{s.Span}, After: s.after, Loads: c.p.loadsByID()}
 }
 
 func (c byCursor) take(h *haul, row Row) error {

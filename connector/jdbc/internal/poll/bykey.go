@@ -27,8 +27,10 @@ const edgeRows = 1000
 type byKey struct {
 	config *Config
 	pager  *pager
-	// filter limits the rows to some cursor values.
+	// filter limits the rows to some cursor values. Those above the major value through are read and left out, which
+	// costs less than having the server test each row.
 	filter   Selection
+	through  int64
 	describe func(Row) sent
 	// deliver sends the Sink's rows from:to. All keys through one have then been sent or, if that is empty, all keys.
 	deliver func(ctx context.Context, h *haul, from, to int, through Key) error
@@ -83,6 +85,9 @@ func (c *byKey) selection(s stretch) Selection {
 }
 
 func (c *byKey) take(h *haul, row Row) error {
+	if row.Cursor().Major > c.through {
+		return nil
+	}
 	if err := row.Keep(); err != nil {
 		return err
 	}

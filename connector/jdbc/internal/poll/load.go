@@ -104,7 +104,9 @@ func (p *Poller) pursueLoad(ctx context.Context, t *turn) error {
 	if d, byTime := p.window.(*dictionary); byTime {
 		d.floor, d.shower = max(d.floor, p.load.floor), p.server
 	}
-	c := byKey{config: &p.config, pager: &p.pager, filter: p.above(p.load.through), describe: p.describer(), deliver: p.deliverLoaded, after: p.load.after}
+	c := byKey{config: &p.config, pager: &p.pager, filter: p.above(Highest), through: p.load.through,
+		describe: p.describer(), deliver: p.deliverLoaded, after: p.load.after}
+	c.filter.Loads = true
 	var err error
 	if p.keys == nil {
 		if p.keys, err = c.findExtent(ctx, t.source); err != nil {

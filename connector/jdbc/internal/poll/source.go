@@ -52,6 +52,8 @@ type Selection struct {
 	// ByKey orders rows by key rather than by cursor. AfterKey then skips those up to it, and ThroughKey those beyond it.
 	ByKey                bool
 	AfterKey, ThroughKey Key
+	// Loads is set for a page of a first load whose order is that of the key.
+	Loads bool
 	// Limit is 0 for all rows.
 	Limit int
 	// Suffix asks for the user's query.suffix, which may cut the result short.
@@ -155,6 +157,8 @@ type Config struct {
 	// MixesTies is set if the timestamps are finer than their axis. The rows of one major value then come in
 	// order of id only from a selection of that value alone.
 	MixesTies bool
+	// IDIsKey is set in incrementing mode if the id is the whole key.
+	IDIsKey bool
 	// Suffixed is set if the user has a query.suffix.
 	Suffixed bool
 	// Unique is set if no two rows share an identity.

@@ -41,12 +41,8 @@ func (c *Conn) pageRead(p Page, sink Sink) Read {
 func (c *Conn) ReadPage(ctx context.Context, p Page, sink Sink, visit func(*Row) error) (last poll.Key, err error) {
 	r := c.pageRead(p, sink)
 	if p.Hashed {
-		hash, err := c.db.RowHash(ctx, c.Table.Read)
-		if err != nil {
+		if err := c.askForHashes(ctx, &r); err != nil {
 			return "", err
-		}
-		if hash != "" {
-			r.Columns, r.hashed = []string{cmp.Or(strings.Join(r.Columns, ", "), "*"), hash}, true
 		}
 	}
 	var count int64
@@ -57,12 +53,36 @@ func (c *Conn) ReadPage(ctx context.Context, p Page, sink Sink, visit func(*Row)
 				return row.Fault(errors.New("its key cannot be searched for, so the table cannot be read in steps; read it through a view or query"))
 			}
 		}
-		if p.Hashed && !r.hashed {
-			row.Hash = row.Fingerprint()
-		}
 		return visit(row)
 	})
 	return last, err
+}
+
+// askForHashes has a read give each row its Hash.
+func (c *Conn) askForHashes(ctx context.Context, r *Read) error {
+	hash, err := c.db.RowHash(ctx, c.Table.Read)
+	r.hashed, r.printed = hash != "", hash == ""
+	if r.hashed {
+		r.Columns = []string{cmp.Or(strings.Join(r.Columns, ", "), "*"), hash}
+	}
+	return err
+}
+
+// CountPage counts the rows of a page.
+func (c *Conn) CountPage(ctx context.Context, p Page) (count int64, err error) {
+	rows := c.pageRead(p, nil).Select
+	rows.Columns = c.Table.Key.Quoted()
+	total := dialect.Select{Columns: []string{"COUNT(*)"}, From: c.Table.Nest(rows)}
+	err = c.cells(ctx, ShortCall, c.db.Scan, c.render(total), func(cells []dialect.Cell) { count = CountIn(cells[0]) })
+	return count, refusal(err)
+}
+
+// CountIn reads a COUNT, which Oracle gives as a decimal.
+func CountIn(cell dialect.Cell) int64 {
+	if n, err := strconv.ParseInt(string(cell.B), 10, 64); err == nil {
+		return n
+	}
+	return cell.N
 }
 
 // Checksum counts the rows of a page, and adds their hashes up. It keeps none.

@@ -30,8 +30,8 @@ type Read struct {
 	Short, Ordered bool
 	// Loose takes rows whose cursor cannot be read, as Lowest.
 	Loose bool
-	// hashed takes the last column for the row's hash.
-	hashed bool
+	// hashed takes the last column for the row's Hash, and printed its fingerprint.
+	hashed, printed bool
 	// spills is set if a page that turns out very large is sent before its statement has ended.
 	spills bool
 }
@@ -113,6 +113,7 @@ func (c *Conn) visitRows(rows dialect.Rows, r Read, visit func(*Row) error) (own
 	if own != nil {
 		return own, rows.Close()
 	}
+	row.Hashed = r.hashed || r.printed
 	count := 0
 	err = each(rows, func(cells []dialect.Cell) error {
 		count++
@@ -122,9 +123,13 @@ func (c *Conn) visitRows(rows dialect.Rows, r Read, visit func(*Row) error) (own
 		if r.hashed {
 			row.Hash = uint64(cells[len(columns)].N)
 		}
-		if own = row.load(cells[:len(columns)], r.Loose); own == nil {
-			own = visit(row)
+		if own = row.load(cells[:len(columns)], r.Loose); own != nil {
+			return own
 		}
+		if r.printed {
+			row.Hash = row.Fingerprint()
+		}
+		own = visit(row)
 		return own
 	})
 	return own, err

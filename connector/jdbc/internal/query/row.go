@@ -20,8 +20,9 @@ import (
 
 // Row is the present row of a result. It implements poll.Row.
 type Row struct {
-	// Hash is set where a Page asks for it.
-	Hash uint64
+	// Hash is set if Hashed is, where the read has asked for it.
+	Hash   uint64
+	Hashed bool
 
 	conn  *Conn
 	table *table.Table

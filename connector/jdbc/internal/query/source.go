@@ -17,6 +17,8 @@ import (
 type Source struct {
 	Conn *Conn
 	Sink Sink
+	// Hashes is set if the rows of a first load in key order are to have theirs.
+	Hashes bool
 	// Fork, unless it is nil, opens tracks.
 	Fork func(ctx context.Context, most int) poll.Tracks
 }
@@ -97,6 +99,11 @@ func (s Source) Peek(ctx context.Context, selections []poll.Selection) (bool, er
 func (s Source) Read(ctx context.Context, selection poll.Selection, visit func(poll.Row) error) error {
 	c := s.Conn
 	r := Read{Select: c.Table.Rows(selection), Sink: s.Sink, Short: selection.Limit > 0, Ordered: c.Table.Ordered(selection)}
+	if selection.Loads && s.Hashes {
+		if err := c.askForHashes(ctx, &r); err != nil {
+			return err
+		}
+	}
 	read := func() error { return c.Read(ctx, r, func(row *Row) error { return visit(row) }) }
 	if r.Short || len(selection.Spans) == 0 {
 		return read()

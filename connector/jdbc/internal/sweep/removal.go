@@ -164,6 +164,7 @@ func (s *Sweeper) lookUp(ctx context.Context, t Table, keys []poll.Key) error {
 }
 
 func (s *Sweeper) end() (ended bool) {
+	s.fill = nil
 	s.id, s.Position = 0, Position{Ended: time.Now(), Rows: s.remaining}
 	return true
 }

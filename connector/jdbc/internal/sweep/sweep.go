@@ -20,6 +20,8 @@ import (
 type Table interface {
 	// Checksum counts and sums up the rows of a range, but no more than most of them.
 	Checksum(ctx context.Context, after, through string, most int64) (rows int64, sum uint64, err error)
+	// Count is Checksum without the sum.
+	Count(ctx context.Context, after, through string, most int64) (int64, error)
 	// Compare reads rows, sends those that differ from their entries, and stamps the entries.
 	Compare(ctx context.Context, s Selection, stamp int64) (Page, error)
 	// Version changes whenever the table may have been rewritten or replaced, or shows other rows to the
@@ -111,6 +113,8 @@ type Sweeper struct {
 	second *secondPass
 	// removal is set once every range has been checked.
 	removal *removal
+	// fill is set from a load's first rows until the first sweep has ended.
+	fill *fill
 }
 
 // New returns a sweeper that goes on from a position.
@@ -157,6 +161,9 @@ func (s *Sweeper) Step(ctx context.Context, t Table, budget time.Duration) (ende
 func (s *Sweeper) begin() error {
 	s.id, s.began, s.Counts, s.reading = s.stamp()+1, time.Now(), connector.SweepCounts{}, 0
 	s.second, s.removal = nil, nil
+	if s.fill != nil {
+		s.id = s.fill.id
+	}
 	s.config.Began(s.id)
 	after := string(s.Position.After)
 	if _, found, err := s.book.Range(after); err != nil || found || after == "" {
@@ -191,13 +198,11 @@ func (s *Sweeper) checkRange(ctx context.Context, t Table) error {
 	}
 	same := false
 	if found && r.Rows >= 0 && (!s.config.Always || s.second != nil) {
-		began := time.Now()
-		rows, sum, err := t.Checksum(ctx, after, r.Through, r.Rows+1)
-		if s.spent(time.Since(began)); err != nil {
+		if same, err = s.isSame(ctx, t, after, r); err != nil {
 			return err
 		}
-		if same = rows == r.Rows && sum == r.Checksum; same {
-			s.Counts.Checked += rows
+		if same {
+			s.Counts.Checked += r.Rows
 		}
 	}
 	if !same {

@@ -67,6 +67,10 @@ func (w *world) Checksum(_ context.Context, after, through string, most int64) (
 	return rows, sum, nil
 }
 
+func (w *world) Count(_ context.Context, after, through string, most int64) (int64, error) {
+	return int64(len(w.rows(after, through, most))), nil
+}
+
 func (w *world) Compare(_ context.Context, s Selection, stamp int64) (page Page, err error) {
 	keys := w.rows(s.After, s.Through, cmp.Or(s.Limit, math.MaxInt64))
 	for _, key := range keys {

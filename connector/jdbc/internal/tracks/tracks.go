@@ -73,7 +73,7 @@ func (s *Tracks) add() *track {
 	l := &track{lease: s.Lease.Fork(len(s.all)), resume: func() {}}
 	l.Conn = s.Conn.Fork(l.lease)
 	l.tray = s.Out.NewTray(l.Conn.Table)
-	l.Sink = l.tray
+	l.Sink, l.Hashes = l.tray, s.Out.Ranges != nil
 	s.all = append(s.all, l)
 	s.width.Add(1)
 	return l

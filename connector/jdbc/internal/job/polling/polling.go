@@ -35,6 +35,7 @@ type job struct {
 func Join(jobs *feed.Jobs) error {
 	if c, out := jobs.Conn, jobs.Out; out.Poller != nil {
 		j := &job{conn: c, out: out, source: jobs.Source, sweeps: jobs.Sweeps, search: search{conn: c, out: out}, loading: out.Unbounded, low: poll.Lowest}
+		j.source.Hashes = out.Ranges != nil
 		jobs.Poll, jobs.Polls, jobs.Idler = j, j, j
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
@@ -123,7 +122,7 @@ func limitReached(ctx context.Context, c *query.Conn) (reached bool, err error) 
 		return false, nil
 	}
 	count := func() (rows int64, err error) {
-		err = c.Probe(ctx, dialect.Select{Columns: []string{"COUNT(*)"}, From: c.Table.From}, func(cells []dialect.Cell) { rows = countIn(cells[0]) })
+		err = c.Probe(ctx, dialect.Select{Columns: []string{"COUNT(*)"}, From: c.Table.From}, func(cells []dialect.Cell) { rows = query.CountIn(cells[0]) })
 		return rows, err
 	}
 	before, err := count()
@@ -141,12 +140,4 @@ func limitReached(ctx context.Context, c *query.Conn) (reached bool, err error) 
 	}
 	after, err := count()
 	return after <= before, err // Otherwise that row may just be new.
-}
-
-// countIn reads a COUNT, which Oracle gives as a decimal.
-func countIn(cell dialect.Cell) int64 {
-	if n, err := strconv.ParseInt(string(cell.B), 10, 64); err == nil {
-		return n
-	}
-	return cell.N
 }

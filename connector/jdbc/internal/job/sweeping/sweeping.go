@@ -95,6 +95,11 @@ func (j *job) resume() error {
 		j.store()
 	}
 	j.schedule.ended = was.Ended
+	// The log's first sweep has to begin after the load, and a skipped row has to be tried again.
+	isFresh := book.Blank && !book.Resumed && s.Repair.Sweeps && !s.Capture.Log && !s.Tolerant
+	if isFresh && s.Load.ByKey && c.Table.Ranged {
+		j.out.Ranges = loadRanges{j}
+	}
 	return nil
 }
 

@@ -36,6 +36,11 @@ func (t swept) Checksum(ctx context.Context, after, through string, most int64) 
 	return count, t.salted(count, sum), err
 }
 
+func (t swept) Count(ctx context.Context, after, through string, most int64) (int64, error) {
+	c := t.job.conn
+	return c.CountPage(ctx, query.Page{Where: c.Table.Key.Range(poll.Key(after), poll.Key(through)), Limit: most})
+}
+
 func (t swept) Compare(ctx context.Context, selection sweep.Selection, stamp int64) (sweep.Page, error) {
 	s, key := t.job.settings, t.job.conn.Table.Key
 	r := emit.Reread{Job: emit.BySweep, Stamp: stamp, Reason: t.reason(selection.Again)}
@@ -93,4 +98,13 @@ func (t swept) Remove(ctx context.Context, leftovers []outlet.Leftover) (int64, 
 	receipt, err := t.job.out.Delete(ctx, leftovers)
 	t.job.deletes.keyless += receipt.Keyless
 	return receipt.Deleted, err
+}
+
+// loadRanges implements emit.Ranges.
+type loadRanges struct{ job *job }
+
+func (l loadRanges) Stamp() int64 { return l.job.sweeper.LoadStamp() }
+
+func (l loadRanges) Loaded(page sweep.Page) error {
+	return l.job.sweeper.Loaded(page, swept{job: l.job}.salted)
 }
