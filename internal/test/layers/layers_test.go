@@ -74,6 +74,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		parts + `(db|dialect|settings)`:       parts + `(table|query|emit|feed|job)`,
 		parts + `table`:                       parts + `(query|emit|feed|job)`,
 		parts + `query`:                       parts + `(emit|feed|job)`,
+		parts + `(tracks|lookout)`:            parts + `(feed|job)`,
 		parts + `emit`:                        parts + `(feed|job)`,
 		parts + `(feed|job)`:                  parts + `job`,
 	} {

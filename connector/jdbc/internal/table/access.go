@@ -49,6 +49,8 @@ func (t *Table) whyNotByKey() string {
 		return "query.suffix applies to a statement in the cursor's order"
 	case s.Windows.Width > 0:
 		return "no window could close before the load had ended"
+	case s.Late.Policy != settings.Emit:
+		return "late.policy could apply to rows that change during the load"
 	case s.Cursor.StartsNow, s.Cursor.Initial.Millis != nil && t.Paged:
 		return "the rows from timestamp.initial on are found by their timestamp"
 	}
