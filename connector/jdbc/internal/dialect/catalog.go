@@ -53,6 +53,8 @@ type Shape struct {
 	AutoIncrement string
 	// Invisible is what the fields above leave out, because SELECT * does.
 	Invisible Invisible
+	// KeyDoubt, unless it is empty, says why the rows after a key that was read may not be all the others.
+	KeyDoubt string
 }
 
 // Invisible holds the columns that are read only by name, the keys that have one of them, and the AutoIncrement if it is one.

@@ -35,9 +35,7 @@ type Emitter struct {
 	conn     *query.Conn
 	settings *settings.Connector
 	stream   outlet.Stream
-	buffer   *Buffer
-	// notes describes each buffered row, if more than its values must be known.
-	notes []note
+	held
 	masks masks
 	lists listsChange
 	// keys converts those of rows that are gone. It is nil until the first.
@@ -82,7 +80,7 @@ func New(conn *query.Conn, stream outlet.Stream, stored connector.Checkpoint, on
 		return nil, err
 	}
 	state.keepWanted(t.Settings)
-	e := &Emitter{State: state, conn: conn, settings: t.Settings, stream: stream, buffer: NewBuffer(t), onRows: onRows}
+	e := &Emitter{State: state, conn: conn, settings: t.Settings, stream: stream, held: held{buffer: NewBuffer(t)}, onRows: onRows}
 	e.LeftOut = &Account{state: state, settings: t.Settings}
 	e.masks = masks{conn: conn, stream: stream, state: state}
 	if err := cmp.Or(Load(state, partKeptOut, &e.masks.known), Load(state, partLeftOut, &e.LeftOut.Rows)); err != nil {
@@ -156,11 +154,7 @@ func (e *Emitter) Columns() []dialect.Column { return e.buffer.columns }
 func (e *Emitter) Keep(row *query.Row) error { return e.keepFor(row, outlet.Polled) }
 
 func (e *Emitter) keepFor(row *query.Row, reason outlet.Reason) error {
-	if err := e.buffer.Keep(row); err != nil || !e.takesNotes() {
-		return err
-	}
-	e.notes = append(e.notes, e.noting().note(e.conn.Table, row, reason))
-	return nil
+	return e.keep(row, e.noting(), reason)
 }
 
 func (e *Emitter) noting() noting {

@@ -36,3 +36,17 @@ func (w noting) note(t *table.Table, row *query.Row, reason outlet.Reason) note 
 	}
 	return n
 }
+
+// held is some rows, and a note of each if more than their values must be known.
+type held struct {
+	buffer *Buffer
+	notes  []note
+}
+
+func (h *held) keep(row *query.Row, wanted noting, reason outlet.Reason) error {
+	if err := h.buffer.Keep(row); err != nil || wanted == (noting{}) {
+		return err
+	}
+	h.notes = append(h.notes, wanted.note(h.buffer.table, row, reason))
+	return nil
+}

@@ -60,7 +60,7 @@ func (e *Emitter) Reread(ctx context.Context, r Reread) (page sweep.Page, err er
 type Ranges interface {
 	// Stamp returns the one for the next rows, or 0 if it is too late for them.
 	Stamp() int64
-	Loaded(sweep.Page) error
+	Add(sweep.Page) error
 }
 
 // sendLoaded sends rows of a first load that are in key order, and have their hashes.
@@ -73,7 +73,7 @@ func (e *Emitter) sendLoaded(ctx context.Context, r run) error {
 	for _, n := range e.notes[r.from:r.to] {
 		page.Checksum = (page.Checksum + n.hash) % dialect.HashModulus
 	}
-	return fatal(e.Ranges.Loaded(page))
+	return fatal(e.Ranges.Add(page))
 }
 
 func (e *Emitter) flushAgain(ctx context.Context, r Reread, page *sweep.Page) error {

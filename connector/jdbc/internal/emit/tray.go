@@ -13,42 +13,41 @@ import (
 // Tray is a query.Sink for a page that another goroutine reads while the emitter sends. It takes only rows
 // with the columns that the emitter has last admitted.
 type Tray struct {
-	Buffer
+	held
 	noting noting
-	notes  []note
 }
 
 // NewTray returns an empty one, for a copy of the emitter's table.
 func (e *Emitter) NewTray(t *table.Table) *Tray {
-	b := e.buffer
-	return &Tray{Buffer: Buffer{table: t, columns: b.columns, record: b.record.In(t.Cursor.Zone)}, noting: e.noting()}
+	buffer := &Buffer{table: t, columns: e.buffer.columns, record: e.buffer.record.In(t.Cursor.Zone)}
+	return &Tray{held{buffer: buffer}, e.noting()}
 }
 
 // Plan implements query.Sink.
 func (t *Tray) Plan(columns []dialect.Column) error {
-	if !slices.Equal(columns, t.columns) {
+	if !slices.Equal(columns, t.buffer.columns) {
 		return poll.ErrDeclined
 	}
 	return nil
 }
 
 // Keep implements query.Sink.
-func (t *Tray) Keep(row *query.Row) error {
-	if err := t.Buffer.Keep(row); err != nil || t.noting == (noting{}) {
-		return err
-	}
-	t.notes = append(t.notes, t.noting.note(t.table, row, outlet.Polled))
-	return nil
-}
+func (t *Tray) Keep(row *query.Row) error { return t.keep(row, t.noting, outlet.Polled) }
+
+// Buffered implements query.Sink.
+func (t *Tray) Buffered() int { return t.buffer.Buffered() }
+
+// Sent implements query.Sink.
+func (*Tray) Sent() int64 { return 0 }
 
 // Adopt takes a tray's rows into the empty buffer, and leaves the tray that buffer's room.
 func (e *Emitter) Adopt(t *Tray) error {
 	if t.noting != e.noting() {
 		return poll.ErrDeclined
 	}
-	b := e.buffer
-	b.values, t.values = t.values, b.values
-	b.bytes, t.bytes = t.bytes, 0
+	ours, its := e.buffer, t.buffer
+	ours.values, its.values = its.values, ours.values
+	ours.bytes, its.bytes = its.bytes, 0
 	e.notes, t.notes = t.notes, e.notes
 	return nil
 }

@@ -36,7 +36,7 @@ type Crew struct {
 
 // NewCrew returns one for a task.
 func NewCrew(s *settings.Connector) *Crew {
-	c := &Crew{turns: semaphore.NewWeighted(turnsAtOnce), spares: tracks.NewSpares(s.Load.Connections - 1), lookout: lookout.New()}
+	c := &Crew{turns: semaphore.NewWeighted(turnsAtOnce), spares: tracks.NewSpares(max(s.Load.Connections-1, 0)), lookout: lookout.New()}
 	if s.Auto {
 		c.polls.share, c.sweeps.share = s.Repair.PollShare, s.Repair.SweepShare
 	}

@@ -50,11 +50,11 @@ type doze struct {
 	wary    time.Time
 }
 
-// spare reports whether a poll can be left out, and the database's time for finding that out.
-func (d *doze) spare(ctx context.Context) (spared bool, took time.Duration) {
+// skipsPoll reports whether a poll can be left out, and the database's time for finding that out.
+func (d *doze) skipsPoll(ctx context.Context) (skips bool, took time.Duration) {
 	r, w, began := d.reading, d.watch, time.Now()
 	d.watch = nil
-	if w == nil || !began.Before(w.Until) || !r.jobs.Idler.IsIdle() || r.out.State.Unsaved() || !r.Crew.lookout.IsReady() {
+	if w == nil || !began.Before(w.Until) || !r.jobs.Idler.IsIdle() || r.out.State.Unsaved() || !d.seat.IsReady() {
 		return false, 0
 	}
 	question := w.Question
@@ -78,11 +78,17 @@ func (d *doze) consider(ctx context.Context) error {
 	if r.jobs.Idler == nil || r.jobs.Prompt != nil || !r.jobs.Idler.IsIdle() {
 		return nil
 	}
-	longest := longestDoze * min(r.Settings.Pace.Catalog, time.Hour)
+	catalog := min(r.Settings.Pace.Catalog, time.Hour)
 	if stirred {
-		d.wary = now.Add(longest / longestDoze)
+		d.wary = now.Add(catalog)
 	}
-	if now.Before(d.wary) || r.Crew.feeds.Load() < manyTables || !r.Crew.lookout.IsReady() {
+	if now.Before(d.wary) || r.Crew.feeds.Load() < manyTables {
+		return nil
+	}
+	if d.seat == nil {
+		d.seat = r.Crew.lookout.Sit()
+	}
+	if !d.seat.IsReady() {
 		return nil
 	}
 	w, err := r.jobs.Idler.Watch(ctx)
@@ -90,11 +96,9 @@ func (d *doze) consider(ctx context.Context) error {
 		return err
 	}
 	// Tables that were loaded together must not all wake together.
+	longest := longestDoze * catalog
 	w.Until = sooner(now.Add(longest-rand.N(longest/2)), w.Until)
 	d.watch, d.thorough = w, now
-	if d.seat == nil {
-		d.seat = r.Crew.lookout.Sit()
-	}
 	return nil
 }
 

@@ -133,7 +133,7 @@ func (f *Feed) read(ctx context.Context, resume connector.Checkpoint) (err error
 
 // poll runs on one connection, so that all that it learns is true of one server.
 func (f *Feed) poll(ctx context.Context) (more, fresh bool, err error) {
-	if spared, took := f.doze.spare(ctx); spared {
+	if skips, took := f.doze.skipsPoll(ctx); skips {
 		f.took = took
 		return false, false, nil
 	}

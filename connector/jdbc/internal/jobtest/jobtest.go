@@ -114,7 +114,7 @@ func (b *Bench) start() {
 func (b *Bench) Join(joins ...feed.Join) *feed.Jobs {
 	b.t.Helper()
 	b.start()
-	jobs := &feed.Jobs{Conn: b.Conn, Out: b.Out, Log: slog.New(slog.DiscardHandler)}
+	jobs := &feed.Jobs{Conn: b.Conn, Out: b.Out, Source: query.Source{Conn: b.Conn, Sink: b.Out}, Log: slog.New(slog.DiscardHandler)}
 	for _, join := range joins {
 		must(b.t, join(jobs))
 	}

@@ -60,19 +60,24 @@ type Lookout struct {
 
 	mu    sync.Mutex
 	taken []bool
-	// open holds the rounds that may still be joined, by team.
-	open map[int]*round
+	teams []team
 	// Until crowded any connection will do, since a further one could not be made.
 	crowded time.Time
-	// failures counts the rounds in a row that did. None begins before resumes, nor ever if the database cannot do it.
-	failures    int
-	resumes     time.Time
+	// unsupported is set if the database cannot be asked.
 	unsupported bool
+}
+
+type team struct {
+	// open is the round that may still be joined, if any.
+	open *round
+	// failures counts the rounds in a row that did. None begins before resumes.
+	failures int
+	resumes  time.Time
 }
 
 // New returns a lookout with no tables.
 func New() *Lookout {
-	return &Lookout{id: 1 + rand.Uint64N(1<<62), phase: rand.Float64(), open: map[int]*round{}}
+	return &Lookout{id: 1 + rand.Uint64N(1<<62), phase: rand.Float64()}
 }
 
 type round struct {
@@ -85,10 +90,11 @@ type round struct {
 }
 
 // IsReady reports whether Ask may have an answer.
-func (l *Lookout) IsReady() bool {
+func (s *Seat) IsReady() bool {
+	l := s.lookout
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return !l.unsupported && !time.Now().Before(l.resumes)
+	return !l.unsupported && !time.Now().Before(l.teams[s.team()].resumes)
 }
 
 // Ask answers by statements that begin after the call does. db must hold no connection.
@@ -110,10 +116,11 @@ func (s *Seat) join(q Question) (r *round, place int) {
 	l := s.lookout
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if r = l.open[s.team()]; r == nil {
-		r = &round{done: make(chan struct{})}
-		l.open[s.team()] = r
+	t := &l.teams[s.team()]
+	if t.open == nil {
+		t.open = &round{done: make(chan struct{})}
 	}
+	r = t.open
 	r.questions = append(r.questions, q)
 	return r, len(r.questions) - 1
 }
@@ -127,7 +134,7 @@ func (s *Seat) lead(ctx context.Context, r *round, db *lease.Lease, log *slog.Lo
 		err = r.run(ctx, db)
 	}
 	if ctx.Err() == nil {
-		s.lookout.note(err, unconnected, log)
+		s.note(err, unconnected, log)
 	}
 }
 
@@ -136,28 +143,30 @@ func (s *Seat) closeRound() uint64 {
 	l := s.lookout
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.open, s.team())
+	l.teams[s.team()].open = nil
 	if time.Now().Before(l.crowded) {
 		return 0
 	}
 	return s.affinity()
 }
 
-// note has a fault that lasts cost little. One that comes alone is likely a single table's, which then stays away.
-func (l *Lookout) note(err error, unconnected bool, log *slog.Logger) {
+// note has a fault that lasts cost little. One that comes alone is likely that of a table which its own poll now holds up.
+func (s *Seat) note(err error, unconnected bool, log *slog.Logger) {
+	l := s.lookout
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	t := &l.teams[s.team()]
 	if err == nil {
-		l.failures = 0
+		t.failures = 0
 		return
 	}
 	if unconnected {
 		l.crowded = time.Now().Add(longestRest)
 	}
 	l.unsupported = errors.Is(err, errors.ErrUnsupported)
-	l.failures++
-	if l.failures > 1 {
-		l.resumes = time.Now().Add(backoff.Delay(l.failures-1, time.Second, longestRest))
+	t.failures++
+	if t.failures > 1 {
+		t.resumes = time.Now().Add(backoff.Delay(t.failures-1, time.Second, longestRest))
 	}
 	log.Debug("cannot ask about idle tables together, so each is polled", "error", err)
 }

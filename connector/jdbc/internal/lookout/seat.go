@@ -29,6 +29,9 @@ func (l *Lookout) Sit() *Seat {
 		number, l.taken = len(l.taken), append(l.taken, true)
 	}
 	l.taken[number] = true
+	if number/teamSize == len(l.teams) {
+		l.teams = append(l.teams, team{})
+	}
 	return &Seat{l, number}
 }
 

@@ -18,18 +18,19 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 	}
 	rest := p.config.Mode == ByTimeAndID
 	// The first page is the Source's own. It makes sure of the columns, and is all that most polls need.
-	backlog, relayed := false, p.config.Tracks == 0
+	backlog, mayRelay := false, p.config.Tracks > 0
 	for {
 		var cut bool
 		withRest := rest && p.hasRest(t)
 		sortsRest := withRest && p.config.SortsTies
 		switch {
-		case backlog && !relayed && p.top == p.cursor && !sortsRest:
+		case backlog && mayRelay && p.top == p.cursor && !sortsRest:
 			ended, err := p.readAhead(ctx, t, withRest)
 			if ended != handedBack || err != nil {
 				return ended == outOfTime, err
 			}
-			cut, relayed, rest = true, true, p.config.Mode == ByTimeAndID
+			cut, mayRelay = true, false
+			rest = p.config.Mode == ByTimeAndID
 		case p.tie != "":
 			cut, err = true, p.readTie(ctx, t, p.top.Major)
 		case withRest:
@@ -53,7 +54,7 @@ func (p *Poller) advance(ctx context.Context, t *turn) (more bool, err error) {
 	}
 }
 
-func (p *Poller) loadsByID() bool { return p.config.IDIsKey && !p.loaded }
+func (p *Poller) loadsByID() bool { return p.config.IDIsKey && !p.caughtUp }
 
 // readEvery is how often an idle table is read in earnest, which shows a change of its columns.
 const readEvery = 12

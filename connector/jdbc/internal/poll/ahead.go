@@ -143,8 +143,9 @@ func (r *relay) account(l leg) (rows int, ok bool) {
 		r.pager.fit(rows, r.pager.sink.Buffered())
 	}
 	if !l.haul.cut {
-		// The scrap that a page has left says little.
-		if l.Through <= r.settled && uint64(l.Through-l.Above) > uint64(r.pager.width/2) && l.after == nil {
+		isNarrow := l.after != nil || uint64(l.Through-l.Above) <= uint64(r.pager.width/2)
+		// Neither what was left of a stretch nor the open end of the table shows how dense the rows are.
+		if !isNarrow && l.Through <= r.settled {
 			r.pager.gauge(l.Span, rows)
 		}
 		return rows, true

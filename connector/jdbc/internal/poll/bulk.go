@@ -57,11 +57,9 @@ func (b *Bulk) readByKey(ctx context.Context, source Source, deadline time.Time)
 	c := byKey{config: &b.config, pager: &b.pager, through: Highest, describe: func(Row) sent { return sent{} }, deliver: b.deliver, after: b.after, top: Lowest}
 	// Only a table that needs more than one turn is worth dividing.
 	if b.after != "" && b.config.Tracks > 1 {
-		keys, err := c.findExtent(ctx, source)
-		if err != nil {
+		if c.top, err = c.findEnd(ctx, source, true); err != nil {
 			return false, err
 		}
-		c.top = keys.Through
 	}
 	return c.run(ctx, source, deadline)
 }

@@ -12,7 +12,11 @@ func (p *Poller) readAhead(ctx context.Context, t *turn, withRest bool) (outcome
 	if err != nil {
 		return 0, err
 	}
-	tracks, err := t.source.Tracks(ctx, p.config.Tracks)
+	width := p.config.Tracks
+	if settled <= p.cursor.Major {
+		width = 1
+	}
+	tracks, err := t.source.Tracks(ctx, width)
 	if tracks == nil {
 		return handedBack, err
 	}

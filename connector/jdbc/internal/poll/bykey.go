@@ -39,23 +39,28 @@ type byKey struct {
 	top   int64
 }
 
-// findExtent looks up the numbers of the first and the last key. Both are Lowest if there are none.
-func (c *byKey) findExtent(ctx context.Context, source Source) (*Span, error) {
-	ends := map[bool]int64{false: Lowest, true: Lowest}
+// ends holds the numbers of a table's first and last key. Each is Lowest if there is none.
+type ends struct{ first, last int64 }
+
+func (c *byKey) findEnds(ctx context.Context, source Source) (found ends, err error) {
+	if found.first, err = c.findEnd(ctx, source, false); err != nil {
+		return found, err
+	}
+	found.last, err = c.findEnd(ctx, source, true)
+	return found, err
+}
+
+func (c *byKey) findEnd(ctx context.Context, source Source, last bool) (int64, error) {
+	end := int64(Lowest)
 	if c.config.Numbers.Of == nil {
-		return &Span{Lowest, Lowest}, nil
+		return end, nil
 	}
-	for _, last := range []bool{false, true} {
-		err := source.Edge(ctx, last, 1, func(row Row) {
-			if n, ok := c.config.Numbers.of(row.Key()); ok {
-				ends[last] = n
-			}
-		})
-		if err != nil {
-			return nil, err
+	err := source.Edge(ctx, last, 1, func(row Row) {
+		if n, ok := c.config.Numbers.of(row.Key()); ok {
+			end = n
 		}
-	}
-	return &Span{ends[false], ends[true]}, nil
+	})
+	return end, err
 }
 
 // rest returns the rows after a key, through a number.

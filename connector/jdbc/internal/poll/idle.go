@@ -6,12 +6,8 @@ import (
 	"time"
 )
 
-const (
-	// fewNamed is the most rows, or gaps, of a window that a Watch names one by one.
-	fewNamed = 16
-	// seldom is the longest pause between two checks of an idle table's window.
-	seldom = 5 * time.Minute
-)
+// fewNamed is the most rows, or gaps, of a window that a Watch names one by one.
+const fewNamed = 16
 
 // Watch stands in for the polls of an idle table, on the server that took the last.
 type Watch struct {
@@ -30,45 +26,50 @@ type Known struct {
 func (p *Poller) IsIdle() bool { return p.idle && p.top == p.cursor }
 
 // Watch follows a turn that left the poller idle, on its connection. It returns nil if the table has to be polled.
-func (p *Poller) Watch(ctx context.Context, source Source) (w *Watch, err error) {
+func (p *Poller) Watch(ctx context.Context, source Source) (*Watch, error) {
 	if !p.config.Paged || p.config.Suffixed || p.isAssisted() {
 		return nil, nil
 	}
 	now := p.config.Now()
-	quiet := now.Sub(p.news) / 4
-	w = &Watch{}
-	covered := true
+	// A window that the selections do not cover is checked as often as polls would check it.
+	recheck := now.Add(now.Sub(p.news) / 4)
+	w := &Watch{Selections: p.watchAbove()}
 	switch window := p.window.(type) {
 	case *dictionary:
-		if covered = window.isClosed(); !covered && quiet < seldom {
-			w.Selections, err = window.watch(ctx, source)
-			covered = w.Selections != nil
+		if err := window.extend(ctx, source, w, recheck); err != nil {
+			return nil, err
 		}
 	case *gaps:
-		if covered = len(window.open) <= fewNamed; !covered && slices.ContainsFunc(window.open, func(o gap) bool { return o.held }) {
-			return nil, nil // Rows that are on time come into those.
-		}
-		if w.Selections = p.watchAbove(); covered && len(window.open) > 0 {
-			w.Selections[0].Spans = slices.Concat(spansOf(window.open), w.Selections[0].Spans)
-		}
+		window.extend(w, now, recheck)
 	}
-	if w.Selections == nil {
-		w.Selections = p.watchAbove()
-	}
-	if !covered {
-		w.Until = now.Add(quiet)
-	}
-	if closes := p.news.Add(p.config.Lookback); p.status.Primary && p.window != nil && p.tidemark() < p.cursor.Major {
-		// Only polls can close the window.
-		if w.Until.IsZero() || closes.Before(w.Until) {
-			w.Until = closes
-		}
+	if p.status.Primary && p.window != nil && p.tidemark() < p.cursor.Major {
+		w.endBy(p.news.Add(p.config.Lookback)) // Only polls can close the window.
 	}
 	sortsRest := p.config.SortsTies && slices.ContainsFunc(w.Selections, func(s Selection) bool { return s.After != nil })
-	if err != nil || sortsRest {
-		return nil, err
+	if sortsRest || len(w.Selections) == 0 {
+		return nil, nil
 	}
 	return w, nil
+}
+
+func (w *Watch) endBy(t time.Time) {
+	if w.Until.IsZero() || t.Before(w.Until) {
+		w.Until = t
+	}
+}
+
+// extend has a Watch cover the gaps. Each gets a selection, since few planners keep to an index for several joined by OR.
+func (g *gaps) extend(w *Watch, now, recheck time.Time) {
+	switch {
+	case len(g.open) <= fewNamed:
+		for _, o := range g.open {
+			w.Selections = append(w.Selections, Selection{Spans: []Span{o.Span}, Limit: 1})
+		}
+	case slices.ContainsFunc(g.open, func(o gap) bool { return o.held }):
+		w.endBy(now) // Rows that are on time come into those.
+	default:
+		w.endBy(recheck)
+	}
 }
 
 // watchAbove selects a row above the cursor, whatever the time.
@@ -83,11 +84,16 @@ func (p *Poller) watchAbove() []Selection {
 
 func (d *dictionary) isClosed() bool { return d.mark == d.p.cursor.Major }
 
-// watch selects any row above the floor that has not been sent. It returns nil if the others cannot be named.
-func (d *dictionary) watch(ctx context.Context, source Source) ([]Selection, error) {
+// extend has a Watch select any row above the floor that has not been sent, if the others can be named.
+func (d *dictionary) extend(ctx context.Context, source Source, w *Watch, recheck time.Time) error {
 	p := d.p
-	if !p.config.Unique || p.config.Changes || len(d.summaries) > 0 || len(d.entries) > fewNamed || d.floor >= p.cursor.Major {
-		return nil, nil
+	if d.isClosed() {
+		return nil
+	}
+	isSmall := len(d.summaries) == 0 && len(d.entries) <= fewNamed && d.floor < p.cursor.Major
+	if !isSmall || p.config.fingerprints() {
+		w.endBy(recheck)
+		return nil
 	}
 	s, named := Selection{Spans: []Span{{d.floor, Highest}}, Limit: 1}, true
 	err := source.Scan(ctx, []Span{{d.floor, p.cursor.Major}}, func(row Row) {
@@ -97,10 +103,12 @@ func (d *dictionary) watch(ctx context.Context, source Source) ([]Selection, err
 			named = named && row.Key() != ""
 		}
 	})
-	if err != nil || !named {
-		return nil, err
+	if named {
+		w.Selections = []Selection{s}
+	} else {
+		w.endBy(recheck)
 	}
-	return []Selection{s}, nil
+	return err
 }
 
 // Watched takes the place of a turn that began at some time, after which no selection of a Watch had a row.

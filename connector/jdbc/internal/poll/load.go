@@ -26,12 +26,18 @@ type load struct {
 
 // beginLoad starts one, if nothing has been sent and some row shows what is settled.
 func (p *Poller) beginLoad(ctx context.Context, t *turn) error {
-	if !p.config.KeyOrder || p.config.Stateless || !p.backlog || p.position != (position{cursor: p.config.Origin, top: p.config.Origin}) {
+	atOrigin := p.position == position{cursor: p.config.Origin, top: p.config.Origin}
+	isFirstTurn := p.backlog && p.keys == nil
+	if !p.config.KeyOrder || p.config.Stateless || !atOrigin || !isFirstTurn {
 		return nil
 	}
 	horizon, err := p.look(ctx, t)
-	if err != nil || horizon.Clear.IsZero() && p.window != nil {
+	if err != nil {
 		return err
+	}
+	p.status.ForwentKeyOrder = horizon.Clear.IsZero() && p.window != nil
+	if p.status.ForwentKeyOrder {
+		return nil
 	}
 	highest, err := p.sampleHighest(ctx, t)
 	if highest == Lowest || err != nil {
@@ -107,24 +113,25 @@ func (p *Poller) pursueLoad(ctx context.Context, t *turn) error {
 	c := byKey{config: &p.config, pager: &p.pager, filter: p.above(Highest), through: p.load.through,
 		describe: p.describer(), deliver: p.deliverLoaded, after: p.load.after}
 	c.filter.Loads = true
-	var err error
 	if p.keys == nil {
-		if p.keys, err = c.findExtent(ctx, t.source); err != nil {
+		keys, err := c.findEnds(ctx, t.source)
+		if err != nil {
 			return err
 		}
+		p.keys = &keys
 	}
-	c.top = p.keys.Through
-	_, err = c.run(ctx, t.source, t.began.Add(p.config.Limits.Turn))
+	c.top = p.keys.last
+	_, err := c.run(ctx, t.source, t.began.Add(p.config.Limits.Turn))
 	return err
 }
 
 // loadFraction estimates how much of the load has been sent, or returns 0.
 func (p *Poller) loadFraction() float64 {
 	at, ok := p.config.Numbers.of(p.load.after)
-	if !ok || p.keys == nil || p.keys.Above >= p.keys.Through {
+	if !ok || p.keys == nil || p.keys.first >= p.keys.last {
 		return 0
 	}
-	return (float64(at) - float64(p.keys.Above)) / (float64(p.keys.Through) - float64(p.keys.Above))
+	return (float64(at) - float64(p.keys.first)) / (float64(p.keys.last) - float64(p.keys.first))
 }
 
 func (p *Poller) deliverLoaded(ctx context.Context, h *haul, from, to int, through Key) error {

@@ -30,14 +30,14 @@ type Poller struct {
 	// backlog is set while rows above the cursor are known to be waiting.
 	backlog bool
 	// idle is set if the last turn left the next nothing to do, and either found no row or ended the first backlog.
-	// loaded is set once that has ended.
-	idle, loaded bool
+	// caughtUp is set once that has ended.
+	idle, caughtUp bool
 	// assisted is as Assist has set it.
 	assisted time.Time
 	// dry counts the turns in a row that have found no row above the cursor.
 	dry int
 	// keys holds the numbers of the table's first and last, once a load has looked them up.
-	keys   *Span
+	keys   *ends
 	status Status
 }
 
@@ -99,9 +99,11 @@ type Status struct {
 	Repeated, Forgotten int64
 	// Summarized is set while part of the window has outgrown the dictionary.
 	Summarized bool
-	// ByKey is set during a load in key order. Loaded is then about how much of it is done, or 0.
-	ByKey  bool
-	Loaded float64
+	// ByKey is set during a load in key order. Fraction is then about how much of it is done, or 0.
+	ByKey    bool
+	Fraction float64
+	// ForwentKeyOrder is set if a load follows the cursor because nothing was known to be settled.
+	ForwentKeyOrder bool
 }
 
 // turn is one poll, on one connection.
@@ -228,8 +230,8 @@ func (p *Poller) Poll(ctx context.Context, source Source) (more bool, err error)
 		err = p.Checkpoint(ctx)
 	}
 	foundNone := p.dry > 0 && p.news.Equal(news)
-	p.idle = !more && !t.unsettled && err == nil && (foundNone || !p.loaded)
-	p.loaded = p.loaded || !more
+	p.idle = !more && !t.unsettled && err == nil && (foundNone || !p.caughtUp)
+	p.caughtUp = p.caughtUp || !more
 	return more || t.unsettled, err
 }
 
@@ -270,7 +272,7 @@ func (p *Poller) Position() *Checkpoint { return p.checkpoint() }
 func (p *Poller) Status() Status {
 	s := p.status
 	s.Cursor, s.Tidemark = p.cursor, p.tidemark()
-	s.ByKey, s.Loaded = p.load.active, p.loadFraction()
+	s.ByKey, s.Fraction = p.load.active, p.loadFraction()
 	return s
 }
 
@@ -285,7 +287,7 @@ func (p *Poller) tidemark() int64 {
 // to the table for long. An idle table is checked ever less often: down to every five minutes or, if
 // its window is large, to about one row a second.
 func (p *Poller) quiet(t *turn, checked time.Time) bool {
-	longest := max(seldom, time.Duration(p.window.size()/entryBytes)*time.Second)
+	longest := max(5*time.Minute, time.Duration(p.window.size()/entryBytes)*time.Second)
 	return t.began.Sub(checked) < min(t.began.Sub(p.news)/4, longest)
 }
 

@@ -68,7 +68,8 @@ func (s Selection) IsTie() bool { return len(s.Spans) == 1 && s.Spans[0].Above+1
 type Key string
 
 // Source is a table, as one server shows it. A call that fails, even because visit does, leaves the
-// connection unfit for use: the turn must make no other call, and must end with an error.
+// connection unfit for use: the turn must make no other call, and must end with an error. A read
+// on Tracks that ends in ErrDeclined is no such call: the Source replaces its connection if it has to.
 type Source interface {
 	// Clock returns the server's time on the major axis, and a number that identifies the server.
 	Clock(ctx context.Context) (now int64, server uint32, err error)

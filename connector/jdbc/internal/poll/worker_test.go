@@ -157,7 +157,10 @@ func (k *worker) isQuiet() bool {
 	if w == nil || k.server != k.watchedOn || !w.Until.IsZero() && !began.Before(w.Until) || k.now-k.watchedSince > 30*k.unit {
 		return false
 	}
-	if found, err := k.Peek(context.Background(), w.Selections); found || err != nil {
+	statements := k.tally.statements
+	found, err := k.Peek(context.Background(), w.Selections)
+	k.tally.statements = statements + 1 // They are joined into one.
+	if found || err != nil {
 		return false
 	}
 	k.poller.Watched(began)
@@ -222,7 +225,7 @@ func (k *worker) Horizon(context.Context) (Horizon, error) {
 // within begins a statement, and returns the rows that it sees in some spans.
 func (k *worker) within(spans []Span) ([]*version, error) {
 	k.tally.statements++
-	if len(spans) > k.config.Limits.Terms && spans[len(spans)-1].Through != Highest {
+	if len(spans) > k.config.Limits.Terms {
 		k.fail("a statement has %d spans", len(spans))
 	}
 	if err := k.call(); err != nil {

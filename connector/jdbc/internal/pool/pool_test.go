@@ -215,3 +215,38 @@ func TestAReturnedPlaceGoesToWhoeverHoldsLeast(t *testing.T) {
 		equal(t, "the late one has", len(late), 6)
 	})
 }
+
+func TestASpareConnectionLeavesAQuarterOfThePlaces(t *testing.T) {
+	for limit, want := range map[int]int{1: 0, 2: 1, 8: 5, 16: 11} {
+		a := New(limit).Join("a", &host{})
+		borrow(t, a)
+		spares := 0
+		for ; spares <= limit; spares++ {
+			if _, err := a.Borrow(t.Context(), Request{Spare: true}); errors.Is(err, ErrBusy) {
+				break
+			}
+		}
+		equal(t, "spares beside one connection", spares, want)
+	}
+}
+
+func TestAnAffinityKeepsItsConnectionWithinHalfOfTheCap(t *testing.T) {
+	h := &host{}
+	a := New(6).Join("a", h)
+	use := func(affinity uint64) *Conn {
+		c, err := a.Borrow(t.Context(), Request{Affinity: affinity})
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.Return(Sound)
+		return c
+	}
+	plain := use(0)
+	own := []*Conn{use(1), use(2), use(3)}
+	equal(t, "the first affinity takes the idle connection", own[0], plain)
+	use(4)
+	equal(t, "connections", h.open, 3)
+	for i, c := range own {
+		equal(t, "an affinity's connection", use(uint64(i+1)), c)
+	}
+}

@@ -18,10 +18,12 @@ type fill struct {
 	id    int64
 	after string
 	open  outlet.Range
+	// doubted is set if the table may no longer be what the load read.
+	doubted bool
 }
 
-// LoadStamp returns the stamp for a load's next rows, or 0 once a sweep has begun.
-func (s *Sweeper) LoadStamp() int64 {
+// FillStamp returns the stamp for a load's next rows, or 0 once a sweep has begun.
+func (s *Sweeper) FillStamp() int64 {
 	if s.Sweeping() || !s.Position.Ended.IsZero() {
 		return 0
 	}
@@ -35,8 +37,8 @@ func (s *Sweeper) LoadStamp() int64 {
 	return s.fill.open.Stamp
 }
 
-// Loaded takes the rows that were sent with that stamp, whose Checksum is a plain sum. seal makes it the Table's.
-func (s *Sweeper) Loaded(page Page, seal func(rows int64, sum uint64) uint64) error {
+// Fill takes the rows that were sent with that stamp, whose Checksum is a plain sum. seal makes it the Table's.
+func (s *Sweeper) Fill(page Page, seal func(rows int64, sum uint64) uint64) error {
 	if page.Last == "" {
 		return nil // The range that comes to hold these rows will have more than it says.
 	}
@@ -47,10 +49,20 @@ func (s *Sweeper) Loaded(page Page, seal func(rows int64, sum uint64) uint64) er
 	return s.book.PutRange(s.fill.after, sealed)
 }
 
+// OnlyCounts reports whether the sweep that is next, or under way, takes a load's word for its rows.
+func (s *Sweeper) OnlyCounts() bool { return s.fill != nil && !s.fill.doubted }
+
+// Doubt has the first sweep compare checksums after all.
+func (s *Sweeper) Doubt() {
+	if s.fill != nil {
+		s.fill.doubted = true
+	}
+}
+
 // isSame reports whether a range need not be read.
 func (s *Sweeper) isSame(ctx context.Context, t Table, after string, r outlet.Range) (same bool, err error) {
 	defer func(began time.Time) { s.spent(time.Since(began)) }(time.Now())
-	if s.fill != nil && s.second == nil {
+	if s.OnlyCounts() && s.second == nil {
 		rows, err := t.Count(ctx, after, r.Through, r.Rows+1)
 		return rows == r.Rows, err
 	}

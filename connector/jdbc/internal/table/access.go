@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 )
 
@@ -37,13 +38,18 @@ func accessOf(t *Table) Access {
 	return a
 }
 
+// LoadsByKey reports whether load.order=key applies.
+func (t *Table) LoadsByKey() bool { return t.Settings.Load.ByKey && t.whyNotByKey() == "" }
+
 // whyNotByKey returns what keeps a first load from going in key order, or "".
 func (t *Table) whyNotByKey() string {
 	switch s := t.Settings; {
 	case !t.Keyed:
 		return "the table has no primary key that can be searched for"
-	case s.Mode == settings.ByID && t.Key.Names[0] != t.Cursor.ID:
+	case s.Mode == settings.ByID && !t.idIsKey():
 		return "the gaps between ids show only in their own order"
+	case t.doubtKey() != "":
+		return t.doubtKey()
 	case s.Mode == settings.ByID:
 	case s.Query.Suffix.SQL != "":
 		return "query.suffix applies to a statement in the cursor's order"
@@ -51,10 +57,27 @@ func (t *Table) whyNotByKey() string {
 		return "no window could close before the load had ended"
 	case s.Late.Policy != settings.Emit:
 		return "late.policy could apply to rows that change during the load"
-	case s.Cursor.StartsNow, s.Cursor.Initial.Millis != nil && t.Paged:
+	case s.Cursor.Initial.Millis != nil:
 		return "the rows from timestamp.initial on are found by their timestamp"
 	}
 	return ""
+}
+
+// doubtKey says why paging by the key might pass over rows, or returns "".
+func (t *Table) doubtKey() string {
+	syntax := t.Settings.Database.Syntax()
+	isText := func(c dialect.Column) bool { return c.Kind == dialect.Text }
+	switch {
+	case syntax.Typeless && !slices.Equal(t.Key.Names, []string{t.Shape.AutoIncrement}):
+		return "in SQLite any key but an INTEGER PRIMARY KEY can hold nulls, and values of other types"
+	case syntax.Foreign && slices.ContainsFunc(t.Key.Columns, isText):
+		return "a JDBC driver does not tell whether a key of text converts to Unicode and back"
+	}
+	return t.Shape.KeyDoubt
+}
+
+func (t *Table) idIsKey() bool {
+	return t.Settings.Mode == settings.ByID && slices.Equal(t.Key.Names, []string{t.Cursor.ID})
 }
 
 func (t *Table) servesCursor(index []string) bool {

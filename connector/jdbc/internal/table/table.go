@@ -188,8 +188,8 @@ func (t *Table) PollConfig() poll.Config {
 	}
 	c.Tracks, c.Origin = s.Load.Connections, cursor.Initial().Cursor
 	if t.Keyed {
-		c.IDIsKey = s.Mode == settings.ByID && slices.Equal(t.Key.Names, []string{cursor.ID})
-		c.KeyOrder, c.Spelling, c.Numbers = s.Load.ByKey && s.Mode.UsesTime() && t.whyNotByKey() == "", t.Key.Spelling(), t.Key.numbers()
+		c.IDIsKey = t.idIsKey()
+		c.KeyOrder, c.Spelling, c.Numbers = t.LoadsByKey() && s.Mode.UsesTime(), t.Key.Spelling(), t.Key.numbers()
 	}
 	if cursor.Axis.Instants {
 		c.Earlier = func(instant int64, d time.Duration) int64 { return instant - d.Microseconds() }

@@ -1,7 +1,8 @@
 // Package tracks reads a table's pages on goroutines of their own, while the table's goroutine sends.
 //
 // The first track takes over the table's connection. The others get spare ones if they can, and the table never waits
-// for those. A track that is left idle for long, because Kafka is slow, gives its connection back.
+// for those. A track that is left idle for long, because Kafka is slow, gives its connection back. Its table's
+// turn is over by then, so it never has to borrow another.
 package tracks
 
 import (
@@ -51,10 +52,10 @@ type track struct {
 	unsent int64
 }
 
-func (l *track) Buffered() int { return l.tray.Buffered() }
+func (t *track) Buffered() int { return t.tray.Buffered() }
 
 // rest begins a wait that has no name of its own, since the table shows what it is waiting for.
-func (l *track) rest() { l.resume = l.lease.Pause("") }
+func (t *track) rest() { t.resume = t.lease.Pause("") }
 
 // Open returns no more tracks than most.
 func Open(ctx context.Context, o Options, most int) *Tracks {
@@ -70,23 +71,23 @@ func Open(ctx context.Context, o Options, most int) *Tracks {
 }
 
 func (s *Tracks) add() *track {
-	l := &track{lease: s.Lease.Fork(len(s.all)), resume: func() {}}
-	l.Conn = s.Conn.Fork(l.lease)
-	l.tray = s.Out.NewTray(l.Conn.Table)
-	l.Sink, l.Hashes = l.tray, s.Out.Ranges != nil
-	s.all = append(s.all, l)
+	t := &track{lease: s.Lease.Fork(len(s.all)), resume: func() {}}
+	t.Conn = s.Conn.Fork(t.lease)
+	t.tray = s.Out.NewTray(t.Conn.Table)
+	t.Sink, t.Hashes = t.tray, s.Out.Ranges != nil
+	s.all = append(s.all, t)
 	s.width.Add(1)
-	return l
+	return t
 }
 
-func (s *Tracks) offer(l *track) {
-	l.rest()
-	s.free <- l
+func (s *Tracks) offer(t *track) {
+	t.rest()
+	s.free <- t
 }
 
-func (s *Tracks) join(ctx context.Context, l *track) {
-	if s.Spares.connect(ctx, l.lease, s.Log) {
-		s.offer(l)
+func (s *Tracks) join(ctx context.Context, t *track) {
+	if s.Spares.connect(ctx, t.lease, s.Log) {
+		s.offer(t)
 	} else {
 		s.width.Add(-1)
 	}
@@ -97,36 +98,36 @@ func (s *Tracks) Width() int { return int(s.width.Load()) }
 
 // Go implements poll.Tracks.
 func (s *Tracks) Go(ctx context.Context, read func(context.Context, poll.Reader) error) (land func() error) {
-	var l *track
+	var t *track
 	select {
-	case l = <-s.free:
+	case t = <-s.free:
 	default:
 		return nil
 	}
 	done := make(chan error, 1)
 	s.work.Go(func() {
-		l.resume()
-		err := panics.Catch(func() error { return read(ctx, l) })
-		l.unsent = int64(l.Buffered())
-		s.Unsent.Add(l.unsent)
-		l.rest()
+		t.resume()
+		err := panics.Catch(func() error { return read(ctx, t) })
+		t.unsent = int64(t.Buffered())
+		s.Unsent.Add(t.unsent)
+		t.rest()
 		done <- err
 	})
-	return func() error { return s.land(l, <-done) }
+	return func() error { return s.land(t, <-done) }
 }
 
-func (s *Tracks) land(l *track, err error) error {
-	s.Unsent.Add(-l.unsent)
-	l.unsent = 0
+func (s *Tracks) land(t *track, err error) error {
+	s.Unsent.Add(-t.unsent)
+	t.unsent = 0
 	// The table's own reading knows what to make of these.
 	if errors.Is(err, poll.ErrRow) || errors.Is(err, table.ErrReshaped) {
 		return poll.ErrDeclined
 	}
 	if err == nil {
-		err = s.Out.Adopt(l.tray)
+		err = s.Out.Adopt(t.tray)
 	}
 	if err == nil {
-		s.free <- l
+		s.free <- t
 	}
 	return err
 }
@@ -134,13 +135,13 @@ func (s *Tracks) land(l *track, err error) error {
 // Close implements poll.Tracks.
 func (s *Tracks) Close() {
 	s.work.Wait()
-	for i, l := range s.all {
-		l.resume()
-		s.Unsent.Add(-l.unsent)
+	for i, t := range s.all {
+		t.resume()
+		s.Unsent.Add(-t.unsent)
 		if i == 0 {
-			l.lease.Pass(s.Lease)
+			t.lease.Pass(s.Lease)
 		} else {
-			l.lease.Return()
+			t.lease.Return()
 			s.Spares.give()
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,7 +53,7 @@ func jdbcType(schema, tableType string) string {
 func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, error) {
 	// Unlike information_schema, SHOW fails for a missing table, and matches names as a query does.
 	name := c.db.Syntax().Table(table)
-	columns, err := c.fetchRecords(ctx, "SHOW COLUMNS FROM "+name)
+	columns, err := c.fetchRecords(ctx, "SHOW FULL COLUMNS FROM "+name)
 	if err != nil {
 		return dialect.Shape{}, err
 	}
@@ -90,7 +91,22 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 		}
 		parts = parts[n:]
 	}
+	shape.KeyDoubt = doubtKeys(shape, columns)
 	return shape, nil
+}
+
+// doubtKeys looks for text that may not come back from utf8mb4 as it was. cp932 has two codes for some characters,
+// and even an ascii column can hold a byte that is none.
+func doubtKeys(shape dialect.Shape, columns []map[string]string) string {
+	inKeys := slices.Concat(shape.PrimaryKey, slices.Concat(shape.OtherKeys...), slices.Concat(shape.Invisible.Keys...))
+	for _, column := range columns {
+		set, _, _ := strings.Cut(column["Collation"], "_")
+		isExact := strings.HasPrefix(set, "utf") || slices.Contains([]string{"", "binary", "latin1", "ucs2"}, set)
+		if !isExact && slices.Contains(inKeys, column["Field"]) {
+			return fmt.Sprintf("the key column %s has the character set %s, which may not convert to Unicode and back", column["Field"], set)
+		}
+	}
+	return ""
 }
 
 func (c *conn) Declaration(ctx context.Context, table dialect.Table) (d dialect.Declaration, err error) {

@@ -69,6 +69,9 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 	if len(serial) > 0 {
 		shape.AutoIncrement = serial[0][0]
 	}
+	if shape.KeyDoubt, err = c.doubtKeys(ctx, relation); err != nil {
+		return shape, err
+	}
 	parts, err := c.fetch(ctx, c.adapt(listIndexes)+relation+" ORDER BY i.indisprimary DESC, i.indexrelid, k")
 	for len(parts) > 0 {
 		var names []string
@@ -87,6 +90,22 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 		}
 	}
 	return shape, err
+}
+
+// selectDoubts leaves out a partitioned table, whose keys hold across its partitions.
+const selectDoubts = `SELECT relkind = 'r' AND EXISTS (SELECT 1 FROM pg_catalog.pg_inherits WHERE inhparent = c.oid),
+	current_setting('server_encoding') LIKE 'EUC%' FROM pg_catalog.pg_class c WHERE c.oid = `
+
+func (c *conn) doubtKeys(ctx context.Context, relation string) (string, error) {
+	rows, err := c.fetch(ctx, selectDoubts+relation)
+	switch {
+	case len(rows) == 0:
+	case rows[0][0] == "t":
+		return "other tables inherit from this one, and may repeat its keys", nil
+	case rows[0][1] == "t":
+		return "the database's encoding may not convert to Unicode and back", nil
+	}
+	return "", err
 }
 
 // listColumns takes a column for maintained if a trigger, before each row's update, assigns it a reading of

@@ -29,8 +29,11 @@ func (j *job) Report(p *connector.Progress) {
 			j.low = s.Cursor.Major
 		}
 		p.Load = &connector.Load{Rows: j.out.Sent(), Fraction: j.survey.fraction(j.low, s.Cursor.Major)}
+		if s.ForwentKeyOrder && j.conn.Table.Settings.Load.OrderGiven {
+			p.Warnings = append(p.Warnings, "load.order=key has no effect, because the age of an open transaction was not known as the load began")
+		}
 		if s.ByKey {
-			p.Load.Fraction = min(max(s.Loaded, 0), 1)
+			p.Load.Fraction = min(max(s.Fraction, 0), 1)
 		}
 	}
 }

@@ -24,6 +24,7 @@ func (j *job) NoteServer(ctx context.Context) error {
 	}
 	if j.stored.Server != "" {
 		j.stored.Switched = time.Now()
+		j.sweeper.Doubt()
 	}
 	j.stored.Server = server
 	j.store()

@@ -97,7 +97,7 @@ func (j *job) resume() error {
 	j.schedule.ended = was.Ended
 	// The log's first sweep has to begin after the load, and a skipped row has to be tried again.
 	isFresh := book.Blank && !book.Resumed && s.Repair.Sweeps && !s.Capture.Log && !s.Tolerant
-	if isFresh && s.Load.ByKey && c.Table.Ranged {
+	if isFresh && c.Table.LoadsByKey() {
 		j.out.Ranges = loadRanges{j}
 	}
 	return nil
@@ -161,6 +161,9 @@ func (j *job) begin(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := j.doubtLoad(ctx); err != nil {
+		return err
+	}
 	j.pass = j.out.LeftOut.Begin()
 	return j.deletes.begin(ctx)
 }
@@ -217,7 +220,10 @@ func (j *job) Counts() (completed, next int64) {
 	return completed, completed + 1
 }
 
-func (j *job) Want(number int64) { j.schedule.asked = number }
+func (j *job) Want(number int64) {
+	j.schedule.asked = number
+	j.sweeper.Doubt()
+}
 
 func (j *job) Report(p *connector.Progress) {
 	s, counts := j.report, j.sweeper.Counts

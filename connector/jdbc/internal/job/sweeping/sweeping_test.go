@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/feed"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/jobtest"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/sweep"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/outlet"
@@ -102,4 +103,38 @@ func TestALostLedgerOfVersionsIsReportedEvenIfItsSuccessorIsNoLongerNew(t *testi
 	if got := lost.follow(second, changes.Versioned, []string{lost.Loss}); got.Loss != "" {
 		t.Errorf("once accepted: %+v", got)
 	}
+}
+
+func TestTheSweepAfterALoadOnlyCountsUnlessItWasAskedFor(t *testing.T) {
+	for asked, want := range map[bool][]string{false: nil, true: {"5 1"}} {
+		b := jobtest.New(t, jobtest.Rows(700), "mode", "incrementing", "incrementing.column.name", "id", "reconcile.interval.ms", "1", "load.order", "key")
+		jobs := b.Join(Join(&Throttle{}))
+		_, err := b.Out.Poller.Poll(t.Context(), query.Source{Conn: b.Conn, Sink: b.Out, Hashes: true})
+		if sent := b.Stream.Take(); err != nil || len(sent) != 700 {
+			t.Fatalf("the load sent %d rows: %v", len(sent), err)
+		}
+		b.Exec("UPDATE t SET n = 1 WHERE id = 5")
+		sweeps := jobs.Sweeps.(*job)
+		if asked {
+			sweeps.Want(1)
+		}
+		b.Expect(sweeps, want...)
+		if !asked {
+			b.Expect(sweeps, "5 1")
+		}
+	}
+}
+
+func TestARowThatALoadLeftOutCannotHideBehindADeletedOne(t *testing.T) {
+	b := jobtest.New(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, ts TIMESTAMP);
+		INSERT INTO t VALUES (1, '2024-01-01 00:00:00'), (2, NULL), (3, '2024-01-01 00:00:00'), (4, '2024-01-01 00:00:00')`,
+		"mode", "timestamp", "timestamp.column.name", "ts", "validate.non.null", "false", "load.order", "key",
+		"reconcile.interval.ms", "1", "deletes", "tombstone", "message.key", "primary")
+	sweeps := start(b)
+	_, err := b.Out.Poller.Poll(t.Context(), query.Source{Conn: b.Conn, Sink: b.Out, Hashes: true})
+	if sent := b.Stream.Take(); err != nil || len(sent) != 3 || !sweeps.sweeper.OnlyCounts() {
+		t.Fatalf("the load sent %q: %v", sent, err)
+	}
+	b.Exec("DELETE FROM t WHERE id = 3")
+	b.Expect(sweeps, "2 null", "-3")
 }

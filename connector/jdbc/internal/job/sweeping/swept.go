@@ -99,12 +99,3 @@ func (t swept) Remove(ctx context.Context, leftovers []outlet.Leftover) (int64, 
 	t.job.deletes.keyless += receipt.Keyless
 	return receipt.Deleted, err
 }
-
-// loadRanges implements emit.Ranges.
-type loadRanges struct{ job *job }
-
-func (l loadRanges) Stamp() int64 { return l.job.sweeper.LoadStamp() }
-
-func (l loadRanges) Loaded(page sweep.Page) error {
-	return l.job.sweeper.Loaded(page, swept{job: l.job}.salted)
-}
