@@ -116,8 +116,12 @@ func (c *byKey) extent(h *haul) (first, last int64) {
 }
 
 func (c *byKey) split(s stretch, h *haul) (rows int, left []stretch, ok bool) {
-	return len(h.rows), []stretch{c.rest(h.lastKey, s.Through)}, h.lastKey != ""
+	return len(h.rows), []stretch{c.rest(h.lastKey, s.Through)}, h.movesOn(s)
 }
+
+// movesOn reports whether a haul that was cut ends in a key to go on from. One that does not come back as it was
+// stored can bring the same page again and again.
+func (h *haul) movesOn(s stretch) bool { return h.lastKey != "" && h.lastKey != s.afterKey }
 
 func (c *byKey) send(ctx context.Context, s stretch, h *haul, rows int) error {
 	defer c.pager.sink.Clear()
@@ -177,7 +181,7 @@ func (c *byKey) readPage(ctx context.Context, source Source) (more bool, err err
 		return false, errors.Join(c.send(ctx, s, h, len(h.rows)), err)
 	case err != nil:
 		return false, err
-	case h.cut && h.lastKey == "":
+	case h.cut && !h.movesOn(s):
 		return false, errNoKey
 	}
 	return h.cut, c.send(ctx, s, h, len(h.rows))
