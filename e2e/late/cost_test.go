@@ -67,6 +67,11 @@ func (r *reader) wantCost(t *testing.T, x *table, records int64) {
 	t.Helper()
 	r.awaitTable(t, "all records", func(p progress.Table) bool { return p.Records == records })
 	r.rest(t)
+	if x.name == postgres.name {
+		// A session that has fallen idle, as a load's further ones have, publishes its counts only ten seconds later, or as it ends.
+		x.Exec(t, `SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+			WHERE usename = $1 AND state = 'idle' AND state_change < now() - INTERVAL '1 second'`, x.User)
+	}
 	spent := x.touched(t)
 	if spent < history || spent > 2*history {
 		t.Errorf("sending %d rows read %d", records, spent)

@@ -19,6 +19,15 @@ type reporter struct {
 	refreshed time.Time
 	// logged holds the kinds of warning that the log has had.
 	logged map[string]bool
+	// faults holds the kinds of fault that the log has had since the last good poll. The first may hide a graver one.
+	faults []string
+}
+
+const mostFaults = 3
+
+// kindOf makes texts alike that differ only in their figures.
+func kindOf(text string) string {
+	return string(slices.DeleteFunc([]byte(text), func(c byte) bool { return '0' <= c && c <= '9' }))
 }
 
 // publish reports on a poll that began at the given time.
@@ -27,8 +36,12 @@ func (r *reporter) publish(began time.Time, more bool, fault error) {
 	switch {
 	case fault == nil && p.Fault != "":
 		r.reading.Log.Info("reading again")
-	case passing && p.Fault == "":
+	case passing && !slices.Contains(r.faults, kindOf(fault.Error())) && len(r.faults) < mostFaults:
+		r.faults = append(r.faults, kindOf(fault.Error()))
 		r.reading.Log.Warn("cannot read; retrying", "error", fault)
+	}
+	if !passing {
+		r.faults = nil
 	}
 	p.Fault = ""
 	switch {
@@ -105,10 +118,10 @@ func (r *reporter) describe(p *connector.Progress) {
 	r.logOnce(p.LeftOut)
 }
 
-// logOnce logs each kind of warning once. Those that differ only in their figures are one kind.
+// logOnce logs each kind of warning once.
 func (r *reporter) logOnce(warnings []string) {
 	for _, w := range warnings {
-		kind := string(slices.DeleteFunc([]byte(w), func(c byte) bool { return '0' <= c && c <= '9' }))
+		kind := kindOf(w)
 		if r.logged[kind] {
 			continue
 		}
