@@ -15,7 +15,7 @@ import (
 
 func TestEveryCommandHasExamplesAndDocumentedExitCodes(t *testing.T) {
 	begin(t)
-	help, manual := harness.Run(t, "--help").Stdout, read(t, harness.Checkout, "docs/operations.md")
+	help, manual := harness.Run(t, "--help").Stdout, read(t, harness.Checkout, "docs/commands.md")
 	contains(t, help, "Examples:", "Exit codes:")
 	_, list, _ := strings.Cut(help, "Available Commands:\n")
 	list, _, _ = strings.Cut(list, "\n\n")
