@@ -121,20 +121,7 @@ func TestAKeyThatCannotBePagedByIsNotFollowed(t *testing.T) {
 	on(t, func(t *testing.T, e engine) {
 		s := newSite(t, e)
 		s.fill("name", "n", shuffledTimes)
-		var why string
-		switch e.name {
-		case "MySQL": // This code comes back from Unicode as 0xFA5C.
-			why = "the character set cp932"
-			s.exec("ALTER TABLE t MODIFY name VARCHAR(30) CHARACTER SET cp932 NOT NULL")
-			s.exec("UPDATE t SET name = CONCAT(_cp932 0xED40, name) WHERE id > 100")
-		case "PostgreSQL":
-			why = "other tables inherit"
-			s.exec("CREATE TABLE child () INHERITS (t)")
-			s.exec("INSERT INTO child SELECT id + 10000, name, ts, rev, '' FROM t")
-		case "SQLite":
-			why = "values of other types"
-			s.exec("UPDATE t SET name = CAST(name AS BLOB) WHERE id > 100")
-		}
+		why := s.spoilKeys()
 		s.Create(t, "c", s.connector.With("load.order", "key", "table.whitelist", "t"))
 		s.await("c", "t", "a warning", func(p progress.Table) bool {
 			return slices.ContainsFunc(p.Warnings, func(w string) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidemark/tidemark/internal/outlet"
 )
@@ -17,12 +18,15 @@ type ledger struct {
 }
 
 type entry struct {
-	text  string
-	stamp int64
+	text, source string
+	stamp        int64
 }
 
 func (l *ledger) enter(rows outlet.Rows, row int, text string) (send bool) {
-	key := rows.Origins[row].Source
+	// A row whose key cannot be searched for is told from others by its first column.
+	source := rows.Origins[row].Source
+	first, _, _ := strings.Cut(text, " ")
+	key := cmp.Or(source, "?"+first)
 	old, found := l.entries[key]
 	switch {
 	case !found && (rows.Reason == outlet.Seen || rows.Reason == outlet.Known):
@@ -30,16 +34,17 @@ func (l *ledger) enter(rows outlet.Rows, row int, text string) (send bool) {
 	case rows.Reason == outlet.Seen:
 		text = old.text
 	}
-	l.entries[key] = entry{text, cmp.Or(rows.Stamp, rows.PollStamp)}
+	l.entries[key] = entry{text, source, cmp.Or(rows.Stamp, rows.PollStamp)}
 	always := rows.Reason == outlet.Forced || rows.Reason == outlet.Reloaded || rows.Reason == outlet.Polled
 	return always || text != old.text
 }
 
 func (l *ledger) remove(gone outlet.Leftover) bool {
-	if l.entries[gone.Source].stamp != gone.Stamp {
+	key := string(gone.Identity)
+	if l.entries[key].stamp != gone.Stamp {
 		return false
 	}
-	delete(l.entries, gone.Source)
+	delete(l.entries, key)
 	return true
 }
 
@@ -72,7 +77,7 @@ func (l *ledger) Leftovers(from []byte, most int, live func(int64) bool) (found 
 			found.Next = []byte(key)
 			return found, nil
 		case !live(stamp):
-			found.Found = append(found.Found, outlet.Leftover{Identity: []byte(key), Source: key, Stamp: stamp})
+			found.Found = append(found.Found, outlet.Leftover{Identity: []byte(key), Source: l.entries[key].source, Stamp: stamp})
 		}
 		found.Rows++
 	}

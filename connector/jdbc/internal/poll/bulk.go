@@ -18,7 +18,7 @@ type Bulk struct {
 	after Key
 }
 
-// NewBulk returns the reader of a table in bulk mode. Of config it uses Keyed, Numbers, Tracks, BatchRows and Limits.
+// NewBulk returns the reader of a table in bulk mode. Of config it uses Keyed, KeyInDoubt, Numbers, Tracks, BatchRows and Limits.
 func NewBulk(config Config, sink Sink) *Bulk {
 	return &Bulk{config: config, pager: newPager(sink, config.Limits)}
 }
@@ -27,13 +27,16 @@ func NewBulk(config Config, sink Sink) *Bulk {
 func (b *Bulk) Poll(ctx context.Context, source Source) (more bool, err error) {
 	defer b.pager.sink.Clear()
 	if !b.config.Keyed {
-		return false, b.stream(ctx, source)
+		return false, b.stream(ctx, source, Selection{Suffix: true}, b.config.Limits.PageBytes/4)
 	}
 	deadline := b.config.Now().Add(b.config.Limits.Turn)
 	if !b.large {
 		if b.large, err = b.readSmall(ctx, source); !b.large || err != nil {
 			return false, err
 		}
+	}
+	if b.config.KeyInDoubt {
+		return b.readFenced(ctx, source, deadline)
 	}
 	return b.readByKey(ctx, source, deadline)
 }
@@ -64,13 +67,37 @@ func (b *Bulk) readByKey(ctx context.Context, source Source, deadline time.Time)
 	return c.run(ctx, source, deadline)
 }
 
+// readFenced sends pages whose ends are chosen before they are read.
+func (b *Bulk) readFenced(ctx context.Context, source Source, deadline time.Time) (more bool, err error) {
+	for {
+		fence, err := source.Fence(ctx, b.after, b.pager.rows)
+		if err != nil {
+			return false, err
+		}
+		page := Selection{ByKey: true, AfterKey: b.after, ThroughKey: fence}
+		if err := b.stream(ctx, source, page, 4*b.config.Limits.PageBytes); err != nil {
+			return false, err
+		}
+		b.moveTo(fence)
+		if fence == "" || !b.config.Now().Before(deadline) {
+			return fence != "", nil
+		}
+	}
+}
+
+// moveTo follows a page that ends with a key or, if that is empty, with the table.
+func (b *Bulk) moveTo(through Key) {
+	b.large = through != "" || b.after != ""
+	b.after = through
+}
+
 func (b *Bulk) deliver(ctx context.Context, _ *haul, from, to int, through Key) error {
 	if to > from {
 		if err := b.pager.sink.Send(ctx, from, to, false, nil); err != nil {
 			return err
 		}
 	}
-	b.large, b.after = through != "" || b.after != "", through
+	b.moveTo(through)
 	return nil
 }
 
@@ -84,11 +111,12 @@ func keep(rows *int) func(Row) error {
 	}
 }
 
-func (b *Bulk) stream(ctx context.Context, source Source) error {
+// stream sends the rows of one statement, whenever they come to some bytes and at its end.
+func (b *Bulk) stream(ctx context.Context, source Source, selection Selection, bytes int) error {
 	rows := 0
 	take := keep(&rows)
-	err := source.Read(ctx, Selection{Suffix: true}, func(row Row) error {
-		if err := take(row); err != nil || b.pager.sink.Buffered() < b.config.Limits.PageBytes/4 {
+	err := source.Read(ctx, selection, func(row Row) error {
+		if err := take(row); err != nil || b.pager.sink.Buffered() < bytes {
 			return err
 		}
 		defer func() { rows = 0 }()
@@ -96,6 +124,9 @@ func (b *Bulk) stream(ctx context.Context, source Source) error {
 	})
 	if err != nil {
 		return errors.Join(b.sendBefore(ctx, rows, err), err)
+	}
+	if rows > 0 {
+		b.pager.fit(rows, b.pager.sink.Buffered())
 	}
 	return b.send(ctx, rows)
 }

@@ -128,7 +128,8 @@ func (c *check) selections() []Selection {
 		for _, row := range rows {
 			s.Spans, s.Keys = append(s.Spans, only(row.at)...), append(s.Keys, row.key)
 		}
-		if s.Spans = slices.Compact(s.Spans); slices.Contains(s.Keys, "") {
+		s.Spans = slices.Compact(s.Spans)
+		if c.d.p.config.KeyInDoubt || slices.Contains(s.Keys, "") {
 			s.Keys = nil
 		} else {
 			// The keys find the rows; a planner would multiply them by a list of timestamps.

@@ -87,6 +87,9 @@ type Source interface {
 	Read(ctx context.Context, selection Selection, visit func(Row) error) error
 	// Edge visits the first or the last few rows in key order, as Scan does. A cursor that is no time is Lowest.
 	Edge(ctx context.Context, last bool, rows int, visit func(Row)) error
+	// Fence returns a key about some rows after another, or "" if the table ends sooner. Unlike that of a row, it is
+	// fit to end a range even if keys are in doubt.
+	Fence(ctx context.Context, after Key, rows int) (Key, error)
 	// Tracks returns no more than most, or nil if nothing can be read ahead. It must follow a Read.
 	Tracks(ctx context.Context, most int) (Tracks, error)
 }
@@ -160,6 +163,8 @@ type Config struct {
 	MixesTies bool
 	// IDIsKey is set in incrementing mode if the id is the whole key.
 	IDIsKey bool
+	// KeyInDoubt is set if a row's Key may not find it again, or may find others too.
+	KeyInDoubt bool
 	// Suffixed is set if the user has a query.suffix.
 	Suffixed bool
 	// Unique is set if no two rows share an identity.

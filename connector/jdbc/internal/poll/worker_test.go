@@ -330,6 +330,21 @@ func (k *worker) Edge(_ context.Context, last bool, count int, visit func(Row)) 
 	})
 }
 
+func (k *worker) Fence(_ context.Context, after Key, count int) (Key, error) {
+	rows, err := k.within(nil)
+	var keys []Key
+	for _, v := range rows {
+		if key := k.keyOf(v); key > after {
+			keys = append(keys, key)
+		}
+	}
+	if len(keys) < count {
+		return "", err
+	}
+	slices.Sort(keys)
+	return keys[count-1], nil
+}
+
 func (k *worker) visit(rows []*version, whole bool, visit func(Row) error) error {
 	r := &simulatedRow{worker: k, whole: whole, statement: uint64(k.tally.statements)}
 	pause := k.rand.IntN(len(rows) + 1)

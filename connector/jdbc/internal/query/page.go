@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,8 @@ import (
 // Page is some of the rows that belong in the topic, whatever their cursor.
 type Page struct {
 	Where []string
+	// After and Through, unless they are empty, limit it to a range of keys.
+	After, Through poll.Key
 	// Limit, unless it is 0, asks for the first rows in the order of the key. That is the database's order,
 	// which Go could not reproduce for text.
 	Limit int64
@@ -25,10 +28,14 @@ type Page struct {
 	ByKeys bool
 }
 
+func (c *Conn) conditionsOf(p Page) []string {
+	return slices.Concat(p.Where, c.Table.Key.Range(p.After, p.Through))
+}
+
 func (c *Conn) pageRead(p Page, sink Sink) Read {
-	t, paged := c.Table, p.Limit > 0
-	r := Read{Select: t.Where(p.Where...), Sink: sink, Short: paged || p.ByKeys, Ordered: paged, Loose: true, spills: true}
-	if c.settings.Mode == settings.Bulk && len(p.Where) == 0 && !paged {
+	t, paged, where := c.Table, p.Limit > 0, c.conditionsOf(p)
+	r := Read{Select: t.Where(where...), Sink: sink, Short: paged || p.ByKeys, Ordered: paged, Loose: true, spills: true}
+	if c.settings.Mode == settings.Bulk && len(where) == 0 && !paged {
 		r.Select = t.Whole()
 	}
 	if paged {
@@ -37,13 +44,17 @@ func (c *Conn) pageRead(p Page, sink Sink) Read {
 	return r
 }
 
-// ReadPage visits the rows of a page. If it is full, the next begins after the key that is returned.
+// ReadPage visits the rows of a page. If more may follow, the next begins after the key that is returned. Where
+// the key is in doubt, the page may have more rows than its Limit, or fewer.
 func (c *Conn) ReadPage(ctx context.Context, p Page, sink Sink, visit func(*Row) error) (last poll.Key, err error) {
 	r := c.pageRead(p, sink)
 	if p.Hashed {
 		if err := c.askForHashes(ctx, &r); err != nil {
 			return "", err
 		}
+	}
+	if p.Limit > 0 && c.Table.KeyInDoubt {
+		return c.readFenced(ctx, p, r, visit)
 	}
 	var count int64
 	err = c.Read(ctx, r, func(row *Row) error {

@@ -111,7 +111,7 @@ func (p *pass) stream(ctx context.Context, s dialect.Select) error {
 
 func (p *pass) page(ctx context.Context) (err error) {
 	for after := poll.Key(""); ; {
-		page := query.Page{Where: p.conn.Table.Key.Range(after, ""), Limit: pageRows}
+		page := query.Page{After: after, Limit: pageRows}
 		if after, err = p.conn.ReadPage(ctx, page, p.buffer, p.take); err != nil {
 			return err
 		}

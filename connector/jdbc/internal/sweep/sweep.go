@@ -46,7 +46,7 @@ type Selection struct {
 type Page struct {
 	Rows, Bytes, Sent int64
 	Checksum          uint64
-	// Last is the key of the last row, if the limit was reached.
+	// Last is the key that the page ends with, if more rows may follow.
 	Last string
 	// Unsettled is set if a row was left for a poll to send, or for the next sweep to try again.
 	Unsettled bool
@@ -237,10 +237,9 @@ func (s *Sweeper) readRange(ctx context.Context, t Table, after string, old outl
 	if r.Rows, r.Checksum = page.Rows, page.Checksum; page.Unsettled {
 		r.Rows = -1
 	}
-	if page.Rows == limit && page.Last != old.Through {
-		if r.Through = page.Last; r.Through != "" {
-			err = s.book.PutRange(r.Through, outlet.Range{Through: old.Through, Rows: -1})
-		}
+	if page.Last != "" && page.Last != old.Through {
+		r.Through = page.Last
+		err = s.book.PutRange(r.Through, outlet.Range{Through: old.Through, Rows: -1})
 	}
 	return r, cmp.Or(err, s.book.PutRange(after, r))
 }

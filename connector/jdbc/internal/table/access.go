@@ -18,6 +18,8 @@ type Access struct {
 	// Keyed is set if rows can be read in the order of their key, from a given one on. Ranged is set if that holds
 	// for all that belong in the topic, and PagesByKey if a poll can do so without sorting for each page.
 	Keyed, Ranged, PagesByKey bool
+	// KeyInDoubt is set if a key, as it is read, may not find its row again, or may find others too.
+	KeyInDoubt bool
 	// ComparesContent is set if late.changes applies.
 	ComparesContent bool
 }
@@ -29,7 +31,9 @@ func accessOf(t *Table) Access {
 	a.SortsTies = s.Mode == settings.ByTimeAndID && a.Paged && tieAsRange && !t.indexesTies(t.Cursor.ID)
 	a.MixesTies = s.Mode == settings.ByTimeAndID && t.Cursor.Axis.Finer
 	a.Ranged = a.Keyed && (s.Mode != settings.Bulk || !suffixed)
-	a.PagesByKey = a.Keyed && !suffixed && (s.Mode != settings.ByTime || !tieAsRange || t.indexesTies(t.Key.Names...))
+	a.KeyInDoubt = a.Keyed && t.doubtKey() != ""
+	pagesTies := !a.KeyInDoubt && (!tieAsRange || t.indexesTies(t.Key.Names...))
+	a.PagesByKey = a.Keyed && !suffixed && (s.Mode != settings.ByTime || pagesTies)
 	// Without a key to go by, a view or query could hold a column such as NOW(), by which every row would
 	// look changed at every check.
 	steady := t.Key.Unique || len(s.Late.Key) > 0 || len(t.Shape.Indexes) > 0
@@ -48,7 +52,7 @@ func (t *Table) whyNotByKey() string {
 		return "the table has no primary key that can be searched for"
 	case s.Mode == settings.ByID && !t.idIsKey():
 		return "the gaps between ids show only in their own order"
-	case t.doubtKey() != "":
+	case t.KeyInDoubt:
 		return t.doubtKey()
 	case s.Mode == settings.ByID:
 	case s.Query.Suffix.SQL != "":
@@ -68,7 +72,7 @@ func (t *Table) doubtKey() string {
 	syntax := t.Settings.Database.Syntax()
 	isText := func(c dialect.Column) bool { return c.Kind == dialect.Text }
 	switch {
-	case syntax.Typeless && !slices.Equal(t.Key.Names, []string{t.Shape.AutoIncrement}):
+	case t.Key.loose:
 		return "in SQLite any key but an INTEGER PRIMARY KEY can hold nulls, and values of other types"
 	case syntax.Foreign && slices.ContainsFunc(t.Key.Columns, isText):
 		return "a JDBC driver does not tell whether a key of text converts to Unicode and back"

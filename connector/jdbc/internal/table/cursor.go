@@ -198,3 +198,12 @@ func (c Cursor) ShowBoth(at poll.Cursor) string {
 	}
 	return c.Show(at.Major)
 }
+
+// IsNull returns the condition for the rows that have no cursor, and so are never polled.
+func (c Cursor) IsNull() string { return c.Order()[0] + " IS NULL" }
+
+// IsUnreal returns the condition for the rows whose timestamp is a zero date or -infinity, which are never polled.
+func (c Cursor) IsUnreal() string { return c.Axis.Compare(dialect.AtMost, BeforeYearOne) }
+
+// IsAfter returns the condition for the rows whose timestamp is beyond a value on the axis.
+func (c Cursor) IsAfter(at int64) string { return c.Axis.Compare(dialect.Greater, at) }

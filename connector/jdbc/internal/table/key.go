@@ -30,6 +30,8 @@ type Key struct {
 	Inexact  []string
 	Lossless string
 
+	// loose is set if the columns can hold nulls and values of any type, even in a primary key.
+	loose bool
 	// labels holds those of its enums, since a former label is no literal of the type.
 	labels   string
 	settings *settings.Connector
@@ -75,10 +77,31 @@ func (k Key) Range(after, through poll.Key) (where []string) {
 	if after != "" {
 		where = append(where, k.Compare(dialect.Greater, after))
 	}
-	if through != "" {
+	switch {
+	case through == "":
+	case k.loose:
+		where = append(where, k.atMostOrNull(through, after == ""))
+	default:
 		where = append(where, k.Compare(dialect.AtMost, through))
 	}
 	return where
+}
+
+// atMostOrNull is Compare for AtMost where nulls sort first. A plain comparison would leave them out of every range.
+// Only the first range asks for nulls in the first column, since that takes the upper bound from the index.
+func (k Key) atMostOrNull(key poll.Key, isFirst bool) (condition string) {
+	columns, literals := k.Quoted(), strings.Split(string(key), separator)
+	for i, literal := range slices.Backward(literals) {
+		within := columns[i] + " <= " + literal
+		if condition != "" {
+			within = Join("AND", within, Join("OR", columns[i]+" < "+literal, condition))
+		}
+		condition = within
+		if i > 0 || isFirst {
+			condition = Join("OR", within, columns[i]+" IS NULL")
+		}
+	}
+	return condition
 }
 
 // Among returns the condition that a row has one of some keys.

@@ -188,7 +188,7 @@ func (t *Table) PollConfig() poll.Config {
 	}
 	c.Tracks, c.Origin = s.Load.Connections, cursor.Initial().Cursor
 	if t.Keyed {
-		c.IDIsKey = t.idIsKey()
+		c.IDIsKey, c.KeyInDoubt = t.idIsKey(), t.KeyInDoubt
 		c.KeyOrder, c.Spelling, c.Numbers = t.LoadsByKey() && s.Mode.UsesTime(), t.Key.Spelling(), t.Key.numbers()
 	}
 	if cursor.Axis.Instants {

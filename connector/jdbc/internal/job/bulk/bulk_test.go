@@ -38,13 +38,14 @@ func TestASkippedRowIsReportedOnceAndCountedUntilAPassMissesIt(t *testing.T) {
 	}
 }
 
-func TestAKeyThatBringsTheSamePageAgainStopsThePass(t *testing.T) {
-	// Every blob sorts above the text that it is read as.
-	b := jobtest.New(t, `CREATE TABLE t (name TEXT PRIMARY KEY, pad TEXT);
-		WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < 2000)
-		INSERT INTO t SELECT CAST(10000 + i AS BLOB), hex(zeroblob(1000)) FROM s`, "mode", "bulk")
-	_, err := b.Join(Join).Poll.Step(t.Context())
-	if err == nil || !strings.Contains(err.Error(), "cannot be searched for") {
-		t.Errorf("after %d records, got %v", len(b.Stream.Take()), err)
+func TestKeysOfOtherTypesAndNullKeysAreAllSent(t *testing.T) {
+	for name, columns := range jobtest.LooseKeys() {
+		t.Run(name, func(t *testing.T) {
+			b := jobtest.New(t, jobtest.KeyedBy(columns), "mode", "bulk")
+			job := b.Join(Join).Poll
+			for range 2 {
+				b.ExpectEachOnce(job)
+			}
+		})
 	}
 }

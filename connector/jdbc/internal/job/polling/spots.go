@@ -25,7 +25,7 @@ func blindSpots(c *query.Conn, columns []dialect.Column, soon int64) []blindSpot
 	spots := blindSpotsBelow(c, columns)
 	sweepsFuture := s.Repair.Sweeps && s.Late.Policy == settings.Emit
 	if s.Mode.UsesTime() && !sweepsFuture {
-		spots = append(spots, blindSpot{t.Cursor.Axis.Compare(dialect.Greater, soon),
+		spots = append(spots, blindSpot{t.Cursor.IsAfter(soon),
 			fmt.Sprintf("rows whose %s lies in the future wait until the database's clock reaches it; %s", strings.Join(t.Cursor.Times, " and "), c.Clock.Zones().FutureRemedy())})
 	}
 	return spots
@@ -43,11 +43,11 @@ func blindSpotsBelow(c *query.Conn, columns []dialect.Column) (spots []blindSpot
 	// What a query says of its columns is lost in an outer join.
 	mayBeNull := len(t.Shape.Indexes) == 0 || !slices.ContainsFunc(columns, required)
 	if mayBeNull && !s.Repair.Sweeps {
-		spots = append(spots, blindSpot{t.Cursor.Order()[0] + " IS NULL",
+		spots = append(spots, blindSpot{t.Cursor.IsNull(),
 			fmt.Sprintf("rows whose %s is null are not sent; give them a value above the cursor, or %s", names, t.SweepRemedy())})
 	}
 	if s.Mode.UsesTime() && !s.Repair.Sweeps {
-		spots = append(spots, blindSpot{t.Cursor.Axis.Compare(dialect.AtMost, table.BeforeYearOne),
+		spots = append(spots, blindSpot{t.Cursor.IsUnreal(),
 			fmt.Sprintf("rows whose %s is no real time, such as a zero date or -infinity, are not sent; give them the present time", names)})
 	}
 	return spots

@@ -62,7 +62,7 @@ func (o *order) sendPage(ctx context.Context, c *query.Conn, out *emit.Emitter) 
 			return err
 		}
 	case t.Ranged:
-		b.keys, r.Limit = append(b.keys, t.Key.Range(poll.Key(o.After), "")...), o.page
+		r.After, r.Limit = poll.Key(o.After), o.page
 	}
 	r.Where = b.conditions(t)
 	page, err := out.Reread(ctx, r)

@@ -29,13 +29,13 @@ func (j *job) doubtLoad(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	axis := t.Cursor.Axis
-	unreached := []string{axis.Order + " IS NULL", axis.Compare(dialect.AtMost, table.BeforeYearOne), axis.Compare(dialect.Greater, now+query.ClockSlack.Microseconds())}
+	cursor := t.Cursor
+	unreached := []string{cursor.IsNull(), cursor.IsUnreal(), cursor.IsAfter(now + query.ClockSlack.Microseconds())}
 	if !t.Paged {
 		unreached = []string{table.Join("OR", unreached...)} // Each statement reads the whole table.
 	}
 	for _, condition := range unreached {
-		first := dialect.Select{Columns: []string{"1"}, From: t.From, Where: []string{condition}, OrderBy: []string{axis.Order}, Limit: 1}
+		first := dialect.Select{Columns: []string{"1"}, From: t.From, Where: []string{condition}, OrderBy: cursor.Order()[:1], Limit: 1}
 		if err := j.conn.Probe(ctx, first, func([]dialect.Cell) { j.sweeper.Doubt() }); err != nil {
 			return err
 		}

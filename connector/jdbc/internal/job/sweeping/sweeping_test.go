@@ -138,3 +138,18 @@ func TestARowThatALoadLeftOutCannotHideBehindADeletedOne(t *testing.T) {
 	b.Exec("DELETE FROM t WHERE id = 3")
 	b.Expect(sweeps, "2 null", "-3")
 }
+
+func TestNoRowWithAKeyOfAnotherTypeOrANullKeyIsTakenForDeleted(t *testing.T) {
+	for name, columns := range jobtest.LooseKeys() {
+		t.Run(name, func(t *testing.T) {
+			b := jobtest.New(t, jobtest.KeyedBy(columns), "mode", "bulk", "bulk.emit", "changes", "deletes", "tombstone", "message.key", "primary")
+			job := start(b)
+			b.ExpectEachOnce(job)
+			b.Exec("UPDATE t SET pad = 'changed' WHERE id % 100 = 0")
+			if sent := b.Finish(job); len(sent) != jobtest.KeyedRows/100 {
+				t.Errorf("after some updates it sent %d records", len(sent))
+			}
+			b.Expect(job)
+		})
+	}
+}

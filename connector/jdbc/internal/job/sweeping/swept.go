@@ -32,19 +32,19 @@ func (t swept) salted(rows int64, sum uint64) uint64 {
 
 func (t swept) Checksum(ctx context.Context, after, through string, most int64) (count int64, sum uint64, err error) {
 	c := t.job.conn
-	count, sum, err = c.Checksum(ctx, query.Page{Where: c.Table.Key.Range(poll.Key(after), poll.Key(through)), Limit: most}, t.job.out)
+	count, sum, err = c.Checksum(ctx, query.Page{After: poll.Key(after), Through: poll.Key(through), Limit: most}, t.job.out)
 	return count, t.salted(count, sum), err
 }
 
 func (t swept) Count(ctx context.Context, after, through string, most int64) (int64, error) {
 	c := t.job.conn
-	return c.CountPage(ctx, query.Page{Where: c.Table.Key.Range(poll.Key(after), poll.Key(through)), Limit: most})
+	return c.CountPage(ctx, query.Page{After: poll.Key(after), Through: poll.Key(through), Limit: most})
 }
 
 func (t swept) Compare(ctx context.Context, selection sweep.Selection, stamp int64) (sweep.Page, error) {
 	s, key := t.job.settings, t.job.conn.Table.Key
 	r := emit.Reread{Job: emit.BySweep, Stamp: stamp, Reason: t.reason(selection.Again)}
-	r.Where, r.Limit = key.Range(poll.Key(selection.After), poll.Key(selection.Through)), selection.Limit
+	r.After, r.Through, r.Limit = poll.Key(selection.After), poll.Key(selection.Through), selection.Limit
 	r.Hashed = r.Limit > 0
 	// The rows that a new topic lacks are not late, and belong in that topic whatever late.policy says.
 	r.Late = s.Mode != settings.Bulk && !t.job.stored.Filling
