@@ -55,6 +55,8 @@ type Shape struct {
 	Invisible Invisible
 	// KeyDoubt, unless it is empty, says why the rows after a key that was read may not be all the others.
 	KeyDoubt string
+	// LossySets has, by column, the character sets whose text may not convert to Unicode and back.
+	LossySets map[string]string
 }
 
 // Invisible holds the columns that are read only by name, the keys that have one of them, and the AutoIncrement if it is one.

@@ -119,25 +119,6 @@ func (p *Poller) readPage(ctx context.Context, t *turn, selection Selection) (bo
 	return true, p.readGroup(ctx, t, seen.last)
 }
 
-// readTie sends the next page of a run of equal timestamps that is longer than a page.
-func (p *Poller) readTie(ctx context.Context, t *turn, at int64) error {
-	t.begin(p.cursor) // The key keeps out the rows that have been sent.
-	selection := Selection{Spans: only(at), ByKey: true, AfterKey: p.tie}
-	page, err := p.pager.read(ctx, t.source, selection, func(row Row) error { return p.take(t, row) })
-	switch {
-	case err != nil:
-		return err
-	case page.cut && page.lastKey == "":
-		return errNoKey
-	}
-	defer p.discard()
-	p.record(p.pending)
-	if p.top, p.tie = (Cursor{Major: at}), page.lastKey; !page.cut {
-		p.cursor = p.top
-	}
-	return p.sink.Send(ctx, 0, len(p.pending), false, p.checkpoint())
-}
-
 // readGroup sends one whole group in one statement.
 func (p *Poller) readGroup(ctx context.Context, t *turn, at Cursor) error {
 	selection := Selection{Spans: only(at.Major)}

@@ -70,7 +70,7 @@ func (b *Bulk) readByKey(ctx context.Context, source Source, deadline time.Time)
 // readFenced sends pages whose ends are chosen before they are read.
 func (b *Bulk) readFenced(ctx context.Context, source Source, deadline time.Time) (more bool, err error) {
 	for {
-		fence, err := source.Fence(ctx, b.after, b.pager.rows)
+		fence, err := source.Fence(ctx, Selection{ByKey: true, AfterKey: b.after, Limit: b.pager.rows})
 		if err != nil {
 			return false, err
 		}

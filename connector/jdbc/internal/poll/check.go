@@ -21,11 +21,18 @@ type check struct {
 	extent  Span
 	// listable is cleared once they are too many to fetch one by one.
 	listable bool
+	// fetched holds the identities of those that have been read since.
+	fetched map[uint64]bool
 }
 
 type missing struct {
-	at  int64
-	key Key
+	at       int64
+	key      Key
+	identity uint64
+}
+
+func (m missing) compare(s sent) int {
+	return cmp.Or(cmp.Compare(m.at, s.Major), cmp.Compare(m.identity, s.identity))
 }
 
 // check sends the late rows of a span. It reads keys alone, and then only the rows that are missing;
@@ -45,16 +52,47 @@ func (d *dictionary) check(ctx context.Context, t *turn, span Span, content bool
 	if !c.listable && d.p.isAssisted() {
 		return c.doubt, nil
 	}
-	for _, selection := range c.selections() {
-		if c.folded() {
-			return c.doubt, nil // What the last statement sent is not in before, so another could repeat it.
-		}
-		if err := d.p.resend(ctx, t, selection, true, func(row Row) (sent, bool) { return c.pick(t, row) }); err != nil {
+	if err := c.fetch(ctx, t); err != nil {
+		return 0, err
+	}
+	if c.listable && c.forgetFetched() {
+		if err := c.fetch(ctx, t); err != nil {
 			return 0, err
 		}
 	}
 	c.noteCounts(span)
 	return c.doubt, nil
+}
+
+// fetch sends the missing rows.
+func (c *check) fetch(ctx context.Context, t *turn) error {
+	c.fetched = map[uint64]bool{}
+	pick := func(row Row) (sent, bool) {
+		s, news := c.pick(t, row)
+		if _, isMissing := slices.BinarySearchFunc(c.missing, s, missing.compare); isMissing {
+			c.fetched[s.identity] = true
+		}
+		return s, news
+	}
+	for _, selection := range c.selections() {
+		if c.folded() {
+			return nil // What the last statement sent is not in before, so another could repeat it.
+		}
+		if err := c.d.p.resend(ctx, t, selection, true, pick); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forgetFetched keeps, without their keys, the missing rows that those keys did not find, and reports whether there are
+// any. Most such rows have been changed or deleted since the scan, but a key may also differ from what was stored.
+func (c *check) forgetFetched() bool {
+	c.missing = slices.DeleteFunc(c.missing, func(m missing) bool { return m.key == "" || c.fetched[m.identity] })
+	for i := range c.missing {
+		c.missing[i].key = ""
+	}
+	return len(c.missing) > 0
 }
 
 // folded reports whether the dictionary has outgrown its entries during the check.
@@ -83,7 +121,7 @@ func (c *check) compare(row Row) {
 		most *= 50
 	}
 	if c.listable = len(c.missing) < most; c.listable {
-		c.missing = append(c.missing, missing{s.Major, row.Key()})
+		c.missing = append(c.missing, missing{s.Major, row.Key(), s.identity})
 	}
 }
 
@@ -121,7 +159,7 @@ func (c *check) selections() []Selection {
 	if !c.listable {
 		return []Selection{{Spans: []Span{c.extent}}}
 	}
-	slices.SortFunc(c.missing, func(a, b missing) int { return cmp.Compare(a.at, b.at) })
+	slices.SortFunc(c.missing, func(a, b missing) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.identity, b.identity)) })
 	var selections []Selection
 	for rows := range slices.Chunk(c.missing, c.d.p.config.Limits.Terms) {
 		var s Selection
@@ -129,7 +167,7 @@ func (c *check) selections() []Selection {
 			s.Spans, s.Keys = append(s.Spans, only(row.at)...), append(s.Keys, row.key)
 		}
 		s.Spans = slices.Compact(s.Spans)
-		if c.d.p.config.KeyInDoubt || slices.Contains(s.Keys, "") {
+		if slices.Contains(s.Keys, "") {
 			s.Keys = nil
 		} else {
 			// The keys find the rows; a planner would multiply them by a list of timestamps.

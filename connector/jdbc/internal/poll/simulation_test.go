@@ -91,6 +91,7 @@ func randomScenario(r *rand.Rand) scenario {
 		c.Numbers = keyNumbers()
 	}
 	c.KeyOrder, c.Spelling = c.Keyed && c.Mode != ByID && r.IntN(2) == 0, 1
+	c.KeyInDoubt = c.Keyed && !c.KeyOrder && r.IntN(2) == 0
 	return s
 }
 
@@ -332,6 +333,7 @@ func TestGuaranteeHoldsThroughLongLoads(t *testing.T) {
 			c.Mode, c.Tick, s.numbering = ByTimeAndID, time.Microsecond, rising
 		}
 		c.Unique, c.KeyOrder, c.Stateless, s.searchable, s.sharing, s.volatile = true, true, false, true, 1, false
+		c.KeyInDoubt = false // No load follows such a key.
 		if s.step == 1 {
 			c.Numbers = keyNumbers()
 		}

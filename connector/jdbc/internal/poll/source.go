@@ -63,6 +63,9 @@ type Selection struct {
 // IsTie reports whether the selection has a single major value.
 func (s Selection) IsTie() bool { return len(s.Spans) == 1 && s.Spans[0].Above+1 == s.Spans[0].Through }
 
+// IsPage reports whether the selection is one step of many. One in key order that has no Limit ends at a fence.
+func (s Selection) IsPage() bool { return s.Limit > 0 || s.ByKey }
+
 // Key holds the values of a row's identifying columns, in a form that only the Source understands.
 // It is empty if they cannot be selected by.
 type Key string
@@ -87,9 +90,9 @@ type Source interface {
 	Read(ctx context.Context, selection Selection, visit func(Row) error) error
 	// Edge visits the first or the last few rows in key order, as Scan does. A cursor that is no time is Lowest.
 	Edge(ctx context.Context, last bool, rows int, visit func(Row)) error
-	// Fence returns a key about some rows after another, or "" if the table ends sooner. Unlike that of a row, it is
-	// fit to end a range even if keys are in doubt.
-	Fence(ctx context.Context, after Key, rows int) (Key, error)
+	// Fence returns a key near the end of a page in key order, or "" if the rows end before its Limit. Unlike that of a
+	// row, it is fit to end a range even if keys are in doubt.
+	Fence(ctx context.Context, page Selection) (Key, error)
 	// Tracks returns no more than most, or nil if nothing can be read ahead. It must follow a Read.
 	Tracks(ctx context.Context, most int) (Tracks, error)
 }

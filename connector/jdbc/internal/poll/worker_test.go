@@ -330,19 +330,17 @@ func (k *worker) Edge(_ context.Context, last bool, count int, visit func(Row)) 
 	})
 }
 
-func (k *worker) Fence(_ context.Context, after Key, count int) (Key, error) {
-	rows, err := k.within(nil)
-	var keys []Key
-	for _, v := range rows {
-		if key := k.keyOf(v); key > after {
-			keys = append(keys, key)
+// Fence passes over the keys that would not find their rows.
+func (k *worker) Fence(_ context.Context, page Selection) (Key, error) {
+	rows, err := k.within(page.Spans)
+	rows = slices.DeleteFunc(rows, func(v *version) bool { return k.keyOf(v) <= page.AfterKey })
+	slices.SortFunc(rows, func(a, b *version) int { return cmp.Compare(a.key, b.key) })
+	for _, v := range rows[min(page.Limit-1, len(rows)):] {
+		if k.readKey(v) == k.keyOf(v) {
+			return k.keyOf(v), nil
 		}
 	}
-	if len(keys) < count {
-		return "", err
-	}
-	slices.Sort(keys)
-	return keys[count-1], nil
+	return "", err
 }
 
 func (k *worker) visit(rows []*version, whole bool, visit func(Row) error) error {
@@ -374,6 +372,14 @@ func (k *worker) keyOf(v *version) Key {
 	return Key(strconv.Itoa(1e8 + v.key/k.sharing))
 }
 
+// readKey returns a row's key as it is read. In doubt, every fifth comes back as one that no row has, further on.
+func (k *worker) readKey(v *version) Key {
+	if k.config.KeyInDoubt && v.key%5 == 0 {
+		return Key(strconv.Itoa(1e8+v.key+3) + "?")
+	}
+	return k.keyOf(v)
+}
+
 type simulatedRow struct {
 	worker    *worker
 	version   *version
@@ -383,7 +389,7 @@ type simulatedRow struct {
 
 func (r *simulatedRow) Cursor() Cursor   { return r.version.cursor }
 func (r *simulatedRow) Identity() uint64 { return r.version.identity }
-func (r *simulatedRow) Key() Key         { return r.worker.keyOf(r.version) }
+func (r *simulatedRow) Key() Key         { return r.worker.readKey(r.version) }
 
 func (r *simulatedRow) Fingerprint() uint64 {
 	if !r.whole {

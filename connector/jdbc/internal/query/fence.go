@@ -13,28 +13,27 @@ import (
 // a page's last key are then not all the others. So the end of such a page, its fence, is chosen first, and the page is
 // every row up to it. Ranges between fences leave no row out, whatever the keys in them are.
 
-// fence returns a key about some rows into those that meet the conditions, or "" if they end sooner.
-func (c *Conn) fence(ctx context.Context, where []string, rows int64) (poll.Key, error) {
+// fence returns a key to end a page in key order with, at about its Limit, or "" if the rows end sooner.
+func (c *Conn) fence(ctx context.Context, page dialect.Select) (poll.Key, error) {
+	last := page
+	last.Columns, last.Limit, last.Offset = c.Table.Key.Quoted(), 1, page.Limit-1
 	for further := int64(1); ; further *= 2 {
-		key, exists, err := c.keyAt(ctx, where, rows-1)
+		key, exists, err := c.firstKey(ctx, last)
 		if err != nil || !exists {
 			return "", err
 		}
-		if found, err := c.finds(ctx, where, key); err != nil || found {
+		if found, err := c.finds(ctx, page.Where, key); err != nil || found {
 			return key, err
 		}
-		rows += further
+		last.Offset += further
 	}
 }
 
-// keyAt returns the key of the row that follows some others.
-func (c *Conn) keyAt(ctx context.Context, where []string, skipped int64) (key poll.Key, exists bool, err error) {
-	columns := c.Table.Key.Quoted()
-	s := dialect.Select{Columns: columns, From: c.Table.From, Where: where, OrderBy: columns, Limit: 1, Offset: skipped}
-	err = c.Probe(ctx, s, func(cells []dialect.Cell) {
+func (c *Conn) firstKey(ctx context.Context, keys dialect.Select) (key poll.Key, exists bool, err error) {
+	err = c.cells(ctx, c.settings.Pace.Timeout, c.db.Page, c.render(keys), func(cells []dialect.Cell) {
 		key, exists = c.KeyRow().With(cells).Key(), true
 	})
-	return key, exists, err
+	return key, exists, refusal(err)
 }
 
 // finds reports whether a key, as it was read, is that of a row that meets the conditions. That proves that it lies
@@ -50,7 +49,7 @@ func (c *Conn) finds(ctx context.Context, where []string, key poll.Key) (found b
 
 // readFenced is ReadPage for a key that is in doubt.
 func (c *Conn) readFenced(ctx context.Context, p Page, r Read, visit func(*Row) error) (poll.Key, error) {
-	fence, err := c.fence(ctx, r.Where, p.Limit)
+	fence, err := c.fence(ctx, r.Select)
 	if err != nil {
 		return "", err
 	}
@@ -63,6 +62,6 @@ func (c *Conn) readFenced(ctx context.Context, p Page, r Read, visit func(*Row) 
 }
 
 // Fence implements poll.Source.
-func (s Source) Fence(ctx context.Context, after poll.Key, rows int) (poll.Key, error) {
-	return s.Conn.fence(ctx, s.Conn.Table.Key.Range(after, ""), int64(rows))
+func (s Source) Fence(ctx context.Context, page poll.Selection) (poll.Key, error) {
+	return s.Conn.fence(ctx, s.Conn.Table.Rows(page))
 }

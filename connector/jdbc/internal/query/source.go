@@ -98,7 +98,7 @@ func (s Source) Peek(ctx context.Context, selections []poll.Selection) (bool, er
 // Read implements poll.Source.
 func (s Source) Read(ctx context.Context, selection poll.Selection, visit func(poll.Row) error) error {
 	c := s.Conn
-	r := Read{Select: c.Table.Rows(selection), Sink: s.Sink, Short: selection.Limit > 0, Ordered: c.Table.Ordered(selection)}
+	r := Read{Select: c.Table.Rows(selection), Sink: s.Sink, Short: selection.IsPage(), Ordered: c.Table.Ordered(selection)}
 	if selection.Loads && s.Hashes {
 		if err := c.askForHashes(ctx, &r); err != nil {
 			return err

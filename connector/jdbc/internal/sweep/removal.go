@@ -20,8 +20,9 @@ type Census struct {
 	Rows, Gone int64
 	// Unknown counts the gone ones that cannot be looked up, such as those known only from the topic.
 	Unknown int64
-	// polled is set if a poll has sent one of those, which no range's checksum may then have covered.
-	polled bool
+	// unprovable is set if there are such ones, or ones that a look-up may miss. polled is set if a poll has sent one of
+	// either kind, which no range's checksum may then have covered.
+	unprovable, polled bool
 }
 
 // manyGone is how many deletions may be the tail of a far greater one, which came when most of the table
@@ -62,7 +63,7 @@ func (s *Sweeper) remove(ctx context.Context, t Table) (ended bool, err error) {
 	if r.allowed {
 		err = s.removeSome(ctx, t, leftovers.Found)
 	} else {
-		r.census.add(leftovers)
+		r.census.add(leftovers, s.config.MayMiss)
 	}
 	if err != nil {
 		s.removal = &removal{live: r.live}
@@ -83,12 +84,15 @@ func (s *Sweeper) remove(ctx context.Context, t Table) (ended bool, err error) {
 
 const countedAtOnce = 10_000
 
-func (c *Census) add(leftovers outlet.Leftovers) {
+func (c *Census) add(leftovers outlet.Leftovers, mayMiss func(poll.Key) bool) {
 	c.Rows += leftovers.Rows
 	c.Gone += int64(len(leftovers.Found))
 	for _, l := range leftovers.Found {
 		if l.Source == "" {
 			c.Unknown++
+		}
+		if l.Source == "" || mayMiss != nil && mayMiss(poll.Key(l.Source)) {
+			c.unprovable = true
 			c.polled = c.polled || l.Stamp > 0 && l.Stamp%2 == 1
 		}
 	}
@@ -103,7 +107,7 @@ func (s *Sweeper) judge(ctx context.Context, t Table) (ended bool, err error) {
 		return false, err
 	}
 	thorough := s.config.Ranged && census.polled
-	noLookups := s.config.Deletes && (!s.config.Ranged || census.Unknown > 0)
+	noLookups := s.config.Deletes && (!s.config.Ranged || census.unprovable)
 	many := s.config.Deletes && census.Gone >= max(manyGone, census.Rows/100)
 	switch {
 	case thorough && (s.second == nil || !s.second.thorough), s.second == nil && (noLookups || many):

@@ -71,6 +71,8 @@ type Config struct {
 	Always bool
 	// Deletes is set if rows that are gone are sent as such, and not just forgotten.
 	Deletes bool
+	// MayMiss, unless it is nil, reports whether looking a key up may fail to find a row that is still there.
+	MayMiss func(poll.Key) bool
 	// Began is told the stamp that entries changed by polls are to have during a sweep.
 	Began func(stamp int64)
 }

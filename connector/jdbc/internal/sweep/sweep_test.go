@@ -35,6 +35,8 @@ type world struct {
 	// sourceless is set if no entry can be looked up, and refusing if deletions are not allowed.
 	sourceless, refusing bool
 	judged               []Census
+	// elusive is set if looking a key up never finds its row.
+	elusive bool
 }
 
 func (w *world) rows(after, through string, most int64) (keys []string) {
@@ -74,7 +76,7 @@ func (w *world) Count(_ context.Context, after, through string, most int64) (int
 func (w *world) Compare(_ context.Context, s Selection, stamp int64) (page Page, err error) {
 	keys := w.rows(s.After, s.Through, cmp.Or(s.Limit, math.MaxInt64))
 	for _, key := range keys {
-		if s.Keys != nil && !slices.Contains(s.Keys, poll.Key(key)) {
+		if s.Keys != nil && (w.elusive || !slices.Contains(s.Keys, poll.Key(key))) {
 			continue
 		}
 		if w.faulty && w.random.IntN(100) == 0 {
@@ -258,5 +260,16 @@ func TestOneEmptyAnswerDeletesNothing(t *testing.T) {
 				t.Fatalf("ranged %t, %d empty answers: %d rows are left", ranged, hiding, len(w.sent))
 			}
 		}
+	}
+}
+
+func TestARowThatALookUpCannotFindIsNotTakenForDeleted(t *testing.T) {
+	w, s, finish := filled(t, true)
+	w.elusive = true
+	s.config.MayMiss = func(poll.Key) bool { return true }
+	w.stamps["007"] = w.stamp // A poll has sent it again, unchanged, so its range's checksum is the same.
+	delete(w.table, "150")
+	if finish(); !maps.Equal(w.sent, w.table) {
+		t.Errorf("the topic has %d rows, and the table %d", len(w.sent), len(w.table))
 	}
 }

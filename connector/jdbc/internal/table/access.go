@@ -1,10 +1,13 @@
 package table
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 )
 
@@ -32,8 +35,7 @@ func accessOf(t *Table) Access {
 	a.MixesTies = s.Mode == settings.ByTimeAndID && t.Cursor.Axis.Finer
 	a.Ranged = a.Keyed && (s.Mode != settings.Bulk || !suffixed)
 	a.KeyInDoubt = a.Keyed && t.doubtKey() != ""
-	pagesTies := !a.KeyInDoubt && (!tieAsRange || t.indexesTies(t.Key.Names...))
-	a.PagesByKey = a.Keyed && !suffixed && (s.Mode != settings.ByTime || pagesTies)
+	a.PagesByKey = a.Keyed && !suffixed && (s.Mode != settings.ByTime || !tieAsRange || t.indexesTies(t.Key.Names...))
 	// Without a key to go by, a view or query could hold a column such as NOW(), by which every row would
 	// look changed at every check.
 	steady := t.Key.Unique || len(s.Late.Key) > 0 || len(t.Shape.Indexes) > 0
@@ -72,12 +74,28 @@ func (t *Table) doubtKey() string {
 	syntax := t.Settings.Database.Syntax()
 	isText := func(c dialect.Column) bool { return c.Kind == dialect.Text }
 	switch {
-	case t.Key.loose:
+	case t.Key.untyped:
 		return "in SQLite any key but an INTEGER PRIMARY KEY can hold nulls, and values of other types"
 	case syntax.Foreign && slices.ContainsFunc(t.Key.Columns, isText):
 		return "a JDBC driver does not tell whether a key of text converts to Unicode and back"
 	}
+	for _, name := range t.Key.Names {
+		if set := t.Shape.LossySets[name]; set != "" {
+			return fmt.Sprintf("the key column %s has the character set %s, which may not convert to Unicode and back", name, set)
+		}
+	}
 	return t.Shape.KeyDoubt
+}
+
+// MayMiss reports whether looking a key up may fail to find a row that is still there.
+func (t *Table) MayMiss(key poll.Key) bool {
+	if !t.KeyInDoubt {
+		return false
+	}
+	// Every character set gives ASCII back, apart from ~, the ? that stands for a bad byte, and \, which is written in hex.
+	isOdd := func(r rune) bool { return r >= '~' || r == '?' || r == '\\' }
+	isPlain := !strings.ContainsFunc(string(key), isOdd) && !strings.Contains(string(key), "X'")
+	return t.Key.untyped || t.Settings.Database.Syntax().Foreign || !isPlain
 }
 
 func (t *Table) idIsKey() bool {

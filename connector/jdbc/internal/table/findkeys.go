@@ -47,7 +47,7 @@ func (r roles) findKeys() (err error) {
 	secret := len(r.Concealed.Treated(names, conceal.Hashed)) > 0
 	r.Key = Key{Names: names, Columns: columns, Unique: unique, Secret: secret, settings: r.Settings}
 	isRowID := slices.Equal(names, []string{r.Shape.AutoIncrement})
-	r.Key.loose = r.Settings.Database.Syntax().Typeless && !isRowID
+	r.Key.untyped = r.Settings.Database.Syntax().Typeless && !isRowID
 	for _, c := range r.Declaration.Columns {
 		if slices.Contains(names, c.Name) {
 			r.Key.labels += c.Labels

@@ -30,8 +30,8 @@ type Key struct {
 	Inexact  []string
 	Lossless string
 
-	// loose is set if the columns can hold nulls and values of any type, even in a primary key.
-	loose bool
+	// untyped is set if the columns can hold nulls and values of any type, even in a primary key.
+	untyped bool
 	// labels holds those of its enums, since a former label is no literal of the type.
 	labels   string
 	settings *settings.Connector
@@ -79,7 +79,7 @@ func (k Key) Range(after, through poll.Key) (where []string) {
 	}
 	switch {
 	case through == "":
-	case k.loose:
+	case k.untyped:
 		where = append(where, k.atMostOrNull(through, after == ""))
 	default:
 		where = append(where, k.Compare(dialect.AtMost, through))
@@ -88,11 +88,14 @@ func (k Key) Range(after, through poll.Key) (where []string) {
 }
 
 // atMostOrNull is Compare for AtMost where nulls sort first. A plain comparison would leave them out of every range.
-// Only the first range asks for nulls in the first column, since that takes the upper bound from the index.
+// Only the first range asks for nulls in the first column, since no other can have them.
 func (k Key) atMostOrNull(key poll.Key, isFirst bool) (condition string) {
 	columns, literals := k.Quoted(), strings.Split(string(key), separator)
 	for i, literal := range slices.Backward(literals) {
 		within := columns[i] + " <= " + literal
+		if i == 0 && isFirst {
+			within = "unlikely(" + within + ")" // Or SQLite would walk the whole index, in place of two parts of it.
+		}
 		if condition != "" {
 			within = Join("AND", within, Join("OR", columns[i]+" < "+literal, condition))
 		}

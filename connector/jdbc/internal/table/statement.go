@@ -126,7 +126,7 @@ func (t *Table) conditions(s poll.Selection) (where []string) {
 }
 
 // Ordered reports whether a selection is a page whose order an index gives.
-func (t *Table) Ordered(s poll.Selection) bool { return s.Limit > 0 && (!s.IsTie() || t.pagesTie(s)) }
+func (t *Table) Ordered(s poll.Selection) bool { return s.IsPage() && (!s.IsTie() || t.pagesTie(s)) }
 
 // pagesTie reports whether a selection is a page of one timestamp's rows that is to be asked for as a
 // range. Given an equality, planners drop the timestamp from the order. They then walk the primary key

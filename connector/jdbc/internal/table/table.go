@@ -110,7 +110,10 @@ func (t *Table) WithShape(shape dialect.Shape) (*Table, error) {
 	}
 	now := *t
 	now.Shape = shape
-	if accessOf(&now) != t.Access {
+	switch access := accessOf(&now); {
+	case access.KeyInDoubt != t.KeyInDoubt:
+		return nil, fmt.Errorf("%w: its key has to be paged by in another way", ErrReshaped)
+	case access != t.Access:
 		return nil, fmt.Errorf("%w: an index on the cursor has come or gone", ErrReshaped)
 	}
 	return &now, nil

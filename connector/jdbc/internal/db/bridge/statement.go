@@ -25,6 +25,7 @@ func (db *database) Render(s dialect.Select) string {
 	plain := s
 	plain.NoRows, plain.Limit, plain.Offset, plain.Suffix = false, 0, 0, ""
 	count, ending := strconv.FormatInt(s.Limit, 10), ""
+	withSkipped := strconv.FormatInt(s.Limit+s.Offset, 10)
 	columns := cmp.Or(strings.Join(s.Columns, ", "), "*")
 	// A user's SQL may have a limit or a condition of its own.
 	isOurs := s.Verbatim == "" && s.Suffix == ""
@@ -34,18 +35,19 @@ func (db *database) Render(s dialect.Select) string {
 	case s.NoRows:
 		ending = dialect.Parameter(mostRows, "0")
 	case s.Limit == 0:
-	case s.Offset > 0:
-		ending = dialect.Parameter(mostRows, count) + " " + dialect.Parameter(skippedRows, strconv.FormatInt(s.Offset, 10))
 	case !isOurs, db.limit == byDriver:
 		ending = dialect.Parameter(mostRows, count)
 	case db.limit == byHint:
 		plain.Columns, ending = []string{"/*+ FIRST_ROWS(100) */ " + columns}, dialect.Parameter(mostRows, count)
 	case db.limit == byTop:
-		plain.Columns = []string{"TOP " + count + " " + columns}
+		plain.Columns = []string{"TOP " + withSkipped + " " + columns}
 	case db.limit == byFetch:
-		ending = "FETCH FIRST " + count + " ROWS ONLY"
+		ending = "FETCH FIRST " + withSkipped + " ROWS ONLY"
 	default:
-		plain.Limit = s.Limit
+		plain.Limit = s.Limit + s.Offset
+	}
+	if s.Offset > 0 && !s.NoRows {
+		ending += " " + dialect.Parameter(skippedRows, strconv.FormatInt(s.Offset, 10))
 	}
 	plain.Suffix = strings.TrimSpace(s.Suffix + " " + ending)
 	return plain.WithLimit()

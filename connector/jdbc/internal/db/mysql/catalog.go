@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -91,22 +90,22 @@ func (c *conn) Shape(ctx context.Context, table dialect.Table) (dialect.Shape, e
 		}
 		parts = parts[n:]
 	}
-	shape.KeyDoubt = doubtKeys(shape, columns)
+	shape.LossySets = lossySets(columns)
 	return shape, nil
 }
 
-// doubtKeys looks for text that may not come back from utf8mb4 as it was. cp932 has two codes for some characters,
+// lossySets looks for text that may not come back from utf8mb4 as it was. cp932 has two codes for some characters,
 // and even an ascii column can hold a byte that is none.
-func doubtKeys(shape dialect.Shape, columns []map[string]string) string {
-	inKeys := slices.Concat(shape.PrimaryKey, slices.Concat(shape.OtherKeys...), slices.Concat(shape.Invisible.Keys...))
+func lossySets(columns []map[string]string) map[string]string {
+	sets := map[string]string{}
 	for _, column := range columns {
 		set, _, _ := strings.Cut(column["Collation"], "_")
 		isExact := strings.HasPrefix(set, "utf") || slices.Contains([]string{"", "binary", "latin1", "ucs2"}, set)
-		if !isExact && slices.Contains(inKeys, column["Field"]) {
-			return fmt.Sprintf("the key column %s has the character set %s, which may not convert to Unicode and back", column["Field"], set)
+		if !isExact {
+			sets[column["Field"]] = set
 		}
 	}
-	return ""
+	return sets
 }
 
 func (c *conn) Declaration(ctx context.Context, table dialect.Table) (d dialect.Declaration, err error) {

@@ -89,7 +89,8 @@ func (j *job) resume() error {
 	if book.New || book.Proof.Holding() {
 		was.Position = sweep.Position{} // The last sweep says nothing of the topic, so the next is due now.
 	}
-	config := sweep.Config{Ranged: c.Table.Ranged, Always: s.SendsAll, Deletes: s.Deletes, Began: func(stamp int64) { book.PollStamp = stamp }}
+	config := sweep.Config{Ranged: c.Table.Ranged, Always: s.SendsAll, Deletes: s.Deletes, MayMiss: c.Table.MayMiss,
+		Began: func(stamp int64) { book.PollStamp = stamp }}
 	j.sweeper, j.report.Ended = sweep.New(config, book.Index, was.Position), was.Ended
 	if j.stored.Filling || j.stored.Lineage.TopicID != "" {
 		j.store()
