@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -28,6 +27,7 @@ const shownDays = 14
 func auditCommand() *cobra.Command {
 	var (
 		worker  string
+		running address
 		asJSON  bool
 		options audit.Options
 	)
@@ -35,24 +35,29 @@ func auditCommand() *cobra.Command {
 		return exitError{exitUndecided, fmt.Errorf("%w\nSee '%s --help'", err, command.CommandPath())}
 	}
 	command := &cobra.Command{
-		Use:   "audit CONNECTOR_FILE --worker WORKER.properties",
+		Use:   "audit {NAME | CONNECTOR_FILE} --worker WORKER.properties",
 		Short: "Compare a connector's tables with their topics",
 		Long: `Compare each of a connector's tables with the latest record of each key in its topic, and report the
 rows that are missing or stale, the keys that have no row, and duplicates. Rows in flight are not
 blamed. It reads the whole of each table and topic, and writes to neither. It also works on topics
 that the Java connector wrote.
 
+Give the connector's file, or its name on the worker at --url. If a file of that name exists, the file
+is used, unless --url is given. Either way the audit connects to the database and to Kafka by itself,
+so it needs the worker's properties, and any variables or files that hold passwords.
+
 Exit codes: 0 equal; 1 different; 2 could not tell, or failed.`,
 		Example: `  tidemark audit orders.json --worker worker.properties
+  tidemark audit orders --worker worker.properties --url http://connect:8083
   tidemark audit shop.json --worker worker.properties --table orders --json`,
-		RunE: func(command *cobra.Command, files []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			switch {
-			case len(files) != 1:
-				return misused(command, errors.New("name one connector file"))
+			case len(args) != 1:
+				return misused(command, errors.New("name one connector file, or one running connector"))
 			case options.Wait < 0:
 				return misused(command, errors.New("--wait must not be negative"))
 			}
-			result, err := runAudit(command.Context(), files[0], worker, options)
+			result, err := runAudit(command, args[0], &running, worker, options)
 			if err == nil {
 				err = report(command.OutOrStdout(), asJSON, result, func() string { return auditText(result) })
 			}
@@ -68,6 +73,7 @@ Exit codes: 0 equal; 1 different; 2 could not tell, or failed.`,
 		},
 	}
 	command.SetFlagErrorFunc(misused)
+	running.addFlag(command)
 	flags := command.Flags()
 	flags.StringVar(&worker, "worker", "", "the properties of the worker that runs the connector; CONNECT_* variables override them")
 	flags.StringSliceVar(&options.Tables, "table", nil, "audit only these tables")
@@ -76,7 +82,7 @@ Exit codes: 0 equal; 1 different; 2 could not tell, or failed.`,
 	return command
 }
 
-func runAudit(ctx context.Context, connectorFile, workerFile string, options audit.Options) (result audit.Report, err error) {
+func runAudit(command *cobra.Command, connector string, running *address, workerFile string, options audit.Options) (result audit.Report, err error) {
 	settings, err := readWorker(workerFile)
 	if err != nil {
 		return result, err
@@ -84,7 +90,7 @@ func runAudit(ctx context.Context, connectorFile, workerFile string, options aud
 	if workerFile == "" && settings["bootstrap.servers"] == "" {
 		return result, errors.New("give the worker's properties with --worker, or in CONNECT_* variables")
 	}
-	given, warnings, err := readConnector(connectorFile)
+	given, warnings, err := findConnector(command, connector, running)
 	if err != nil {
 		return result, err
 	}
@@ -94,14 +100,14 @@ func runAudit(ctx context.Context, connectorFile, workerFile string, options aud
 	}
 	c, problems := worker.Connector(given.Settings, slog.New(slog.DiscardHandler))
 	if err := problems.Err(); err != nil {
-		return result, fmt.Errorf("%s: %w", connectorFile, err)
+		return result, fmt.Errorf("%s: %w", connector, err)
 	}
 	if isTerminal(os.Stderr) {
 		bars := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(30))
 		defer bars.Wait()
 		options.Watch = func(table string, progress *audit.Progress) { showProgress(bars, table, progress) }
 	}
-	if result, err = audit.Run(ctx, c, options); err != nil {
+	if result, err = audit.Run(command.Context(), c, options); err != nil {
 		return result, errors.New(c.Redact(err.Error()))
 	}
 	for _, w := range warnings {

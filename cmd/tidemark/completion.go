@@ -18,11 +18,11 @@ import (
 func addCompletion(root *cobra.Command) {
 	for _, command := range root.Commands() {
 		switch command.Name() {
-		case "worker", "dev", "check", "audit":
+		case "worker", "dev", "check", "audit", "apply":
 			command.ValidArgsFunction = files("json", "properties")
 		case "health":
 			command.ValidArgsFunction = files("properties")
-		case "status":
+		case "status", "pause", "resume", "restart", "delete":
 			command.ValidArgsFunction = connectorNames("url")
 		case "resync":
 			command.ValidArgsFunction = firstOnly(connectorNames("url"))

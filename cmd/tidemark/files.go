@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/api/restauth"
 )
@@ -82,6 +84,31 @@ func readConnector(path string) (c config.Connector, problems config.Problems, e
 	}
 	c.Settings["name"] = c.Name
 	return c, problems, nil
+}
+
+// findConnector returns the connector in a file, or the one of that name on a running worker.
+func findConnector(command *cobra.Command, argument string, running *address) (config.Connector, config.Problems, error) {
+	if !command.Flags().Changed("url") && isFileName(argument) {
+		return readConnector(argument)
+	}
+	api, err := running.client()
+	if err == nil {
+		err = api.MustHave(command.Context(), argument)
+	}
+	if err != nil {
+		return config.Connector{}, nil, fmt.Errorf("%s was taken for the name of a running connector: %w", printable(argument), err)
+	}
+	stored, err := api.Connector(command.Context(), argument)
+	return config.Connector{Name: argument, Settings: stored.Config}, nil, err
+}
+
+// isFileName reports whether an argument names a file, or is plainly meant to.
+func isFileName(argument string) bool {
+	if found, err := os.Stat(argument); err == nil && !found.IsDir() {
+		return true
+	}
+	extension := filepath.Ext(argument)
+	return extension == ".json" || extension == ".properties" || filepath.Base(argument) != argument
 }
 
 // readConnectors reads several, and logs their warnings.

@@ -54,12 +54,15 @@ settings, or a file could not be read; 3 the work could not be done. Each comman
   tidemark init JDBC_URL > shop.json               # a connector that mirrors a database
   tidemark check orders.json                       # tries a connector on its database
   tidemark worker worker.properties orders.json
+  tidemark apply shop.json                         # adds a connector to the running worker
   tidemark status`,
 		Version:       version.Release,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), initCommand(), devCommand(), workerCommand(), checkCommand(), migrateCommand(), auditCommand(), statusCommand(), resyncCommand(), tailCommand(), healthCommand(), versionCommand())
+	root.AddCommand(demoCommand(), initCommand(), devCommand(), workerCommand(), checkCommand(), migrateCommand(), auditCommand(),
+		applyCommand(), pauseCommand(), resumeCommand(), restartCommand(), deleteCommand(),
+		statusCommand(), resyncCommand(), tailCommand(), healthCommand(), versionCommand())
 	addCompletion(root)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {

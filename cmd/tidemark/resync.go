@@ -20,7 +20,8 @@ import (
 
 func resyncCommand() *cobra.Command {
 	var request progress.ResyncRequest
-	var address, since, until string
+	var worker address
+	var since, until string
 	var noWait, asJSON bool
 	command := &cobra.Command{
 		Use:   "resync NAME",
@@ -37,9 +38,9 @@ Exit codes: 0 sent, or with --no-wait accepted; 3 refused, stalled, or the worke
   tidemark resync orders --cancel`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			api, err := connectapi.New(address)
+			api, err := worker.client()
 			if err != nil {
-				return fmt.Errorf("--url %w", err)
+				return err
 			}
 			if err := errors.Join(parseTime("since", since, &request.Since), parseTime("until", until, &request.Until)); err != nil {
 				return err
@@ -60,8 +61,8 @@ Exit codes: 0 sent, or with --no-wait accepted; 3 refused, stalled, or the worke
 			})
 		},
 	}
+	worker.addFlag(command)
 	flags := command.Flags()
-	flags.StringVar(&address, "url", "http://localhost:8083", "a worker's REST API, with user:password@ if it needs them")
 	flags.StringVar(&request.Table, "table", "", "the table (default: all of the connector's)")
 	flags.StringArrayVar((*[]string)(&request.From), "from", nil, "the first key")
 	flags.StringArrayVar((*[]string)(&request.To), "to", nil, "the last key")

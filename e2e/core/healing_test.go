@@ -139,7 +139,7 @@ func TestAListedTableStaysAsMissingUntilItExists(t *testing.T) {
 		s.feed(t, c, "orders").awaitIDs(t, 1, 2)
 		status := harness.Run(t, "status", "--url", s.URL)
 		equal(t, "exit code of status", status.Code, 1)
-		contains(t, status.Stdout, "retruns: RETRYING, missing", "parcels: RETRYING, missing")
+		contains(t, singleSpaced(status.Stdout), "retruns RETRYING, missing", "parcels RETRYING, missing")
 		contains(t, s.Call(t, http.StatusOK, "GET", "/metrics", nil).Body, `tidemark_table_missing{connector="shop",table="retruns"} 1`)
 		contains(t, s.Call(t, http.StatusBadRequest, "POST", "/connectors/shop/resync", map[string]string{"table": "retruns"}).Body, "no table matches")
 

@@ -184,6 +184,9 @@ func contains(t *testing.T, text string, parts ...string) {
 	}
 }
 
+// singleSpaced takes the padding out of aligned columns.
+func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 func lacks(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {

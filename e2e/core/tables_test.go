@@ -71,7 +71,7 @@ func TestAFailingTableStopsAlone(t *testing.T) {
 	meters.awaitIDs(t, 1)
 	status := harness.Run(t, "status", "--url", s.URL)
 	equal(t, "exit code of status", status.Code, 1)
-	contains(t, status.Stdout, "meters: FAILED", "orders: POLLING")
+	contains(t, singleSpaced(status.Stdout), "meters FAILED", "orders POLLING")
 
 	db.Exec(t, "UPDATE meters SET reading = 2 WHERE id = 2")
 	s.Call(t, 202, "POST", "/connectors/all/restart?includeTasks=true&onlyFailed=true", nil)

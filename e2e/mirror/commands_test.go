@@ -23,7 +23,7 @@ func TestCheckAndStatusSayEachTablesMethod(t *testing.T) {
 	checked := s.run("check")
 	s.begin()
 	s.settle()
-	for _, result := range []harness.Result{checked, harness.Run(t, "status", "c", "--url", s.URL)} {
+	for _, result := range []harness.Result{checked, harness.Run(t, "status", "c", "--verbose", "--url", s.URL)} {
 		equal(t, "exit code of "+result.Stdout+result.Stderr, result.Code, 0)
 		for table, method := range chosenMethods(s.engine) {
 			contains(t, strings.Join(strings.Fields(result.Stdout), " "), s.qualified(table), method)

@@ -64,6 +64,8 @@ func TestCompletionAndPipedOutput(t *testing.T) {
 	for line, want := range map[string]string{
 		"status --url URL o":       "orders other :4",
 		"status --url URL orders ": "other :4",
+		"pause --url URL ot":       "other :4",
+		"apply ":                   "json properties :8",
 		"resync --url URL or":      "orders :4",
 		"resync --url URL orders ": ":4",
 		"migrate --from URL ot":    "other :4",

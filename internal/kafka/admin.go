@@ -113,6 +113,17 @@ func (p *Producer) createAsIs(ctx context.Context, topic Topic, options []rd.Cre
 	})
 }
 
+// DeleteTopic removes a topic, if it exists.
+func (p *Producer) DeleteTopic(ctx context.Context, topic string) error {
+	return p.admin(ctx, func(ctx context.Context, client *rd.AdminClient) error {
+		results, err := client.DeleteTopics(ctx, []string{topic})
+		if err != nil || results[0].Error.Code() == rd.ErrUnknownTopicOrPart {
+			return err
+		}
+		return failure(results[0].Error)
+	})
+}
+
 // setting returns one setting of a topic or a broker, or "" if we may not see it.
 func (p *Producer) setting(ctx context.Context, kind rd.ResourceType, name, key string) (value string, err error) {
 	err = p.admin(ctx, func(ctx context.Context, client *rd.AdminClient) error {

@@ -76,6 +76,11 @@ type Status struct {
 	Tasks     []Unit `json:"tasks"`
 }
 
+// Has reports whether the connector or one of its tasks is in a state.
+func (s Status) Has(state string) bool {
+	return s.Connector.State == state || slices.ContainsFunc(s.Tasks, func(task Unit) bool { return task.State == state })
+}
+
 // Unit is the state of a connector itself, or of a task.
 type Unit struct {
 	ID    int    `json:"id"`

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -157,21 +158,38 @@ func (c *Connectors) awaitStatus(ctx context.Context, name string) {
 	})
 }
 
-// Delete removes a connector, waits for its tasks to stop, and releases what it held on its server. Its offsets stay.
-func (c *Connectors) Delete(ctx context.Context, name string) error {
+// Delete removes a connector, waits for its tasks to stop, and releases what it held on its server. Its offsets stay,
+// and so does its ledger unless withLedger is set.
+func (c *Connectors) Delete(ctx context.Context, name string, withLedger bool) error {
 	var stored store.Connector
 	err := c.change(ctx, func() (err error) {
 		if stored, err = c.Get(name); err != nil {
 			return err
+		}
+		if withLedger {
+			if err := c.checkOwnsLedger(name, stored); err != nil {
+				return err
+			}
 		}
 		return c.stores.Configs.Delete(ctx, name)
 	})
 	if err != nil {
 		return err
 	}
-	c.stores.AwaitNoTasks(ctx, name)
+	stopped := c.stores.AwaitNoTasks(ctx, name)
 	c.stores.Statuses.ResetTopics(name)
 	c.release(ctx, name, stored)
+	if !withLedger {
+		return nil
+	}
+	config := c.configOf(stored)
+	err = errors.New("a task has not stopped yet, and could create it again")
+	if stopped {
+		err = deleteLedger(ctx, config)
+	}
+	if err != nil {
+		return fmt.Errorf("the connector is deleted, but its ledger topic %s is not: %w; delete that topic with Kafka's tools", config.LedgerTopic().Name, err)
+	}
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -29,8 +28,7 @@ type Offset struct {
 
 // withCheckpoints calls use with a connector's configuration and checkpoints.
 func (c *Connectors) withCheckpoints(ctx context.Context, stored store.Connector, use func(*setup.Connector, store.Checkpoints) error) error {
-	// Problems are no obstacle: a broken connector's offsets must still be readable.
-	config, _ := c.worker.Connector(stored.Settings, slog.New(slog.DiscardHandler))
+	config := c.configOf(stored)
 	checkpoints, release, err := c.stores.Checkpoints(ctx, config)
 	if err != nil {
 		return err

@@ -199,7 +199,7 @@ func getStatus(c call) (int, any, error) {
 }
 
 func remove(c call) (int, any, error) {
-	return http.StatusNoContent, nil, c.Connectors.Delete(c.Context(), c.name())
+	return http.StatusNoContent, nil, c.Connectors.Delete(c.Context(), c.name(), c.flag("ledger"))
 }
 
 // setTarget returns the handler that pauses, resumes or stops a connector, and answers with a code.

@@ -107,6 +107,7 @@ func newAPI(peers *tls.Config) *API {
 		"POST /connectors/{name}/tasks/{task}/restart":    onOwner(restartTask),
 		"GET /connectors/{name}/topics":                   getTopics,
 		"PUT /connectors/{name}/topics/reset":             resetTopics,
+		"GET /connectors/{name}/ledger":                   getLedger,
 		"GET /connectors/{name}/offsets":                  getOffsets,
 		"PATCH /connectors/{name}/offsets":                onLeader(alterOffsets),
 		"DELETE /connectors/{name}/offsets":               onLeader(resetOffsets),

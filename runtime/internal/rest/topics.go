@@ -25,3 +25,12 @@ func resetTopics(c call) (int, any, error) {
 	c.Stores.Statuses.ResetTopics(c.name())
 	return http.StatusAccepted, nil, nil
 }
+
+func getLedger(c call) (int, any, error) {
+	var answer struct {
+		Topic string `json:"topic,omitempty"`
+	}
+	var err error
+	answer.Topic, err = c.Connectors.Ledger(c.Context(), c.name())
+	return http.StatusOK, answer, err
+}

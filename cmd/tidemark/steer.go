@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidemark/tidemark/internal/api/connectapi"
+	"github.com/tidemark/tidemark/internal/base/backoff"
+)
+
+// settleTime is how long a command waits for a connector's tasks to obey.
+const settleTime = time.Minute
+
+func pauseCommand() *cobra.Command {
+	var worker address
+	command := &cobra.Command{
+		Use:   "pause NAME...",
+		Short: "Pause connectors",
+		Long: `Pause connectors, and wait until their tasks have stored their offsets and stopped reading. In a cluster a
+connector stays paused when workers restart.
+
+Exit codes: 0 paused; 3 no such connector, a task has not paused within a minute, or the worker could
+not be asked.`,
+		Example: "  tidemark pause shop",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: worker.forEach(func(command *cobra.Command, api *connectapi.Client, name string) (string, error) {
+			if err := api.Pause(command.Context(), name); err != nil {
+				return "", err
+			}
+			_, err := awaitNone(command.Context(), api, name, "RUNNING", "FAILED", "RESTARTING", "STOPPED")
+			return "paused", err
+		}),
+	}
+	worker.addFlag(command)
+	return command
+}
+
+func resumeCommand() *cobra.Command {
+	var worker address
+	command := &cobra.Command{
+		Use:   "resume NAME...",
+		Short: "Resume paused or stopped connectors",
+		Long: `Resume connectors that are paused or stopped. Each table goes on from its offset.
+
+Exit codes: 0 resumed; 3 no such connector, a task is still paused after a minute, or the worker could
+not be asked.`,
+		Example: "  tidemark resume shop",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: worker.forEach(func(command *cobra.Command, api *connectapi.Client, name string) (string, error) {
+			if err := api.Resume(command.Context(), name); err != nil {
+				return "", err
+			}
+			status, err := awaitNone(command.Context(), api, name, "PAUSED", "STOPPED")
+			return "resumed" + remarkOnFailure(status), err
+		}),
+	}
+	worker.addFlag(command)
+	return command
+}
+
+func restartCommand() *cobra.Command {
+	var worker address
+	var onlyFailed bool
+	command := &cobra.Command{
+		Use:   "restart NAME...",
+		Short: "Restart connectors and their tasks",
+		Long: `Restart connectors and their tasks. A failed table is tried again only after this, or after a change
+of the configuration. Each table goes on from its offset. tidemark status shows whether it then works.
+
+Exit codes: 0 restarted, or with --failed nothing had failed; 3 no such connector, it is paused or
+stopped, a task has not restarted within a minute, or the worker could not be asked.`,
+		Example: `  tidemark restart shop
+  tidemark restart shop --failed`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: worker.forEach(func(command *cobra.Command, api *connectapi.Client, name string) (string, error) {
+			return restart(command.Context(), api, name, onlyFailed)
+		}),
+	}
+	worker.addFlag(command)
+	command.Flags().BoolVar(&onlyFailed, "failed", false, "restart only what has failed")
+	return command
+}
+
+func restart(ctx context.Context, api *connectapi.Client, name string, onlyFailed bool) (outcome string, err error) {
+	before, err := api.Status(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	if state := before.Connector.State; state == "PAUSED" || state == "STOPPED" {
+		return "", fmt.Errorf("the connector is %s, so nothing would start; use tidemark resume", state)
+	}
+	if onlyFailed && !before.Has("FAILED") {
+		return "nothing has failed", nil
+	}
+	if err := api.Restart(ctx, name, onlyFailed); err != nil {
+		return "", err
+	}
+	// The status may not show the restart yet, and a quick one may never be seen.
+	backoff.Until(ctx, time.Second, func() bool {
+		now, err := api.Status(ctx, name)
+		return err != nil || now.Has("RESTARTING")
+	})
+	after, err := awaitNone(ctx, api, name, "RESTARTING")
+	return "restarted" + remarkOnFailure(after), err
+}
+
+func remarkOnFailure(status connectapi.Status) string {
+	if status.Has("FAILED") {
+		return ", but something has failed; tidemark status says why"
+	}
+	return ""
+}
+
+// awaitNone waits until neither a connector nor any of its tasks is in one of some states.
+func awaitNone(ctx context.Context, api *connectapi.Client, name string, states ...string) (connectapi.Status, error) {
+	deadline := time.Now().Add(settleTime)
+	for {
+		status, err := api.Status(ctx, name)
+		i := slices.IndexFunc(states, status.Has)
+		if err != nil || i < 0 {
+			return status, err
+		}
+		if time.Now().After(deadline) {
+			return status, fmt.Errorf("the request is stored, but after %s the connector or one of its tasks is still %s; see tidemark status", settleTime, states[i])
+		}
+		if err := backoff.Sleep(ctx, 50*time.Millisecond); err != nil {
+			return status, err
+		}
+	}
+}

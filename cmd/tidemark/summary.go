@@ -1,0 +1,203 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/api/progress"
+)
+
+// condition sums up a table. The worst comes first.
+type condition int
+
+const (
+	failed condition = iota
+	retrying
+	needsAttention
+	starting
+	loading
+	paused
+	healthy
+)
+
+func (c condition) String() string {
+	return [...]string{"failed", "retrying", "in need of attention", "starting", "loading", "paused", "healthy"}[c]
+}
+
+func conditionOf(t progress.Table) condition {
+	switch {
+	case t.State == "FAILED":
+		return failed
+	case t.State == "RETRYING":
+		return retrying
+	case t.Troubled():
+		return needsAttention
+	case t.State == "STARTING":
+		return starting
+	case t.State == "LOADING":
+		return loading
+	case t.State == "POLLING":
+		return healthy
+	}
+	return paused
+}
+
+// worstOf is the condition that a connector is listed by.
+func worstOf(c progress.Connector) condition {
+	worst := healthy
+	if len(c.Errors) > 0 {
+		worst = failed
+	}
+	for _, t := range c.Tables {
+		worst = min(worst, conditionOf(t))
+	}
+	return worst
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// text has all the details of each table if those are asked for, or if there is only one.
+func (all statuses) text(inFull bool) string {
+	if len(all.Connectors) == 0 {
+		return "no connectors; add one with tidemark apply FILE\n"
+	}
+	var s section
+	tables := s.summary(all.Connectors)
+	for _, c := range worstFirst(all.Connectors, worstOf) {
+		fmt.Fprintf(&s, "\n%s: %s\n", printable(c.Name), c.State)
+		for _, e := range c.Errors {
+			s.line("error", e)
+		}
+		listed := worstFirst(c.Tables, conditionOf)
+		if inFull || tables == 1 {
+			for _, t := range listed {
+				s.details(t)
+			}
+		} else if len(listed) > 0 {
+			s.overview(listed)
+			s.findings(listed)
+		}
+	}
+	return s.String()
+}
+
+func worstFirst[T any](items []T, rank func(T) condition) []T {
+	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// summary writes one line about everything, and returns the number of tables.
+func (s *section) summary(connectors []progress.Connector) (tables int) {
+	var counts [healthy + 1]int
+	withErrors := 0
+	for _, c := range connectors {
+		tables += len(c.Tables)
+		withErrors += min(len(c.Errors), 1)
+		for _, t := range c.Tables {
+			counts[conditionOf(t)]++
+		}
+	}
+	s.WriteString(counted(len(connectors), "connector"))
+	if withErrors > 0 {
+		fmt.Fprintf(s, " (%d with errors)", withErrors)
+	}
+	s.WriteString(", " + counted(tables, "table"))
+	separator := ": "
+	for c, count := range counts {
+		if count > 0 {
+			fmt.Fprintf(s, "%s%d %s", separator, count, condition(c))
+			separator = ", "
+		}
+	}
+	s.WriteString("\n")
+	return tables
+}
+
+// overview writes a line for each table.
+func (s *section) overview(tables []progress.Table) {
+	hasMethods := slices.ContainsFunc(tables, func(t progress.Table) bool { return t.Method != "" })
+	columns := tabwriter.NewWriter(s, 0, 0, 2, ' ', 0)
+	line := func(method string, cells ...string) {
+		if hasMethods {
+			cells = append(cells, method)
+		}
+		_, _ = fmt.Fprintln(columns, "  "+strings.Join(cells, "\t")) // It writes to memory, which cannot fail.
+	}
+	line("METHOD", "TABLE", "STATE", "RECORDS", "LAG", "COMPLETE THROUGH")
+	for _, t := range tables {
+		state, lag, complete := describeState(t), "-", "-"
+		if t.FirstLoad != nil {
+			state += fmt.Sprintf(" %.0f%%", 100*t.FirstLoad.Fraction)
+		}
+		if t.Lag != nil {
+			lag = (time.Duration(*t.Lag) * time.Millisecond).Round(100 * time.Millisecond).String()
+		}
+		if !differs(t) {
+			complete = cmp.Or(t.Tidemark, "-")
+		}
+		method, _, _ := strings.Cut(t.Method, ", because")
+		line(printable(cmp.Or(method, "-")), printable(t.Table), state, strconv.FormatInt(t.Records, 10), lag, complete)
+	}
+	_ = columns.Flush()
+}
+
+// finding is a fact, and the tables that it is true of.
+type finding struct {
+	fact
+	tables []string
+}
+
+// gather lists each fact once, in the order of the first table that has it.
+func gather(tables []progress.Table, factsOf func(progress.Table) []fact) (findings []finding) {
+	places := map[fact]int{}
+	for _, t := range tables {
+		for _, f := range factsOf(t) {
+			if _, seen := places[f]; !seen {
+				places[f] = len(findings)
+				findings = append(findings, finding{fact: f})
+			}
+			found := &findings[places[f]]
+			found.tables = append(found.tables, printable(t.Table))
+		}
+	}
+	return findings
+}
+
+func warningsOf(t progress.Table) (facts []fact) {
+	for _, w := range t.Warnings {
+		facts = append(facts, fact{"warning", w})
+	}
+	return facts
+}
+
+// findings writes every fault, and the warnings that most tables share.
+func (s *section) findings(tables []progress.Table) {
+	const shownWarnings = 3
+	warnings := gather(tables, warningsOf)
+	slices.SortStableFunc(warnings, func(a, b finding) int { return cmp.Compare(len(b.tables), len(a.tables)) })
+	shown := min(len(warnings), shownWarnings)
+	for _, f := range append(gather(tables, faults), warnings[:shown]...) {
+		fmt.Fprintf(s, "\n %s:\n", someOf(f.tables))
+		s.line(f.label, f.text)
+	}
+	if more := len(warnings) - shown; more > 0 {
+		fmt.Fprintf(s, "\n --verbose shows %s.\n", counted(more, "more warning"))
+	}
+}
+
+func someOf(names []string) string {
+	const shown = 3
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown-1], ", "), len(names)-shown+1)
+}

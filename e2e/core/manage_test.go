@@ -1,0 +1,153 @@
+package core
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
+)
+
+// command runs one against the site's worker, and returns all that it printed.
+func (s *site) command(t *testing.T, code int, args ...string) string {
+	t.Helper()
+	result := harness.Run(t, append(args, "--url", s.URL)...)
+	if result.Code != code {
+		t.Fatalf("%q exited with %d, want %d:\n%s%s", args, result.Code, code, result.Stdout, result.Stderr)
+	}
+	return result.Stdout + result.Stderr
+}
+
+func TestApplyCreatesUpdatesOrLeavesAloneAndShowsNoSecret(t *testing.T) {
+	t.Parallel()
+	s, db := distributed(t), postgres().orders(t, 2)
+	c := byID(db)
+	file := connectorFile(t, "shop", c)
+	equal(t, "the output", s.command(t, 0, "apply", file), "shop: created\n")
+	s.feed(t, c, "orders").awaitIDs(t, 1, 2)
+	equal(t, "the output", s.command(t, 0, "apply", file), "shop: unchanged\n")
+
+	moved := c.With("topic.prefix", harness.Unique("moved"), "batch.max.rows", "7")
+	wrong := connectorFile(t, "wrong", c.With("connection.password", "not-the-secret"))
+	printed := s.command(t, 1, "apply", wrong, connectorFile(t, "shop", moved))
+	contains(t, printed, "shop: updated batch.max.rows, topic.prefix\n", wrong+" was not applied", "connection.password")
+	lacks(t, printed, "not-the-secret", db.Password)
+	contains(t, s.Call(t, http.StatusOK, "GET", "/connectors/shop/config", nil).Body, moved["topic.prefix"])
+
+	other := connectorFile(t, "other", c)
+	contains(t, s.command(t, 2, "apply", other, file, connectorFile(t, "shop", moved)), "both name the connector shop")
+	contains(t, s.command(t, 2, "apply", other, "absent.json"), "absent.json")
+	equal(t, "the connectors", strings.TrimSpace(s.Call(t, http.StatusOK, "GET", "/connectors", nil).Body), `["shop"]`)
+}
+
+func TestPauseResumeAndRestartReturnOnceTheTasksHaveObeyed(t *testing.T) {
+	t.Parallel()
+	s, db := distributed(t), postgres().orders(t, 1)
+	db.Exec(t, "ALTER TABLE orders ADD reading NUMERIC(10,2)")
+	c := byID(db)
+	s.Create(t, "shop", c)
+	orders := s.feed(t, c, "orders")
+	orders.awaitIDs(t, 1)
+	contains(t, s.command(t, 3, "pause", "shop", "shpo"), `no connector named "shpo"; it has shop`)
+	equal(t, "the state", s.Status(t, "shop").Connector.State, "RUNNING")
+
+	equal(t, "the output", s.command(t, 0, "pause", "shop"), "shop: paused\n")
+	equal(t, "the task's state", s.Status(t, "shop").Tasks[0].State, "PAUSED")
+	contains(t, s.command(t, 3, "restart", "shop"), "PAUSED", "tidemark resume")
+	equal(t, "the output", s.command(t, 0, "resume", "shop"), "shop: resumed\n")
+	equal(t, "the task's state", s.Status(t, "shop").Tasks[0].State, "RUNNING")
+	equal(t, "the output", s.command(t, 0, "restart", "shop", "--failed"), "shop: nothing has failed\n")
+
+	db.Exec(t, "CREATE TEMPORARY TABLE o AS SELECT * FROM orders; UPDATE o SET id = 2, reading = 'NaN'; INSERT INTO orders SELECT * FROM o")
+	s.AwaitTasks(t, "shop", 1, "FAILED")
+	db.Exec(t, "UPDATE orders SET reading = 1")
+	equal(t, "the output", s.command(t, 0, "restart", "shop", "--failed"), "shop: restarted\n")
+	equal(t, "the task's state", s.Status(t, "shop").Tasks[0].State, "RUNNING")
+	orders.awaitIDs(t, 1, 2)
+}
+
+func TestDeleteSaysWhatIsLeftAndRemovesOnlyItsOwnLedger(t *testing.T) {
+	t.Parallel()
+	s, db := distributed(t, "ledger.cache.dir", t.TempDir()), postgres().orders(t, 2)
+	c := byID(db).With("reconcile.interval.ms", "60000", "message.key", "primary", "deletes", "tombstone")
+	ledger, data := s.Settings["offset.storage.topic"]+"-ledger-shop", c["topic.prefix"]+"orders"
+	admin := harness.Admin(t, testrig.Kafka(t))
+	exists := func(topic string) bool {
+		topics, err := admin.ListTopics(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return topics.Has(topic)
+	}
+	begin := func(name string, settings harness.Settings) {
+		s.Create(t, name, settings)
+		s.AwaitPoll(t, name)
+	}
+
+	begin("shop", c)
+	contains(t, s.command(t, 0, "delete", "shop"), "shop: deleted. It leaves behind:", data, "offsets", "the topic "+ledger)
+	equal(t, "whether the ledger exists", exists(ledger), true)
+
+	// A ledger may be left from earlier settings, and be another connector's by now.
+	begin("shop", byID(db))
+	begin("heir", c.With("ledger.topic", ledger))
+	contains(t, s.command(t, 3, "delete", "shop", "--ledger"), "nothing was deleted: connector heir")
+	contains(t, s.command(t, 3, "delete", "heir", "--ledger"), "nothing was deleted", "ledger.topic")
+	s.command(t, 0, "delete", "heir")
+	equal(t, "whether the ledger exists", exists(ledger), true)
+
+	contains(t, s.command(t, 0, "delete", "shop", "--ledger"), "with its ledger topic "+ledger)
+	testrig.Eventually(t, "the ledger to go", func() bool { return !exists(ledger) })
+	equal(t, "whether the data topic exists", exists(data), true)
+
+	begin("plain", byID(db))
+	lacks(t, s.command(t, 0, "delete", "plain", "--ledger"), "ledger")
+	contains(t, s.command(t, 3, "delete", "plain"), "it has none")
+}
+
+func TestAuditTakesARunningConnectorsName(t *testing.T) {
+	t.Parallel()
+	s, db := distributed(t), postgres().orders(t, 2)
+	c := byID(db).With("message.key", "primary")
+	s.Create(t, "shop", c)
+	s.feed(t, c, "orders").awaitIDs(t, 1, 2)
+	worker := harness.WriteFile(t, "worker.properties", s.Settings.Properties())
+	contains(t, s.command(t, 0, "audit", "shop", "--worker", worker), "1 table(s) equal")
+	db.Exec(t, "DELETE FROM orders WHERE id = 1")
+	contains(t, s.command(t, 1, "audit", "shop", "--worker", worker), "extra", "1 different")
+	contains(t, s.command(t, 2, "audit", "shpo", "--worker", worker), `no connector named "shpo"`)
+	contains(t, harness.Run(t, "audit", "absent.json", "--worker", worker).Stderr, "absent.json: no such file")
+}
+
+func TestStatusOfFortyTablesFitsAScreenAndPutsTheWorstFirst(t *testing.T) {
+	t.Parallel()
+	s, db := standalone(t, "ledger.cache.dir", t.TempDir()), testrig.Postgres(t)
+	for i := range 40 {
+		db.Exec(t, fmt.Sprintf("CREATE TABLE t%02[1]d (id BIGINT PRIMARY KEY, ts TIMESTAMP NOT NULL, n NUMERIC(9,2)); INSERT INTO t%02[1]d VALUES (1, '2024-01-01', 1)", i))
+	}
+	// Each table has a warning of its own, for the index, and one that all share, for the grant.
+	s.Create(t, "shop", harness.Connector(db).With("mode", "timestamp", "timestamp.column.name", "ts", "poll.interval.ms", "500"))
+	testrig.Eventually(t, "all tables", func() bool { return len(s.AwaitPoll(t, "shop").Tables) == 40 })
+	printed := s.command(t, 0, "status")
+	if lines := strings.Count(printed, "\n"); lines > 60 || !strings.HasPrefix(printed, "1 connector, 40 tables: 40 healthy\n") {
+		t.Errorf("status prints %d lines:\n%s", lines, printed)
+	}
+	contains(t, printed, "public.t00", "public.t39", "public.t00, public.t01 and 38 more:", "more warnings")
+	equal(t, "mentions of the grant", strings.Count(printed, "pg_read_all_stats"), 1)
+	equal(t, "tables in full", strings.Count(s.command(t, 0, "status", "--verbose"), "  guarantee "), 40)
+
+	db.Exec(t, "INSERT INTO t30 VALUES (2, '2024-01-02', 'NaN')")
+	s.AwaitTasks(t, "shop", 1, "FAILED")
+	printed = s.command(t, 1, "status")
+	lines := strings.Split(printed, "\n")
+	equal(t, "the summary", lines[0], "1 connector, 40 tables: 1 failed, 39 healthy")
+	contains(t, lines[4], "public.t30", "FAILED")
+	contains(t, printed, "\n public.t30:\n  error ", "id=2")
+
+	one := s.command(t, 0, "status", "shop", "--table", "t07")
+	contains(t, one, "public.t07: POLLING", "guarantee")
+	lacks(t, one, "t30")
+	contains(t, s.command(t, 3, "status", "--table", "t7"), `no connector shows a table named "t7"`)
+}
