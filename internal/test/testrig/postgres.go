@@ -184,3 +184,11 @@ func (postgresEngine) dropDatabase(admin *sql.DB, name string) error {
 	_, err := admin.Exec("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1", name)
 	return errors.Join(err, execAll(admin, drop))
 }
+
+// Psql returns the folder that has PostgreSQL's client, and the variable that it needs in order to run.
+func Psql(t testing.TB) (folder, variable string) {
+	t.Helper()
+	root, program, err := debianRoot("postgres", "usr/lib/postgresql/*/bin/psql")
+	check(t, err)
+	return filepath.Dir(program), libraryPath(root)
+}
