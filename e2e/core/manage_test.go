@@ -125,9 +125,10 @@ func TestStatusOfFortyTablesFitsAScreenAndPutsTheWorstFirst(t *testing.T) {
 	t.Parallel()
 	s, db := standalone(t, "ledger.cache.dir", t.TempDir()), testrig.Postgres(t)
 	for i := range 40 {
-		db.Exec(t, fmt.Sprintf("CREATE TABLE t%02[1]d (id BIGINT PRIMARY KEY, ts TIMESTAMP NOT NULL, n NUMERIC(9,2)); INSERT INTO t%02[1]d VALUES (1, '2024-01-01', 1)", i))
+		db.Exec(t, fmt.Sprintf("CREATE TABLE t%02[1]d (id BIGINT PRIMARY KEY, ts TIMESTAMP NOT NULL, n NUMERIC(9,2), p%[1]d POINT)", i))
+		db.Exec(t, fmt.Sprintf("INSERT INTO t%02d VALUES (1, '2024-01-01', 1)", i))
 	}
-	// Each table has a warning of its own, for the index, and one that all share, for the grant.
+	// Each table has a warning of its own, for the point, and two that all share, for the index and the grant.
 	s.Create(t, "shop", harness.Connector(db).With("mode", "timestamp", "timestamp.column.name", "ts", "poll.interval.ms", "500"))
 	testrig.Eventually(t, "all tables", func() bool { return len(s.AwaitPoll(t, "shop").Tables) == 40 })
 	printed := s.command(t, 0, "status")
