@@ -195,7 +195,7 @@ func (d *demo) read(ctx context.Context, topic string, got *received, done func(
 	}
 	defer reader.Close()
 	for newest := ""; !done(); {
-		message, err := reader.Next()
+		message, err := reader.Next(ctx)
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return fmt.Errorf("after %d records of %s: %w", len(got.ids), topic, err)
 		}

@@ -89,7 +89,7 @@ func (t tail) run(ctx context.Context, topic string, out io.Writer) error {
 	}
 	defer reader.Close()
 	for printed := 0; ctx.Err() == nil && (t.limit == 0 || printed < t.limit) && (!t.exit || !reader.AtEnd()); {
-		message, err := reader.Next()
+		message, err := reader.Next(ctx)
 		if err != nil {
 			return err
 		}

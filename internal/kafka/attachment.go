@@ -93,7 +93,7 @@ func (a *attachment) follow(old *attachment, known *latest, apply func(Message))
 func (a *attachment) read(applied []int64, known *latest, apply func(Message)) error {
 	tidied := time.Now()
 	for a.life.Err() == nil {
-		m, err := a.reader.Next()
+		m, err := a.reader.Next(a.life)
 		if err != nil {
 			return err
 		}

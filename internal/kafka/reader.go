@@ -19,8 +19,13 @@ import (
 	"github.com/tidemark/tidemark/connector"
 )
 
-// relocateEvery bounds how long a broker is followed that does not know that it has been deposed.
-const relocateEvery = time.Minute
+const (
+	// relocateEvery bounds how long a broker is followed that does not know that it has been deposed.
+	relocateEvery = time.Minute
+	// A broker holds a fetch while it has nothing new. Only the first answer shows that a topic is empty, so that one
+	// comes soon. The others wait as long as Java's, since each wakes an idle worker.
+	firstWait, laterWait = 200 * time.Millisecond, 500 * time.Millisecond
+)
 
 // Reader follows the committed records of every partition of a topic, outside any group.
 type Reader struct {
@@ -125,8 +130,8 @@ func (r *Reader) round(ctx context.Context, next []int64) error {
 		})
 		brokers.Go(func() error {
 			// A fetch is never cut short for another broker's failure, or one that is down would starve the rest.
-			for {
-				err := r.fetch(ctx, partitions, next)
+			for wait := firstWait; ; wait = laterWait {
+				err := r.fetch(ctx, partitions, next, wait)
 				if err == nil {
 					noteAnswer()
 				}
@@ -140,12 +145,12 @@ func (r *Reader) round(ctx context.Context, next []int64) error {
 }
 
 // fetch passes one broker's answer on to Next.
-func (r *Reader) fetch(ctx context.Context, partitions []int32, next []int64) error {
+func (r *Reader) fetch(ctx context.Context, partitions []int32, next []int64, wait time.Duration) error {
 	from := positions{}
 	for _, partition := range partitions {
 		from[partition] = next[partition]
 	}
-	answers, failure := r.ranges.fetch(ctx, r.topic, from, 200*time.Millisecond)
+	answers, failure := r.ranges.fetch(ctx, r.topic, from, wait)
 	for _, got := range answers {
 		switch {
 		case errors.Is(got.Err, kerr.OffsetOutOfRange):
@@ -169,9 +174,9 @@ func (r *Reader) fetch(ctx context.Context, partitions []int32, next []int64) er
 	return failure
 }
 
-// Next returns the next message, or nil if there is none within a tenth of a second. An error is
-// permanent: outages are waited out.
-func (r *Reader) Next() (*Message, error) {
+// Next returns the next message. It returns nil at the end of each fetch, which may be empty, and when ctx ends.
+// An error is permanent: outages are waited out.
+func (r *Reader) Next(ctx context.Context) (*Message, error) {
 	if r.handed != nil {
 		r.advance(r.handed.Partition, r.handed.Offset+1)
 		r.handed = nil
@@ -182,7 +187,7 @@ func (r *Reader) Next() (*Message, error) {
 			r.current = &got
 		case err := <-r.failure:
 			return nil, err
-		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
 			return nil, nil
 		}
 	}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -63,9 +64,11 @@ func (b brokers) reader(fromEnd bool) *Reader {
 func (b brokers) expect(r *Reader, want string, ends ...int64) {
 	b.t.Helper()
 	var values []string
-	for deadline := time.Now().Add(time.Minute); r.behind(ends) >= 0 || !r.AtEnd(); {
-		m, err := r.Next()
-		if err != nil || time.Now().After(deadline) {
+	ctx, cancel := context.WithTimeout(b.t.Context(), time.Minute)
+	defer cancel()
+	for r.behind(ends) >= 0 || !r.AtEnd() {
+		m, err := r.Next(ctx)
+		if err := errors.Join(err, ctx.Err()); err != nil {
 			b.t.Fatalf("at %v, after %q: %v", r.positions, values, err)
 		}
 		if m != nil {
@@ -122,7 +125,7 @@ func TestAReaderKeepsNullAndEmptyApart(t *testing.T) {
 	r := b.reader(false)
 	var m *Message
 	for err := error(nil); m == nil; must(t, err) {
-		m, err = r.Next()
+		m, err = r.Next(t.Context())
 	}
 	if len(m.Headers) != 2 || m.Key != nil || m.Value == nil || m.Headers["null"] != nil || m.Headers["empty"] == nil || m.Time.UnixMilli() != 7 {
 		t.Errorf("got %#v", m)
@@ -146,7 +149,7 @@ func TestABrokerThatFailsDoesNotHoldUpTheOthers(t *testing.T) {
 	for i := range int64(3) {
 		b.write(client, 1, "a")
 		for r.behind([]int64{-1, i + 1}) >= 0 {
-			_, err := r.Next()
+			_, err := r.Next(t.Context())
 			must(t, err)
 		}
 	}
@@ -168,7 +171,7 @@ func TestAFaultThatHasPassedExplainsNoLaterWait(t *testing.T) {
 		b.write(client, 0, "a")
 		b.write(client, 1, "b")
 		for r.behind([]int64{i + 1, i + 1}) >= 0 {
-			_, err := r.Next()
+			_, err := r.Next(t.Context())
 			must(t, err)
 		}
 	}
@@ -183,7 +186,7 @@ func TestAReaderAsksForAMissingRight(t *testing.T) {
 	r := b.reader(false)
 	var err error
 	for err == nil {
-		_, err = r.Next()
+		_, err = r.Next(t.Context())
 	}
 	if !IsForbidden(err) || connector.IsRetriable(err) || !strings.Contains(err.Error(), "allow Read") {
 		t.Errorf("got %v", err)
