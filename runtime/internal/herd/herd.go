@@ -34,13 +34,14 @@ type Herd struct {
 	// arriving holds since when a task has waited for another worker to hand it over.
 	arriving map[store.Unit]time.Time
 	// cached holds the tasks that have ended here, and may have left a copy of a ledger.
-	cached map[store.Unit]bool
+	cached   map[store.Unit]bool
+	memories memories
 }
 
 // Open reads the stores, unless Java workers are using them. url is where the other workers reach this one.
 func Open(ctx context.Context, worker *setup.Worker, url string, log *slog.Logger, levels *logging.Levels) (_ *Herd, err error) {
 	h := &Herd{Worker: worker, log: log, wake: wake.New(), units: map[store.Unit]*unit{}, arriving: map[store.Unit]time.Time{},
-		cached: map[store.Unit]bool{}}
+		cached: map[store.Unit]bool{}, memories: memories{}}
 	h.cluster = cluster.New(worker, url, log, h.wake.Send)
 	if worker.Distributed() {
 		if err := h.cluster.AwaitSuccession(ctx); err != nil {
@@ -159,8 +160,19 @@ type Placed struct {
 	store.Unit
 	Class string
 	State store.State
+	Trace string
 	// Work is zero for a connector itself, and for a task that has not run.
 	Work task.Status
+	// Remembered holds the streams of a task that has none open, as they were last seen here.
+	Remembered []task.StreamStatus
+}
+
+// Streams returns those that are open or, failing any, those that are remembered.
+func (p Placed) Streams() []task.StreamStatus {
+	if len(p.Work.Streams) > 0 {
+		return p.Work.Streams
+	}
+	return p.Remembered
 }
 
 // Placed returns the units that are placed here, in order.
@@ -170,9 +182,13 @@ func (h *Herd) Placed() []Placed {
 	placed := make([]Placed, 0, len(h.units))
 	for id, u := range h.units {
 		plugin, _ := h.Worker.Source(u.order.settings["connector.class"])
-		p := Placed{Unit: id, Class: plugin.Class, State: u.status().State}
+		status := u.status()
+		p := Placed{Unit: id, Class: plugin.Class, State: status.State, Trace: status.Trace}
 		if t := u.task.Load(); t != nil {
 			p.Work = t.Status()
+		}
+		if id.Task != store.Itself && len(p.Work.Streams) == 0 {
+			p.Remembered = u.memory.Streams(id.Task)
 		}
 		placed = append(placed, p)
 	}

@@ -29,8 +29,8 @@ type launcher struct {
 // Starts counts how often units were started, and how often one ended in failure.
 type Starts struct{ Attempts, Failures atomic.Int64 }
 
-func (l *launcher) start(ctx context.Context, id store.Unit, o order) *unit {
-	u := &unit{order: o, done: make(chan struct{})}
+func (l *launcher) start(ctx context.Context, id store.Unit, o order, memory *task.Memory) *unit {
+	u := &unit{order: o, memory: memory, done: make(chan struct{})}
 	ctx, u.cancel = context.WithCancelCause(ctx)
 	keeps := id.Task == store.Itself && l.worker.Needs(o.settings).FollowsLog
 	if o.target != store.Started && !keeps {
@@ -77,7 +77,7 @@ func (l *launcher) run(ctx context.Context, id store.Unit, u *unit, config *setu
 		return p.run(ctx)
 	}
 	confirm := func(ctx context.Context) error { return l.confirm(ctx, id, u.order) }
-	t := task.New(config, task.Options{ID: id, Stores: l.stores, Confirm: confirm, Changed: l.changed})
+	t := task.New(config, task.Options{ID: id, Stores: l.stores, Memory: u.memory, Confirm: confirm, Changed: l.changed})
 	u.task.Store(t)
 	config.Logger().Info("task started")
 	defer config.Logger().Info("task stopped")

@@ -34,17 +34,21 @@ func (h *Herd) reconcile(ctx context.Context) int {
 			if id.Task != store.Itself {
 				h.cached[id] = true
 			}
+			if goesOnHere := wanted(id) && maps.Equal(u.order.settings, orders[id].settings); !goesOnHere {
+				u.memory.Outdate(id.Task)
+			}
 		} else if u.stopping && id.Task != store.Itself {
 			stopping[id.Connector] = true
 		}
 	}
+	h.memories.forgetDeleted(orders)
 	if ctx.Err() == nil {
 		h.removeCaches(orders, view)
 	}
 	maps.DeleteFunc(h.arriving, func(id store.Unit, _ time.Time) bool { return !wanted(id) || h.units[id] != nil })
 	for id, o := range orders {
 		if h.units[id] == nil && wanted(id) && !stopping[id.Connector] && h.handedOver(id, view) {
-			h.units[id] = h.launcher.start(ctx, id, o)
+			h.units[id] = h.launcher.start(ctx, id, o, h.memories.of(id.Connector))
 		}
 	}
 	for id, u := range h.units {

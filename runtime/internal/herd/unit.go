@@ -54,6 +54,7 @@ type unit struct {
 	// failure is written before done is closed.
 	failure string
 	task    atomic.Pointer[task.Task]
+	memory  *task.Memory
 	// stall is the passing fault that keeps a connector from planning its tasks.
 	stall atomic.Pointer[string]
 

@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/outlet"
@@ -62,6 +63,9 @@ func (s *stream) setRetired(retired bool) {
 	defer s.run.mu.Unlock()
 	if s.retired != retired && s.status.Failure != nil {
 		s.run.options.Changed()
+	}
+	if s.retired && !retired {
+		s.status.Trail.Reach = Reach{Opened: time.Now()} // It is another table of the same name.
 	}
 	s.retired = retired
 }

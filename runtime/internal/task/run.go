@@ -132,6 +132,7 @@ func (r *run) work(ctx context.Context) error {
 	})()
 	r.begin(r)
 	defer r.end()
+	defer r.remember()
 	defer func() { r.ledger.close(ctx, deposed()) }()
 
 	var workers sync.WaitGroup
@@ -194,6 +195,7 @@ func (r *run) Open(name string, partition connector.Partition) connector.Stream 
 	if err := r.refused[name]; err != nil {
 		s.status.Failure, s.resumeErr = err, err
 	}
+	s.status.Trail = r.options.Memory.resume(name)
 	r.openHistory(s, key)
 	r.streams = append(r.streams, s)
 	return s
@@ -233,6 +235,7 @@ func (r *run) landed(c *chunk) {
 	r.counts.Active -= int64(c.records)
 	if !c.stream.broken {
 		r.counts.Written += int64(c.records)
+		r.options.Memory.written.Add(int64(c.records))
 		r.counts.WriteRate.add(c.records)
 		for _, topic := range c.topics {
 			if r.Worker.Bool("topic.tracking.enable") {

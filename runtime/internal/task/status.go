@@ -26,6 +26,7 @@ type StreamStatus struct {
 	Unsent *int64
 	// Failure is why the stream stopped for good.
 	Failure error
+	Trail   Trail
 	// waiting is the outage that a Send is waiting out.
 	waiting string
 }

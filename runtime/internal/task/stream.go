@@ -283,7 +283,7 @@ func (s *stream) show(position connector.Position) {
 	if s.uncommitted != nil {
 		*s.uncommitted = position
 	} else if !s.broken {
-		s.status.Position = position
+		s.status.moveTo(position)
 	}
 }
 
@@ -295,8 +295,7 @@ func (s *stream) Report(progress connector.Progress) {
 	} else {
 		s.show(position)
 	}
-	progress.Position = s.status.Position
-	s.status.Progress = progress
+	s.status.take(progress)
 	s.noteFault()
 }
 

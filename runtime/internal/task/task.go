@@ -23,6 +23,8 @@ var ErrDeposed = errors.New("the task may have been given to another worker")
 type Options struct {
 	ID     store.Unit
 	Stores *store.Stores
+	// Memory is shared by the connector's tasks on this worker, past and present.
+	Memory *Memory
 	// Confirm fails unless, by the latest configuration and assignment, the task is still this worker's.
 	Confirm func(context.Context) error
 	// Changed is called when a stream fails. It must not block.
@@ -115,6 +117,13 @@ func (t *Task) begin(r *run) {
 	defer t.mu.Unlock()
 	t.current, t.streams, t.fault = r, nil, nil
 	t.histories.open = map[*stream]*openHistory{}
+}
+
+// remember hands the streams of a run that is ending to the memory. A run that opened none has no news.
+func (t *Task) remember() {
+	if streams := t.Status().Streams; len(streams) > 0 {
+		t.options.Memory.keep(t.options.ID.Task, streams)
+	}
 }
 
 func (t *Task) end() {

@@ -219,7 +219,8 @@ func (d *transactional) showCommitted() {
 	defer d.run.mu.Unlock()
 	for _, s := range d.run.streams {
 		if s.uncommitted != nil {
-			s.status.Position, s.uncommitted = *s.uncommitted, nil
+			s.status.moveTo(*s.uncommitted)
+			s.uncommitted = nil
 		}
 	}
 	if d.records > 0 {

@@ -1,0 +1,82 @@
+package task
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/tidemark/tidemark/connector"
+)
+
+// Trail is what this worker knows of a stream over all the runs that have read it.
+type Trail struct {
+	// Since is when the stream was first opened here, and so when its totals begin.
+	Since time.Time
+	Reach
+	// records and late are the counts that the stream's own status no longer has.
+	records int64
+	late    connector.Lateness
+}
+
+// Reach is how far a stream has been seen to come. A zero moment is not known.
+type Reach struct {
+	// Opened is when the watch on the stream's position began.
+	Opened time.Time
+	// CaughtUp and Complete are the last that any position has given.
+	CaughtUp, Complete time.Time
+	// FirstCaughtUp is the first CaughtUp of the stream's latest run that had one.
+	FirstCaughtUp time.Time
+}
+
+// TotalRecords counts the records acknowledged since Trail.Since.
+func (s StreamStatus) TotalRecords() int64 { return s.Trail.records + s.Records }
+
+// TotalLate sums up the late rows since Trail.Since.
+func (s StreamStatus) TotalLate() connector.Lateness { return addLateness(s.Trail.late, s.Late) }
+
+// BehindSince returns the moment from which the stream's lag counts. One that has never caught up has
+// been behind at least since it was opened, unless there is nothing to read; the moment is then zero.
+func (s StreamStatus) BehindSince() time.Time {
+	if s.Trail.CaughtUp.IsZero() && !s.Missing {
+		return s.Trail.Opened
+	}
+	return s.Trail.CaughtUp
+}
+
+// nextTrail returns the trail for the run that follows this status.
+func (s StreamStatus) nextTrail() Trail {
+	next, now := s.Trail, time.Now()
+	next.Since, next.Opened = cmp.Or(next.Since, now), cmp.Or(next.Opened, now)
+	next.records, next.late = s.TotalRecords(), s.TotalLate()
+	return next
+}
+
+// moveTo shows a position that has been delivered.
+func (s *StreamStatus) moveTo(position connector.Position) {
+	if s.Position.CaughtUp.IsZero() && !position.CaughtUp.IsZero() {
+		s.Trail.FirstCaughtUp = position.CaughtUp
+	}
+	s.Position = position
+	s.Trail.CaughtUp = cmp.Or(position.CaughtUp, s.Trail.CaughtUp)
+	s.Trail.Complete = cmp.Or(position.Complete, s.Trail.Complete)
+}
+
+// take shows a report, apart from its position, which has to be delivered first.
+func (s *StreamStatus) take(report connector.Progress) {
+	// A source counts afresh when a table changes its shape.
+	if report.Late.Rows < s.Late.Rows {
+		s.Trail.late = s.TotalLate()
+	}
+	report.Position = s.Position
+	s.Progress = report
+}
+
+func addLateness(a, b connector.Lateness) connector.Lateness {
+	a.Rows += b.Rows
+	a.Sum += min(b.Sum, math.MaxInt64-a.Sum)
+	a.Max = max(a.Max, b.Max)
+	for i, rows := range b.Buckets {
+		a.Buckets[i] += rows
+	}
+	return a
+}
