@@ -87,7 +87,7 @@ func (s status) isGreen() bool { return s.Verdict == "complete" || s.Verdict == 
 
 // isTroubled reports whether the page asks for a user's attention, rather than for patience.
 func (s status) isTroubled() bool {
-	return !s.isGreen() && !slices.Contains([]string{"starting", "loading", "repairing", "waiting", "unassigned", "paused", "unknown"}, s.Verdict)
+	return !s.isGreen() && !slices.Contains([]string{"starting", "loading", "repairing", "waiting", "unassigned", "paused", "stopped", "unknown"}, s.Verdict)
 }
 
 // namesTable reports whether the trouble is shown on the table, or its text says which is meant.

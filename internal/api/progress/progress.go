@@ -22,13 +22,17 @@ type Table struct {
 	Table  string `json:"table"`
 	Task   int    `json:"task"`
 	Worker string `json:"worker_id"`
-	// State is STARTING, LOADING, POLLING, RETRYING or FAILED.
+	// State is STARTING, LOADING, POLLING, RETRYING, FAILED or PAUSED. A paused table is as it was last read.
 	State     string `json:"state"`
 	Method    string `json:"method,omitempty"`
 	Guarantee string `json:"guarantee,omitempty"`
 	Cursor    string `json:"cursor,omitempty"`
 	Tidemark  string `json:"tidemark,omitempty"`
-	// TidemarkAge is the time since the moment through which the topic is complete.
+	// CompleteThrough is the moment before which no committed row is still to come. Unconfirmed is set
+	// in its place while a table that has just caught up has yet to be watched for one lookback.
+	CompleteThrough time.Time `json:"complete_through,omitzero"`
+	Unconfirmed     bool      `json:"unconfirmed,omitempty"`
+	// TidemarkAge is the time since the moment that the tidemark stands for.
 	TidemarkAge *int64 `json:"tidemark_age_ms,omitempty"`
 	HeldBy      string `json:"held_by,omitempty"`
 	// Lag is the time since the topic last held all that the table showed.
@@ -51,6 +55,9 @@ type Table struct {
 	Late      Late               `json:"late"`
 	Warnings  []string           `json:"warnings"`
 }
+
+// Paused is the state of a table whose task is paused.
+const Paused = "PAUSED"
 
 // Log is a table's progress in following the log. Lag is the time since CaughtUp.
 type Log struct {
@@ -93,13 +100,15 @@ const (
 // HoldsDeletes reports whether deletions wait for the user's word.
 func (t Table) HoldsDeletes() bool { return t.Sweep != nil && t.Sweep.State == SweepHeld }
 
+// Differs reports whether the topic is known to differ from the table, and so must not be called complete.
+func (t Table) Differs() bool { return t.HoldsDeletes() || len(t.LeftOut) > 0 || t.Skipped > 0 }
+
 // Troubled reports whether the table needs attention: it, its log, its sweep or a resync has an error, it has
 // waited long, or its topic is known to differ from it.
 func (t Table) Troubled() bool {
 	sweepStalled := t.Sweep != nil && t.Sweep.Error != ""
 	resyncStalled := slices.ContainsFunc(t.Resyncs, func(r connector.Resync) bool { return r.Error != "" })
 	stuck := t.WaitingFor > LongWait.Milliseconds()
-	differs := t.HoldsDeletes() || len(t.LeftOut) > 0 || t.Skipped > 0
 	logStalled := t.Log != nil && t.Log.Error != ""
-	return t.Error != "" || logStalled || sweepStalled || resyncStalled || stuck || differs
+	return t.Error != "" || logStalled || sweepStalled || resyncStalled || stuck || t.Differs()
 }

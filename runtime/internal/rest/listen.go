@@ -123,7 +123,7 @@ func (s *Server) advertised(listener *url.URL, bound *net.TCPAddr) *url.URL {
 // Serve starts answering for a worker.
 func (s *Server) Serve(w *Worker) {
 	s.worker.Store(w)
-	s.serving.Go(func() { s.history.Follow(s.requests, w.Herd.Placed) })
+	s.serving.Go(func() { s.history.Follow(s.requests, w.Herd) })
 }
 
 // Close cancels the requests under way, and waits for them.

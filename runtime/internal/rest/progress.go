@@ -10,11 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/store"
-	"github.com/tidemark/tidemark/runtime/internal/task"
 )
 
 func getProgress(c call) (int, any, error) {
@@ -104,58 +102,14 @@ func askEach[T any](c call, members []cluster.Member) ([]T, []error) {
 	return answers, errs
 }
 
-func (c call) localTables() []progress.Table { return orEmpty(c.tablesHere()[c.name()]) }
-
-// tablesHere returns the tables that this worker reads, by connector: the one in the path, or all.
-func (c call) tablesHere() map[string][]progress.Table {
-	tables, self := map[string][]progress.Table{}, c.Herd.Cluster().Self.ID()
+// localTables returns the connector's tables that this worker reads, or did until it was paused.
+func (c call) localTables() []progress.Table {
+	tables := []progress.Table{}
 	for _, placed := range c.Herd.Placed() {
-		if c.name() != "" && placed.Connector != c.name() {
-			continue
-		}
-		for _, stream := range placed.Work.Streams {
-			table := tableOf(stream)
-			table.Task, table.Worker = placed.Task, self
-			tables[placed.Connector] = append(tables[placed.Connector], table)
+		isListed := len(placed.Work.Streams) > 0 || placed.State == store.IsPaused
+		if placed.Connector == c.name() && isListed {
+			tables = append(tables, c.tablesOf(placed)...)
 		}
 	}
 	return tables
-}
-
-func tableOf(s task.StreamStatus) progress.Table {
-	since := func(moment time.Time) *int64 {
-		if moment.IsZero() {
-			return nil
-		}
-		return new(max(time.Since(moment).Milliseconds(), 0))
-	}
-	t := progress.Table{
-		Table: s.Name, State: "POLLING", Method: s.Method, Guarantee: s.Guarantee, Cursor: s.Position.Cursor, Tidemark: s.Position.Tidemark,
-		TidemarkAge: since(s.Position.Complete), HeldBy: s.HeldBy, Lag: since(s.Position.CaughtUp), LastPoll: s.LastPoll.UTC(),
-		Error: s.Fault, Records: s.Records, Skipped: s.Skipped, FirstLoad: s.Load, Sweep: s.Sweep, Resyncs: s.Resyncs, Warnings: orEmpty(s.Warnings),
-		Missing: s.Missing, Waiting: s.Waiting, WaitingFor: s.Waited().Milliseconds(), LeftOut: s.LeftOut,
-		Late: progress.Late{Rows: s.Late.Rows, Mean: s.Late.Sum.Milliseconds() / max(s.Late.Rows, 1), Max: s.Late.Max.Milliseconds(), Buckets: []progress.Bucket{}},
-	}
-	if s.Log != nil {
-		t.Log = &progress.Log{Log: *s.Log, Lag: since(s.Log.CaughtUp)}
-	}
-	if s.Unsent != nil {
-		t.Skipped = *s.Unsent
-	}
-	for i, rows := range s.Late.Buckets {
-		if rows > 0 {
-			t.Late.Buckets = append(t.Late.Buckets, progress.Bucket{UpTo: connector.LatenessBound(i).Milliseconds(), Rows: rows})
-		}
-	}
-	switch {
-	case s.Failure != nil:
-		t.State, t.Error = "FAILED", s.Failure.Error()
-	case s.Fault != "":
-		t.State = "RETRYING"
-	case s.Load != nil:
-		t.State = "LOADING"
-	case s.LastPoll.IsZero():
-		t.State = "STARTING"
-	}
-	return t
 }

@@ -50,6 +50,7 @@ func (c call) tablesFor(request progress.ResyncRequest) ([]progress.Table, error
 			return nil, err
 		}
 	}
+	p.Tables = slices.DeleteFunc(p.Tables, func(t progress.Table) bool { return t.State == progress.Paused })
 	var names []string
 	for _, t := range p.Tables {
 		names = append(names, t.Table)

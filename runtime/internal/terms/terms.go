@@ -30,3 +30,9 @@ func Of(worker *setup.Worker, settings map[string]string) Terms {
 	}
 	return Terms{needs.Interval, needs.Lookback, needs.LosesLate}
 }
+
+// slack is how much later than its schedule a table may be before that is remarked on.
+const slack = 10 * time.Second
+
+// Tolerated returns how long something that usually takes the given time may take without remark.
+func Tolerated(usual time.Duration) time.Duration { return 2*usual + slack }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/runtime/internal/herd"
-	"github.com/tidemark/tidemark/runtime/internal/store"
 )
 
 // The charts reach back a quarter of an hour. Prometheus is for anything longer.
@@ -22,49 +21,59 @@ const (
 // Sample is the throughput during one step, and the greatest lag at its end.
 type Sample struct {
 	// At is in epoch seconds, and a multiple of the step, so that workers' samples can be added up.
-	At         int64   `json:"at"`
-	PerSecond  float32 `json:"per_second"`
-	LagSeconds float32 `json:"lag_seconds"`
+	At        int64   `json:"at"`
+	PerSecond float32 `json:"per_second"`
+	// LagSeconds is nil if no table has a lag.
+	LagSeconds *float32 `json:"lag_seconds,omitempty"`
+}
+
+func (s *Sample) raiseLag(seconds *float32) {
+	if seconds != nil && (s.LagSeconds == nil || *seconds > *s.LagSeconds) {
+		s.LagSeconds = seconds
+	}
 }
 
 // History holds the recent samples of each connector on one worker. Its zero value is ready for use.
 type History struct {
 	mu      sync.Mutex
 	samples map[string][]Sample
-	// written is what each task had written at the last sample.
-	written map[store.Unit]int64
+	// written is what each connector had written at the last sample.
+	written map[string]int64
 }
 
 // Follow takes samples until ctx ends.
-func (h *History) Follow(ctx context.Context, placed func() []herd.Placed) {
+func (h *History) Follow(ctx context.Context, of *herd.Herd) {
 	last := time.Now()
 	for backoff.Sleep(ctx, time.Until(time.Now().Truncate(step).Add(step))) == nil {
 		now := time.Now()
-		h.record(now, now.Sub(last), placed())
+		h.record(now, now.Sub(last), of.Placed(), of.Written())
 		last = now
 	}
 }
 
-func (h *History) record(now time.Time, elapsed time.Duration, placed []herd.Placed) {
+func (h *History) record(now time.Time, elapsed time.Duration, placed []herd.Placed, written map[string]int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	at, latest, written := now.Round(step).Unix(), map[string]Sample{}, make(map[store.Unit]int64, len(placed))
-	for _, p := range placed {
-		s, total := latest[p.Connector], p.Work.Counts.Written
-		more := total - h.written[p.Unit]
-		if written[p.Unit] = total; more < 0 {
-			more = total // The task has started again.
+	at, latest := now.Round(step).Unix(), map[string]Sample{}
+	for name, total := range written {
+		more := total - h.written[name]
+		if more < 0 {
+			more = total // The connector has been deleted and made again.
 		}
+		latest[name] = Sample{At: at, PerSecond: float32(float64(more) / max(elapsed, time.Second).Seconds())}
+	}
+	for _, p := range placed {
+		s := latest[p.Connector]
 		s.At = at
-		s.PerSecond += float32(float64(more) / max(elapsed, time.Second).Seconds())
-		for _, stream := range p.Work.Streams {
-			if caughtUp := stream.Position.CaughtUp; !caughtUp.IsZero() && p.State != store.IsPaused {
-				s.LagSeconds = max(s.LagSeconds, float32(now.Sub(caughtUp).Seconds()))
+		for _, stream := range p.Streams() {
+			if since := stream.BehindSince(); !since.IsZero() {
+				s.raiseLag(new(float32(max(now.Sub(since), 0).Seconds())))
 			}
 		}
 		latest[p.Connector] = s
 	}
-	if h.written = written; h.samples == nil {
+	h.written = written
+	if h.samples == nil {
 		h.samples = map[string][]Sample{}
 	}
 	oldest := at - int64((steps * step).Seconds())
@@ -95,7 +104,10 @@ func Merge(histories ...[]Sample) []Sample {
 	for _, history := range histories {
 		for _, s := range history {
 			sum := byTime[s.At]
-			byTime[s.At] = Sample{s.At, sum.PerSecond + s.PerSecond, max(sum.LagSeconds, s.LagSeconds)}
+			sum.At = s.At
+			sum.PerSecond += s.PerSecond
+			sum.raiseLag(s.LagSeconds)
+			byTime[s.At] = sum
 		}
 	}
 	merged := slices.AppendSeq([]Sample{}, maps.Values(byTime))

@@ -12,6 +12,8 @@ import (
 // Overview is all that the page shows. Only the page of the same release reads it.
 type Overview struct {
 	Version string `json:"version"`
+	// Now is by the worker's clock, as are all other moments. The browser's may be wrong.
+	Now Moment `json:"now"`
 	// Errors says why the rest may not be the whole truth.
 	Errors     []string    `json:"errors"`
 	Workers    []Worker    `json:"workers"`
@@ -42,12 +44,15 @@ type Connector struct {
 type Table struct {
 	progress.Table
 	Finding Finding `json:"finding"`
+	Figures Figures `json:"figures"`
 }
 
 // Facts is what is known of a connector.
 type Facts struct {
 	progress.Connector
 	terms.Terms
+	// Figures is by table.
+	Figures map[string]Figures
 	// Tasks is how many it should have. TaskFailed is set if one has failed, and no table says why.
 	Tasks          int
 	TaskFailed     bool
@@ -62,7 +67,8 @@ func (o *Overview) Add(p Facts) {
 	}
 	for _, table := range p.Tables {
 		finding := judgeTable(p, table)
-		c.Tables, c.Worst = append(c.Tables, Table{table, finding}), min(c.Worst, finding.Verdict)
+		c.Tables = append(c.Tables, Table{table, finding, p.Figures[table.Table]})
+		c.Worst = min(c.Worst, finding.Verdict)
 	}
 	slices.SortStableFunc(c.Tables, func(a, b Table) int { return cmp.Compare(a.Finding.Verdict, b.Finding.Verdict) })
 	i, _ := slices.BinarySearchFunc(o.Connectors, c, func(a, b Connector) int {

@@ -3,7 +3,7 @@ package ui
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -16,18 +16,27 @@ var (
 	markup string
 	//go:embed assets/page.css
 	style string
-	//go:embed assets/format.js
-	formatScript string
-	//go:embed assets/charts.js
-	chartsScript string
-	//go:embed assets/page.js
-	pageScript string
+	//go:embed assets/*.js
+	scripts embed.FS
 )
+
+// joinScripts puts each script after those that it uses.
+func joinScripts() string {
+	script := "'use strict';\n"
+	for _, name := range []string{"elements", "format", "view", "charts", "answer", "details", "list", "page"} {
+		text, err := scripts.ReadFile("assets/" + name + ".js")
+		if err != nil {
+			panic(err) // The files are part of the binary.
+		}
+		script += string(text)
+	}
+	return script
+}
 
 // Page serves the page as one document, so that it works under any path that a proxy gives it. Its
 // policy allows only its own script and style, and no text to be parsed as HTML.
 func Page() http.Handler {
-	script := "'use strict';\n" + formatScript + chartsScript + pageScript
+	script := joinScripts()
 	document := strings.NewReplacer("/*style*/", style, "/*script*/", script).Replace(markup)
 	policy := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; connect-src 'self'; img-src data:; "+
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'", hash(script), hash(style))

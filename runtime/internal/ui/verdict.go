@@ -9,6 +9,7 @@ import (
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/runtime/internal/terms"
 )
 
 // Verdict answers "is this complete?". A lower one is worse.
@@ -23,6 +24,7 @@ const (
 	waiting
 	lagging
 	gaps
+	stopped
 	paused
 	loading
 	starting
@@ -35,7 +37,7 @@ const (
 // MarshalText gives the word that the page shows.
 func (v Verdict) MarshalText() ([]byte, error) {
 	return []byte([...]string{"failed", "unassigned", "missing", "retrying", "deletes held", "waiting", "lagging", "rows left out",
-		"paused", "loading", "starting", "repairing", "unguarded", "held open", "complete"}[v]), nil
+		"stopped", "paused", "loading", "starting", "repairing", "unguarded", "held open", "complete"}[v]), nil
 }
 
 // Finding is a verdict with its reason, and what to do about it.
@@ -45,17 +47,22 @@ type Finding struct {
 	Remedy  string  `json:"remedy,omitempty"`
 }
 
-// slack is how much later than its schedule a table may be before the page remarks on it.
-const slack = 10 * time.Second
-
 const retryRemedy = "Mend the cause. It goes on by itself, from where it was."
 
 func restartRemedy(name string) string {
 	return "Mend the cause, then POST " + connectapi.Path(name, "/restart") + "?includeTasks=true&onlyFailed=true"
 }
 
-func pausedFinding(p Facts) Finding {
-	return Finding{paused, "The connector is " + strings.ToLower(p.State) + ".", "PUT " + connectapi.Path(p.Name, "/resume")}
+// pausedFinding is for a connector that is paused or stopped. unlisted says that some of its tables are not known.
+func pausedFinding(p Facts, unlisted bool) Finding {
+	remedy := "To go on, PUT " + connectapi.Path(p.Name, "/resume")
+	switch {
+	case p.State == "STOPPED":
+		return Finding{stopped, "The connector is stopped. Its tables are not listed, since its offsets may be changed meanwhile.", remedy}
+	case unlisted:
+		return Finding{paused, "The connector is paused. Tables that have not been read since their task came to its present worker are not listed.", remedy}
+	}
+	return Finding{paused, "The connector is paused.", remedy}
 }
 
 func isPaused(p Facts) bool { return p.State == "PAUSED" || p.State == "STOPPED" }
@@ -77,7 +84,7 @@ func judgeConnector(p Facts) *Finding {
 	case len(reading) >= max(p.Tasks, 1):
 		return nil
 	case isPaused(p):
-		return new(pausedFinding(p))
+		return new(pausedFinding(p, true))
 	case p.Tasks == 0:
 		return &Finding{Verdict: starting, Why: "It has found nothing to read yet."}
 	}
@@ -86,14 +93,16 @@ func judgeConnector(p Facts) *Finding {
 
 func judgeTable(p Facts, t progress.Table) Finding {
 	over := func(millis *int64, usual time.Duration) bool {
-		return millis != nil && time.Duration(*millis)*time.Millisecond > 2*usual+slack
+		return millis != nil && time.Duration(*millis)*time.Millisecond > terms.Tolerated(usual)
 	}
 	stalledResync := slices.IndexFunc(t.Resyncs, func(r connector.Resync) bool { return r.Error != "" })
 	switch {
 	case t.State == "FAILED":
 		return Finding{failed, t.Error, restartRemedy(p.Name)}
 	case isPaused(p):
-		return pausedFinding(p)
+		return pausedFinding(p, false)
+	case t.State == progress.Paused:
+		return Finding{Verdict: starting} // Its connector has been resumed, and its task is about to be.
 	case t.Missing:
 		return Finding{missing, t.Error, "Create the table, and it is read by itself. Otherwise correct the connector's configuration."}
 	case t.State == "RETRYING":

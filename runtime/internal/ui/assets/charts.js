@@ -19,18 +19,34 @@ const grid = (top, show) => [0, 0.5, 1].flatMap(share => [
   label(frame.left - 6, up(share) + 4, 'end', share ? show(share * top) : '0'),
 ]);
 
-function timeChart(samples, of, show) {
-  if (samples.length < 2) return blank('Collecting samples…');
-  const last = samples.at(-1).at;
-  const span = last - samples[0].at;
+const stepSeconds = 5;
+// A sample speaks for the time until the next is overdue.
+const adjoins = (earlier, later) => later - earlier <= 2 * stepSeconds;
+
+// unbroken splits samples where some are missing, so that no line is drawn over what is not known.
+function unbroken(samples) {
+  const runs = [];
+  for (const [i, sample] of samples.entries()) {
+    if (i === 0 || !adjoins(samples[i - 1].at, sample.at)) runs.push([]);
+    runs.at(-1).push(sample);
+  }
+  return runs;
+}
+
+// timeChart ends at the time of the worker's answer, however old the last sample is.
+function timeChart({history, now}, of, show) {
+  const samples = history.filter(s => of(s) !== undefined);
+  if (samples.length < 2) return blank(history.length < 2 ? 'Collecting samples…' : 'No table is being read.');
+  const start = history[0].at;
+  const end = Math.max(now / 1000, samples.at(-1).at);
   const top = roundUp(Math.max(1, ...samples.map(of)));
-  const x = s => across(1 - (last - s.at) / span);
-  const points = samples.map(s => `${x(s)},${up(of(s) / top)}`).join(' ');
-  return svg('svg', {viewBox, role: 'img', 'aria-label': `At most ${show(greatest(samples, of))} in the last ${duration(span * 1000)}`},
-    grid(top, show),
-    svg('polygon', {class: 'area', points: `${x(samples[0])},${up(0)} ${points} ${across(1)},${up(0)}`}),
-    svg('polyline', {class: 'curve', points}),
-    below(0, 'start', ago(span * 1000)), below(1, 'end', 'now'));
+  const x = s => across((s.at - start) / (end - start));
+  const curves = unbroken(samples).flatMap(run => {
+    const points = run.map(s => `${x(s)},${up(of(s) / top)}`).join(' ');
+    return [svg('polygon', {class: 'area', points: `${x(run[0])},${up(0)} ${points} ${x(run.at(-1))},${up(0)}`}), svg('polyline', {class: 'curve', points})];
+  });
+  return svg('svg', {viewBox, role: 'img', 'aria-label': `At most ${show(greatest(samples, of))} since ${clock(start * 1000)}`},
+    grid(top, show), curves, below(0, 'start', clock(start * 1000)), below(1, 'end', clock(end * 1000)));
 }
 
 // The worker's buckets double from 125 ms. One more holds the rows beyond the last.
@@ -39,11 +55,11 @@ const bucketEdge = ms => Math.log2(ms / 125) + 1;
 
 function latenessChart(connectors) {
   const rows = Array(buckets).fill(0);
-  for (const {late} of connectors.flatMap(c => c.tables)) {
-    for (const b of late.buckets) rows[Math.round(bucketEdge(b.up_to_ms)) - 1] += b.rows;
-    rows[buckets - 1] += late.rows - sum(late.buckets, b => b.rows);
+  for (const {figures: {late}} of tablesOf(connectors)) {
+    for (const b of late.buckets ?? []) rows[Math.round(bucketEdge(b.up_to_ms)) - 1] += b.rows;
+    rows[buckets - 1] += late.rows - sum(late.buckets ?? [], b => b.rows);
   }
-  const lookbacks = connectors.filter(c => c.tables.some(t => t.late.rows)).map(c => c.lookback_ms);
+  const lookbacks = connectors.filter(c => c.tables.some(t => t.figures.late.rows)).map(c => c.lookback_ms);
   if (lookbacks.length === 0) return blank('No row has been late.');
   const lookback = Math.min(...lookbacks);
   const limit = Math.min(Math.max(bucketEdge(lookback), 0), buckets);
@@ -61,4 +77,24 @@ function latenessChart(connectors) {
     [1e3, 1e4, 6e4, 6e5, 36e5].map(ms => below(bucketEdge(ms) / buckets, 'middle', duration(ms))),
     svg('line', {class: 'limit', x1: x, x2: x, y1: 4, y2: up(0)}),
     label(limit < 8 ? x + 5 : x - 5, 12, limit < 8 ? 'start' : 'end', `${name} ${duration(lookback)}`, {class: 'limit'}));
+}
+
+function drawScopes(overview) {
+  const names = ['', ...overview.connectors.map(c => c.name).sort()];
+  update('scope', names.map(value => html('option', {value, 'data-key': value}, value || 'all connectors')));
+  if (byID('scope').value !== view.scope) byID('scope').value = view.scope;
+}
+
+function drawCharts(overview) {
+  const connectors = overview.connectors.filter(c => !view.scope || c.name === view.scope);
+  const tables = tablesOf(connectors);
+  const latest = overview.history.at(-1);
+  const rateIsCurrent = connectors.length > 0 && latest && adjoins(latest.at, overview.now / 1000);
+  byID('charts').hidden = overview.connectors.length === 0 && overview.history.length < 2;
+  update('rate', timeChart(overview, s => s.per_second, brief));
+  update('lag', timeChart(overview, s => s.lag_seconds, seconds => duration(seconds * 1000)));
+  update('late', latenessChart(connectors));
+  update('rate-now', rateIsCurrent && brief(latest.per_second));
+  update('lag-now', lagOf(tables));
+  update('late-now', tables.length && whole(sum(tables, t => t.figures.late.rows)));
 }
