@@ -22,7 +22,38 @@ import (
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the page")
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+// browser is shared by all tests, and started by the first that needs it.
+var browser struct {
+	start sync.Once
+	ctx   context.Context
+	err   error
+	close func()
+}
+
+func TestMain(m *testing.M) {
+	code := harness.Main(m)
+	if browser.close != nil {
+		browser.close()
+	}
+	os.Exit(code)
+}
+
+func startBrowser() {
+	program := testrig.Tool("chromium/usr/lib/chromium/chromium-headless-shell")
+	if program.Err != nil {
+		browser.err = program.Err
+		return
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program.Path), chromedp.Env(program.Env...), chromedp.DisableGPU,
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	ctx, endProcess := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeFirstTab := chromedp.NewContext(ctx)
+	browser.ctx, browser.err = ctx, chromedp.Do(ctx)
+	browser.close = func() {
+		closeFirstTab()
+		endProcess()
+	}
+}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -31,7 +62,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// page is a browser with one tab.
+// page is a tab of the browser.
 type page struct {
 	t   *testing.T
 	ctx context.Context
@@ -42,17 +73,13 @@ type page struct {
 
 func open(t *testing.T, url string) *page {
 	t.Helper()
-	program := testrig.Tool("chromium/usr/lib/chromium/chromium-headless-shell")
-	check(t, program.Err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program.Path), chromedp.Env(program.Env...), chromedp.DisableGPU,
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, closeBrowser := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	browser.start.Do(startBrowser)
+	check(t, browser.err)
+	ctx, closeTab := chromedp.NewContext(browser.ctx)
 	p := &page{t: t, ctx: ctx}
 	var listening sync.WaitGroup
 	t.Cleanup(func() {
 		closeTab()
-		closeBrowser()
 		listening.Wait()
 	})
 	p.do(chromedp.EmulateViewport(1280, 600))
@@ -129,17 +156,42 @@ func (p *page) texts(selector string) []string {
 	return evaluate[[]string](p, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => (e.innerText ?? e.textContent).replace(/\s+/g, ' ').trim())`, selector))
 }
 
-// await waits until the matching elements together show all of the parts, in that order. It
-// refreshes the page more often than the page would itself.
-func (p *page) await(selector string, parts ...string) {
+// text is texts, joined.
+func (p *page) text(selector string) string {
+	p.t.Helper()
+	return strings.Join(p.texts(selector), "\n")
+}
+
+func (p *page) want(selector, text string) {
+	p.t.Helper()
+	if got := p.text(selector); got != text {
+		p.t.Errorf("%s shows %q, want %q", selector, got, text)
+	}
+}
+
+func (p *page) refresh() {
+	p.t.Helper()
+	p.do(chromedp.Evaluate[chromedp.Void]("refresh()", chromedp.EvalAwaitPromise))
+}
+
+// until waits for a condition. It refreshes the page more often than the page would itself.
+func (p *page) until(what string, done func() bool) {
 	p.t.Helper()
 	refreshed := time.Now()
-	testrig.Eventually(p.t, fmt.Sprintf("%s to show %q", selector, parts), func() bool {
+	testrig.Eventually(p.t, what, func() bool {
 		if time.Since(refreshed) > time.Second/2 {
-			p.do(chromedp.Evaluate[chromedp.Void]("refresh()", chromedp.EvalAwaitPromise))
+			p.refresh()
 			refreshed = time.Now()
 		}
-		text, found := strings.Join(p.texts(selector), "\n"), true
+		return done()
+	})
+}
+
+// await waits until the matching elements together show all of the parts, in that order.
+func (p *page) await(selector string, parts ...string) {
+	p.t.Helper()
+	p.until(fmt.Sprintf("%s to show %q", selector, parts), func() bool {
+		text, found := p.text(selector), true
 		for _, part := range parts {
 			if _, text, found = strings.Cut(text, part); !found {
 				break
@@ -149,12 +201,30 @@ func (p *page) await(selector string, parts ...string) {
 	})
 }
 
-// click finds and presses a button in one step, since a refresh may replace it at any moment.
+// click focuses and presses the first button that begins with a text.
 func (p *page) click(text string) {
 	p.t.Helper()
-	if !evaluate[bool](p, fmt.Sprintf(`(b => (b?.click(), !!b))([...document.querySelectorAll('button')].find(b => b.textContent.startsWith(%q)))`, text)) {
+	if !evaluate[bool](p, fmt.Sprintf(`(b => (b?.focus(), b?.click(), !!b))([...document.querySelectorAll('button')].find(b => b.textContent.startsWith(%q)))`, text)) {
 		p.t.Fatalf("there is no button %q", text)
 	}
+}
+
+func (p *page) focused() string {
+	p.t.Helper()
+	return evaluate[string](p, "document.activeElement.tagName + ' ' + document.activeElement.textContent.slice(0, 80)")
+}
+
+// completeThrough waits until the only table has a moment in that column, and returns it.
+func (p *page) completeThrough() time.Time {
+	p.t.Helper()
+	var text string
+	p.until("a time through which the table is complete", func() bool {
+		text = evaluate[string](p, "document.querySelector('tr.table time')?.dateTime ?? ''")
+		return text != ""
+	})
+	moment, err := time.Parse(time.RFC3339, text)
+	check(p.t, err)
+	return moment
 }
 
 func (p *page) filter(text string) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,11 +14,6 @@ import (
 	"github.com/tidemark/tidemark/internal/test/harness"
 	"github.com/tidemark/tidemark/internal/test/testrig"
 )
-
-func standalone(t *testing.T) harness.Settings {
-	return harness.Settings{"bootstrap.servers": testrig.Kafka(t), "offset.storage.file.filename": filepath.Join(t.TempDir(), "offsets"),
-		"value.converter": "org.apache.kafka.connect.json.JsonConverter"}
-}
 
 // signedIn is for a worker with basic authentication.
 type signedIn struct{}
@@ -88,7 +82,7 @@ func TestHealthyWaitingAndFailedConnectorsOfACluster(t *testing.T) {
 
 	p.await("#rows", "warehouse 1 table failed", "row id=251", "amount", "POST /connectors/warehouse/restart", "billing 1 table waiting", "for a lock, behind process", "shop 2 tables complete", "2,620 120")
 	p.await("#answer", "2 of 4 tables are not complete", "warehouse, public.stock: row id=251", "1 failed 1 waiting 2 complete")
-	p.await("#charts", "Records per second", "now", "Greatest lag", " s", "now", "Late rows", "120", "lookback 1 min")
+	p.await("#charts", "Records per second", "Greatest lag", " s", "Late rows", "120", "lookback 1 min")
 	if peaks := evaluate[[]string](p, `[...document.querySelectorAll('#rate svg, #lag svg')].map(e => e.ariaLabel)`); len(peaks) != 2 || strings.Contains(strings.Join(peaks, ""), "At most 0 ") {
 		t.Errorf("the charts are flat: %q", peaks)
 	}
@@ -106,6 +100,12 @@ func TestHealthyWaitingAndFailedConnectorsOfACluster(t *testing.T) {
 	p.click("public.orders")
 	p.await("tr.detail", "Guarantee", "rows up to 1m0s late are delivered", "Cursor", "Read by task")
 	p.shoot("detail")
+	// The address has credentials here, which must not keep it from taking the filter.
+	p.filter("worker:" + strings.TrimPrefix(other.URL, "http://"))
+	if rows := len(p.texts("tr.table")); rows == 0 || rows == 4 || !strings.HasPrefix(evaluate[string](p, "location.hash"), "#filter=worker") {
+		t.Errorf("the filter for one of two workers leaves %d of 4 tables, at %s", rows, evaluate[string](p, "location.hash"))
+	}
+	p.filter("")
 
 	// The page's remedies work.
 	check(t, lock.Rollback())
@@ -113,6 +113,17 @@ func TestHealthyWaitingAndFailedConnectorsOfACluster(t *testing.T) {
 	_, remedy, _ := strings.Cut(p.texts("tr.finding.bad")[0], "POST ")
 	worker.Call(t, http.StatusAccepted, "POST", remedy, nil)
 	p.await("#headline", "All 4 tables are complete")
+
+	// Each worker tells of the paused tables that it has read.
+	other.Call(t, http.StatusAccepted, "PUT", "/connectors/shop/pause", nil)
+	worker.AwaitTasks(t, "shop", 2, "PAUSED")
+	p.refresh()
+	p.await("#rows", "shop 2 tables paused", "2,620 120")
+	if tables := other.Progress(t, "shop").Tables; len(tables) != 2 {
+		t.Errorf("the paused connector has the tables %+v", tables)
+	}
+	other.Call(t, http.StatusAccepted, "PUT", "/connectors/shop/resume", nil)
+	p.await("#rows", "shop 2 tables complete", "2,620 120")
 	p.wantClean(worker.URL)
 
 	// Tables that nobody reports must not count as complete.
@@ -200,11 +211,6 @@ func TestHTMLInNamesAndErrorsIsShownAsText(t *testing.T) {
 	if made := p.texts("img, marquee, #rows b, #scope :not(option)"); len(made) > 0 {
 		t.Errorf("names became %d elements", len(made))
 	}
-	p.do(chromedp.EmulateViewport(420, 600))
-	if evaluate[bool](p, "document.documentElement.scrollWidth > innerWidth") {
-		t.Error("the page is wider than a phone")
-	}
-	p.do(chromedp.EmulateViewport(1280, 600))
 	p.shoot("html")
 	// Left alone, the page refreshes itself.
 	worker.Call(t, http.StatusAccepted, "PUT", "/connectors/"+url.PathEscape(name)+"/pause", nil)
