@@ -129,7 +129,7 @@ func TestADroppedTableIsMissingUntilItIsBack(t *testing.T) {
 
 	db.Exec(t, "DROP TABLE orders")
 	p.await("#rows", "orders", "missing", "Create the table")
-	p.await("#answer.bad", "1 of 1 table is not complete", "orders")
+	p.await("#answer.bad", "The table is not complete", "orders")
 	p.want("tr.table .records", "2")
 	p.await("#lag-now", " s")
 	p.shoot("dropped")
@@ -151,12 +151,14 @@ func TestALongFirstLoadShowsHowFarItIsAndIsNotCalledComplete(t *testing.T) {
 	gate := hold(t, db, "SELECT pg_advisory_xact_lock(1)")
 	_, p := watch(t, byID(db))
 
+	done := func() float64 { return evaluate[float64](p, "document.querySelector('progress')?.position ?? 0") }
 	p.await("tr.table .work", "first load", "%")
-	p.want("#headline", "1 of 1 table is not complete")
+	p.until("the bar to pass its middle", func() bool { return done() > 0.5 })
+	p.want("#headline", "The table is not complete")
 	p.want("tr.table .through", "not known")
 	p.await("#lag-now", "≥", " s")
-	if done := evaluate[float64](p, "document.querySelector('progress').position"); done <= 0 || done > 11000.0/12000 {
-		t.Errorf("the bar is at %.2f", done)
+	if fraction := done(); fraction > 11000.0/12000 {
+		t.Errorf("the bar is at %.2f, beyond the row that cannot be read", fraction)
 	}
 	p.shoot("loading")
 

@@ -19,6 +19,9 @@ const offScreen = `(() => {
 	return found;
 })()`
 
+// smallestLabel is the height of the charts' smallest text, as it is drawn.
+const smallestLabel = `Math.min(...[...document.querySelectorAll('svg text')].map(e => e.getBoundingClientRect().height))`
+
 func TestNamesAndErrorsAreReadableAtEveryWidth(t *testing.T) {
 	t.Parallel()
 	const long = "order_line_adjustments_by_warehouse_and_fiscal_quarter_archive_2019"
@@ -28,8 +31,10 @@ func TestNamesAndErrorsAreReadableAtEveryWidth(t *testing.T) {
 	spoil(t, db, long)
 	p.await("#rows", long, "failed", "row id=4")
 	p.click(long)
+	p.awaitSample()
 	for _, width := range []int64{390, 768, 960, 1280} {
 		p.do(chromedp.EmulateViewport(width, 600))
+		p.refresh()
 		if narrowest := evaluate[float64](p, "Math.min(...[...document.querySelectorAll('tr.table > :first-child')].map(e => e.offsetWidth))"); narrowest < 200 {
 			t.Errorf("at %d px, a name has %.0f px", width, narrowest)
 		}
@@ -38,6 +43,12 @@ func TestNamesAndErrorsAreReadableAtEveryWidth(t *testing.T) {
 		}
 		if evaluate[bool](p, "document.documentElement.scrollWidth > innerWidth") {
 			t.Errorf("at %d px, the page scrolls sideways", width)
+		}
+		if height := evaluate[float64](p, smallestLabel); height < 11 {
+			t.Errorf("at %d px, a chart's label is %.0f px high", width, height)
+		}
+		if top := evaluate[float64](p, "document.getElementById('list').offsetTop"); top > 500 {
+			t.Errorf("at %d px, the list begins %.0f px down", width, top)
 		}
 		p.await("#rows", "customer_addresses", "complete", "3", "last sweep")
 		p.shoot(fmt.Sprint("width-", width))

@@ -9,6 +9,7 @@ const tones = {
 };
 
 const tablesOf = connectors => connectors.flatMap(c => c.tables);
+const isPaused = t => ['paused', 'stopped'].includes(t.finding.verdict);
 const completeMoment = t => t.complete_through && Date.parse(t.complete_through);
 const verdictsOf = connectors => [...tablesOf(connectors), ...connectors.filter(c => c.finding)].map(item => item.finding.verdict);
 
@@ -28,6 +29,7 @@ function summary(connectors) {
   const lacking = tables.length - count('complete') - count('held open') - count('unguarded');
   const entire = connectors.filter(c => c.finding).length;
   const all = (one, many) => (tables.length === 1 ? `The table ${one}` : `All ${plural(tables.length, 'table')} ${many}`);
+  if (lacking && tables.length === 1 && !entire) return ['The table is not complete', worstReason(connectors[0])];
   if (lacking || entire) {
     const parts = [lacking && `${whole(lacking)} of ${plural(tables.length, 'table')}`, entire && plural(entire, 'connector')];
     return [`${parts.filter(Boolean).join(' and ')} ${lacking + entire === 1 ? 'is' : 'are'} not complete`, worstReason(connectors[0])];
@@ -45,14 +47,16 @@ function howFar(tables) {
   const unconfirmed = tables.filter(t => t.unconfirmed).length;
   return [
     caughtUp && `Caught up at ${fullTime(caughtUp)}: polling found nothing more to send.`,
-    unconfirmed && `${plural(unconfirmed, 'table')} must be watched for one lookback before late rows are ruled out.`,
+    unconfirmed && `Late rows are ruled out once ${tables.length === 1 ? 'the table' : plural(unconfirmed, 'table')} ${unconfirmed === 1 ? 'has' : 'have'} been watched for one lookback.`,
   ].filter(Boolean).join(' ');
 }
 
 // worstReason is the first line of what the list begins with.
 function worstReason(c) {
-  const [name, {verdict, why}] = c.finding?.verdict === c.worst ? [c.name, c.finding] : [`${c.name}, ${c.tables[0].table}`, c.tables[0].finding];
-  const line = why?.split('\n')[0] ?? verdict;
+  const table = c.finding?.verdict === c.worst ? undefined : c.tables[0];
+  const {verdict, why} = (table ?? c).finding;
+  const name = table && !isPaused(table) ? `${c.name}, ${table.table}` : c.name;
+  const line = why?.split('\n')[0] ?? (table?.first_load ? 'Its first load is under way.' : `It is ${verdict}.`);
   return `${name}: ${line.length > 300 ? `${line.slice(0, 300)}…` : line}`;
 }
 

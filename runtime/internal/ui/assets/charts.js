@@ -1,12 +1,13 @@
 
-// The charts share one frame.
-const frame = {width: 380, height: 130, left: 48, right: 374, top: 18, bottom: 110};
-const viewBox = `0 0 ${frame.width} ${frame.height}`;
+// The charts share one frame, in pixels. It is fitted to the window, since scaling would shrink the labels.
+const frame = {height: 130, left: 48, right: 0, top: 18, bottom: 110};
+const fitFrame = () => { frame.right = byID('rate').clientWidth - 6; };
+const plot = (description, ...parts) => svg('svg', {height: frame.height, role: 'img', 'aria-label': description}, ...parts);
 const across = share => frame.left + share * (frame.right - frame.left);
 const up = share => frame.bottom - share * (frame.bottom - frame.top);
 const label = (x, y, anchor, text, more = {}) => svg('text', {x, y, 'text-anchor': anchor, ...more}, text);
 const below = (share, anchor, text) => label(across(share), frame.bottom + 15, anchor, text);
-const blank = text => svg('svg', {viewBox}, label(frame.width / 2, frame.height / 2, 'middle', text));
+const blank = text => html('p', {class: 'blank dim'}, text);
 
 // roundUp returns 2, 4 or 10 times a power of ten, so that its half is round too.
 function roundUp(value) {
@@ -45,7 +46,7 @@ function timeChart({history, now}, of, show) {
     const points = run.map(s => `${x(s)},${up(of(s) / top)}`).join(' ');
     return [svg('polygon', {class: 'area', points: `${x(run[0])},${up(0)} ${points} ${x(run.at(-1))},${up(0)}`}), svg('polyline', {class: 'curve', points})];
   });
-  return svg('svg', {viewBox, role: 'img', 'aria-label': `At most ${show(greatest(samples, of))} since ${clock(start * 1000)}`},
+  return plot(`At most ${show(greatest(samples, of))} since ${clock(start * 1000)}`,
     grid(top, show), curves, below(0, 'start', clock(start * 1000)), below(1, 'end', clock(end * 1000)));
 }
 
@@ -72,9 +73,10 @@ function latenessChart(connectors) {
   });
   const x = across(limit / buckets);
   const name = lookbacks.some(ms => ms !== lookback) ? 'shortest lookback' : 'lookback';
-  return svg('svg', {viewBox, role: 'img', 'aria-label': 'Late rows by lateness, against the lookback'},
+  const ticks = frame.right < 340 ? [1e3, 6e4, 36e5] : [1e3, 1e4, 6e4, 6e5, 36e5];
+  return plot('Late rows by lateness, against the lookback',
     grid(top, brief), bars,
-    [1e3, 1e4, 6e4, 6e5, 36e5].map(ms => below(bucketEdge(ms) / buckets, 'middle', duration(ms))),
+    ticks.map(ms => below(bucketEdge(ms) / buckets, 'middle', duration(ms))),
     svg('line', {class: 'limit', x1: x, x2: x, y1: 4, y2: up(0)}),
     label(limit < 8 ? x + 5 : x - 5, 12, limit < 8 ? 'start' : 'end', `${name} ${duration(lookback)}`, {class: 'limit'}));
 }
@@ -91,6 +93,7 @@ function drawCharts(overview) {
   const latest = overview.history.at(-1);
   const rateIsCurrent = connectors.length > 0 && latest && adjoins(latest.at, overview.now / 1000);
   byID('charts').hidden = overview.connectors.length === 0 && overview.history.length < 2;
+  fitFrame();
   update('rate', timeChart(overview, s => s.per_second, brief));
   update('lag', timeChart(overview, s => s.lag_seconds, seconds => duration(seconds * 1000)));
   update('late', latenessChart(connectors));

@@ -49,8 +49,6 @@ function figures(tables, now, someUnlisted) {
   ];
 }
 
-const isPaused = t => ['paused', 'stopped'].includes(t.finding.verdict);
-
 function tableRows(c, t, now) {
   const key = tableKey(c, t);
   const open = view.open.get(key) ?? false;

@@ -78,6 +78,7 @@ window.addEventListener('hashchange', () => {
   loadView();
   refresh();
 });
+window.addEventListener('resize', () => overview && drawCharts(overview));
 document.addEventListener('visibilitychange', refresh);
 loadView();
 refresh();
