@@ -50,7 +50,8 @@ func (s *section) details(t progress.Table) {
 	s.line("method", t.Method)
 	s.line("guarantee", t.Guarantee)
 	s.line("cursor", t.Cursor)
-	s.line(tidemarkLabel(t), t.Tidemark)
+	s.line("tidemark", t.Tidemark)
+	s.line("complete through", describeComplete(t))
 	s.line("held back by", t.HeldBy)
 	if t.FirstLoad != nil {
 		s.line("first load", fmt.Sprintf("%d rows, about %.0f%%", t.FirstLoad.Rows, 100*t.FirstLoad.Fraction))
@@ -103,22 +104,21 @@ func describeState(t progress.Table) string {
 	if slices.ContainsFunc(t.Resyncs, func(r connector.Resync) bool { return r.Error != "" }) {
 		words = append(words, "resync stalled")
 	}
-	if lacksRows(t) {
+	if len(t.LeftOut) > 0 || t.Skipped > 0 {
 		words = append(words, "rows left out")
 	}
 	return strings.Join(words, ", ")
 }
 
-func lacksRows(t progress.Table) bool { return len(t.LeftOut) > 0 || t.Skipped > 0 }
-
-// differs reports whether the topic is known to differ from its table, and so must not be called complete.
-func differs(t progress.Table) bool { return lacksRows(t) || t.HoldsDeletes() }
-
-func tidemarkLabel(t progress.Table) string {
-	if differs(t) {
-		return "tidemark"
+// describeComplete has the status page's words for a table that has no such moment.
+func describeComplete(t progress.Table) string {
+	switch {
+	case t.Unconfirmed:
+		return "not yet confirmed"
+	case t.CompleteThrough.IsZero():
+		return "not known"
 	}
-	return "complete through"
+	return t.CompleteThrough.UTC().Format(time.RFC3339)
 }
 
 func describeLog(l progress.Log) string {

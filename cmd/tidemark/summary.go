@@ -50,6 +50,9 @@ func conditionOf(t progress.Table) condition {
 // worstOf is the condition that a connector is listed by.
 func worstOf(c progress.Connector) condition {
 	worst := healthy
+	if c.State == "PAUSED" || c.State == "STOPPED" {
+		worst = paused
+	}
 	if len(c.Errors) > 0 {
 		worst = failed
 	}
@@ -78,6 +81,7 @@ func (all statuses) text(inFull bool) string {
 		for _, e := range c.Errors {
 			s.line("error", e)
 		}
+		s.line("tables", whyUnlisted(c))
 		listed := worstFirst(c.Tables, conditionOf)
 		if inFull || tables == 1 {
 			for _, t := range listed {
@@ -91,6 +95,19 @@ func (all statuses) text(inFull bool) string {
 	return s.String()
 }
 
+// whyUnlisted explains a connector that shows no tables because it is at rest.
+func whyUnlisted(c progress.Connector) string {
+	switch {
+	case len(c.Tables) > 0:
+		return ""
+	case c.State == "STOPPED":
+		return "not listed, since a stopped connector's offsets may be changed; tidemark resume starts it again"
+	case c.State == "PAUSED":
+		return "not listed, since none has been read on its present worker with its present settings; tidemark resume starts it again"
+	}
+	return ""
+}
+
 func worstFirst[T any](items []T, rank func(T) condition) []T {
 	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(rank(a), rank(b)) })
 }
@@ -99,16 +116,27 @@ func worstFirst[T any](items []T, rank func(T) condition) []T {
 func (s *section) summary(connectors []progress.Connector) (tables int) {
 	var counts [healthy + 1]int
 	withErrors := 0
+	inState := map[string]int{}
 	for _, c := range connectors {
 		tables += len(c.Tables)
 		withErrors += min(len(c.Errors), 1)
+		inState[c.State]++
 		for _, t := range c.Tables {
 			counts[conditionOf(t)]++
 		}
 	}
 	s.WriteString(counted(len(connectors), "connector"))
-	if withErrors > 0 {
-		fmt.Fprintf(s, " (%d with errors)", withErrors)
+	var remarks []string
+	remark := func(count int, words string) {
+		if count > 0 {
+			remarks = append(remarks, fmt.Sprint(count, " ", words))
+		}
+	}
+	remark(withErrors, "with errors")
+	remark(inState["STOPPED"], "stopped")
+	remark(inState["PAUSED"], "paused")
+	if len(remarks) > 0 {
+		fmt.Fprintf(s, " (%s)", strings.Join(remarks, ", "))
 	}
 	s.WriteString(", " + counted(tables, "table"))
 	separator := ": "
@@ -134,18 +162,15 @@ func (s *section) overview(tables []progress.Table) {
 	}
 	line("METHOD", "TABLE", "STATE", "RECORDS", "LAG", "COMPLETE THROUGH")
 	for _, t := range tables {
-		state, lag, complete := describeState(t), "-", "-"
+		state, lag := describeState(t), "-"
 		if t.FirstLoad != nil {
 			state += fmt.Sprintf(" %.0f%%", 100*t.FirstLoad.Fraction)
 		}
 		if t.Lag != nil {
 			lag = (time.Duration(*t.Lag) * time.Millisecond).Round(100 * time.Millisecond).String()
 		}
-		if !differs(t) {
-			complete = cmp.Or(t.Tidemark, "-")
-		}
 		method, _, _ := strings.Cut(t.Method, ", because")
-		line(printable(cmp.Or(method, "-")), printable(t.Table), state, strconv.FormatInt(t.Records, 10), lag, complete)
+		line(printable(cmp.Or(method, "-")), printable(t.Table), state, strconv.FormatInt(t.Records, 10), lag, describeComplete(t))
 	}
 	_ = columns.Flush()
 }

@@ -50,6 +50,7 @@ func TestAPausedConnectorKeepsItsTablesAndAStoppedOneIsCalledSo(t *testing.T) {
 	if len(tables) != 1 || tables[0].State != "PAUSED" || tables[0].Cursor != "3" || tables[0].Lag == nil || *tables[0].Lag < 1000 {
 		t.Errorf("progress has %+v", tables)
 	}
+	wantStatus(t, worker, "1 connector (1 paused), 1 table: 1 paused", "public.orders: PAUSED", "complete through "+paused.UTC().Format(time.RFC3339))
 	if refusal := worker.Call(t, http.StatusBadRequest, "POST", "/connectors/shop/resync", nil).Body; !strings.Contains(refusal, "must be running") {
 		t.Errorf("a resync is answered with %s", refusal)
 	}
@@ -60,6 +61,7 @@ func TestAPausedConnectorKeepsItsTablesAndAStoppedOneIsCalledSo(t *testing.T) {
 	p.want("tr.connector", "shop stopped")
 	p.want("#lag-now", "")
 	p.shoot("stopped")
+	wantStatus(t, worker, "1 connector (1 stopped)", "shop: STOPPED tables not listed")
 
 	// Its offsets are gone, so what it had reached no longer counts.
 	worker.Call(t, http.StatusOK, "DELETE", "/connectors/shop/offsets", nil)

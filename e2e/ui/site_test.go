@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/tidemark/tidemark/internal/test/harness"
@@ -41,4 +42,16 @@ func sqliteWith(t *testing.T, tables ...string) *testrig.Database {
 func spoil(t *testing.T, db *testrig.Database, table string) {
 	t.Helper()
 	db.Exec(t, "INSERT INTO "+table+" VALUES (4, 'not a number')")
+}
+
+// wantStatus expects tidemark status to succeed, and to print some texts, however they are spaced.
+func wantStatus(t *testing.T, worker *harness.Worker, texts ...string) {
+	t.Helper()
+	result := harness.Run(t, "status", "--url", worker.URL)
+	printed := strings.Join(strings.Fields(result.Stdout), " ")
+	for _, text := range texts {
+		if result.Code != 0 || !strings.Contains(printed, text) {
+			t.Errorf("want %q from status, got %+v", text, result)
+		}
+	}
 }

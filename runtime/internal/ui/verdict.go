@@ -60,7 +60,7 @@ func pausedFinding(p Facts, unlisted bool) Finding {
 	case p.State == "STOPPED":
 		return Finding{stopped, "The connector is stopped. Its tables are not listed, since its offsets may be changed meanwhile.", remedy}
 	case unlisted:
-		return Finding{paused, "The connector is paused. Tables that have not been read since their task came to its present worker are not listed.", remedy}
+		return Finding{paused, "The connector is paused. Tables that have not been read on their present worker, with the present settings, are not listed.", remedy}
 	}
 	return Finding{paused, "The connector is paused.", remedy}
 }
