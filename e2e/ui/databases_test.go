@@ -61,6 +61,7 @@ func TestAQuietTableIsCompleteThroughAMomentOfTodayOnceThatIsKnown(t *testing.T)
 		t.Errorf("the age of the rows passes for that of the topic: %s", text)
 	}
 	p.shoot("quiet")
+	wantStatus(t, worker, "complete through not yet confirmed")
 
 	worker.Call(t, http.StatusOK, "PATCH", "/connectors/shop/config", harness.Settings{"late.lookback.ms": "500"})
 	if moment := shownAfter("Complete through "); moment.Before(began.Add(-time.Second)) || time.Since(moment) < 500*time.Millisecond {
@@ -151,16 +152,15 @@ func TestALongFirstLoadShowsHowFarItIsAndIsNotCalledComplete(t *testing.T) {
 	gate := hold(t, db, "SELECT pg_advisory_xact_lock(1)")
 	_, p := watch(t, byID(db))
 
-	done := func() float64 { return evaluate[float64](p, "document.querySelector('progress')?.position ?? 0") }
 	p.await("tr.table .work", "first load", "%")
-	p.until("the bar to pass its middle", func() bool { return done() > 0.5 })
+	p.shoot("loading")
+	p.await("#rows", "public.orders", "waiting", "first load", "for a lock")
 	p.want("#headline", "The table is not complete")
 	p.want("tr.table .through", "not known")
 	p.await("#lag-now", "≥", " s")
-	if fraction := done(); fraction > 11000.0/12000 {
-		t.Errorf("the bar is at %.2f, beyond the row that cannot be read", fraction)
+	if done := evaluate[float64](p, "document.querySelector('progress').position"); done <= 0 || done > 11000.0/12000 {
+		t.Errorf("the bar is at %.2f", done)
 	}
-	p.shoot("loading")
 
 	check(t, gate.Rollback())
 	p.await("#headline", "The table is complete")

@@ -15,6 +15,13 @@ function roundUp(value) {
   return power * [1, 2, 4, 10].find(factor => factor * power >= value);
 }
 
+// roundSecondsUp is roundUp in the unit that a duration is shown in.
+function roundSecondsUp(seconds) {
+  const units = [1, 60, 3600, 86400];
+  const unit = units.findLast(size => size <= seconds);
+  return Math.min(unit * roundUp(seconds / unit), ...units.filter(size => size > seconds));
+}
+
 const grid = (top, show) => [0, 0.5, 1].flatMap(share => [
   svg('line', {class: 'grid', x1: frame.left, x2: frame.right, y1: up(share), y2: up(share)}),
   label(frame.left - 6, up(share) + 4, 'end', share ? show(share * top) : '0'),
@@ -35,12 +42,12 @@ function unbroken(samples) {
 }
 
 // timeChart ends at the time of the worker's answer, however old the last sample is.
-function timeChart({history, now}, of, show) {
+function timeChart({history, now}, of, show, round) {
   const samples = history.filter(s => of(s) !== undefined);
   if (samples.length < 2) return blank(history.length < 2 ? 'Collecting samples…' : 'No table is being read.');
   const start = history[0].at;
   const end = Math.max(now / 1000, samples.at(-1).at);
-  const top = roundUp(Math.max(1, ...samples.map(of)));
+  const top = round(Math.max(1, ...samples.map(of)));
   const x = s => across((s.at - start) / (end - start));
   const curves = unbroken(samples).flatMap(run => {
     const points = run.map(s => `${x(s)},${up(of(s) / top)}`).join(' ');
@@ -94,8 +101,8 @@ function drawCharts(overview) {
   const rateIsCurrent = connectors.length > 0 && latest && adjoins(latest.at, overview.now / 1000);
   byID('charts').hidden = overview.connectors.length === 0 && overview.history.length < 2;
   fitFrame();
-  update('rate', timeChart(overview, s => s.per_second, brief));
-  update('lag', timeChart(overview, s => s.lag_seconds, seconds => duration(seconds * 1000)));
+  update('rate', timeChart(overview, s => s.per_second, brief, roundUp));
+  update('lag', timeChart(overview, s => s.lag_seconds, seconds => duration(seconds * 1000), roundSecondsUp));
   update('late', latenessChart(connectors));
   update('rate-now', rateIsCurrent && brief(latest.per_second));
   update('lag-now', lagOf(tables));
