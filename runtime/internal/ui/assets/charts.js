@@ -42,9 +42,9 @@ function unbroken(samples) {
 }
 
 // timeChart ends at the time of the worker's answer, however old the last sample is.
-function timeChart({history, now}, of, show, round) {
+function timeChart({history, now, isMeasured}, of, show, round) {
   const samples = history.filter(s => of(s) !== undefined);
-  if (samples.length < 2) return blank(history.length < 2 ? 'Collecting samples…' : 'No table is being read.');
+  if (samples.length < 2) return blank(isMeasured ? 'Collecting samples…' : 'No table is being read.');
   const start = history[0].at;
   const end = Math.max(now / 1000, samples.at(-1).at);
   const top = round(Math.max(1, ...samples.map(of)));
@@ -101,8 +101,8 @@ function drawCharts(overview) {
   const rateIsCurrent = connectors.length > 0 && latest && adjoins(latest.at, overview.now / 1000);
   byID('charts').hidden = overview.connectors.length === 0 && overview.history.length < 2;
   fitFrame();
-  update('rate', timeChart(overview, s => s.per_second, brief, roundUp));
-  update('lag', timeChart(overview, s => s.lag_seconds, seconds => duration(seconds * 1000), roundSecondsUp));
+  update('rate', timeChart({...overview, isMeasured: connectors.length > 0}, s => s.per_second, brief, roundUp));
+  update('lag', timeChart({...overview, isMeasured: Boolean(lagOf(tables))}, s => s.lag_seconds, seconds => duration(seconds * 1000), roundSecondsUp));
   update('late', latenessChart(connectors));
   update('rate-now', rateIsCurrent && brief(latest.per_second));
   update('lag-now', lagOf(tables));
