@@ -77,7 +77,7 @@ func ParseConnectorJSON(data []byte) (Connector, error) {
 			// Other members, such as the "tasks" of a saved GET, are harmless. A setting is not: without
 			// its query, a connector copies every table. Plugins are unknown here, so the names are spelled out.
 			if strings.Contains(key, ".") || key == "mode" || key == "query" || key == "transforms" {
-				return c, fmt.Errorf(`%q stands beside "config"; move it inside`, key)
+				return c, fmt.Errorf(`%q is outside the "config" object; move it inside`, key)
 			}
 		}
 	}

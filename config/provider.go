@@ -30,10 +30,10 @@ type usage struct {
 
 func (u *usage) check() error {
 	if u.bytes > totalMebibytes<<20 {
-		return fmt.Errorf("the references before it have read more than the limit of %d MiB; use fewer, or smaller files", totalMebibytes)
+		return fmt.Errorf("the earlier ${...} references have read more than the limit of %d MiB; use fewer, or smaller files", totalMebibytes)
 	}
 	if time.Since(u.began) > resolveTime {
-		return fmt.Errorf("the references before it have taken more than the limit of %v", resolveTime)
+		return fmt.Errorf("the earlier ${...} references have taken more than the limit of %v", resolveTime)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ func castPlugin(s side) Plugin {
 		Class: s.class("Cast"),
 		Keys: config.Keys{
 			{Name: "spec", Type: config.List, Required: true, Check: parses(parseCastSpec),
-				Doc: "Pairs of `field:type`, or one type for the whole. The types are `int8`, `int16`, `int32`, `int64`, `float32`, `float64`, `boolean` and `string`."},
+				Doc: "Pairs of `field:type`, or one type for the whole key or value. The types are `int8`, `int16`, `int32`, `int64`, `float32`, `float64`, `boolean` and `string`."},
 			nullDefaultKey(),
 		},
 		New: func(v config.Values) (Transform, error) {
@@ -61,7 +61,7 @@ func parseCastSpec(list string) (castSpec, error) {
 	for _, entry := range entries {
 		field, name, paired := strings.Cut(entry, ":")
 		if !paired && len(entries) > 1 {
-			return spec, fmt.Errorf("%q is not of the form field:type; a type for the whole must stand alone", entry)
+			return spec, fmt.Errorf("%q is not of the form field:type; a type for the whole key or value must stand alone", entry)
 		}
 		if !paired {
 			name = field

@@ -21,7 +21,7 @@ func extractTopicPlugins() []Plugin {
 				{Name: "field.format", Type: config.String, Default: "PLAIN", Choices: []string{"PLAIN", "JSON_PATH"},
 					Doc: "`JSON_PATH` takes a nested field, as `$.a.b` or `$[\"a\"][\"b\"]`."},
 				{Name: "skip.missing.or.null", Type: config.Boolean, Default: "false",
-					Doc: "A record that names no topic keeps its own, instead of being an error."},
+					Doc: "If the field or header is missing or null, the record keeps its topic instead of causing an error."},
 			},
 			New: func(v config.Values) (Transform, error) {
 				path, err := topicPath(v)
@@ -29,7 +29,7 @@ func extractTopicPlugins() []Plugin {
 			},
 		}
 	}
-	const fieldDoc = "The field that names the topic: text or an integer. By default the whole key or value does."
+	const fieldDoc = "The field that names the topic: text or an integer. By default, the whole key or value is the topic name."
 	return []Plugin{plugin("Key", fieldDoc, keySide.find), plugin("Value", fieldDoc, valueSide.find),
 		plugin("Header", "The header that names the topic.", findHeader)}
 }
@@ -96,7 +96,7 @@ func (e *extractTopic) Apply(b *connector.Batch) error {
 			return err
 		}
 		if null {
-			missing = errors.New("what names the topic is null")
+			missing = errors.New("the value that names the topic is null")
 		}
 	}
 	switch {

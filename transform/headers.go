@@ -19,7 +19,7 @@ func insertHeaderPlugin() Plugin {
 		Keys: config.Keys{
 			{Name: "header", Type: config.String, Required: true, Doc: "The name of the header to add."},
 			{Name: "value.literal", Type: config.String, Required: true,
-				Doc: "Its value. Text that reads as a number, boolean, date or `null` gets that type, so `1.0` is sent as `1`."},
+				Doc: "The header's value. Text that reads as a number, boolean, date or `null` gets that type, so `1.0` is sent as `1`."},
 		},
 		refine: mayBeEmpty("value.literal"),
 		New: func(v config.Values) (Transform, error) {
@@ -58,7 +58,7 @@ func headerFromPlugin(s side) Plugin {
 		New: func(v config.Values) (Transform, error) {
 			fields, headers := v.List("fields"), v.List("headers")
 			if len(fields) != len(headers) {
-				return nil, settingError{"headers", fmt.Sprintf("needs one name for each of fields, but has %d for %d", len(headers), len(fields))}
+				return nil, settingError{"headers", fmt.Sprintf("needs one name for each item in fields, but has %d for %d", len(headers), len(fields))}
 			}
 			return onStruct(s, nullFails, func(in *connector.Schema) (step, error) {
 				return planHeaderFrom(s, in, fields, headers, v.String("operation") == "move")

@@ -104,7 +104,7 @@ type exposure struct {
 
 func (e exposure) String() string {
 	if e.original.gone {
-		return fmt.Sprintf("%s may be the former %s, and its column %s one that was %s there", e.table, e.original.name, e.columns[0], e.treatment)
+		return fmt.Sprintf("%s may be the former %s, and its column %s may be one that was %s there", e.table, e.original.name, e.columns[0], e.treatment)
 	}
 	return fmt.Sprintf("%s looks like a copy of %s, whose column %s is %s", e.table, e.original.name, e.columns[0], e.treatment)
 }

@@ -121,7 +121,7 @@ func (in *inspection) caution(ctx context.Context, targets []table.Target) {
 func (in *inspection) warnUnused(key string, role settings.Columns) {
 	for _, name := range role.Names() {
 		if !slices.ContainsFunc(in.cursors, func(used string) bool { return strings.EqualFold(used, name) }) {
-			in.problems.Warnf(key, "%s suits no table, and so has no effect", name)
+			in.problems.Warnf(key, "%s is not used as the cursor column of any table, and so has no effect", name)
 		}
 	}
 }

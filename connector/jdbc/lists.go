@@ -43,11 +43,11 @@ func (c catalog) checkLists(targets []table.Target, declare func(table.Target) (
 	}
 	for _, r := range unmatched {
 		if i := slices.IndexFunc(partial, r.MayApply); i >= 0 {
-			problems.Warnf(r.Setting, "%s matches no column that the account can see, and is taken to mean one of %s that it has no right to", r.Pattern, partial[i])
+			problems.Warnf(r.Setting, "%s matches no column that the account can see, and is assumed to mean a column of %s that the account may not read", r.Pattern, partial[i])
 			continue
 		}
 		hint := nearest.Hint(strings.ReplaceAll(r.Pattern.String(), `\`, ""), columns)
-		problems.Errorf(r.Setting, "%s matches no column; a pattern must match a whole name, as in schema.table.column, and one whose column is gone must be removed%s", r.Pattern, hint)
+		problems.Errorf(r.Setting, "%s matches no column; a pattern must match a whole name, as in schema.table.column, and a pattern whose column is gone must be removed%s", r.Pattern, hint)
 	}
 	return problems, nil
 }

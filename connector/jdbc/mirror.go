@@ -212,7 +212,7 @@ func (m *mirror) reap(listed map[string]bool) (reading []dialect.Table, err erro
 			member.stream.Retire()
 		default:
 			// A stream that has failed can send no marker, and would fail the next table of its name.
-			return nil, connector.Retriable(fmt.Errorf("%s had stopped, and is gone", name))
+			return nil, connector.Retriable(fmt.Errorf("%s had stopped with an error, and is now gone from the database", name))
 		}
 		if member.fate != away {
 			reading = append(reading, member.table)

@@ -95,7 +95,7 @@ func offsetBeyond(ctx context.Context, c *query.Conn, stored json.RawMessage) ([
 	if err != nil || cursor <= max(reached, t.Cursor.Initial().Cursor.Major) {
 		return nil, err
 	}
-	return []string{fmt.Sprintf("%s: the offset, %s, is beyond the table's highest value, %s, so rows up to it would not be sent; "+
+	return []string{fmt.Sprintf("%s: the offset, %s, is beyond the table's highest value, %s, so rows up to the offset would not be sent; "+
 		"that does no harm if the newest rows have only been deleted",
 		t.Name, t.Cursor.Show(cursor), cmp.Or(t.Cursor.Show(highest), "of which it has none"))}, nil
 }
@@ -147,5 +147,5 @@ func tryAsJava(ctx context.Context, c *query.Conn) error {
 		return err
 	}
 	return fmt.Errorf("%w, since it adds WHERE and ORDER BY with the cursor's columns exactly as they are configured; "+
-		"spell them as the result does, and write a query that has such clauses as SELECT * FROM (...) q. The database said: %s", errNotForJava, err.Error())
+		"write their names exactly as the query returns them, and write a query that has such clauses as SELECT * FROM (...) q. The database said: %s", errNotForJava, err.Error())
 }

@@ -27,7 +27,7 @@ func (s *source) shares(count int) []map[string]string {
 
 func shareOf(task map[string]string) (s share, err error) {
 	if _, err := fmt.Sscanf(task[taskShareKey], shareFormat, &s.number, &s.of); err != nil || s.number < 1 || s.number > s.of {
-		return s, settings.Blame(taskShareKey, errors.New("is not that of a mirror's task; restart the connector, which plans its tasks again"))
+		return s, settings.Blame(taskShareKey, errors.New("is not valid for a task of mode=auto; restart the connector, which plans its tasks again"))
 	}
 	return s, nil
 }

@@ -54,7 +54,7 @@ func (s *source) boundSlot(ctx context.Context, env connector.Environment) (paus
 func (s *source) Release(ctx context.Context, env connector.Environment) error {
 	c, err := s.parse(env)
 	if err != nil {
-		return fmt.Errorf("its replication slot, if it has one, must be dropped by hand: %w", err)
+		return fmt.Errorf("the connector's replication slot, if it has one, must be dropped by hand: %w", err)
 	}
 	database, slotted := c.Database.(dialect.Slotted)
 	if !slotted || !c.Capture.Log {
@@ -66,7 +66,7 @@ func (s *source) Release(ctx context.Context, env connector.Environment) error {
 	case errors.Is(err, dialect.ErrSlotInUse):
 		env.Logger().Warn("the replication slot is left in place", "error", err, "to_drop_it", database.DropSlotSQL(slot))
 	case err != nil:
-		return fmt.Errorf("its replication slot keeps the log until this is run: %s It could not be dropped: %w", database.DropSlotSQL(slot), err)
+		return fmt.Errorf("the connector's replication slot retains the log until this SQL is run: %s It could not be dropped: %w", database.DropSlotSQL(slot), err)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ type unread struct {
 }
 
 func sharedTopic(a, b string) error {
-	return fmt.Errorf("%s and %s would share one topic, or have two that Kafka takes for one; list the one you mean by its qualified name, narrow catalog.pattern or schema.pattern, or tell them apart with topic.template", a, b)
+	return fmt.Errorf("%s and %s would share one topic, or have topic names that collide in Kafka; list the table you mean by its qualified name, narrow catalog.pattern or schema.pattern, or tell them apart with topic.template", a, b)
 }
 
 // partition is one under which nothing is ever stored.
@@ -34,7 +34,7 @@ func (u unread) reason(key string) error {
 	if u.Rival != "" {
 		return settings.Blame(key, fmt.Errorf("%s is not read for now: %w", u.Name, sharedTopic(u.Rival, u.Name)))
 	}
-	return settings.Blame(key, fmt.Errorf("no table matches %s; it is read once it exists, is of table.types, and the account can see it. "+
+	return settings.Blame(key, fmt.Errorf("no table matches %s; it is read once it exists, has a type in table.types, and the account can see it. "+
 		"If it is misspelt or gone for good, correct the list; tidemark check says what the account can see", u.Name))
 }
 

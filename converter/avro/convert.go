@@ -54,7 +54,7 @@ func conversionTo(s *connector.Schema, t *avroschema.Type) conversion {
 }
 
 func doesNotFit(t *avroschema.Type) error {
-	return fmt.Errorf("has a value that the schema's %s cannot hold exactly; widen it there", t)
+	return fmt.Errorf("has a value that the schema's %s cannot hold exactly; widen the type in the schema", t)
 }
 
 func fromInteger(t *avroschema.Type) conversion {
@@ -114,7 +114,7 @@ func toEnum(t *avroschema.Type) conversion {
 	return func(dst []byte, v *connector.Vector, row int) ([]byte, error) {
 		at, ok := positions[string(v.Bytes(row))]
 		if !ok {
-			return nil, fmt.Errorf("has a value that is none of the symbols %q of the schema's %s; add it there", t.Symbols, t)
+			return nil, fmt.Errorf("has a value that is none of the symbols %q of the schema's %s; add the symbol to the schema", t.Symbols, t)
 		}
 		return binary.AppendVarint(dst, at), nil
 	}
@@ -125,14 +125,14 @@ func fromBytes(t *avroschema.Type) conversion {
 	case avroschema.String:
 		return func(dst []byte, v *connector.Vector, row int) ([]byte, error) {
 			if !utf8.Valid(v.Bytes(row)) {
-				return nil, errors.New("is not UTF-8, so the schema's string cannot hold it; make it bytes there")
+				return nil, errors.New("is not UTF-8, so the schema's string cannot hold it; make it bytes in the schema")
 			}
 			return appendBytes(dst, v.Bytes(row)), nil
 		}
 	case avroschema.Fixed:
 		return func(dst []byte, v *connector.Vector, row int) ([]byte, error) {
 			if len(v.Bytes(row)) != t.Size {
-				return nil, fmt.Errorf("has %d bytes, but the schema has %s; make it bytes there", len(v.Bytes(row)), t)
+				return nil, fmt.Errorf("has %d bytes, but the schema has %s; make it bytes in the schema", len(v.Bytes(row)), t)
 			}
 			return append(dst, v.Bytes(row)...), nil
 		}

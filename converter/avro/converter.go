@@ -96,7 +96,7 @@ func (c *avroConverter) explain(ctx context.Context, subject, text string, err e
 	case refusal.Code == codeNotPermitted:
 		return fmt.Errorf("%w; make the subject writable, or register the schema and set auto.register.schemas=false", err)
 	case refusal.Status == http.StatusUnprocessableEntity:
-		return fmt.Errorf("%w; correct what it objects to, with a transform if need be, in the subject's name or in this schema: %s", err, text)
+		return fmt.Errorf("%w; correct what the registry objects to, with a transform if need be; the cause is in the subject's name or in this schema: %s", err, text)
 	}
 	return err
 }

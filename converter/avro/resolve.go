@@ -30,7 +30,7 @@ func (r resolver) step(s *connector.Schema, t *avroschema.Type, field int, path 
 	}
 	// At the top, null makes a null key or value, whatever the schema.
 	if err == nil && s.Optional && t.NullBranch() == none && r.choice.strict && path != "" {
-		err = fmt.Errorf("%s is optional, but the schema has %s; make it optional there, or set %s=false to fail only on a null",
+		err = fmt.Errorf("%s is optional, but the schema has %s; make it optional in the schema, or set %s=false to fail only on a null",
 			describe(path), t, r.choice.strictKey)
 	}
 	st.field, st.branch, st.nullBranch, st.path = field, int64(branch), int64(t.NullBranch()), path
@@ -78,7 +78,7 @@ func (r resolver) value(s *connector.Schema, t *avroschema.Type, path string) (s
 		item, err := r.step(s.Items, t.Items, self, path+"[]")
 		return step{op: opArray, steps: []step{item}}, err
 	case kind == avroschema.Long && t.Kind == avroschema.Int && r.choice.strict:
-		return step{}, fmt.Errorf("%s is long, but the schema has %s; widen it there, or set %s=false to fail only on a value that does not fit",
+		return step{}, fmt.Errorf("%s is long, but the schema has %s; widen it in the schema, or set %s=false to fail only on a value that does not fit",
 			describe(path), t, r.choice.strictKey)
 	case unchanged(s, t):
 		return derivedStep(s, self, path), nil
@@ -144,7 +144,7 @@ func (r resolver) unfilled(f avroschema.Field, path string, columns []string) (s
 		value = "null"
 	}
 	if value == "" {
-		return step{}, fmt.Errorf("the schema's %s has no default, and no column has that name; add either%s", describe(path), nearest.Hint(f.Name, columns))
+		return step{}, fmt.Errorf("the schema's %s has no default, and no column has that name; add a default or such a column%s", describe(path), nearest.Hint(f.Name, columns))
 	}
 	constant, ok := appendDefault(nil, f.Type, []byte(value), 0)
 	if !ok {

@@ -113,7 +113,7 @@ func TestACursorForAllTablesCountsWhereItSuits(t *testing.T) {
 		"suits": "timestamp+incrementing on at and id, because the settings name that cursor", "other": chosenMethods(s.engine)["swept"]})
 
 	s.connector = s.connector.With("timestamp.column.name", "att")
-	contains(t, s.run("check").Stdout, "timestamp.column.name", "suits no table")
+	contains(t, s.run("check").Stdout, "timestamp.column.name", "is not used as the cursor column of any table")
 }
 
 func TestTopicsAreCompactedWithoutSweepsToo(t *testing.T) {

@@ -113,7 +113,7 @@ func TestATableGainsAndLosesItsKey(t *testing.T) {
 		s.settle("loses")
 		s.awaitRecords("gains", 6)
 		equal(t, "cleanup.policy", s.cleanupPolicy(s.topic("gains")), "delete")
-		contains(t, fmt.Sprint(s.shown("gains").Warnings), "make it compact")
+		contains(t, fmt.Sprint(s.shown("gains").Warnings), "set cleanup.policy=compact")
 		equal(t, "records of the table that waits", len(s.records("loses")), 2)
 
 		s.exec("DELETE FROM gains WHERE id = 1; DELETE FROM loses WHERE id = 1; ALTER TABLE loses ADD PRIMARY KEY (id);")

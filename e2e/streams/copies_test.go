@@ -92,7 +92,7 @@ func TestATableThatLeavesItsPatternWaits(t *testing.T) {
 			// No table that is left looks like it.
 			s.exec("ALTER TABLE v ADD a int, ADD b int, ADD c int, ADD d int; ALTER TABLE t ADD e int; ALTER TABLE t RENAME TO u")
 			s.Start(t)
-			s.awaitHeld("public.u may be the former public.t, and its column ssn one that was masked there")
+			s.awaitHeld("public.u may be the former public.t, and its column ssn may be one that was masked there")
 			s.put("column.mask.list", ".*[.]ssn")
 			s.topic("u").Await(t, 1)
 			s.wantNoSecret("u")
@@ -139,7 +139,7 @@ func TestATableThatTakesItsOffsetToAnotherSchemaStops(t *testing.T) {
 	s.Start(t)
 	s.awaitHeld("public.t and archive.t would share one topic")
 	s.put("table.whitelist", "archive.t,public.v")
-	s.awaitHeld("column ssn was masked, and no pattern covers it now that the table is archive.t")
+	s.awaitHeld("column ssn was masked, and no pattern covers it now that the table is named archive.t")
 	s.put("column.mask.list", "public[.].*[.]ssn,archive.t.note")
 	s.awaitHeld("make the lists cover ssn or")
 	s.put("column.mask.list", ".*[.]ssn")
@@ -199,7 +199,7 @@ func TestATableThatIsRenamedWithItsListedColumnWaits(t *testing.T) {
 				s.Start(t)
 			}
 			s.exec("ALTER TABLE t RENAME ssn TO tax_id; ALTER TABLE t RENAME TO u")
-			s.awaitHeld("public.u may be the former public.t, and its column tax_id one that was excluded there")
+			s.awaitHeld("public.u may be the former public.t, and its column tax_id may be one that was excluded there")
 			s.put("column.exclude.list", ".*[.](ssn|tax_id)")
 			s.topic("u").Await(t, 1)
 			s.wantNoSecret("u")

@@ -36,7 +36,7 @@ func TestAfterAMoveToAnotherClusterOnlyATopicThatWasNotMirroredIsLost(t *testing
 		if says(table.LeftOut, "was deleted") != (table.Table == "u") {
 			t.Errorf("of %s, this is left out: %s", table.Table, table.LeftOut)
 		}
-		if says(table.Warnings, "taken for a mirror") != (table.Table == "t") {
+		if says(table.Warnings, "assumed to be a replicated copy") != (table.Table == "t") {
 			t.Errorf("%s warns of this: %s", table.Table, table.Warnings)
 		}
 	}

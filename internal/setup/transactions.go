@@ -18,21 +18,21 @@ func (c *Connector) checkTransactions(problems *config.Problems) {
 	if c.Has("offsets.storage.topic") {
 		name := c.String("offsets.storage.topic")
 		if err := CheckTopic(name); err != nil || c.Worker.Stores(name) && name != c.Worker.Topic("offset").Name {
-			problems.Errorf("offsets.storage.topic", "%q is not a valid topic name, or the worker keeps something else there", name)
+			problems.Errorf("offsets.storage.topic", "%q is not a valid topic name, or the worker already uses that topic for something else", name)
 		} else if !c.Worker.Distributed() {
 			problems.Warnf("offsets.storage.topic", "has no effect on a standalone worker")
 		}
 	}
 	if c.Producer["transactional.id"] != "" {
-		problems.Warnf("producer.override.transactional.id", "has no effect; the worker names its transactions")
+		problems.Warnf("producer.override.transactional.id", "has no effect; the worker chooses the transactional ids itself")
 		delete(c.Producer, "transactional.id")
 	}
 	if !c.Worker.ExactlyOnce() {
 		if c.String("exactly.once.support") == "required" {
-			problems.Errorf("exactly.once.support", "is required, but the worker does not have exactly.once.source.support=enabled")
+			problems.Errorf("exactly.once.support", "is set to required, but the worker does not have exactly.once.source.support=enabled")
 		}
 		if c.String("transaction.boundary") == "connector" {
-			problems.Errorf("transaction.boundary", "connector needs a worker with exactly.once.source.support=enabled")
+			problems.Errorf("transaction.boundary", "is set to connector, which needs a worker with exactly.once.source.support=enabled")
 		}
 		if c.Needs.ExactlyOnce != nil {
 			*problems = append(*problems, *c.Needs.ExactlyOnce)
@@ -41,7 +41,7 @@ func (c *Connector) checkTransactions(problems *config.Problems) {
 	}
 	properties := c.TaskProducer(0)
 	if _, found := clientprops.Translate(properties, clientprops.Producer); found.Err() != nil && problems.Err() == nil {
-		problems.Errorf("producer.override", "does not suit exactly-once delivery: %v", found.Err())
+		problems.Errorf("producer.override", "is incompatible with exactly-once delivery: %v", found.Err())
 	}
 	timeout, _ := strconv.ParseInt(properties["transaction.timeout.ms"], 10, 64) // Translate has checked it.
 	if c.String("transaction.boundary") == "interval" && c.TransactionInterval().Milliseconds() >= timeout {

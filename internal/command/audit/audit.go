@@ -217,7 +217,7 @@ func (a *auditor) topics(t *scan.Table, plan *digest.Plan) ([]string, error) {
 	for _, other := range a.tables {
 		// An error comes from a transform that is only for the other table, and its columns.
 		if topic, _ := plan.Route(other.Topic); other.Name != t.Name && slices.Contains(topics, topic) {
-			return nil, fmt.Errorf("it shares topic %s with %s, and a record does not say which table it is of", topic, other.Name)
+			return nil, fmt.Errorf("it shares topic %s with %s, and a record does not say which table it came from", topic, other.Name)
 		}
 	}
 	return topics, nil

@@ -57,7 +57,7 @@ func (c *comparison) comparePasses(ctx context.Context, scanned func()) error {
 	}
 	doubt, err := p.doubt(ctx, patience)
 	if doubt != "" {
-		c.result.Unknown, c.result.Notes = found.total(), append(c.result.Notes, "it differs from its last pass, but "+doubt)
+		c.result.Unknown, c.result.Notes = found.total(), append(c.result.Notes, "the table differs from its last pass (the latest full copy in the topic), but "+doubt)
 	} else if err == nil {
 		c.result.Counts, c.result.Verdict = found, Different
 	}
@@ -161,7 +161,7 @@ func (p *passes) doubt(ctx context.Context, patience time.Duration) (string, err
 	case p.unreadable[p.last] > 0:
 		return "some of that pass's records cannot be read", nil
 	case patience > p.options.Wait:
-		return fmt.Sprintf("another may be due; allow --wait %s to tell", patience.Truncate(time.Second)+time.Second), nil
+		return fmt.Sprintf("another pass may be due; allow --wait %s to find out", patience.Truncate(time.Second)+time.Second), nil
 	}
 	p.progress.set(Rereading)
 	if _, err := p.scan(ctx, scan.None, &p.join.again, new(atomic.Int64)); err != nil {
@@ -170,9 +170,9 @@ func (p *passes) doubt(ctx context.Context, patience time.Duration) (string, err
 	changed, err := subtract(&p.join.rows, &p.join.again, func(*entry) bool { return true })
 	switch {
 	case changed.total() > 0:
-		return "it changed during the audit", err
+		return "the table changed during the audit", err
 	case p.last == 0 && slices.ContainsFunc(p.markers.partitions, func(p *partition) bool { return p.trimmed }):
-		return "retention has removed that; tidemark resync sends another", err
+		return "retention has removed that pass; tidemark resync sends another", err
 	}
 	return "", err
 }

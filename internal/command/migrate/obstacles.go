@@ -35,7 +35,7 @@ func (m *Move) checkObstacles(ctx context.Context, source positions) error {
 	}
 	if len(obstacles) > 0 && !m.Force {
 		const mostShown = 10
-		return fmt.Errorf("%s would not go on rightly at %s:\n%s\n--force moves it all the same",
+		return fmt.Errorf("%s would not continue correctly at %s:\n%s\n--force moves it anyway",
 			m.Name, m.To.API, strings.Join(obstacles[:min(len(obstacles), mostShown)], "\n"))
 	}
 	m.doubts = obstacles

@@ -64,7 +64,7 @@ func (m *Move) targetOffsets(ctx context.Context) (stored map[string][]byte, tar
 func (m *Move) replaceable(ctx context.Context, source positions) (map[string][]byte, error) {
 	stored, target, err := m.targetOffsets(ctx)
 	if ahead := target.aheadOf(source); len(ahead) > 0 && !m.Force {
-		return nil, fmt.Errorf("%s has come further at %s: %s; if it belongs there, resume it there; --force overwrites those offsets",
+		return nil, fmt.Errorf("%s is further ahead at %s: %s; if it belongs there, resume it there; --force overwrites those offsets",
 			m.Name, m.To.API, strings.Join(ahead[:min(len(ahead), 5)], "; "))
 	}
 	return stored, err
@@ -112,7 +112,7 @@ func (m *Move) awaitRunning(ctx context.Context) error {
 		return running, err
 	})
 	if err != nil {
-		return fmt.Errorf("%w\nIt has been moved, with its offsets. Mend it there, or move it back by swapping --from and --to", err)
+		return fmt.Errorf("%w\nIt has been moved, with its offsets. Fix it there, or move it back by swapping --from and --to", err)
 	}
 	m.Say(fmt.Sprintf("%s is running at %s", m.Name, m.To.API))
 	return nil

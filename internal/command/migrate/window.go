@@ -76,9 +76,9 @@ func (m *Move) windowNote(source positions) string {
 	switch {
 	case len(source) == 0, m.carry.how == rewound, m.needs.LosesLate:
 	case m.carry.how == withTidemarks:
-		return fromTopic + "it sends the open window again"
+		return fromTopic + "the target sends the open window again"
 	case m.inherits:
-		return fromTopic + "they are lost, unless --rewind lets it send the last lookback again"
+		return fromTopic + "those rows are lost, unless --rewind lets the target send the last lookback again"
 	case isOpen:
 		return "the target does not look behind the cursor, so rows of the open window that have yet to commit are lost; --rewind reads that window again"
 	}

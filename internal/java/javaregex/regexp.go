@@ -35,7 +35,7 @@ type List struct{ work int64 }
 func (l *List) Compile(pattern string) (*Regexp, error) {
 	p := parser{rest: unquote(pattern), names: map[string]int{}, work: l.work}
 	if p.spend(0); p.err != nil {
-		return nil, errors.New("the patterns before it are too large already")
+		return nil, errors.New("the patterns before this one are too large already")
 	}
 	rewritten := p.pattern()
 	l.work = p.work

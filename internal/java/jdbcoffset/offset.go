@@ -30,10 +30,10 @@ type Offset struct {
 // Decode reads an offset, and ignores the fields that it does not know.
 func Decode(text []byte) (o Offset, err error) {
 	if err := json.Unmarshal(text, &o); err != nil {
-		return o, fmt.Errorf("the stored offset %.200s does not hold whole numbers; correct or reset it through the offsets routes", text)
+		return o, fmt.Errorf("the stored offset %.200s does not hold whole numbers; correct or reset it through PATCH or DELETE /connectors/{name}/offsets", text)
 	}
 	if o.Nanos != nil && (*o.Nanos < 0 || *o.Nanos > 999_999_999) || o.Millis != nil && (*o.Millis > 1<<53 || *o.Millis < -1<<53) {
-		return o, fmt.Errorf("the stored offset %.200s is out of range; correct or reset it through the offsets routes", text)
+		return o, fmt.Errorf("the stored offset %.200s is out of range; correct or reset it through PATCH or DELETE /connectors/{name}/offsets", text)
 	}
 	return o, nil
 }

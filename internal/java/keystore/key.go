@@ -179,7 +179,7 @@ func checkIterations(der []byte, depth int) error {
 		if afterSalt && v.Class == asn1.ClassUniversal && v.Tag == asn1.TagInteger {
 			var count int64
 			if _, err := asn1.Unmarshal(v.FullBytes, &count); err == nil && count > maxIterations {
-				return fmt.Errorf("its password is hashed more than %d times, which is taken for damage", maxIterations)
+				return fmt.Errorf("its password is hashed more than %d times, so it is assumed to be damaged", maxIterations)
 			}
 		}
 		afterSalt = v.Class == asn1.ClassUniversal && v.Tag == asn1.TagOctetString

@@ -17,26 +17,26 @@ const hostCheckKey = "ssl.endpoint.identification.algorithm"
 
 // Keys defines Kafka's "ssl.*" settings.
 func Keys() config.Keys {
-	const typeDoc = "`JKS`, `PKCS12` or `PEM`. The file's content decides, whichever is named."
+	const typeDoc = "`JKS`, `PKCS12` or `PEM`. The actual type is detected from the file's content, whichever is set here."
 	return config.Keys{
 		{Name: "ssl.truststore.location", Type: config.String, Doc: "A file of the certificates to trust, in place of the system's."},
 		{Name: "ssl.truststore.password", Type: config.Password, Doc: "The trust store's password."},
 		{Name: "ssl.truststore.type", Type: config.String, Default: "JKS", Check: checkType, Doc: typeDoc},
 		{Name: "ssl.truststore.certificates", Type: config.Password, Doc: "The certificates to trust, as PEM text."},
-		{Name: "ssl.keystore.location", Type: config.String, Doc: "A file with our private key and its certificates."},
+		{Name: "ssl.keystore.location", Type: config.String, Doc: "A file with this client's or listener's private key and its certificates."},
 		{Name: "ssl.keystore.password", Type: config.Password, Doc: "The key store's password."},
 		{Name: "ssl.keystore.type", Type: config.String, Default: "JKS", Check: checkType, Doc: typeDoc},
-		{Name: "ssl.keystore.key", Type: config.Password, Doc: "Our private key, as PEM text."},
+		{Name: "ssl.keystore.key", Type: config.Password, Doc: "This client's or listener's private key, as PEM text."},
 		{Name: "ssl.keystore.certificate.chain", Type: config.Password, Doc: "The certificates of `ssl.keystore.key`, as PEM text."},
 		{Name: "ssl.key.password", Type: config.Password, Doc: "The private key's password, if it is not the key store's."},
 		{Name: hostCheckKey, Type: config.String, Default: "https", Choices: []string{"https"},
 			Doc: "Set it empty to accept a trusted certificate that names another host."},
 		{Name: "ssl.protocol", Type: config.String, Default: "TLSv1.3", Check: checkProtocol, Doc: "The newest version of TLS to use."},
 		{Name: "ssl.enabled.protocols", Type: config.List, Default: "TLSv1.2,TLSv1.3", Doc: "The versions of TLS to allow. Those before 1.2 are never used."},
-		{Name: "ssl.cipher.suites", Type: config.List, Doc: "The cipher suites to allow, by their IANA names. Those of TLS 1.3 cannot be chosen among."},
+		{Name: "ssl.cipher.suites", Type: config.List, Doc: "The cipher suites to allow, by their IANA names. The TLS 1.3 suites cannot be restricted."},
 		{Name: "ssl.keymanager.algorithm", Type: config.String, Choices: []string{"SunX509", "NewSunX509", "PKIX"}, Doc: "Java's standard algorithms are accepted."},
 		{Name: "ssl.trustmanager.algorithm", Type: config.String, Choices: []string{"PKIX", "SunPKIX", "SunX509", "X509", "X.509"}, Doc: "Java's standard algorithms are accepted."},
-		{Name: "ssl.secure.random.implementation", Type: config.String, Doc: "Accepted; randomness comes from the operating system."},
+		{Name: "ssl.secure.random.implementation", Type: config.String, Doc: "Accepted, but has no effect: randomness comes from the operating system."},
 		{Name: "ssl.provider", Type: config.String, Check: only("SunJSSE"), Doc: "Any provider but Java's default is refused."},
 		{Name: "ssl.engine.factory.class", Type: config.Class, Check: only("org.apache.kafka.common.security.ssl.DefaultSslEngineFactory"),
 			Doc: "Any class but Kafka's default is refused."},
@@ -120,7 +120,7 @@ func (s *Settings) readVersions(v config.Values, problems *config.Problems) {
 	case !s.TLS12 && !s.TLS13:
 		problems.Errorf("ssl.cipher.suites", "names no suite for the enabled versions of TLS")
 	case s.TLS13 && len(modern) < 3:
-		problems.Warnf("ssl.cipher.suites", "the suites of TLS 1.3 cannot be narrowed; AES-GCM and ChaCha20-Poly1305 are all offered")
+		problems.Warnf("ssl.cipher.suites", "the suites of TLS 1.3 cannot be restricted; AES-GCM and ChaCha20-Poly1305 are all offered")
 	}
 }
 

@@ -25,7 +25,7 @@ const (
 )
 
 // ErrDamaged is the error for anything stored in a ledger that cannot be read.
-var ErrDamaged = errors.New("a record of the ledger is damaged; unless the connector sends deltas, stop it and delete its ledger topic, which is then made again from the data")
+var ErrDamaged = errors.New("a record of the ledger is damaged; unless the connector sends deltas, stop it and delete its ledger topic, which is then rebuilt from the data")
 
 // MeasureError is the error for a column that deltas cannot add up.
 type MeasureError struct{ error }

@@ -80,7 +80,7 @@ func (c *Builder) AddDeltas(values *connector.Vector, row int, stored []byte) er
 	now := values.Slice(row, row+1)
 	for i, column := range c.columns {
 		if v := now.Field(i); c.roles[i] == measure && isFloat(v) && (math.IsNaN(v.Float(0)) || math.IsInf(v.Float(0), 0)) {
-			return fmt.Errorf("column %s holds %v, which no later delta could take out of a sum", column.Name, v.Float(0))
+			return fmt.Errorf("column %s holds %v, which no later delta could subtract from a sum", column.Name, v.Float(0))
 		}
 	}
 	if stored == nil {

@@ -164,7 +164,7 @@ func newPart(c *setup.Connector, name converter.Part, schema *connector.Schema) 
 		}
 	default:
 		if p.format = primitiveFormat; schema.Type == connector.Struct || schema.Type == connector.Array {
-			err = fmt.Errorf("%w: what %s.converter %s makes of a %s cannot be read", ErrNoKey, name, class, schema.Type)
+			err = fmt.Errorf("%w: the output of %s.converter %s for a %s cannot be read back", ErrNoKey, name, class, schema.Type)
 		}
 	}
 	return p, err

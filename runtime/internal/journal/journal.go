@@ -75,7 +75,7 @@ func Open(key string, offset []byte, records Records) (*Journal, connector.Check
 		Seq int64 `json:"tidemark_seq"`
 	}
 	if err := json.Unmarshal(offset, &named); err != nil {
-		return j, checkpoint, fmt.Errorf("the stored offset %.200s is not a JSON object that we can read; correct or reset it through the offsets routes", offset)
+		return j, checkpoint, fmt.Errorf("the stored offset %.200s is not a JSON object that Tidemark can read; correct or reset it through PATCH or DELETE /connectors/{name}/offsets", offset)
 	}
 	var payloads [][]byte
 	for seq := named.Seq; seq != 0; {

@@ -59,7 +59,7 @@ func openCache(dir string, valid func(seal) bool) (c *cache, s seal, err error) 
 		err = c.open(false)
 	}
 	if errors.Is(err, fs.ErrNotExist) && made {
-		return nil, s, connector.Retriable(fmt.Errorf("the ledger's cache was removed as it was being made: %w", err))
+		return nil, s, connector.Retriable(fmt.Errorf("the ledger's cache was removed while it was being created: %w", err))
 	}
 	if err != nil {
 		return nil, s, fmt.Errorf("cannot keep the ledger's cache in %s: %w; set the worker's ledger.cache.dir to a folder that it can write", dir, err)
@@ -100,7 +100,7 @@ func (quiet) Errorf(string, ...any)             {}
 func (quiet) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
 
 // errCache is wrapped by the error for a cache that has failed.
-var errCache = fmt.Errorf("the ledger's cache has failed, and is made again as %w", outlet.ErrRestart)
+var errCache = fmt.Errorf("the ledger's cache has failed, and is rebuilt when %w", outlet.ErrRestart)
 
 func (c *cache) failed(err error) error {
 	if err == nil || errors.Is(err, errCache) {

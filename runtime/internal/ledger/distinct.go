@@ -36,8 +36,8 @@ func (b *Book) checkDistinct(ctx context.Context, rows outlet.Rows, row int, old
 		return &connector.RowError{Row: row, Err: b.indistinct()}
 	case twice && b.table.Unique && rows.Stamp%2 == 0 && was == now.Source:
 		// An even stamp is that of one statement.
-		return &connector.RowError{Row: row, Err: fmt.Errorf("another row has the same %s, though that was the primary key; if the key has changed, restart the task. "+
-			"If a child table repeats it, read each table through a view or query of its own", strings.Join(b.table.Key, ", "))}
+		return &connector.RowError{Row: row, Err: fmt.Errorf("another row has the same %s, although that was the table's primary key; if the key has changed, restart the task. "+
+			"If a child table repeats the key, read each table through a view or query of its own", strings.Join(b.table.Key, ", "))}
 	case twice && !b.table.Unique:
 		return &connector.RowError{Row: row, Err: b.repeatedKey()}
 	}
@@ -48,7 +48,7 @@ func (b *Book) checkDistinct(ctx context.Context, rows outlet.Rows, row int, old
 func (b *Book) repeatedKey() error {
 	remedy := b.table.Remedies.RepeatedKey
 	if b.table.Format != changes.Row {
-		remedy = "a poll may have sent one as the other's update, so " + remedy + ", and start again on a new topic"
+		remedy = "a poll may have sent one row as an update of the other, so " + remedy + ", and start again on a new topic"
 	}
 	return fmt.Errorf("another row has the same %s; %s", strings.Join(b.table.Key, ", "), remedy)
 }

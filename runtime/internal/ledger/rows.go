@@ -63,7 +63,7 @@ func (b *Book) spare(ctx context.Context, rows outlet.Rows, skipped []outlet.Ski
 		}
 		if _, faulty := errors.AsType[*connector.RowError](err); faulty || errors.Is(err, digest.ErrUnreadable) {
 			if b.table.Deletes {
-				cause := fmt.Errorf("%w; it cannot be skipped, because without a key it cannot be told from a deleted row", skip.Err)
+				cause := fmt.Errorf("%w; the row cannot be skipped, because without a key it would look like a deleted row", skip.Err)
 				return nil, &connector.RowError{Row: skip.Row, Err: cause}
 			}
 		} else if err != nil {

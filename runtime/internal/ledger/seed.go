@@ -62,7 +62,7 @@ func (b *Book) seedFrom(ctx context.Context, topic string, facts kafka.Facts, si
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("cannot seed the ledger: %w", err)
+		return fmt.Errorf("cannot build the ledger from the topic: %w", err)
 	}
 	b.opened.Unreadable += unreadable
 	if unreadable > 0 {

@@ -129,7 +129,7 @@ func (s *Stores) openTopics(ctx context.Context, clients kafka.Clients, name, st
 		return c, err
 	}
 	if c.State, err = open("state", stateName); kafka.IsForbidden(err) {
-		s.log.Warn("running without a state topic: no row is lost, but each restart sends the open window again, unless the data topics may be read", "error", err)
+		s.log.Warn("running without a state topic: no row is lost, but each restart sends the open window again, unless the worker is allowed to read the data topics", "error", err)
 		return c, nil
 	}
 	return c, err

@@ -56,7 +56,7 @@ func (t *Task) loadHistories(entries map[string][]byte) {
 		h, err := decodeHistory(record)
 		if err != nil {
 			// No position depends on it.
-			t.log.Warn("cannot read which topics a table has written to, so one that was deleted meanwhile goes unnoticed", "key", name, "error", err)
+			t.log.Warn("cannot read which topics a table has written to, so a topic that was deleted meanwhile goes unnoticed", "key", name, "error", err)
 			continue
 		}
 		all.byKey[key] = h
@@ -103,9 +103,9 @@ func (r *run) openHistory(s *stream, key string) {
 	all.open[s] = h
 }
 
-const stateLostWarning = "the state that the stored offset names is gone, as after the state topic was deleted while no worker ran; " +
-	"the open window is sent again, and these are forgotten: window counts, unfinished resyncs, the columns that changes of the table " +
-	"and masks are checked against, the account of skipped and dropped rows, and whether ids have started again"
+const stateLostWarning = "the state that the stored offset names is gone, perhaps because the state topic was deleted while no worker ran; " +
+	"the open window is sent again, and these are forgotten: window counts, unfinished resyncs, the columns against which schema changes " +
+	"and masks are checked, the record of skipped and dropped rows, and whether ids have started again"
 
 // noteRows adds the topics of a chunk's rows to its stream's history, and reports whether one gets its first
 // keyed records. The caller holds the mutex.

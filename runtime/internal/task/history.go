@@ -150,7 +150,7 @@ func (h *openHistory) describe(p *connector.Progress, resync string) {
 			switch {
 			case h.sendsDeltas:
 				// Some may have reached the new topic before it was noticed, so not even that is fit for use.
-				remedy = "its sums are wrong. Stop the connector and reset its offsets; before it resumes, delete that topic again " +
+				remedy = "the topic's sums are wrong. Stop the connector and reset its offsets; before it resumes, delete that topic again " +
 					"or send the deltas to a new topic, and empty any store that has summed them"
 			case p.Sweep != nil && !h.isLate(w.Name):
 				remedy = "the next sweep sends them again, and `" + resync + "` does so at once"
@@ -158,12 +158,12 @@ func (h *openHistory) describe(p *connector.Progress, resync string) {
 			p.LeftOut = append(slices.Clip(p.LeftOut), fmt.Sprintf("topic %s was deleted, so the rows that were sent before that are gone; %s", w.Name, remedy))
 		}
 		if w.Mirrored {
-			p.Warnings = append(slices.Clip(p.Warnings), fmt.Sprintf("topic %s is now in another Kafka cluster, and is taken for a mirror; "+
+			p.Warnings = append(slices.Clip(p.Warnings), fmt.Sprintf("topic %s is now in another Kafka cluster, and is assumed to be a replicated copy; "+
 				"`tidemark audit` shows whether it has every row, and `%s` sends them again", w.Name, resync))
 		}
 		if w.Moved {
 			p.Warnings = append(slices.Clip(p.Warnings), fmt.Sprintf("topic %s has gained partitions, so a key's newer records and its tombstone may lie in another "+
-				"partition than its older ones, which compaction then keeps; if consumers rely on keys, delete the topic, create it with the partitions that it is to have, and run `%s`", w.Name, resync))
+				"partition than its older ones, which compaction then keeps; if consumers rely on keys, delete the topic, create it with its final number of partitions, and run `%s`", w.Name, resync))
 		}
 	}
 }

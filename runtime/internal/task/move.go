@@ -20,7 +20,7 @@ func (r *run) followMove(ctx context.Context) (err error) {
 		}
 		if facts.Written() {
 			mirrors[name] = kafka.Shape{ID: facts.ID, Partitions: len(facts.Ends)}
-			r.log.Warn("a topic is now in another Kafka cluster, and is taken for a mirror; `tidemark audit` shows whether it has every row", "topic", name)
+			r.log.Warn("a topic is now in another Kafka cluster, and is assumed to be a replicated copy; `tidemark audit` shows whether it has every row", "topic", name)
 		}
 	}
 	r.mu.Lock()

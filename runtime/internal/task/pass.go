@@ -47,7 +47,7 @@ func (s *stream) Atomically(ctx context.Context, pass func(context.Context) erro
 	case r.producer.Fault() != nil:
 		err = connector.Retriable(r.producer.Fault())
 	default:
-		err = fmt.Errorf("a pass does not fit in one transaction of %s; raise producer.override.transaction.timeout.ms, and the brokers' transaction.max.timeout.ms if need be", timeout)
+		err = fmt.Errorf("a snapshot does not fit in one transaction of %s; raise producer.override.transaction.timeout.ms, and the brokers' transaction.max.timeout.ms if need be", timeout)
 	}
 	if s.staged = nil; err != nil && limit != nil {
 		// Only starting the task again aborts the transaction. The turn is kept, so no other pass joins it.
@@ -56,7 +56,7 @@ func (s *stream) Atomically(ctx context.Context, pass func(context.Context) erro
 		if !connector.IsRetriable(err) && ctx.Err() == nil {
 			r.refuse(s, err)
 		}
-		r.abort(connector.Retriable(fmt.Errorf("a pass of %s was given up: %w", s.name, err)))
+		r.abort(connector.Retriable(fmt.Errorf("a snapshot of %s was abandoned: %w", s.name, err)))
 		return err
 	}
 	r.atomic.Store(false)

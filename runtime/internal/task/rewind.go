@@ -29,7 +29,7 @@ func (s *stream) drain(ctx context.Context) error {
 	}
 	if s.staged != nil {
 		// The ledger's cache has entries for those records already.
-		return fmt.Errorf("a delivery was broken off, so %w", outlet.ErrRestart)
+		return fmt.Errorf("sending a batch was interrupted, so %w", outlet.ErrRestart)
 	}
 	if s.book == nil {
 		return nil

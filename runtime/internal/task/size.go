@@ -95,7 +95,7 @@ func (r *run) explainSize(err error, largest int, areRows bool) error {
 	if !areRows {
 		return err
 	}
-	return fmt.Errorf("%w. To have the row named, or skipped under errors.tolerance=all, set producer.override.max.request.size to the topic's limit", err)
+	return fmt.Errorf("%w. To find out which row it is, or to skip it under errors.tolerance=all, set producer.override.max.request.size to the topic's limit", err)
 }
 
 func (t *Task) shrinkBatches(bytes int) {

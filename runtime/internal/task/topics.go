@@ -127,7 +127,7 @@ func (t *topics) ensureAs(ctx context.Context, name string, describe func(name s
 			return err
 		case attempt > 7 || backoff.Sleep(ctx, backoff.Delay(attempt, 20*time.Millisecond, time.Second)) != nil:
 			if t.config.Topics != nil {
-				return fmt.Errorf("%w yet for all brokers, though it has been created", err)
+				return fmt.Errorf("%w yet on every broker, though it has been created", err)
 			}
 			return fmt.Errorf("%w; create it, or set topic.creation.default.partitions and .replication.factor", err)
 		}

@@ -128,7 +128,7 @@ func (d *transactional) pump(ctx context.Context) {
 func (d *transactional) nextInPass() (*chunk, error) {
 	c, ok := <-d.run.queue
 	if !ok {
-		return nil, connector.Retriable(errors.New("a pass was cut short, and nothing of it is committed"))
+		return nil, connector.Retriable(errors.New("a snapshot was cut short, and nothing of it is committed"))
 	}
 	return c, nil
 }

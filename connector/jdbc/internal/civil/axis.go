@@ -54,7 +54,7 @@ func counting(tick int64, instants bool) func(dialect.Cell) (dialect.Cell, bool)
 
 // NoTime returns the error for a column that has no axis. types names those that have one.
 func NoTime(c dialect.Column, types string) error {
-	way := "select it with a cast to one, in a query or a view"
+	way := "select it with a cast to one of those types, in a query or a view"
 	if c.IsInteger() {
 		way = "if it counts from 1970, set timestamp.column.unit to seconds, milliseconds or microseconds"
 	}

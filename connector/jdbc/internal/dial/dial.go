@@ -105,7 +105,7 @@ func Fault(ctx context.Context, err error) error {
 	op, isNetwork := errors.AsType[*net.OpError](err)
 	switch {
 	case isNetwork && op.Op == "remote error":
-		return fmt.Errorf("TLS: the server refused us (%w); check the client certificate and the TLS versions", op.Err)
+		return fmt.Errorf("TLS: the server refused the connection (%w); check the client certificate and the TLS versions", op.Err)
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return connector.Retriable(errors.New("connection refused; is the server running, and on this port?"))
 	case isNetwork && op.Timeout(), errors.Is(err, context.DeadlineExceeded):

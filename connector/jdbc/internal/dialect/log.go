@@ -72,7 +72,7 @@ func (r LogReport) Refusal() error {
 }
 
 // ErrLogLost is wrapped by the error of a Log that cannot be read on, now or later.
-var ErrLogLost = errors.New("the log cannot be read on")
+var ErrLogLost = errors.New("the log cannot be read any further")
 
 // Log is one reading of one server's log, by one goroutine. It names the keys that have changed, and no more.
 // After any error the caller closes it.

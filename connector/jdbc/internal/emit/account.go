@@ -63,9 +63,9 @@ func (a *Account) describe(t *table.Table) (sentences []string) {
 	if skipped := a.Count(); skipped > 0 {
 		remedy := "run tidemark resync"
 		if swept := !bulk && t.Settings.Repair.Interval > 0; swept || bulk && !t.Settings.Method.Keyless {
-			remedy = "they are sent by themselves"
+			remedy = "they are sent automatically"
 		}
-		sentences = append(sentences, fmt.Sprintf("%d rows were skipped under errors.tolerance=all; mend the cause, which the log has, and then %s", skipped, remedy))
+		sentences = append(sentences, fmt.Sprintf("%d rows were skipped under errors.tolerance=all; fix the cause, which is in the worker's log, and then %s", skipped, remedy))
 	}
 	if !bulk {
 		for _, cause := range slices.Sorted(maps.Keys(a.Passed)) {
@@ -85,5 +85,5 @@ func describeCause(cause leftout.Cause) string {
 	case leftout.Limit:
 		return "rows that the query's own LIMIT or OFFSET held back may lie behind the cursor"
 	}
-	return "rows that were left out, and were too many or had no key to be followed by, may now lie behind the cursor"
+	return "rows that were left out earlier may now lie behind the cursor; they could not be tracked, because they were too many or had no key"
 }

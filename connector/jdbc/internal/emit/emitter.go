@@ -205,10 +205,10 @@ func (e *Emitter) Report(p *connector.Progress) {
 	p.LeftOut = append(p.LeftOut, e.LeftOut.describe(e.conn.Table)...)
 	p.Warnings = slices.Concat(p.Warnings, table.Omissions(e.buffer.record), e.conn.Table.Surprises(), e.masks.warnings, e.conn.Visibility.Warnings())
 	if e.Book != nil && e.Book.Expires {
-		p.Warnings = append(p.Warnings, "the topic's cleanup.policy deletes old records, and with them the rows that have not changed since; make it compact")
+		p.Warnings = append(p.Warnings, "the topic's cleanup.policy deletes old records, and with them the rows that have not changed since; set cleanup.policy=compact")
 	}
 	if s.Method.Keyless {
-		p.Warnings = append(p.Warnings, "the table has no key, so any change sends all of it, and its last pass lasts only as long as the topic's retention")
+		p.Warnings = append(p.Warnings, "the table has no key, so any change sends the whole table again, and the latest copy lasts only as long as the topic's retention")
 	}
 	if e.stream.KeepsState() {
 		return
@@ -217,13 +217,13 @@ func (e *Emitter) Report(p *connector.Progress) {
 		p.Warnings = append(p.Warnings, "the worker has no state topic, so each restart sends the rows above the tidemark again, unless the topic's last records show which were sent")
 	}
 	if s.Lists.Given() {
-		p.Warnings = append(p.Warnings, "without a state topic, a concealed column that is renamed during a restart goes unnoticed, and earlier records are not replaced")
+		p.Warnings = append(p.Warnings, "without a state topic, an excluded, masked or hashed column that is renamed during a restart goes unnoticed, and earlier records are not replaced")
 	}
 	if s.Load.ByKey && s.Load.OrderGiven && s.Mode.UsesTime() {
-		p.Warnings = append(p.Warnings, "load.order=key has no effect without a state topic, where the load would keep its place")
+		p.Warnings = append(p.Warnings, "load.order=key has no effect without a state topic, which is where the load would store its position")
 	}
 	if s.Halts || s.Windows.Width > 0 {
-		p.Warnings = append(p.Warnings, "without a state topic, a restart forgets the columns of schema.change.policy=halt, and the counts of windows")
+		p.Warnings = append(p.Warnings, "without a state topic, a restart forgets the columns that schema.change.policy=halt compares with, and the counts for windows.ms")
 	}
 }
 

@@ -36,7 +36,7 @@ func checkRenamings(t *table.Table, was, now listed) error {
 		exposed := slices.DeleteFunc(was.Columns.likelyHeirs(name, now.Columns), func(heir string) bool { return now.Treatments[heir] != "" })
 		token := outlet.TokenOf(fmt.Sprint(t.Name, name, exposed))
 		if len(exposed) > 0 && !slices.Contains(t.Settings.AcceptedChanges, token) {
-			return fmt.Errorf("column %s, which is %s, may have been renamed to %s, which would be sent as it is; "+
+			return fmt.Errorf("column %s, which is %s, may have been renamed to %s, whose values would be sent unprotected; "+
 				"put the new name in %s or, if it is another column or its values may be sent, add %s to schema.change.accept",
 				name, rule.Treatment, strings.Join(exposed, " or "), rule.Setting, token)
 		}
@@ -55,7 +55,7 @@ func checkMove(t *table.Table, was, now listed) error {
 	if len(exposed) == 0 || slices.Contains(t.Settings.AcceptedChanges, token) {
 		return nil
 	}
-	return fmt.Errorf("column %s was %s, and no pattern covers it now that the table is %s; "+
+	return fmt.Errorf("column %s was %s, and no pattern covers it now that the table is named %s; "+
 		"make the lists cover %s or, if those values may be sent, add %s to schema.change.accept",
 		exposed[0], was.Treatments[exposed[0]], t.Name, strings.Join(exposed, " and "), token)
 }

@@ -46,7 +46,7 @@ func (e *Emitter) admit(columns []dialect.Column) error {
 	t := e.conn.Table
 	if t.MayVaryAs(columns) {
 		if known := e.conn.Drift.Meet(columns); !known && e.settings.Halts {
-			return connector.Retriable(errors.New("the types of the columns are not those that were described, and are being checked"))
+			return connector.Retriable(errors.New("the column types differ from those seen when the table was last described, and are being checked"))
 		}
 		return nil
 	}
@@ -70,7 +70,7 @@ func halt(state *State, now []declared, accepted []string) error {
 	}
 	token := outlet.TokenOf(fmt.Sprint(was, now))
 	if was != nil && !slices.Equal(was, now) && !slices.Contains(accepted, token) {
-		return Fatal{fmt.Errorf("%s, and schema.change.policy is halt; undo the change and restart the task, or add %s to schema.change.accept to go on with it",
+		return Fatal{fmt.Errorf("%s, and schema.change.policy is halt; undo the change and restart the task, or add %s to schema.change.accept to go on with the change",
 			describeChange(was, now), token)}
 	}
 	Store(state, partColumns, now)

@@ -69,7 +69,7 @@ func (m *masks) guard(b *Buffer) error {
 	}
 	for _, name := range []string{t.Grouped, t.Summed} {
 		if slices.Contains(hidden.Wholly, name) {
-			dangers = append(dangers, fmt.Sprintf("column %s is kept out of the records, but the markers of windows show it, since transforms do not apply to them", name))
+			dangers = append(dangers, fmt.Sprintf("column %s is kept out of the records, but the markers of windows show it, since transforms do not apply to markers", name))
 		}
 	}
 	// Where Java's offsets are kept to the letter, there is no state to put it in.
@@ -95,7 +95,7 @@ func (m *masks) recall(memo []byte, b *Buffer) error {
 	if len(memo) > 0 {
 		m.known = keptOut{}
 		if err := json.Unmarshal(memo, &m.known); err != nil {
-			return fmt.Errorf("the ledger's note of the masked columns is damaged: %w", err)
+			return fmt.Errorf("the ledger's record of the masked columns is damaged: %w", err)
 		}
 	}
 	return m.guard(b)
@@ -128,7 +128,7 @@ func (m *masks) absentees(sample connector.Batch, now keptOut) (warnings []strin
 	})
 	for _, name := range m.stillHidden(sample, unseen) {
 		warnings = append(warnings, fmt.Sprintf("the table has no column %s for the transforms to mask or leave out; "+
-			"if that has been renamed, add the new name to %s", name, listed[name]))
+			"if the column has been renamed, add the new name to %s", name, listed[name]))
 	}
 	return warnings
 }

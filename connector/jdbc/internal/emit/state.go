@@ -59,7 +59,7 @@ type State struct {
 var errDamaged = withRemedy(errors.New("the stored state is damaged"))
 
 func withRemedy(err error) error {
-	return fmt.Errorf("%w; to go on without it, stop the connector and set its offset back to its tidemark through PATCH /connectors/{name}/offsets", err)
+	return fmt.Errorf("%w; to go on without that state, stop the connector and set its offset back to its tidemark through PATCH /connectors/{name}/offsets", err)
 }
 
 // shiftedBound matches a resync's bound as version 1 could store it: the first value lies over the opening

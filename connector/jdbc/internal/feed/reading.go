@@ -140,7 +140,7 @@ func (r *reading) begin(ctx context.Context) error {
 	}
 	s := r.settings()
 	if s.Auto && out.Remember(r.mirrored) {
-		r.Log.Warn("the table is read by another method, from its beginning", "was", r.mirrored.Method.Name(), "now", s.Method.String())
+		r.Log.Warn("the table is now read by another method, starting again from its beginning", "was", r.mirrored.Method.Name(), "now", s.Method.String())
 		r.resume.Offset = json.RawMessage("{}")
 	}
 	if s.Mode != settings.Bulk {

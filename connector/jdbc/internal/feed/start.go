@@ -39,7 +39,7 @@ func (r *reading) startPolling(ctx context.Context, out *emit.Emitter) error {
 		return err
 	}
 	if rewound {
-		r.Log.Warn("the window's state is not available, so the rows above the tidemark are sent again", "tidemark", cursor.Show(start.Tidemark))
+		r.Log.Warn("the stored state of the open window is not available, so the rows above the tidemark are sent again", "tidemark", cursor.Show(start.Tidemark))
 	}
 	if !pinned && start.Inherited == nil {
 		return nil
@@ -81,10 +81,10 @@ func (r *reading) inherit(ctx context.Context, start poll.Start) (*poll.Inherita
 	case err != nil && (!isUnread || ctx.Err() != nil), connector.IsRetriable(err) && time.Since(r.tailFailed) < tailPatience:
 		return nil, err
 	case inherited != nil:
-		r.Log.Info("the offset came without its window, which has been taken from the topic", "tidemark", cursor.Show(inherited.Floor))
+		r.Log.Info("the offset came without its window of recent rows, so the window has been rebuilt from the topic", "tidemark", cursor.Show(inherited.Floor))
 	case isUnread && isForeign:
-		r.startWarning = fmt.Sprintf("the offset, %s, came without its window, so any row that committed behind it has not been sent; "+
-			"to send such rows, turn on sweeps or resync from a lookback before it. The topic could not show them: %v", cursor.ShowBoth(start.Cursor), err)
+		r.startWarning = fmt.Sprintf("the offset, %s, came without its window of recent rows, so any row that committed behind it has not been sent; "+
+			"to send such rows, turn on sweeps or resync from one lookback before the offset. The window could not be rebuilt from the topic: %v", cursor.ShowBoth(start.Cursor), err)
 		r.Log.Warn(r.startWarning)
 	case isUnread:
 		r.Log.Warn("cannot tell from the topic which rows above the tidemark have been sent", "error", err)

@@ -49,6 +49,6 @@ func (f *Feed) pollOnceMore(ctx context.Context) {
 		more, _, err = f.poll(ctx)
 	}
 	if err != nil {
-		f.reading.Log.Warn("the last poll did not end, so a successor without the ledger would repeat some rows", "error", err)
+		f.reading.Log.Warn("the last poll before stopping did not finish, so a connector that takes over without the ledger would repeat some rows", "error", err)
 	}
 }

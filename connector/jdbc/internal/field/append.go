@@ -88,7 +88,7 @@ func (f *Field) appendInteger(v *connector.Vector, n int64) error {
 
 func (f *Field) tooWide(value string) error {
 	if f.wasInteger {
-		return fmt.Errorf("%.80s does not fit the 64-bit integer that this column has been sent as; reset the table's offsets and give it a new topic, where it will be a decimal", value)
+		return fmt.Errorf("%.80s does not fit the 64-bit integer that this column has been sent as; reset the table's offsets and give it a new topic, where the column will be a decimal", value)
 	}
 	kind := f.Schema.Type.String()
 	if f.conversion == toDecimal {

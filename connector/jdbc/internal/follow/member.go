@@ -90,7 +90,7 @@ func (m *Member) stop() {
 func (m *Member) unfit() string {
 	d := m.described
 	if d.Unfit == "" && d.Key != nil && m.wanted != nil && !dialect.SameColumns(d.Key, m.wanted) {
-		return fmt.Sprintf("the log names its rows by (%s), and its records go by (%s)", strings.Join(d.Key, ", "), strings.Join(m.wanted, ", "))
+		return fmt.Sprintf("the log identifies its rows by (%s), but its records are identified by (%s)", strings.Join(d.Key, ", "), strings.Join(m.wanted, ", "))
 	}
 	return d.Unfit
 }

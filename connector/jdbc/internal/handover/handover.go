@@ -58,7 +58,7 @@ func Inherit(ctx context.Context, c *query.Conn, stream outlet.Stream, start pol
 		return nil, nil //nolint:nilnil // That is no fault.
 	}
 	if e.byID && !slices.ContainsFunc(e.tail.Records, func(r outlet.Trace) bool { return r.IsNumbered }) {
-		return nil, Unread{errors.New("its records do not have the id as a number")}
+		return nil, Unread{errors.New("the topic's records do not have the id as a number")}
 	}
 	// A transform may round the time.
 	keepsTime := slices.Equal(e.tail.Identity, request.Identities[0]) && !c.Table.Settings.Transformed
@@ -72,7 +72,7 @@ func Inherit(ctx context.Context, c *query.Conn, stream outlet.Stream, start pol
 	if inherited := e.inheritance(); inherited != nil {
 		return inherited, nil
 	}
-	return nil, Unread{errors.New("none of its last records has the offset's value, as when somebody has set that")}
+	return nil, Unread{errors.New("none of the topic's last records has the offset's value, perhaps because the offset was set by hand")}
 }
 
 // longestLateness is the lookback, or more if a transaction that is writing has been open for longer.

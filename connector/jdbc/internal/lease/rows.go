@@ -111,7 +111,7 @@ func (r *rows) outwait(ctx context.Context, cause error) {
 		return
 	}
 	r.lease.stall.ranOut()
-	r.abandon(connector.Retriable(fmt.Errorf("a statement was ended, and starts again, because its rows could not be sent for %s, nor be set aside: %w", limit, cause)))
+	r.abandon(connector.Retriable(fmt.Errorf("a statement was cancelled and will run again, because for %s its rows could neither be sent nor be set aside in a temporary file: %w", limit, cause)))
 }
 
 // resume ends a pause. stop waits for setAside, which may itself be waiting for a row.

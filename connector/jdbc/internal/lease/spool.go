@@ -88,7 +88,7 @@ func (s *spool) take() ([]dialect.Cell, error) {
 	default:
 		block := make([]byte, s.blocks[0])
 		if _, err := s.file.ReadAt(block, s.read); err != nil {
-			return nil, fmt.Errorf("cannot read back the rows that were set aside: %w", err)
+			return nil, fmt.Errorf("cannot read back the rows that were set aside in a temporary file: %w", err)
 		}
 		s.head.Data, s.blocks = block, s.blocks[1:]
 		s.read += int64(len(block))

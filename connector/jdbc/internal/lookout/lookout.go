@@ -168,7 +168,7 @@ func (s *Seat) note(err error, unconnected bool, log *slog.Logger) {
 	if t.failures > 1 {
 		t.resumes = time.Now().Add(backoff.Delay(t.failures-1, time.Second, longestRest))
 	}
-	log.Debug("cannot ask about idle tables together, so each is polled", "error", err)
+	log.Debug("cannot check idle tables in one round trip, so each is polled separately", "error", err)
 }
 
 func (r *round) run(ctx context.Context, db *lease.Lease) error {

@@ -42,7 +42,7 @@ func (b *brake) note(start string, rows int64, fault error, now time.Time, inter
 	}
 	pause := brakePause(b.breaks, interval)
 	b.until = now.Add(pause)
-	b.fault = fmt.Errorf("a read was broken off %d times in a row, last after %d rows; each try sends those again, so the next waits %s, "+
+	b.fault = fmt.Errorf("a read was broken off %d times in a row, most recently after %d rows; each try sends those rows again, so the next waits %s, "+
 		"or until the task is restarted: %w", b.breaks, rows, pause, fault)
 	return b.fault
 }

@@ -50,7 +50,7 @@ func (c *Conn) find(ctx context.Context, target table.Target) (found table.Found
 		return found, err
 	}
 	if s.Auto && found.Declaration.Partition {
-		return found, dialect.Mark(fmt.Errorf("%s has become a partition, and is read as a part of its table", target.Name), dialect.ErrNoTable)
+		return found, dialect.Mark(fmt.Errorf("%s has become a partition, and is read as a part of its parent table", target.Name), dialect.ErrNoTable)
 	}
 	if found.Concealed, err = s.Lists.Plan(target.Name, found.Declaration.Columns); err != nil {
 		return found, err

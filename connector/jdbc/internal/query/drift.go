@@ -71,7 +71,7 @@ func (d *Drift) checkDeclaration(ctx context.Context) error {
 	t := d.conn.Table
 	now, err := d.conn.Declaration(ctx, t.Target)
 	if err == nil && !now.Equal(t.Declaration) {
-		return fmt.Errorf("%w: its columns are others", table.ErrReshaped)
+		return fmt.Errorf("%w: its list of columns is different", table.ErrReshaped)
 	}
 	return refusal(err)
 }

@@ -61,7 +61,7 @@ func (c *Conn) ReadPage(ctx context.Context, p Page, sink Sink, visit func(*Row)
 		count++
 		if count == p.Limit {
 			if last = row.Key(); last == "" {
-				return row.Fault(errors.New("its key cannot be searched for, so the table cannot be read in steps; read it through a view or query"))
+				return row.Fault(errors.New("its key cannot be searched for, so the table cannot be read in pages; read it through a view or query"))
 			}
 		}
 		return visit(row)

@@ -169,7 +169,7 @@ func (c *Conn) doubtUnit(ctx context.Context, highest int64) ([]string, error) {
 	if !c.Table.CountsTime() || highest > firstYear {
 		return nil, nil
 	}
-	warning := "under timestamp.column.unit the newest row is dated %s; see whether the column counts in another unit"
+	warning := "under timestamp.column.unit the newest row is dated %s; check whether the column counts in another unit"
 	if highest != poll.Lowest {
 		return []string{fmt.Sprintf(warning, c.Table.Cursor.Show(highest))}, nil
 	}

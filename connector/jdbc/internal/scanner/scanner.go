@@ -28,7 +28,7 @@ const (
 func Describe(t *table.Table) (scan.Table, error) {
 	s := t.Settings
 	if s.Format != changes.Row {
-		return scan.Table{}, fmt.Errorf("under changes.format=%s records are not the table's rows, so they cannot be compared with them", s.Format)
+		return scan.Table{}, fmt.Errorf("under changes.format=%s records are not the table's rows, so the two cannot be compared", s.Format)
 	}
 	buffer := emit.NewBuffer(t)
 	if err := buffer.Plan(t.Columns); err != nil {

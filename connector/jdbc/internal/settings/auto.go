@@ -42,10 +42,10 @@ func (p *parser) auto() {
 		}
 	}
 	if !p.Bool("table.names.qualify") {
-		p.Errorf("table.names.qualify", "cannot be false in auto mode, where two schemas may have a table of one name")
+		p.Errorf("table.names.qualify", "cannot be false in auto mode, where two schemas may have tables of the same name")
 	}
 	if !c.Repair.Sweeps {
-		p.Warnf("reconcile.interval.ms", "is 0, so a change that a table's cursor does not show is never sent, and nor is a delete")
+		p.Warnf("reconcile.interval.ms", "is 0, so deletes, and changes that do not move a table's cursor, are never sent")
 	}
 	if !p.Has("table.poll.interval.ms") {
 		c.Pace.Listing = autoListing

@@ -39,17 +39,17 @@ var (
 func captureKeys() config.Keys {
 	return config.Keys{
 		{Name: "capture", Type: config.String, Default: "poll", Choices: []string{"poll", "log"},
-			Doc: "`log` also follows the binary log or logical replication, so that deletes and silent updates are sent at once. See [Following the log](log.md)."},
-		{Name: "capture.slot", Type: config.String, Doc: "PostgreSQL's replication slot, which the connector creates and drops. It must begin with `tidemark_`, which by default the connector's name follows.",
+			Doc: "`log` also follows the binary log or logical replication, so that deletes and updates that leave the timestamp unchanged are sent at once. See [Following the log](log.md)."},
+		{Name: "capture.slot", Type: config.String, Doc: "PostgreSQL's replication slot, which the connector creates and drops. The name must begin with `tidemark_`. The default is `tidemark_` followed by the connector's name.",
 			Check: func(name string) error {
 				if !slotName.MatchString(name) {
 					return errors.New("must begin with tidemark_, and be at most 63 lower-case letters, digits and underscores")
 				}
 				return nil
 			}},
-		{Name: "capture.publication", Type: config.String, Default: "tidemark", Doc: "PostgreSQL's publication, which must exist."},
+		{Name: "capture.publication", Type: config.String, Default: "tidemark", Doc: "The PostgreSQL publication to read under `capture=log`. It must exist already."},
 		{Name: "capture.slot.max.bytes", Type: config.Long, Default: "4294967296", Check: config.AtLeast(1),
-			Doc: "The slot is dropped if it keeps more of the log than this. Sweeps then send what differs."},
+			Doc: "The replication slot is dropped if it retains more bytes of the log than this. Sweeps then send the rows that differ."},
 	}
 }
 
@@ -106,16 +106,16 @@ func (p *parser) checkCapture() {
 		p.Errorf("capture", "this kind of database has no log to follow; set reconcile.interval.ms instead")
 	}
 	if c.SendsAll {
-		p.Errorf("capture", "log needs bulk.emit=changes in bulk mode, where every pass otherwise sends every row")
+		p.Errorf("capture", "log needs bulk.emit=changes in bulk mode, where every poll otherwise sends every row")
 	}
 	if c.Late.Policy != Emit {
-		p.Errorf("late.policy", "must be emit beside capture=log, which sends each change wherever the cursor is")
+		p.Errorf("late.policy", "must be emit while capture=log, because every change in the log is sent, wherever the cursor is")
 	}
 	if c.Windows.Width > 0 {
-		p.Errorf("windows.ms", "cannot be set beside capture=log, whose rows are not counted into windows")
+		p.Errorf("windows.ms", "cannot be set while capture=log, because rows from the log are not counted in windows")
 	}
 	if !p.written("tasks.max", "", "1") {
-		p.Warnf("tasks.max", "has no effect beside capture=log, where one task reads the log for all tables")
+		p.Warnf("tasks.max", "has no effect while capture=log, because one task reads the log for all tables")
 	}
 }
 

@@ -19,7 +19,7 @@ func (p *parser) columnLists() {
 	case hashes && salted:
 		lists.Salt = p.String("column.hash.salt")
 	case hashes:
-		p.Errorf("column.hash.salt", "is required beside column.hash.list, since anyone can tell a value from its plain hash by trying")
+		p.Errorf("column.hash.salt", "is required with column.hash.list, because without it anyone can find a hashed value by hashing guesses")
 	case salted:
 		p.Warnf("column.hash.salt", "has no effect without column.hash.list")
 	}

@@ -10,7 +10,7 @@ func (p *parser) checkRepair() {
 	c := p.c
 	bulk, tombstones := c.Mode == Bulk, p.String("deletes") == "tombstone"
 	if bulk && c.Repair.Interval > 0 {
-		p.Warnf("reconcile.interval.ms", "has no effect in bulk mode, where every pass reads the whole table")
+		p.Warnf("reconcile.interval.ms", "has no effect in bulk mode, where every poll reads the whole table")
 	}
 	if !bulk && p.String("bulk.emit") == "changes" {
 		p.Warnf("bulk.emit", "has no effect in %s mode", c.Mode)
@@ -30,7 +30,7 @@ func (p *parser) checkRepair() {
 		p.Warnf("deletes", "the query has a moving time window, and a row that leaves it is sent as deleted")
 	}
 	if c.Repair.Sweeps && c.Cursor.StartsNow {
-		p.Errorf("timestamp.initial", "-1 does not tell a sweep which rows are too old to send; give that time in epoch milliseconds, or remove the key to have them sent")
+		p.Errorf("timestamp.initial", "-1 does not tell a sweep which rows are too old to send; give the starting time in epoch milliseconds, or remove the key to send the old rows too")
 	}
 }
 
@@ -46,7 +46,7 @@ func (p *parser) checkFormat() {
 		p.Errorf("changes.measures", "is required for changes.format=delta")
 	}
 	if c.Late.Policy != Emit {
-		p.Errorf("late.policy", "must be emit for deltas, or the topic would not add up")
+		p.Errorf("late.policy", "must be emit while changes.format=delta, because the sums would be wrong without the late rows")
 	}
 	if c.Mode != Bulk && !c.Repair.Sweeps {
 		p.Warnf("reconcile.interval.ms", "is not set, so deletes, and updates that polling cannot see, never reach the sums")
@@ -68,25 +68,25 @@ func (p *parser) checkWindows() {
 	case !c.Mode.UsesTime() && !c.Auto:
 		p.Errorf("windows.ms", "needs a timestamp column, which %s mode lacks", c.Mode)
 	case c.Late.Lookback == 0:
-		p.Errorf("windows.ms", "needs a tidemark, and late.lookback.ms=0 gives none")
+		p.Errorf("windows.ms", "cannot be set while late.lookback.ms=0, because there is then no tidemark to tell when a window is complete")
 	case p.Has("windows.min.sum") && !p.Has("windows.sum.column"):
-		p.Errorf("windows.sum.column", "is required beside windows.min.sum")
+		p.Errorf("windows.sum.column", "is required with windows.min.sum")
 	}
 }
 
 func (p *parser) checkDelivery() {
 	c := p.c
 	if c.Atomic && c.Ledger {
-		p.Errorf("transaction.boundary", "connector sends whole snapshots, which rules out bulk.emit=changes, deletes and changes.format")
+		p.Errorf("transaction.boundary", "is set to connector, which sends whole snapshots and so rules out bulk.emit=changes, deletes and changes.format")
 	}
 	switch {
 	case !c.Tolerant:
 	case c.Atomic:
-		p.Errorf("errors.tolerance", "must be none for atomic snapshots, which are whole or not sent at all")
+		p.Errorf("errors.tolerance", "must be none for atomic snapshots (transaction.boundary=connector), because a snapshot is sent whole or not at all")
 	case c.Format != changes.Row:
-		p.Errorf("errors.tolerance", "must be none for changes.format=%s, whose later records build on each one", c.Format)
+		p.Errorf("errors.tolerance", "must be none for changes.format=%s, because later records depend on earlier ones, so none may be skipped", c.Format)
 	}
 	if p.Has("schema.change.accept") && !c.Halts && !c.Transformed && !c.Lists.Given() {
-		p.Warnf("schema.change.accept", "has no effect without schema.change.policy=halt, a list of columns, or transforms")
+		p.Warnf("schema.change.accept", "has no effect without schema.change.policy=halt, a column.*.list key, or transforms")
 	}
 }

@@ -49,7 +49,7 @@ func (p *parser) connection(databases db.Set, blocked []string) {
 		return
 	}
 	if name := p.String("dialect.name"); name != "" && name != d.JavaDialect {
-		p.Errorf("dialect.name", "%s does not suit a URL of %s, and would give other types; remove the key, or use %s", name, d.Name, d.JavaDialect)
+		p.Errorf("dialect.name", "%s does not match a URL of %s, and would give different column types; remove the key, or use %s", name, d.Name, d.JavaDialect)
 	}
 	s := dialect.Settings{
 		URL: p.String("connection.url"), Properties: map[string]string{}, Isolation: p.isolation(d), Zone: p.c.Location, Complete: p.c.Fields.Complete,

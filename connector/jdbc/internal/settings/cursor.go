@@ -120,7 +120,7 @@ func (p *parser) checkCursor() {
 		p.Errorf("incrementing.column.name", "is required for a query in %s mode", c.Mode)
 	}
 	if id := p.String("incrementing.column.name"); c.Mode == ByTimeAndID && slices.Contains(c.Cursor.Time.names, id) {
-		p.Errorf("incrementing.column.name", "%s is the timestamp column too; name an integer column here and a timestamp column there", id)
+		p.Errorf("incrementing.column.name", "%s is the timestamp column too; name an integer column here, and a timestamp column in timestamp.column.name", id)
 	}
 	if c.Mode.UsesTime() && c.Cursor.Delay < 0 {
 		p.Warnf("timestamp.delay.interval.ms", "is negative, so one row dated in the future can carry the cursor past rows still to come; if it makes up for a time zone, set db.timezone, or the session's zone in the URL")

@@ -30,5 +30,5 @@ func (p *parser) java() {
 	lacks(c.Auto, "mode: Java has no mode auto")
 	lacks(c.Lists.Given(), "Java ignores the column lists, and would send those columns as they are")
 	lacks(!c.Query.Given() && !slices.ContainsFunc(listKeys, p.Has), "Java needs a list of tables, or a query")
-	lacks(c.Query.Given() && !c.Query.Text.StartsWith("SELECT"), c.Query.Setting+": Java takes only one that starts with SELECT")
+	lacks(c.Query.Given() && !c.Query.Text.StartsWith("SELECT"), c.Query.Setting+": Java takes only a query that starts with SELECT")
 }

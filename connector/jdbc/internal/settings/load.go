@@ -20,9 +20,9 @@ type Load struct {
 func loadKeys() config.Keys {
 	return config.Keys{
 		{Name: "load.order", Type: config.String, Default: "cursor", Choices: []string{"cursor", "key"},
-			Doc: "`key` reads a first load in a timestamp mode in the order of the primary key, which costs the database less and needs no index on the timestamp."},
+			Doc: "In a timestamp mode, `key` reads a table's first load in primary key order. That costs the database less, and needs no index on the timestamp."},
 		{Name: "load.connections", Type: config.Int, Check: config.AtLeast(1),
-			Doc: fmt.Sprintf("The most connections, up to %d, that a table reads a load or a backlog on. By default one for each of the worker's cores, up to %d.", mostConnections, politeConnections)},
+			Doc: fmt.Sprintf("How many connections may read one table's first load or backlog at once, up to %d. The default is one for each of the worker's cores, up to %d.", mostConnections, politeConnections)},
 	}
 }
 
@@ -33,7 +33,7 @@ func (p *parser) load() {
 		c.Load.Connections = max(min(p.Int("load.connections"), mostConnections), 1)
 	}
 	if p.Int("load.connections") > mostConnections {
-		p.Warnf("load.connections", "counts as %d, which is the most that a table can keep busy", mostConnections)
+		p.Warnf("load.connections", "is reduced to %d, which is the most connections that one table can keep busy", mostConnections)
 	}
 	if c.Load.OrderGiven && c.Mode == Bulk {
 		p.Warnf("load.order", "has no effect in bulk mode, which reads a large table in key order if it can")

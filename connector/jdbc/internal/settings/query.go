@@ -30,7 +30,7 @@ func (q Query) Mask(err error) error {
 	if err == nil || !q.Masked() {
 		return err
 	}
-	return dialect.Reword(err, "the database could not run the query; its answer may quote the SQL, so try it under the key query to see it")
+	return dialect.Reword(err, "the database could not run the query; its error is hidden because it may quote the SQL; to see the error, use query in place of query.masked")
 }
 
 func (p *parser) query() {
@@ -72,7 +72,7 @@ func (p *parser) checkDirtyReads(key string, text sqltext.Text) {
 	case p.needsLedger():
 		p.Errorf(key, "cannot have %s, because this connector has a ledger, and a row that an open transaction hides would count as deleted", hint)
 	default:
-		p.Warnf(key, "under %s, a row may be passed over, or be sent though it is then rolled back", hint)
+		p.Warnf(key, "with %s, a row may be passed over, or be sent and then rolled back", hint)
 	}
 }
 

@@ -63,7 +63,7 @@ func (p *parser) checkLists() {
 		}
 		for _, key := range []string{"topic.template", "message.key.mapping"} {
 			if !p.written(key, "") {
-				p.Warnf(key, "has no effect on a query, which is no table")
+				p.Warnf(key, "has no effect on a query, since it applies only to tables")
 			}
 		}
 		if !p.Has("topic.prefix") {
@@ -71,7 +71,7 @@ func (p *parser) checkLists() {
 		}
 	}
 	if p.Has("table.whitelist") && p.Has("table.blacklist") {
-		p.Warnf("table.blacklist", "has no effect beside table.whitelist")
+		p.Warnf("table.blacklist", "has no effect while table.whitelist is set")
 	}
 	if (p.Has("table.whitelist") || p.Has("table.blacklist")) && (p.Has("table.include.list") || p.Has("table.exclude.list")) {
 		p.Errorf("table.include.list", "the include and exclude lists cannot be mixed with table.whitelist or table.blacklist; use one pair")

@@ -27,7 +27,7 @@ func Unbind(sql string, syntax dialect.Syntax, take func(as dialect.Bound, value
 		case rest[0].is("?") && strings.HasPrefix(sql[rest[0].end:], "?"):
 			i++ // That is how a driver is given the operator.
 		case rest[0].is("?"):
-			return "", errors.New("a query cannot have ? parameters; leave that condition out, since the cursor's is added")
+			return "", errors.New("a query cannot have ? parameters; leave that condition out, since the connector adds the cursor's condition itself")
 		}
 	}
 	return out.String() + sql[copied:], nil

@@ -27,7 +27,7 @@ func Unescape(sql string, syntax dialect.Syntax) (plain string, loneMark bool, _
 			i++
 			u.replace(tokens[i], "")
 		case t.is("?") && u.isParameter(i):
-			return "", false, errors.New("a query cannot have ? parameters; leave that condition out, since the cursor's is added, and put a LIMIT in query.suffix")
+			return "", false, errors.New("a query cannot have ? parameters; leave that condition out, since the connector adds the cursor's condition itself, and put a LIMIT in query.suffix")
 		case t.is("?"):
 			loneMark = true
 		case t.is("{") && i+2 < len(tokens):

@@ -44,7 +44,7 @@ func (s Statement) guardForeign(sql string, syntax dialect.Syntax) error {
 		return s.guardTransact()
 	}
 	if strings.Contains(s.SQL, ";") && isDisputed(s.SQL, syntax) {
-		return errors.New("it is not certain that this database takes the semicolon for part of a string or comment; put the query in a view")
+		return errors.New("it is not certain that this database treats the semicolon as part of a string or comment; put the query in a view")
 	}
 	for i, t := range s.tokens {
 		isFunction := t.is("INSERT") && s.at(i+1).is("(")

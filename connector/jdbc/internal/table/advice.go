@@ -25,7 +25,7 @@ func (t *Table) Guarantee(sight pool.Sight, ids dialect.Numbering) string {
 	}
 	switch {
 	case s.Capture.Log:
-		text += "; whatever else changes is sent as the log names it, or else within one sweep"
+		text += "; whatever else changes is sent as it appears in the log, or else within one sweep"
 	case s.Repair.Sweeps:
 		text += "; whatever else differs is sent within one sweep"
 	}
@@ -42,7 +42,7 @@ func (t *Table) pollGuarantee(sight pool.Sight) string {
 	case s.Atomic:
 		return "every poll sends one snapshot of all rows, whole or not at all"
 	case s.Method.Keyless:
-		return "all rows are sent as one marked pass whenever any has changed"
+		return "whenever any row has changed, all rows are sent again, followed by a marker"
 	case s.Mode == settings.Bulk && !s.SendsAll:
 		return "every poll sends the rows that differ from what was last sent"
 	case s.Mode == settings.Bulk:
@@ -50,7 +50,7 @@ func (t *Table) pollGuarantee(sight pool.Sight) string {
 	case lookback == 0:
 		return "none for late rows: late.lookback.ms=0 loses those that become visible behind the cursor"
 	case !sight.Primary && s.Mode == settings.ByID:
-		text = "rows are delivered however late, while their gap is among the newest that are kept; the server is not known to be a primary, so gaps stay open"
+		text = "rows are delivered however late, as long as their gap in the ids is still remembered (only the newest gaps are); the server is not known to be a primary, so gaps stay open"
 	case !sight.Primary:
 		text = fmt.Sprintf("rows up to %s late are delivered, however far the server lags; it is not known to be a primary, so the window closes only as newer rows arrive", lookback)
 	default:
@@ -72,7 +72,7 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 	s, c := t.Settings, t.Cursor
 	warnings = t.invisibleAdvice()
 	if t.Declaration.Partial && s.Lists.Given() {
-		warnings = append(warnings, "the account has rights on single columns, so one that is added is not seen or sent until it is granted too")
+		warnings = append(warnings, "the account has rights on single columns, so a new column is not seen or sent until it is granted too")
 	}
 	if s.Mode == settings.Bulk {
 		return warnings
@@ -81,7 +81,7 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 		warnings = append(warnings, "load.order=key has no effect, because "+why)
 	}
 	if s.Query.Unlimited {
-		warnings = append(warnings, "the query's closing LIMIT is left out, since it would end the feed after that many rows; to limit each poll, move it to query.suffix")
+		warnings = append(warnings, "the query's closing LIMIT is left out, since it would stop the connector from reading after that many rows; to limit each poll, move it to query.suffix")
 	}
 	if s.Query.Cut == sqltext.Chooses {
 		warnings = append(warnings, "the query has a LIMIT or OFFSET of its own, which applies before the cursor does, so a row that it holds back "+
@@ -93,9 +93,9 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 		cursor := slices.DeleteFunc(c.names(), func(name string) bool { return name == "" })
 		advice := fmt.Sprintf("; add one on (%s)", strings.Join(cursor, ", "))
 		if len(c.Times) > 1 {
-			advice = ", since the timestamp is the first of several columns"
+			advice = ", since the timestamp is the first non-null value of several columns"
 		} else if s.Mode.UsesTime() && !c.Axis.Plain {
-			advice = fmt.Sprintf(", since the values of %s are not all in one form that sorts as time does", c.Times[0])
+			advice = fmt.Sprintf(", since the values of %s are not all in one form that sorts in time order", c.Times[0])
 		}
 		warnings = append(warnings, "no index gives the rows in the cursor's order, so a poll may read the whole table"+advice)
 	}
@@ -121,7 +121,7 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 			"set late.changes=true if it records updates, and leave it off if it records creation", c.Times[0]))
 	}
 	if coarse && len(t.Key.Names) == 0 {
-		warnings = append(warnings, "rows of one timestamp are only counted, so a late one can hide behind one that left; name the columns that tell rows apart in late.key")
+		warnings = append(warnings, "rows with the same timestamp are only counted, so a late row can be missed if another row with that timestamp is updated or deleted; name the columns that tell rows apart in late.key")
 	}
 	warnings = append(warnings, sight.Advice...)
 	if ids.Advice != "" {
@@ -147,7 +147,7 @@ func (t *Table) CutShort() []string {
 		return nil
 	}
 	return []string{"a LIMIT within the query applies before the cursor does, so no row after its first ones is ever sent; " +
-		"remove it, and to limit each poll put one in query.suffix"}
+		"remove it; to limit each poll, put a LIMIT in query.suffix"}
 }
 
 // Omissions has a warning for each column that records lack.

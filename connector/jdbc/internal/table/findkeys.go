@@ -68,7 +68,7 @@ func (r roles) findMessageKey(mapped []string) ([]string, error) {
 	case len(primary) == 0 && len(r.Shape.Invisible.Keys) > 0:
 		return nil, settings.Blame("message.key", unready("the key of %s cannot be used: %s", r.Name, r.invisibleHint(r.Shape.Invisible.Keys[0]...)))
 	case len(primary) == 0:
-		return nil, settings.Blame("message.key", unready("%s has no primary key; list the key's columns in place of primary", r.Name))
+		return nil, settings.Blame("message.key", unready("%s has no primary key; list the key's columns instead of setting message.key=primary", r.Name))
 	case len(r.Concealed.Treated(primary, conceal.Excluded)) > 0:
 		return r.findFields("message.key", primary...) // That says which is excluded.
 	}

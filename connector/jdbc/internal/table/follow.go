@@ -15,7 +15,7 @@ func (f Found) Unfollowable(s *settings.Connector) string {
 	case !s.Capture.Log:
 		return ""
 	case s.Query.Given():
-		return "it is a query, and the log names only the rows of tables"
+		return "it is a query, and the log records only changes to tables"
 	case !f.hasPrimaryKey():
 		return "it is a view, or has no primary key that is read"
 	case slices.ContainsFunc(f.primary(), isOmitted):
@@ -30,7 +30,7 @@ func (t *Table) Unfollowed() string {
 	case !t.Settings.Capture.Log:
 		return t.Settings.Capture.Unfit
 	case !t.Key.Unique:
-		return "its records go by other columns than its primary key"
+		return "its records are identified by columns other than its primary key"
 	case t.Key.Secret:
 		return "a column of its key is hashed"
 	case !t.Keyed:

@@ -41,7 +41,7 @@ func (f *Found) needed(s *settings.Connector, target Target) []string {
 func (f Found) invisibleHint(names ...string) string {
 	for _, name := range f.Shape.Invisible.Columns {
 		if slices.Contains(names, name) {
-			return fmt.Sprintf("column %s is INVISIBLE, and such a one is not read under column lists or mode=auto; make it visible", name)
+			return fmt.Sprintf("column %s is INVISIBLE, and invisible columns are not read with column lists or mode=auto; make it visible", name)
 		}
 	}
 	return ""

@@ -102,11 +102,11 @@ func (c chooser) whyKeyless() string {
 // keyLoss is the error for a table that can no longer be sent to its compacted topic.
 func (c chooser) keyLoss() error {
 	if why := c.concealedKey(); why != "" {
-		return settings.Blame("column.hash.list", unready("%s has been sent with a key, and now %s; put that column here instead. "+
+		return settings.Blame("column.hash.list", unready("%s has been sent with a key, and now %s; put that column in column.hash.list instead. "+
 			"The keys of its earlier records hold the values until the topic is deleted", c.target.Name, why))
 	}
 	return settings.Blame("message.key.mapping", unready("%s had a key and now has none that can be used, though its records have keys; "+
-		"give it a primary key, or name the columns that tell its rows apart here", c.target.Name))
+		"give it a primary key, or name the columns that tell its rows apart in message.key.mapping", c.target.Name))
 }
 
 // given returns the method that the settings ask for. A name for all tables counts for those that it suits.

@@ -107,7 +107,7 @@ func (r roles) checkFields(key string, names []string) error {
 func (r roles) findCursor(key string, names []string) ([]dialect.Column, error) {
 	columns, err := r.findAll(key, names)
 	if concealed := r.Concealed.Treated(namesOf(columns), conceal.Masked, conceal.Hashed); len(concealed) > 0 {
-		return nil, settings.Blame(key, fmt.Errorf("column %s of %s is %s, so it cannot be in the cursor, whose values offsets show",
+		return nil, settings.Blame(key, fmt.Errorf("column %s of %s is %s, so it cannot be in the cursor, because offsets would reveal its values",
 			concealed[0], r.Name, r.Concealed.Treatments[concealed[0]]))
 	}
 	return columns, err
@@ -141,7 +141,7 @@ func (r roles) findID() error {
 	c := columns[0]
 	if !c.IsInteger() {
 		return settings.Blame(key, fmt.Errorf("column %s of %s is %s, and an incrementing column must hold integers; "+
-			"use mode=timestamp if the table has one, or else mode=bulk with bulk.emit=changes", c.Name, r.Name, c.TypeName))
+			"use mode=timestamp if the table has a timestamp column, or else mode=bulk with bulk.emit=changes", c.Name, r.Name, c.TypeName))
 	}
 	r.Cursor.ID = c.Name
 	return r.checkNullable(key, columns)
@@ -205,7 +205,7 @@ func (r roles) findLedger() (err error) {
 	// A guess at the key will do for finding late rows, but a wrong one would corrupt sums.
 	guessed := !r.Key.Unique && len(s.Late.Key) == 0 && s.KeyMapping.Mapped(r.Listed) == nil
 	if len(r.Key.Names) == 0 || guessed && s.Format != changes.Row {
-		return settings.Blame("late.key", unready("%s has no primary key, and its rows cannot be followed without one; name the columns that tell them apart in late.key", r.Name))
+		return settings.Blame("late.key", unready("%s has no primary key, and its rows cannot be tracked without a key; name the columns that tell them apart in late.key", r.Name))
 	}
 	if err := r.checkFields("late.key", r.Key.Names); err != nil {
 		return err

@@ -17,17 +17,17 @@ var (
 
 // Cautions implements dialect.Cautious.
 func (c *conn) Cautions(ctx context.Context, tables []dialect.Table) ([]string, error) {
-	cautions := []string{"open transactions cannot be seen through a JDBC driver, so as on a replica, a row that commits later than late.lookback.ms " +
+	cautions := []string{"open transactions cannot be seen through a JDBC driver, so (as on a replica) a row that commits later than late.lookback.ms " +
 		"is found only by a sweep; keep the lookback above the longest transaction, or set reconcile.interval.ms"}
 	if _, err := c.Clock(ctx); err != nil {
 		return cautions, err
 	}
 	if *c.db.clock.Load() == "" {
-		cautions = append(cautions, "the database's clock cannot be read, so the worker's own is used, in db.timezone")
+		cautions = append(cautions, "the database's clock cannot be read, so the worker's clock is used instead, in the zone db.timezone")
 	}
 	writes, err := c.mayWrite(ctx, tables)
 	if writes {
-		cautions = append(cautions, "the account can write, and a JDBC driver may not keep it from that; every statement is rolled back, "+
+		cautions = append(cautions, "the account can write, and a JDBC driver may be unable to prevent writes; every statement is rolled back, "+
 			"but a function in a query or a view could commit by itself; use an account that has only SELECT")
 	}
 	return cautions, err

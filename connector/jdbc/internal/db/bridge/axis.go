@@ -36,7 +36,7 @@ func finestOf(columns []dialect.Column, version int) (dialect.Column, error) {
 		case c.Kind != dialect.Timestamp:
 			return c, civil.NoTime(c, "timestamps")
 		case c.Inexact && version >= sqlServer2016:
-			return c, fmt.Errorf("column %q is a DATETIME, which counts in 1/300 s; from SQL Server 2016 on, its values do not equal what is read of them, "+
+			return c, fmt.Errorf("column %q is a DATETIME, which counts in 1/300 s; from SQL Server 2016 on, its values do not compare equal to the values that the driver reads, "+
 				"so rows would repeat or be missed; change it to DATETIME2, or cast it to DATETIME2(3) in a query or a view", c.Name)
 		case (c.Bound == dialect.BoundInstant) != (finest.Bound == dialect.BoundInstant):
 			return c, fmt.Errorf("of the columns %q and %q, only one has a time zone; cast them to one type in a query or a view", finest.Name, c.Name)
@@ -63,7 +63,7 @@ func (db *database) timeAxis(column dialect.Column, names []string) dialect.Axis
 		switch {
 		case cell.State == dialect.Invalid:
 		case cell.N < grid.Min || cell.N > grid.Max:
-			return dialect.Invalidf("its year is not one that a cursor can hold; correct it, or leave the row out in a query or a view"), true
+			return dialect.Invalidf("its year is outside the range that a cursor can hold; correct it, or leave the row out in a query or a view"), true
 		case !axis.Finer && (cell.Nanos != 0 || cell.N%grid.Tick != 0):
 			return dialect.Invalidf("its fraction is longer than the %d digits that the driver declares; cast it to a timestamp of a stated precision in a query or a view", column.Scale), true
 		}

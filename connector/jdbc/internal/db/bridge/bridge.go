@@ -29,11 +29,11 @@ func WorkerKeys() config.Keys {
 	return config.Keys{
 		{Name: driversKey, Type: config.List, Doc: "The jars of [JDBC drivers](bridge.md), or folders to search for them. By default, `plugin.path`."},
 		{Name: allowKey, Type: config.List, Default: "oracle,sqlserver,jtds,db2,as400,derby,sybase,sap,vertica,firebirdsql,firebird,h2",
-			Doc: "The URL schemes that may use those drivers. An entry that goes on after the scheme, such as `h2:file`, allows the URLs that begin so, " +
-				"even those of an embedded engine. A built-in database that is listed is read through its driver instead."},
-		{Name: propertiesKey, Type: config.List, Doc: "Properties that connectors may give a driver, though their names suggest that they load code or open files."},
-		{Name: javaKey, Type: config.String, Doc: "The `java` program of a JDK, version 11 or later. By default, that of `JAVA_HOME` or the `PATH`."},
-		{Name: heapKey, Type: config.Int, Default: "512", Check: config.AtLeast(32), Doc: "The most that the drivers' heap may grow to. A BLOB or CLOB may take a tenth of it."},
+			Doc: "The URL schemes that may use the drivers in `jdbc.drivers`. A longer prefix, such as `h2:file`, allows the URLs that begin with it, " +
+				"even for an embedded engine. Listing a built-in database makes Tidemark read it through its JDBC driver instead."},
+		{Name: propertiesKey, Type: config.List, Doc: "Driver properties that connectors may set, even though their names suggest that they load code or open files."},
+		{Name: javaKey, Type: config.String, Doc: "The `java` program of a JDK, version 11 or later. By default, the one in `JAVA_HOME` or on the `PATH`."},
+		{Name: heapKey, Type: config.Int, Default: "512", Check: config.AtLeast(32), Doc: "The maximum heap of the Java process that runs the drivers. One BLOB or CLOB may take up to a tenth of it."},
 		{Name: systemPrefix + "*", Type: config.String, Doc: "A system property for the drivers, such as `javax.net.ssl.trustStore`."},
 	}
 }

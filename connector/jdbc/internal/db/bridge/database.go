@@ -104,7 +104,7 @@ func (db *database) Connect(ctx context.Context) (dialect.Conn, error) {
 	}
 	if !honours(session.Isolation, login.Isolations) {
 		session.Close()
-		return nil, fmt.Errorf("cannot connect to %s: its driver has no level of isolation as strict as is needed; see transaction.isolation.mode", db.address)
+		return nil, fmt.Errorf("cannot connect to %s: its driver offers no isolation level that is strict enough; see transaction.isolation.mode", db.address)
 	}
 	return &conn{db: db, session: session}, nil
 }

@@ -65,7 +65,7 @@ func judgeValues(url string, properties map[string]string) (problems config.Prob
 	isSafe := func(name, value string) bool {
 		return strings.EqualFold(name, "user") || strings.EqualFold(name, "password") || plainValue.MatchString(value)
 	}
-	const why = "is more than words and numbers, which this driver would run as SQL"
+	const why = "contains more than words and numbers, which this driver would run as SQL"
 	for _, pair := range strings.Split(url, ";")[1:] {
 		if name, value, _ := strings.Cut(pair, "="); !isSafe(name, value) {
 			problems.Errorf(jdbcurl.Key, "has a value that %s", why)
@@ -94,7 +94,7 @@ func (p policy) refusal(v vendor, url string) string {
 	}
 	switch {
 	case !listed:
-		return "begins in none of the ways that the worker's " + allowKey + " lists for jdbc:" + scheme + ":"
+		return "does not begin with any of the prefixes that the worker's " + allowKey + " lists for jdbc:" + scheme + ":"
 	case indirect.MatchString(url), v.remote != nil && !v.remote.MatchString(url):
 		return "does not lead straight to a server of " + v.name + ", and could make the driver open files on the worker or fetch settings from elsewhere; " +
 			"name the server, or add the URL's beginning, without jdbc:, to the worker's " + allowKey

@@ -83,8 +83,8 @@ func TestTheWorkerCanAllowMore(t *testing.T) {
 	for url, want := range map[string]string{
 		"jdbc:h2:file:/data/x":        "",
 		"jdbc:h2:file:/data/x;INIT=x": "is refused",
-		"jdbc:h2:file:/data/../x":     "begins in none of the ways",
-		"jdbc:h2:tcp://db/x":          "begins in none of the ways",
+		"jdbc:h2:file:/data/../x":     "does not begin with any of the prefixes",
+		"jdbc:h2:tcp://db/x":          "does not begin with any of the prefixes",
 		"jdbc:oracle:thin:@db:1/x?oracle.jdbc.DRCPConnectionClass=a": "",
 	} {
 		if got := judged(worker, url, nil); !strings.Contains(got, want) || want == "" && got != "" {

@@ -118,7 +118,7 @@ func (r *rows) decodeMoment(i int, year, month, day, micros int64) {
 			text = appendClock(append(text, ' '), micros, r.readers[i].digits)
 		}
 		r.cells[i] = dialect.Invalidf("%s is not a date; correct the row, read the column with CAST(... AS CHAR) in a view or query, "+
-			"or have null sent, with types=complete and zeroDateTimeBehavior=CONVERT_TO_NULL in the URL", text)
+			"or send null instead by setting types=complete, and zeroDateTimeBehavior=CONVERT_TO_NULL in the URL", text)
 	}
 }
 

@@ -55,7 +55,7 @@ func (d *dump) begin(ctx context.Context, server string, request binlog.Request)
 		return err
 	}
 	if d.conn.server != server {
-		return connector.Retriable(errors.New("the address leads to several servers, and the log needs one"))
+		return connector.Retriable(errors.New("the address leads to several servers, and the log must be read from a single server"))
 	}
 	if _, err := d.conn.fetch(ctx, askForDump); err != nil {
 		return err
@@ -82,7 +82,7 @@ func (d *dump) begin(ctx context.Context, server string, request binlog.Request)
 func (c *conn) transport() (net.Conn, error) {
 	field := reflect.Indirect(reflect.ValueOf(c.session)).FieldByName("netConn")
 	if !field.IsValid() || field.Type() != reflect.TypeFor[net.Conn]() {
-		return nil, errors.New("this program was built with a version of the MySQL driver that the log cannot be read through")
+		return nil, errors.New("this program was built with a version of the MySQL driver that cannot be used to read the binary log")
 	}
 	return *(*net.Conn)(field.Addr().UnsafePointer()), nil
 }

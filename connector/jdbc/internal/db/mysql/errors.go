@@ -115,7 +115,7 @@ func (c *conn) explainLogin(ctx context.Context, err error) error {
 	case errors.Is(err, mysql.ErrCleartextPassword):
 		return errors.New("the account's login method sends the password itself; set sslMode to REQUIRED or stronger")
 	case errors.Is(err, mysql.ErrOldPassword):
-		return errors.New("the account has a password in the format of before MySQL 4.1; set it anew")
+		return errors.New("the account has a password in the format used before MySQL 4.1; set the password again")
 	case strings.Contains(err.Error(), "failed to encrypt password"):
 		return errors.New("the login needs the server's RSA key; use TLS, or set serverRSAPublicKeyFile or allowPublicKeyRetrieval=true")
 	}

@@ -79,7 +79,7 @@ func (s *logServer) needs(ctx context.Context) (needs []dialect.LogNeed, err err
 	}
 	if format := variables["binlog_format"]; format != "ROW" {
 		needs = append(needs, dialect.LogNeed{SQL: []string{"SET GLOBAL binlog_format = 'ROW';"},
-			Why: fmt.Sprintf("binlog_format is %s, which does not name rows. Set it in the server's configuration too, and have the writers reconnect.", format)})
+			Why: fmt.Sprintf("binlog_format is %s, which does not log individual rows. Set it in the server's configuration too, and have the writers reconnect.", format)})
 	}
 	looks := []func(context.Context, map[string]string) ([]dialect.LogNeed, error){s.needsOfFilters, s.needsOfReplica, s.needsOfBarrier}
 	for _, look := range looks {
@@ -113,7 +113,7 @@ func (s *logServer) needsOfReplica(ctx context.Context, variables map[string]str
 	replicates, err := s.replicates(ctx, variables)
 	switch {
 	case replicates || variables["wsrep_on"] == "ON":
-		return []dialect.LogNeed{{Why: "The server applies another's changes, and does not log them. " + remedy}}, nil
+		return []dialect.LogNeed{{Why: "The server applies changes from another server, and does not log them. " + remedy}}, nil
 	case errors.Is(err, errUnavailable) && s.mariaDB:
 		return []dialect.LogNeed{{Advisory: true, SQL: []string{s.grant("SLAVE MONITOR ON *.*")},
 			Why: "The account cannot see whether the server is a replica, whose log would lack the changes that it applies."}}, nil
@@ -136,8 +136,8 @@ func (s *logServer) needsOfBarrier(ctx context.Context, variables map[string]str
 	if s.mariaDB || variables["gtid_mode"] == "ON" {
 		return nil, nil
 	}
-	need := dialect.LogNeed{Advisory: true, Why: "Without GTIDs, or sight of the transactions in performance_schema, " +
-		"a change is fetched only at a moment when nothing is committing, which a busy server may seldom have."}
+	need := dialect.LogNeed{Advisory: true, Why: "Without GTIDs, or access to the transactions in performance_schema, " +
+		"a change is fetched only at a moment when nothing is committing. On a busy server such moments may be rare."}
 	records, err := s.fetchFirst(ctx, recordsTransactions)
 	if errors.Is(err, errUnavailable) {
 		need.SQL = []string{s.grant("SELECT ON performance_schema.*")}

@@ -76,7 +76,7 @@ func (s *logServer) describe(ctx context.Context, t dialect.Table) (loggedTable,
 	}
 	why := fmt.Sprintf("its definition, or that of a table whose changes cascade to it, cannot be read: %v", err)
 	if errors.Is(err, dialect.ErrDenied) {
-		why += "; that takes SELECT on the whole table"
+		why += "; that needs SELECT on the whole table"
 	}
 	return loggedTable{LogTable: dialect.LogTable{Unfit: why}, unknown: true}, nil
 }
@@ -98,7 +98,7 @@ func (s *logServer) lookAt(ctx context.Context, t dialect.Table) (described logg
 	case len(shape.PrimaryKey) == 0:
 		described.Unfit = "it has no key"
 	case !ownRows.MatchString(d.sql):
-		described.Unfit = "its engine may gain or lose rows without the log's naming them"
+		described.Unfit = "its storage engine may add or remove rows without logging them"
 	case versions.MatchString(d.sql):
 		described.Unfit = "it is system-versioned, so the log does not show its deletions as such"
 	case strings.Contains(d.sql, "/* mariadb-5.3 */"):
@@ -121,7 +121,7 @@ func (s *logServer) spellKey(d definition, names []string) (key []keyColumn, unf
 		declared, collation := d.columns[place]["Type"], d.columns[place]["Collation"]
 		spelling, ok := binlog.SpellingOf(declared, collation)
 		if !ok || s.padsText && strings.HasPrefix(declared, "char") {
-			return nil, fmt.Sprintf("the log cannot name rows by key column %s, which is %s", name, strings.TrimSpace(declared+" "+collation))
+			return nil, fmt.Sprintf("the log cannot identify rows by key column %s, which is %s", name, strings.TrimSpace(declared+" "+collation))
 		}
 		key = append(key, keyColumn{place, spelling})
 	}

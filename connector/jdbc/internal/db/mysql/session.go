@@ -41,7 +41,7 @@ func readSetup(p *jdbcurl.Properties, isolation string) []string {
 		case m == nil:
 			p.Errorf("sessionVariables", "must be a list of name=value for the session")
 		case reserved.MatchString(m[1]):
-			p.Errorf("sessionVariables", "cannot set %s: every session is read-only, in autocommit and utf8mb4, with no row limit and a true clock", m[1])
+			p.Errorf("sessionVariables", "cannot set %s: every session is read-only, uses autocommit and utf8mb4, and has no row limit and the server's real clock", m[1])
 		default:
 			setup = append(setup, "SET "+variable)
 		}

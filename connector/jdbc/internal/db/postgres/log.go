@@ -41,7 +41,7 @@ func (db *database) connectForLog(ctx context.Context, names dialect.LogNames) (
 	}
 	c := opened.(*conn) //nolint:forcetypeassert // It is this package's.
 	if c.abilities.version < version11 {
-		return nil, errors.Join(errors.New("the log of a server before PostgreSQL 11 does not tell of TRUNCATE; set capture=poll"), c.Close())
+		return nil, errors.Join(errors.New("the log of a server before PostgreSQL 11 does not record TRUNCATE; set capture=poll"), c.Close())
 	}
 	return &logServer{c, names}, nil
 }

@@ -77,7 +77,7 @@ func (s *logServer) needs(ctx context.Context, families []family) (needs []diale
 	}
 	const decodesOnStandbys = 160000
 	add(u.walLevel != "logical", dialect.LogNeed{SQL: []string{"ALTER SYSTEM SET wal_level = logical;"},
-		Why: fmt.Sprintf("wal_level is %s, which does not name rows. Changing it takes a restart of the server.", u.walLevel)})
+		Why: fmt.Sprintf("wal_level is %s, which does not support logical replication. Changing it takes a restart of the server.", u.walLevel)})
 	add(u.standby && u.version < decodesOnStandbys, dialect.LogNeed{Why: "The server is a standby, whose log can be read only from version 16 on. Connect to the primary."})
 	add(!u.replicates, dialect.LogNeed{Why: "The account may not read the log.", SQL: []string{"ALTER ROLE " + u.account + " REPLICATION;"}})
 	add(slot.foreign, dialect.LogNeed{Why: fmt.Sprintf("Replication slot %s belongs to another database or program. Give another name in capture.slot.", s.names.Slot)})
@@ -98,7 +98,7 @@ func (s *logServer) needsOfPublication(u setup, families []family) (needs []dial
 	plain, tables := s.names.Publication, strings.Join(lacking, ", ")
 	name := s.db.Syntax().Name(plain)
 	if !u.hasPublication {
-		why := fmt.Sprintf("There is no publication %s, and Tidemark never creates one. The tables' owner can.", plain)
+		why := fmt.Sprintf("There is no publication %s, and Tidemark never creates one. The tables' owner can create it.", plain)
 		if families == nil {
 			return []dialect.LogNeed{{Why: why + " tidemark check prints the statement."}}
 		}
@@ -161,9 +161,9 @@ func (s *logServer) harms(ctx context.Context) (needs []dialect.LogNeed, err err
 func (r relation) harm(hasList bool) string {
 	switch {
 	case !r.hasIdentity():
-		return "which has no primary key, or a deferrable one. Take it out of the publication, or set REPLICA IDENTITY FULL"
+		return "which has no primary key, or only a deferrable one. Take it out of the publication, or set REPLICA IDENTITY FULL"
 	case hasList && r.Identity == "f":
-		return "which has a list of columns there and REPLICA IDENTITY FULL. Publish all of its columns"
+		return "which has both a column list in the publication and REPLICA IDENTITY FULL. Publish all of its columns"
 	}
 	return ""
 }

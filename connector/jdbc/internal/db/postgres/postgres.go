@@ -94,7 +94,7 @@ func readConfig(p *jdbcurl.Properties, name string) *pgconn.Config {
 		return nil
 	}
 	if _, err := blankConfig(methods); err != nil {
-		p.Errorf("requireAuth", "must list some of password, md5, gss, sspi, scram-sha-256 and none, either all or none of them after a !")
+		p.Errorf("requireAuth", "must be a list drawn from password, md5, gss, sspi, scram-sha-256 and none, with a ! before either every item or no item")
 	}
 	cfg.Database, cfg.User, cfg.Password = name, p.String("user"), p.Secret("password")
 	cfg.RequireAuth, cfg.ChannelBinding, cfg.SSLNegotiation = methods, p.String("channelBinding"), p.String("sslNegotiation")

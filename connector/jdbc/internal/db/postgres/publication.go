@@ -121,7 +121,7 @@ func (f family) unfitWhenPublished() string {
 	case len(f[0].Key) == 0:
 		return "it has no key"
 	case len(f[0].Unfit) > 0:
-		return fmt.Sprintf("the log cannot name rows by key column %s, which is generated, or of a type such as a float", f[0].Unfit[0])
+		return fmt.Sprintf("the log cannot identify rows by key column %s, which is generated, or of a type such as a float", f[0].Unfit[0])
 	}
 	key := f[0].Key
 	lacksKey := func(columns []string) bool {
@@ -132,9 +132,9 @@ func (f family) unfitWhenPublished() string {
 		case r.Kind != "r" && r.Kind != "p", r.Persistence != "p":
 			return fmt.Sprintf("the server does not log the changes of %s", r.Name)
 		case r.Identity != "f" && lacksKey(r.Logged) && (r.holdsRows() || r.Published && r.Identity != "d"):
-			return fmt.Sprintf("the replica identity of %s lacks the key (%s); ALTER TABLE %[1]s REPLICA IDENTITY FULL mends that", r.Name, strings.Join(key, ", "))
+			return fmt.Sprintf("the replica identity of %s lacks the key (%s); ALTER TABLE %[1]s REPLICA IDENTITY FULL fixes that", r.Name, strings.Join(key, ", "))
 		case r.Filtered:
-			return fmt.Sprintf("the publication has a WHERE for %s, and so lacks some of its changes", r.Name)
+			return fmt.Sprintf("the publication has a WHERE filter for %s, and so lacks some of its changes", r.Name)
 		case r.Listed != nil && lacksKey(r.Listed):
 			return fmt.Sprintf("the publication lacks a key column of %s", r.Name)
 		}
@@ -147,7 +147,7 @@ func (f family) describe(publication string) dialect.LogTable {
 		return dialect.LogTable{Unfit: unfit}
 	}
 	if !f.isPublished() {
-		return dialect.LogTable{Unfit: fmt.Sprintf("publication %s does not have it under its own name; ALTER PUBLICATION %s ADD TABLE %s adds it",
+		return dialect.LogTable{Unfit: fmt.Sprintf("publication %s does not include the table under its own name; ALTER PUBLICATION %s ADD TABLE %s adds it",
 			publication, dialect.Syntax{Quote: '"'}.Name(publication), f[0].Name)}
 	}
 	var version strings.Builder

@@ -75,7 +75,7 @@ func readFiles(p *jdbcurl.Properties, t *dial.TLS) {
 	case certificate != "" && key != "":
 		t.Identity, err = identity(certificate, key, password)
 	case p.Has("sslcert"):
-		err = errors.New("must be set, since sslcert is")
+		err = errors.New("must be set, since sslcert is set")
 	}
 	if err != nil {
 		p.Errorf("sslkey", "%v", err)

@@ -56,7 +56,7 @@ func (n *sender) identify(ctx context.Context, server string) error {
 		return err
 	}
 	if r[0] != server {
-		return connector.Retriable(errors.New("the address leads to several servers, and the log needs one"))
+		return connector.Retriable(errors.New("the address leads to several servers, and the log must be read from a single server"))
 	}
 	if r, err = n.run(ctx, "IDENTIFY_SYSTEM"); err == nil {
 		n.source = r[0] + "/" + r[1]
@@ -166,7 +166,7 @@ func explainStream(ctx context.Context, err error) error {
 	}
 	const inUse = "55006"
 	if codeOf(err) == inUse {
-		return fmt.Errorf("%w; if that is another connector, give each its own capture.slot: %w", dialect.ErrSlotInUse, explain(ctx, err))
+		return fmt.Errorf("%w; if that is another connector, give each connector its own capture.slot: %w", dialect.ErrSlotInUse, explain(ctx, err))
 	}
 	return explain(ctx, err)
 }

@@ -182,7 +182,7 @@ func explain(ctx context.Context, err error) error {
 		}
 	case sqlite3.ErrReadonly:
 		// A crashed writer's journal can be rolled back only by the next writer.
-		return connector.Retriable(fmt.Errorf("the file needs recovery, or its -shm file cannot be made; open it with a writer: %w", err))
+		return connector.Retriable(fmt.Errorf("the file needs recovery, or its -shm file cannot be made; open it once with a program that can write to it: %w", err))
 	}
 	return err
 }

@@ -22,8 +22,8 @@ import (
 // keysAtOnce is how many one statement asks for. From 1,000 on, MariaDB plans a list as a subquery.
 const keysAtOnce = 900
 
-var errOtherServer = connector.Retriable(errors.New("the connection leads to another server than the one whose log is read, " +
-	"which may not show those changes yet; if this lasts, connect through an address that leads to one server"))
+var errOtherServer = connector.Retriable(errors.New("the connection leads to another server, not the one whose log is read, " +
+	"and that server may not show those changes yet; if this lasts, connect through an address that leads to one server"))
 
 // fetcher sends the present state of the rows that the log has named.
 type fetcher struct {

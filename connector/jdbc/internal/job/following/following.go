@@ -70,7 +70,7 @@ func Unfit(c *query.Conn) string {
 		return why
 	}
 	if c.Visibility.Rules != "" {
-		return "row-level security can hide or show its rows without the log's telling"
+		return "row-level security can hide or show its rows without any entry in the log"
 	}
 	return ""
 }
@@ -112,7 +112,7 @@ func (j *job) adopt() {
 		bound = status.Cursor.Major
 	}
 	j.member.Adopt(bound)
-	j.log.Info("retention has removed some of the topic's records; rows that have none, and that polls have passed, are taken as sent")
+	j.log.Info("retention has removed some of the topic's records; rows that have no record, and that polling has already passed, are assumed to have been sent")
 }
 
 // followPolls has the polls leave room for the log, and leave out what it has sent.

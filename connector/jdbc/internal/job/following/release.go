@@ -43,7 +43,7 @@ func (r *release) Step(ctx context.Context) (more bool, err error) {
 		if errors.Is(err, dialect.ErrSlotInUse) {
 			r.log.Warn("the replication slot is left in place, since it must be another connector's", "error", err, "to_drop_it", database.DropSlotSQL(slot))
 		} else if err != nil {
-			return false, fmt.Errorf("replication slot %s is no longer read, and keeps the log until this is run: %s It could not be dropped: %w",
+			return false, fmt.Errorf("replication slot %s is no longer read, and retains the log until this SQL is run: %s It could not be dropped: %w",
 				slot, database.DropSlotSQL(slot), err)
 		}
 		if dropped && err == nil {

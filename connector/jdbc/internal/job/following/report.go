@@ -25,7 +25,7 @@ func (j *job) Report(p *connector.Progress) {
 	switch fault := cmp.Or(j.fault, s.Reader.Fault); {
 	case unfit != "":
 		log.State, log.Reason = progress.LogPolling, unfit
-		p.Warnings = append(p.Warnings, "it cannot follow the log, and is polled and swept: "+unfit)
+		p.Warnings = append(p.Warnings, "the table cannot follow the log, and is polled and swept: "+unfit)
 		return
 	case !j.account.stored.CaughtUp:
 		log.State, log.Reason = progress.LogStarting, "polling has yet to catch up"

@@ -54,6 +54,6 @@ func (u *unfollowed) Settle(context.Context, feed.Outcome) error {
 func (u *unfollowed) Report(p *connector.Progress) {
 	if u.why != "" {
 		p.Log = &connector.Log{State: progress.LogPolling, Reason: u.why}
-		p.Warnings = append(p.Warnings, "it cannot follow the log, and is polled: "+u.why)
+		p.Warnings = append(p.Warnings, "the table cannot follow the log, and is polled: "+u.why)
 	}
 }

@@ -40,17 +40,17 @@ func (j *job) Report(p *connector.Progress) {
 
 func windowWarnings(s poll.Status, lookback time.Duration) (warnings []string) {
 	if s.Late.Max > lookback*3/4 {
-		warnings = append(warnings, fmt.Sprintf("a row was found %s late, against a lookback of %s; unless a long transaction, a stalled replica or downtime explains that, raise late.lookback.ms",
+		warnings = append(warnings, fmt.Sprintf("a row was found %s late, and the lookback is %s; unless a long transaction, a stalled replica or downtime explains that, raise late.lookback.ms",
 			s.Late.Max.Round(time.Millisecond), lookback))
 	}
 	if s.Summarized {
-		warnings = append(warnings, "the open window holds more rows than are remembered one by one; if its oldest part changes, that part is sent once more")
+		warnings = append(warnings, "the open window holds too many rows to remember one by one; if its oldest part changes, that part is sent once more")
 	}
 	if s.Repeated > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d rows were sent again, because a part of the window that was too large to remember had changed", s.Repeated))
 	}
 	if s.Forgotten > 0 {
-		warnings = append(warnings, fmt.Sprintf("%d gaps between ids were given up before the lookback had passed, because too many were open; use timestamp+incrementing mode", s.Forgotten))
+		warnings = append(warnings, fmt.Sprintf("%d gaps between ids were forgotten before the lookback had passed, because too many were open, so a late row in one of them would be missed; use timestamp+incrementing mode", s.Forgotten))
 	}
 	return warnings
 }

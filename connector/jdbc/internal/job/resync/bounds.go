@@ -88,7 +88,7 @@ func keyOf(t *table.Table, values progress.Key) (_ poll.Key, err error) {
 		return "", fmt.Errorf("a bound has %d value(s), and the key has the %d column(s) %q; a key can be named in late.key", len(values), len(names), names)
 	}
 	if t.Key.Secret && len(values) > 0 {
-		return "", errors.New("its key is hashed, so no range of keys can be given")
+		return "", errors.New("the table's key is hashed, so a range of keys cannot be given")
 	}
 	literals := make([]string, len(values))
 	for i, text := range values {
@@ -124,7 +124,7 @@ func literal(database dialect.Database, column dialect.Column, text string) (str
 		cell.Nanos = uint16(at.Nanosecond() % 1000)
 	case dialect.Text:
 	default:
-		return "", fmt.Errorf("column %s is %s, of which no range can be given", column.Name, column.TypeName)
+		return "", fmt.Errorf("column %s is %s, and a range cannot be given for that type", column.Name, column.TypeName)
 	}
 	if !valid {
 		return "", fmt.Errorf("column %s takes %s, not %.80q", column.Name, form, text)

@@ -126,11 +126,11 @@ func (j *job) check(ctx context.Context, request progress.ResyncRequest, open in
 	switch {
 	case err != nil:
 	case t.Settings.Atomic:
-		err = errors.New("every pass sends it whole")
+		err = errors.New("every snapshot already sends the whole table")
 	case j.sendAll != nil && describe(request) != allRows:
-		err = errors.New("it has no key, and so can only be sent whole")
+		err = errors.New("the table has no key, and so can only be sent whole")
 	case open >= mostOpen:
-		err = fmt.Errorf("it has %d resyncs to do already", open)
+		err = fmt.Errorf("the table has %d resyncs to do already", open)
 	default:
 		// Only the database knows whether a text is a value of its column, a UUID say.
 		if _, err = j.conn.Columns(ctx, t.Where(b.conditions(t)...)); connector.IsRetriable(err) {
@@ -202,7 +202,7 @@ func (j *job) Settle(_ context.Context, outcome feed.Outcome) error {
 	switch {
 	case outcome.Fault != nil && o.repeats:
 		j.due = time.Now().Add(time.Hour)
-		o.fault += "; another try repeats what was sent, so the next is in an hour, or when the resync is asked for again"
+		o.fault += "; a retry would repeat what was sent, so the next try is in an hour, or when the resync is asked for again"
 	case outcome.Fault != nil:
 		j.due = feed.Retry(j.conn.Table.Settings.Pace, 5)
 	}

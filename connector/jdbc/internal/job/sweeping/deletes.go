@@ -106,7 +106,7 @@ func (d *deletes) objections(ctx context.Context, c sweep.Census) (objections []
 		return nil, err
 	}
 	if book.Proof.MayHide(d.conn.Visibility.Filter()) {
-		objections = append(objections, fmt.Sprintf("row-level security on %s may only be hiding them, since they were not seen under its present policies", d.conn.Visibility.Tables))
+		objections = append(objections, fmt.Sprintf("row-level security on %s may only be hiding them, since the rows were not seen under its present policies", d.conn.Visibility.Tables))
 	}
 	if len(sharers) > 0 && c.Unknown > 0 && s.Format == changes.Row {
 		objections = append(objections, fmt.Sprintf("they may be rows of connector %s, which writes to the same topic", strings.Join(sharers, ", ")))

@@ -46,5 +46,5 @@ func (l lineage) leftOut() []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("the table's ledger was lost, or its key or topic has changed, so the topic may keep earlier records of rows that are deleted; "+
-		"start again on a new topic or, if that does no harm, add %s to deletes.accept", l.Loss)}
+		"start again on a new topic or, if those records do no harm, add %s to deletes.accept", l.Loss)}
 }

@@ -43,7 +43,7 @@ func (j *job) CheckServer(ctx context.Context) (now int64, err error) {
 	horizon, err := j.conn.Clock.Horizon(ctx)
 	if err == nil && !horizon.Primary {
 		err = connector.Retriable(fmt.Errorf("the address has led to another server within %s, and this one is not known to be a primary; "+
-			"comparing needs one server, or a primary", calmAfter))
+			"a sweep needs either a primary or an address that stays on one server", calmAfter))
 	}
 	return now, err
 }
