@@ -12,9 +12,9 @@ func maskFieldPlugin(s side) Plugin {
 	return Plugin{
 		Class: s.class("MaskField"),
 		Keys: config.Keys{
-			requiredList("fields", "The fields to mask. Letter case counts, and a name that no field has is passed over."),
+			requiredList("fields", "The fields to mask. Names are case-sensitive, and a name that matches no field is ignored."),
 			{Name: "replacement", Type: config.String,
-				Doc: "What strings and numbers become. Without it a field becomes empty, zero, false or the epoch. Null stays null."},
+				Doc: "The value that replaces masked strings and numbers. If it is not set, a masked field becomes empty, zero, false or the epoch. Null stays null."},
 			nullDefaultKey(),
 		},
 		New: func(v config.Values) (Transform, error) {

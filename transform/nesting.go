@@ -14,7 +14,7 @@ func extractFieldPlugin(s side) Plugin {
 	return Plugin{
 		Class: s.class("ExtractField"),
 		Keys: config.Keys{
-			{Name: "field", Type: config.String, Required: true, Doc: "The field that replaces the whole."},
+			{Name: "field", Type: config.String, Required: true, Doc: "The field that replaces the whole key or value."},
 			{Name: "field.syntax.version", Type: config.String, Default: "V1", Choices: []string{"V1", "V2"},
 				Doc: "With `V2`, dots in `field` lead into nested structs, and backticks quote a name that holds dots."},
 			nullDefaultKey(),

@@ -45,7 +45,7 @@ func regexRouterPlugin() Plugin {
 		Class: javaPackage + "RegexRouter",
 		Keys: config.Keys{
 			{Name: "regex", Type: config.String, Required: true, Check: parses(javaregex.Compile),
-				Doc: "A Java regular expression. A topic is renamed only if all of it matches."},
+				Doc: "A Java regular expression. A topic is renamed only if its whole name matches."},
 			{Name: "replacement", Type: config.String, Required: true, Doc: "The new topic, in which `$1` or `${name}` stands for a group."},
 		},
 		New: func(v config.Values) (Transform, error) {

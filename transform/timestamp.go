@@ -93,8 +93,8 @@ func timestampConverterPlugin(s side) Plugin {
 		Class: s.class("TimestampConverter"),
 		Keys: config.Keys{
 			{Name: "target.type", Type: config.String, Required: true, Choices: []string{"string", "unix", "Date", "Time", "Timestamp"},
-				Doc: "What the time becomes."},
-			{Name: "field", Type: config.String, Doc: "The field to convert, or empty for the whole. A name that no field has is passed over."},
+				Doc: "The type to convert the time to."},
+			{Name: "field", Type: config.String, Doc: "The field to convert, or empty for the whole key or value. A name that matches no field is ignored."},
 			{Name: "format", Type: config.String, Check: parses(datepattern.Compile), Doc: "The `SimpleDateFormat` pattern of strings read or written, in UTC."},
 			{Name: "unix.precision", Type: config.String, Default: "milliseconds", Choices: []string{"seconds", "milliseconds", "microseconds", "nanoseconds"},
 				Doc: "The unit of `int64` values read or written."},

@@ -19,7 +19,7 @@ func Plugin() converter.Plugin {
 			Doc: "Write a decimal as the base64 of its unscaled value, or as a number."},
 		{Name: "replace.null.with.default", Type: config.Boolean, Default: "true", Doc: "Without effect, since no column has a default."},
 		{Name: "schemas.cache.size", Type: config.Int, Doc: "Accepted, and without effect."},
-		{Name: "schema.content", Type: config.String, Doc: "Without effect, since it concerns reading."},
+		{Name: "schema.content", Type: config.String, Doc: "Without effect, since it applies only to reading records."},
 	}
 	return converter.Plugin{
 		Class: "org.apache.kafka.connect.json.JsonConverter",

@@ -31,9 +31,9 @@ const (
 // Keys defines the settings.
 func Keys() config.Keys {
 	return config.Keys{
-		{Name: "rest.extension.classes", Type: config.List, Doc: "Kafka's `BasicAuthSecurityRestExtension` turns on basic authentication. Any other class stops the start."},
+		{Name: "rest.extension.classes", Type: config.List, Doc: "Kafka's `BasicAuthSecurityRestExtension` turns on basic authentication. With any other class, the worker refuses to start."},
 		{Name: LoginConfigKey, Type: config.String, Doc: "The JAAS file whose `KafkaConnect` section names the file of users and passwords. Also taken from `-D` in `KAFKA_OPTS`."},
-		{Name: "listeners.https.*", Type: config.String, Doc: "`ssl.*` settings for HTTPS, and for calls to other workers. Without any, the top-level ones are used."},
+		{Name: "listeners.https.*", Type: config.String, Doc: "`ssl.*` settings for HTTPS, and for calls to other workers. If none is set, the top-level `ssl.*` settings are used."},
 		{Name: "ssl.client.auth", Type: config.String, Default: "none", Choices: []string{"none", "requested", "required"}, Doc: "Whether HTTPS clients must present a certificate."},
 	}
 }

@@ -68,7 +68,7 @@ func identityKeys() config.Keys {
 
 func producerKeys() config.Keys {
 	return config.Keys{
-		{Name: "acks", Type: config.String, Default: "all", Check: checkAcks, Doc: "Producer: `all`, `-1` or `1`. `0` is refused, because offsets follow acknowledgements."},
+		{Name: "acks", Type: config.String, Default: "all", Check: checkAcks, Doc: "Producer: `all`, `-1` or `1`. `0` is refused, because an offset is stored only after its records are acknowledged."},
 		{Name: "enable.idempotence", Type: config.Boolean, Doc: "Producer: whether the broker drops the repeats that retries cause."},
 		count("max.in.flight.requests.per.connection", "5", 1, "Producer: requests awaiting an answer. Above 1, retries can reorder records unless idempotence is on."),
 		count("retries", "2147483647", 0, "Producer: how often a record is tried again."),

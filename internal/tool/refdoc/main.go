@@ -26,10 +26,10 @@ func render() string {
 <!-- Generated from the key definitions by "make docs". -->
 
 Values are trimmed, lists are split on commas, and choices ignore letter case. A key that is not
-listed here is reported with the nearest one that is. Files may be UTF-8, UTF-16 with a byte-order
+listed here is reported, with the closest listed key. Files may be UTF-8, UTF-16 with a byte-order
 mark, or Latin-1.
 `)
-	p.section("## Worker", "From the properties file and, over it, `CONNECT_*` variables: in their names `_` stands for a dot, `__` for an underscore and `___` for a dash. "+
+	p.section("## Worker", "Settings come from the properties file, and `CONNECT_*` variables override them. In a variable's name, `_` stands for a dot, `__` for an underscore and `___` for a dash. "+
 		"[Debezium's variables](operations.md#container-image) work too. "+
 		"The worker's own Kafka clients take the connection and security keys of [Kafka clients](#kafka-clients) without a prefix. "+
 		"A Java worker's `metrics.*` and the like are accepted and have no effect, and its `plugin.path` is searched only for JDBC drivers.", runtime.WorkerKeys())
@@ -54,7 +54,7 @@ mark, or Latin-1.
 	for _, t := range classes.Predicates {
 		p.class(t.Class, t.Keys)
 	}
-	p.section("## Kafka clients", "Java's client properties, under `producer.`, `admin.`, `consumer.` and their `override.` forms. Only these reach the client. "+
+	p.section("## Kafka clients", "Java's client properties, under `producer.`, `admin.`, `consumer.` and their `override.` forms. Only the properties listed here reach the client. "+
 		"Producers start from Connect's presets, not the defaults below: `acks=all`, no idempotence, one request in flight and no delivery time-out.", clientprops.Keys())
 	return p.String()
 }

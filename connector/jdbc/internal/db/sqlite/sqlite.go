@@ -35,7 +35,7 @@ func keys() config.Keys {
 			Doc: "The unit of times that are stored as numbers since 1970."},
 		{Name: "date_class", Type: config.String, Choices: []string{"INTEGER", "TEXT", "REAL"},
 			Doc: "No effect: times are read and compared in whatever form the column holds them."},
-		{Name: "date_string_format", Type: config.String, Doc: "Must describe ISO 8601 text, all forms of which are read anyway.",
+		{Name: "date_string_format", Type: config.String, Doc: "Must describe an ISO 8601 format. All ISO 8601 forms are read, whichever is given.",
 			Check: func(pattern string) error {
 				if !isoPattern.MatchString(pattern) {
 					return errors.New("only SQLite's own formats are supported, such as yyyy-MM-dd HH:mm:ss.SSS; convert the column in a view or query")
