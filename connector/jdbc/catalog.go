@@ -141,21 +141,25 @@ func isShadow(t dialect.Table, names map[string]bool) bool {
 func (c catalog) selectTables(all []dialect.Table) (_ []dialect.Table, err error) {
 	white, black := c.Tables.Whitelist, c.Tables.Blacklist
 	tables := slices.DeleteFunc(slices.Clone(all), func(t dialect.Table) bool {
-		matches := func(re *javaregex.Regexp) bool {
-			if err != nil {
-				return false // Every further table could take as long.
-			}
-			var ok bool
-			ok, err = re.Match(t.String())
-			return ok
+		matches := func(key string, patterns []*javaregex.Regexp) bool {
+			return slices.ContainsFunc(patterns, func(re *javaregex.Regexp) bool {
+				if err != nil {
+					return false // Every further table could take as long.
+				}
+				ok, slow := re.Match(t.String())
+				if slow != nil {
+					err = settings.Blame(key, slow)
+				}
+				return ok
+			})
 		}
 		if len(white) > 0 {
 			return !c.listed(t, white)
 		}
-		return c.listed(t, black) || slices.ContainsFunc(c.Tables.Exclude, matches) || len(c.Tables.Include) > 0 && !slices.ContainsFunc(c.Tables.Include, matches)
+		return c.listed(t, black) || matches("table.exclude.list", c.Tables.Exclude) || len(c.Tables.Include) > 0 && !matches("table.include.list", c.Tables.Include)
 	})
 	if err != nil {
-		return nil, settings.Blame(c.Tables.Setting, err)
+		return nil, err
 	}
 	return tables, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
 	"github.com/tidemark/tidemark/internal/outlet"
 )
@@ -150,7 +151,9 @@ func findExposure(t *table.Table, suspects []string, originals []original) (expo
 	return exposure{}, false
 }
 
-const copyRemedy = "make the column lists cover it, leave it out with table.exclude.list or, if its values may be sent, add %s to schema.change.accept"
+func (e exposure) remedy(tables settings.Tables) string {
+	return fmt.Sprintf("make the column lists cover it, %s or, if its values may be sent, add %s to schema.change.accept", tables.LeaveOut(), e.token())
+}
 
 // warnOfCopies has a warning for each of some tables that has an exposure, such as a view or an heir of another.
 func warnOfCopies(tables []*table.Table) (warnings config.Problems) {
@@ -162,7 +165,7 @@ func warnOfCopies(tables []*table.Table) (warnings config.Problems) {
 	}
 	for _, t := range tables {
 		if e, found := findExposure(t, t.Concealed.Selected, originals); found {
-			warnings.Warnf("", "%s; "+copyRemedy, e, e.token())
+			warnings.Warnf("", "%s; %s", e, e.remedy(t.Settings.Tables))
 		}
 	}
 	return warnings

@@ -37,7 +37,7 @@ func (g *guard) check(ctx context.Context, conn dialect.Conn, t *table.Table, ne
 		originals, err := g.originals.since(after, func() ([]original, error) { return g.look(ctx, conn) })
 		// This comes first, since the remedy for an unmatched pattern would let the values through.
 		if e, found := findExposure(t, suspects, originals); found {
-			return connector.Retriable(fmt.Errorf("%s, so it is not read for now; "+copyRemedy, e, e.token()))
+			return connector.Retriable(fmt.Errorf("%s, so it is not read for now; %s", e, e.remedy(t.Settings.Tables)))
 		}
 		if wasReadUnderThem := !news.Lists && errors.Is(err, errUnmatched); wasReadUnderThem {
 			return nil

@@ -203,8 +203,8 @@ func (v *surveyor) lookAt(ctx context.Context, target table.Target) (t *table.Ta
 		}
 		return v.advise(ctx, target, t.Found, t.Settings.Method)
 	})
-	if blamed, ok := errors.AsType[settings.Error](err); ok && blamed.Setting == v.Tables.Setting {
-		err = blamed.Err // A draft has no such setting.
+	if blamed, ok := errors.AsType[settings.Error](err); ok && blamed.Setting == v.Tables.Culprit(err) {
+		err = blamed.Err // The user has written no such setting.
 	}
 	return t, err
 }

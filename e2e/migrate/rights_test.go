@@ -77,7 +77,7 @@ func TestTheDocumentedRightsAreEnoughAndEachIsAskedForByName(t *testing.T) {
 				t.Errorf("a right is missed:\n%s", said)
 			}
 			missing := connector.With("topic.prefix", settings["group.id"]+"-data-other-", "topic.creation.default.partitions", "", "topic.creation.default.replication.factor", "")
-			contains(t, check(t, settings, missing), "data-other-t does not exist", "topic.creation.default.partitions")
+			contains(t, check(t, settings, missing), "data-other-t is new, and the brokers do not show whether they create topics", "topic.creation.default.partitions")
 		})
 	}
 	for _, without := range []string{"", "Write", "Read"} {

@@ -85,7 +85,7 @@ func (l *link) note(err error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.last, l.at = err, time.Now()
+	l.last, l.at = reword(err), time.Now()
 }
 
 func (l *link) recent() error {
@@ -122,5 +122,5 @@ func (l *link) explain(err error) error {
 			err = errors.New("no answer from Kafka")
 		}
 	}
-	return classify(err)
+	return classify(reword(err))
 }

@@ -48,7 +48,7 @@ func JoinGroup(properties Properties, id, topic string) (*Group, error) {
 	}
 	g := &Group{id: id}
 	if g.consumer, err = rd.NewConsumer(conf); err != nil {
-		return nil, err
+		return nil, reword(err)
 	}
 	err = g.consumer.Subscribe(topic, func(_ *rd.Consumer, event rd.Event) error {
 		switch e := event.(type) {

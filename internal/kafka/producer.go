@@ -55,7 +55,7 @@ func newProducer(properties Properties, createsTopics bool) (*Producer, error) {
 	p := &Producer{transactionalID: properties["transactional.id"], drained: make(chan struct{})}
 	p.sizes = sizesOf(*conf)
 	if p.client, err = rd.NewProducer(conf); err != nil {
-		return nil, err
+		return nil, reword(err)
 	}
 	p.deliveries = deliveries{fatal: p.client.GetFatalError, receipts: map[uintptr]*receipt{}}
 	if shimFits() {

@@ -62,7 +62,7 @@ func (p *Producer) transactionError(err error) error {
 	case rd.ErrTransactionalIDAuthorizationFailed:
 		return fmt.Errorf("%w; allow Write on the transactional id %s, or on all that start with the worker's group.id", err, p.transactionalID)
 	case rd.ErrInvalidTransactionTimeout:
-		return fmt.Errorf("%w; lower the producer's transaction.timeout.ms, or raise the broker's transaction.max.timeout.ms", err)
+		return fmt.Errorf("%w; lower the producer's transaction.timeout.ms, or raise the broker's transaction.max.timeout.ms", reword(err))
 	}
 	return p.link.explain(err)
 }

@@ -124,3 +124,16 @@ func (r *TopicRules) Compacted(name string) kafka.Topic {
 	topic.Config = settings
 	return topic
 }
+
+// CreationRemedy says how to get a missing topic, for a connector that leaves its creation to the brokers.
+func (c *Connector) CreationRemedy() string {
+	const counts, enable = "topic.creation.default.partitions and .replication.factor", "topic.creation.enable=true in the worker's properties"
+	rules, _ := newTopicRules(config.Under(c.resolved, "topic.creation."))
+	switch {
+	case c.Worker.Bool("topic.creation.enable"):
+		return "create it, or set " + counts
+	case rules != nil || c.Needs.Mirrors:
+		return "create it, or set " + enable
+	}
+	return "create it, or set " + enable + ", and " + counts + " in the connector's"
+}

@@ -153,7 +153,10 @@ func (t *topics) check(ctx context.Context, table *Table, keyed bool, problems *
 	case len(facts.Lacking) > 0:
 		err = lacks(table.Topic, facts)
 	case !facts.Exists:
-		err = t.checkMissing(ctx, table, problems)
+		table.TopicState = "is new, and would be created; the right to write it cannot be checked until then"
+		if err = t.checkMissing(ctx, table.Topic, keyed, problems); err != nil {
+			table.TopicState = "does not exist"
+		}
 	case strings.Contains(facts.Policy, "compact") && !keyed:
 		err = fmt.Errorf("topic %s is compacted, and takes no record without a key; set message.key=primary", table.Topic)
 	}
@@ -166,23 +169,27 @@ func (t *topics) check(ctx context.Context, table *Table, keyed bool, problems *
 	return facts.Written()
 }
 
-func (t *topics) checkMissing(ctx context.Context, table *Table, problems *config.Problems) error {
-	const remedy = "create it, or set topic.creation.default.partitions and .replication.factor"
-	if table.TopicState = "does not exist, so the right to write it could not be checked"; t.c.Topics != nil {
-		return t.admin.CanCreate(ctx, t.c.Topics.Topic(table.Topic))
+// checkMissing finds out whether a topic that is not there would be created.
+func (t *topics) checkMissing(ctx context.Context, name string, keyed bool, problems *config.Problems) error {
+	if t.c.Topics != nil {
+		topic := t.c.Topics.Topic(name)
+		if strings.Contains(topic.Config["cleanup.policy"], "compact") && !keyed {
+			return fmt.Errorf("topic %s would be created compacted, and take no record without a key; set message.key=primary, or another cleanup.policy under topic.creation", name)
+		}
+		return t.admin.CanCreate(ctx, topic)
 	}
 	creates, err := t.producer.CreatesTopics(ctx)
 	switch {
 	case err != nil:
 		return err
 	case creates == "false":
-		return fmt.Errorf("topic %s does not exist, and the brokers do not create topics; %s", table.Topic, remedy)
+		return fmt.Errorf("topic %s does not exist, and the brokers do not create topics; %s", name, t.c.CreationRemedy())
 	}
-	if err := t.producer.CanCreate(ctx, kafka.Topic{Name: table.Topic, Partitions: -1, Replication: -1}); err != nil {
+	if err := t.producer.CanCreate(ctx, kafka.Topic{Name: name, Partitions: -1, Replication: -1}); err != nil {
 		return err
 	}
 	if creates == "" {
-		problems.Warnf("", "topic %s does not exist; unless the brokers create topics, %s", table.Topic, remedy)
+		problems.Warnf("", "topic %s is new, and the brokers do not show whether they create topics; unless they do, %s", name, t.c.CreationRemedy())
 	}
 	return nil
 }

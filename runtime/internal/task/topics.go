@@ -129,7 +129,7 @@ func (t *topics) ensureAs(ctx context.Context, name string, describe func(name s
 			if t.config.Topics != nil {
 				return fmt.Errorf("%w yet on every broker, though it has been created", err)
 			}
-			return fmt.Errorf("%w; create it, or set topic.creation.default.partitions and .replication.factor", err)
+			return fmt.Errorf("%w; %s", err, t.config.CreationRemedy())
 		}
 	}
 }

@@ -4,6 +4,7 @@
 package conceal
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -109,6 +110,9 @@ type Plan struct {
 	salt       string
 }
 
+// ErrAllExcluded is wrapped by the error for a table of which the lists leave no column.
+var ErrAllExcluded = errors.New("every column is excluded")
+
 // Plan applies the lists, if there are any, to a table's columns.
 func (l Lists) Plan(table string, columns []dialect.Declared) (p Plan, err error) {
 	if !l.Given() {
@@ -128,7 +132,7 @@ func (l Lists) Plan(table string, columns []dialect.Declared) (p Plan, err error
 		}
 	}
 	if len(p.Selected) == 0 {
-		return p, fmt.Errorf("every column of %s is excluded; leave the table out with table.exclude.list", table)
+		return p, dialect.Mark(fmt.Errorf("every column of %s is excluded", table), ErrAllExcluded)
 	}
 	return p, nil
 }

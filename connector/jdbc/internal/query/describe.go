@@ -2,9 +2,11 @@ package query
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/tidemark/tidemark/connector/jdbc/internal/conceal"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/settings"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
@@ -18,7 +20,7 @@ func (c *Conn) Describe(ctx context.Context, target table.Target, remembered set
 	s, began := c.connector, time.Now()
 	found, err := c.find(ctx, target)
 	if err != nil {
-		return settings.Blame(s.Tables.Setting, Overdue(ctx, err))
+		return s.Tables.Blame(s.WithRemedy(Overdue(ctx, err)))
 	}
 	if why := found.Unfollowable(s); why != "" {
 		s = s.Unfollowed(why)
@@ -39,7 +41,7 @@ func (c *Conn) Describe(ctx context.Context, target table.Target, remembered set
 	c.Table, c.settings, c.Unnameable = described, s, nil
 	c.Drift, c.Visibility = Drift{conn: c, shaped: c.Tempo.Now(), uniform: began}, Visibility{conn: c}
 	if err := c.Visibility.look(ctx); err != nil {
-		return settings.Blame(s.Tables.Setting, err)
+		return s.Tables.Blame(err)
 	}
 	return nil
 }
@@ -52,7 +54,11 @@ func (c *Conn) find(ctx context.Context, target table.Target) (found table.Found
 	if s.Auto && found.Declaration.Partition {
 		return found, dialect.Mark(fmt.Errorf("%s has become a partition, and is read as a part of its parent table", target.Name), dialect.ErrNoTable)
 	}
-	if found.Concealed, err = s.Lists.Plan(target.Name, found.Declaration.Columns); err != nil {
+	found.Concealed, err = s.Lists.Plan(target.Name, found.Declaration.Columns)
+	if errors.Is(err, conceal.ErrAllExcluded) {
+		return found, settings.Blame("column.exclude.list", fmt.Errorf("%w; %s", err, s.Tables.LeaveOut()))
+	}
+	if err != nil {
 		return found, err
 	}
 	if found.Read, err = c.Columns(ctx, table.Selection(s, target, found)); err != nil || s.Query.Given() {

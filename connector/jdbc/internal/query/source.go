@@ -145,8 +145,11 @@ func (c *Conn) Survey(ctx context.Context, cursor int64) (highest int64, warning
 	}
 	startWasGiven := s.Cursor.Initial.Millis != nil
 	if cursor > highest && !startWasGiven && !s.LeavesToSweeps() {
-		warnings = append(warnings, fmt.Sprintf("the stored offset, %s, is beyond the table's highest value, so rows up to it will not be sent; "+
-			"if the table was recreated or restored, or the query changed, reset the connector's offsets", show(cursor)))
+		effect := "rows up to it will not be sent; if the table was recreated or restored, or the query changed, reset the connector's offsets"
+		if s.Repair.Sweeps {
+			effect = "polls do not see rows up to it; the next sweep sends them"
+		}
+		warnings = append(warnings, fmt.Sprintf("the stored offset, %s, is beyond the table's highest value, so %s", show(cursor), effect))
 	}
 	if !s.Mode.UsesTime() || highest == poll.Lowest {
 		return highest, warnings, nil

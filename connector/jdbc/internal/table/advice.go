@@ -197,5 +197,8 @@ func (t *Table) SweepRemedy() string {
 
 // ResyncRemedy says how to have rows sent that polls have passed.
 func (t *Table) ResyncRemedy() string {
+	if t.Settings.Repair.Sweeps {
+		return "run tidemark resync of the whole table, or wait for the next sweep"
+	}
 	return "run tidemark resync of the whole table, or " + t.SweepRemedy()
 }

@@ -71,7 +71,7 @@ func New(s *settings.Connector, target Target, found Found, axisOf AxisOf) (_ *T
 	t := &Table{Target: target, Found: found, Settings: s, Columns: found.Concealed.Columns(found.Read)}
 	t.Cursor = Cursor{Zone: zone.New(s.Location), settings: s}
 	if t.Record, err = t.PlanRecord(t.Columns); err != nil {
-		return nil, settings.Blame(s.Tables.Setting, err)
+		return nil, s.Tables.Blame(err)
 	}
 	r := roles{t}
 	if err := errors.Join(r.findID(), r.findTimes(axisOf), r.findKeys()); err != nil {

@@ -95,6 +95,9 @@ func (c *conn) explain(ctx context.Context, err error) error {
 			return e
 		}
 	}
+	if errors.Is(err, mysql.ErrPktTooLarge) {
+		return errors.New("the statement is too long to be sent to the server; shorten the query")
+	}
 	broken := errors.Is(err, mysql.ErrInvalidConn) || errors.Is(err, driver.ErrBadConn)
 	if logged := c.cause.first.Load(); logged != nil {
 		err, broken = errors.Join(*logged, err), true
