@@ -23,6 +23,18 @@ func CheckTopic(name string) error {
 	return nil
 }
 
+// CheckDestination refuses a topic that the connector's records cannot go to.
+func (c *Connector) CheckDestination(name string) error {
+	if err := CheckTopic(name); err != nil {
+		return err
+	}
+	own := c.String("offsets.storage.topic")
+	if c.Worker.Stores(name) || name == own || name == own+"-tidemark" || name == c.LedgerTopic().Name {
+		return fmt.Errorf("topic %s holds the worker's offsets, state or configuration; send records elsewhere", name)
+	}
+	return nil
+}
+
 // TopicRules says how a connector's topics are created.
 type TopicRules struct {
 	groups   []topicGroup

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/internal/outlet/changes"
+	"github.com/tidemark/tidemark/internal/record/admit"
 	"github.com/tidemark/tidemark/internal/record/digest"
 )
 
@@ -114,18 +114,8 @@ func (b *Book) planRows(ctx context.Context) (err error) {
 		b.changes, err = changes.New(o.Shape, o.Sample)
 		return err
 	}
-	if b.plan, err = digest.NewPlan(ctx, b.store.config, o.Sample, o.Key); err != nil {
-		return err
-	}
-	if o.Deletes && !b.plan.Keyed {
-		return errors.New(o.Remedies.Unkeyed)
-	}
-	for _, sibling := range o.Siblings {
-		if topic, _ := b.plan.Route(sibling); topic == b.topic { // A fault is that table's.
-			return fmt.Errorf("topic %s takes the rows of several tables, which the ledger could not tell apart; give each table its own", topic)
-		}
-	}
-	return nil
+	b.plan, err = admit.Rows(ctx, b.store.config, o, b.topic)
+	return err
 }
 
 func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
@@ -148,11 +138,8 @@ func (b *Book) open(ctx context.Context, facts kafka.Facts, stale bool) error {
 	case b.table.Format != changes.Delta, stored != nil && !stale:
 	case stored != nil:
 		err = b.checkCount()
-	case facts.Written():
-		err = fmt.Errorf("topic %s has records that the ledger does not account for, so deltas would not add up. "+
-			"If the key, now (%s), has changed, undo that; otherwise send them to a new topic, and reset the offsets", b.topic, strings.Join(b.table.Key, ", "))
-	case b.table.Resumed:
-		err = errors.New("deltas must begin with the table's first row; stop the connector and reset its offsets")
+	default:
+		err = admit.NewBook(b.table, b.topic, facts.Written())
 	}
 	if err == nil && b.table.Format == changes.Delta {
 		b.head.fields, err = b.changes.KeepRoles(b.head.fields)

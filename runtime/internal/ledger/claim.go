@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tidemark/tidemark/internal/api/connectapi"
+	"github.com/tidemark/tidemark/internal/record/admit"
 )
 
 // Writer is another connector of the cluster that writes to a topic.
@@ -29,9 +30,8 @@ func (b *Book) checkAlone(ctx context.Context) error {
 	writers, err := b.out.Writers(ctx, b.topic)
 	for _, w := range writers {
 		if w.HasLedger {
-			return fmt.Errorf("two ledgers cannot share a topic, since each would take the other's rows for deleted ones, and connector %s has one for %s; "+
-				"give this table another topic, or stop or delete that connector. If it no longer writes there, and the worker allows it, PUT %s",
-				w.Name, b.topic, connectapi.Path(w.Name, "/topics/reset"))
+			return fmt.Errorf("%w. If it no longer writes there, and the worker allows it, PUT %s",
+				admit.SecondLedger(w.Name, b.topic), connectapi.Path(w.Name, "/topics/reset"))
 		}
 	}
 	return err

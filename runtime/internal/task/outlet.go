@@ -3,13 +3,12 @@ package task
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/kafka"
 	"github.com/tidemark/tidemark/internal/outlet"
-	"github.com/tidemark/tidemark/internal/record"
+	"github.com/tidemark/tidemark/internal/record/admit"
 	"github.com/tidemark/tidemark/internal/record/digest"
 	"github.com/tidemark/tidemark/runtime/internal/ledger"
 )
@@ -145,14 +144,7 @@ func (s *stream) stageRecord(ctx context.Context, topic string, key, value []byt
 }
 
 func (s *stream) Route(sample connector.Batch) (string, error) {
-	if err := digest.CheckTopic(s.run.Connector, sample); err != nil {
-		return "", err
-	}
-	sample, err := s.encoder.pipeline.Apply(record.Placeholder(sample))
-	if err != nil {
-		return "", fmt.Errorf("cannot tell the topic, because a made-up row fails: %w", err)
-	}
-	return sample.Topic, nil
+	return admit.Route(s.run.Connector, s.encoder.pipeline, sample)
 }
 
 func (s *stream) Hidden(sample connector.Batch) (outlet.Hidden, error) {

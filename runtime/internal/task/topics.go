@@ -105,11 +105,8 @@ func (t *topics) ensureAs(ctx context.Context, name string, describe func(name s
 	if t.get(name).ready {
 		return nil
 	}
-	if err := setup.CheckTopic(name); err != nil {
+	if err := t.config.CheckDestination(name); err != nil {
 		return err
-	}
-	if own := t.config.String("offsets.storage.topic"); t.config.Worker.Stores(name) || name == own || name == own+"-tidemark" || name == t.config.LedgerTopic().Name {
-		return fmt.Errorf("topic %s holds the worker's offsets, state or configuration; send records elsewhere", name)
 	}
 	if t.config.Topics != nil {
 		if err := t.createOnly(ctx, describe(name)); err != nil {
