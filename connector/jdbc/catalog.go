@@ -51,16 +51,20 @@ func (c catalog) topicName(t dialect.Table) string {
 }
 
 // rivalTopics returns the topics that transforms could route to one of a table's: those of all tables, known ones included.
-func (c catalog) rivalTopics(ctx context.Context, conn dialect.Conn, known []table.Target) (topics []string, err error) {
+func (c catalog) rivalTopics(ctx context.Context, conn dialect.Conn, known []table.Target) ([]string, error) {
 	if c.Query.Given() || !c.Transformed {
 		return nil, nil
 	}
 	_, tables, err := c.list(ctx, conn)
-	for _, t := range slices.Concat(known, c.targets(tables)) {
+	return topicsOf(slices.Concat(known, c.targets(tables))), err
+}
+
+func topicsOf(targets []table.Target) (topics []string) {
+	for _, t := range targets {
 		topics = append(topics, t.Topic)
 	}
 	slices.Sort(topics)
-	return slices.Compact(topics), err
+	return slices.Compact(topics)
 }
 
 // discover returns the tables that the filters select. It fails if two would share a topic.
@@ -73,7 +77,7 @@ func (c catalog) discover(ctx context.Context, conn dialect.Conn) ([]dialect.Tab
 	for _, t := range tables {
 		name := c.topicName(t)
 		if other, taken := byName[name]; taken {
-			return nil, settings.Blame(c.Tables.Setting, sharedTopic(other.String(), t.String()))
+			return nil, settings.Blame(c.Tables.Selector(), sharedTopic(other.String(), t.String()))
 		}
 		byName[name] = t
 	}

@@ -28,3 +28,13 @@ func TestOneSlowMatchEndsTheSelectionOfTables(t *testing.T) {
 		t.Errorf("after %v: %v", took, err)
 	}
 }
+
+func TestASlowPatternIsBlamedOnItsOwnList(t *testing.T) {
+	t.Parallel()
+	c, _ := settings.NewWorker(nil).Parse(map[string]string{"connection.url": "jdbc:postgresql://localhost/shop", "connection.user": "reader",
+		"mode": "bulk", "table.include.list": ".*", "table.exclude.list": ".*(a*)*(a*)*b"})
+	_, err := catalog{c}.selectTables([]dialect.Table{{Namespace: "public", Name: strings.Repeat("a", 50)}})
+	if !strings.HasPrefix(fmt.Sprint(err), "table.exclude.list: ") {
+		t.Errorf("got %v", err)
+	}
+}

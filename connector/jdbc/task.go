@@ -138,7 +138,7 @@ func (t *task) feedOptions(target table.Target, stream outlet.Stream, known []ta
 
 // showUnread keeps a table in the status until ctx ends.
 func (t *task) showUnread(ctx context.Context, u unread, stream outlet.Stream) {
-	reason := u.reason(t.catalog.Tables.Setting)
+	reason := u.reason(t.catalog.Tables.Selector())
 	t.Logger().Warn("cannot read; retrying", "table", u.Name, "error", reason)
 	t.start(func() error {
 		stream.Report(connector.Progress{Fault: reason.Error(), Missing: u.isMissing()})

@@ -181,7 +181,7 @@ func (s *stream) encode(ctx context.Context, batch connector.Batch, staging bool
 
 // persist calls try until it gets past any outage of the registry or the brokers.
 func (s *stream) persist(ctx context.Context, try func() error) error {
-	began := time.Now()
+	var firstFault time.Time
 	for attempt := 1; ; attempt++ {
 		err := try()
 		if ctx.Err() != nil {
@@ -193,8 +193,11 @@ func (s *stream) persist(ctx context.Context, try func() error) error {
 			}
 			return err
 		}
+		if attempt == 1 {
+			firstFault = time.Now()
+		}
 		// A topic that has just been created takes a moment to reach every broker, which is no fault.
-		if mayBeNew := errors.Is(err, kafka.ErrNoTopic) && time.Since(began) < slowStep; !mayBeNew {
+		if mayBeNew := errors.Is(err, kafka.ErrNoTopic) && time.Since(firstFault) < slowStep; !mayBeNew {
 			s.setWaiting(err)
 		}
 		pause := backoff.Delay(attempt, 100*time.Millisecond, s.run.config.Millis("errors.retry.delay.max.ms"))

@@ -19,13 +19,20 @@ func (t Tables) Blame(err error) error {
 	return Blame(t.Culprit(err), err)
 }
 
-// Culprit returns that setting. A list that only keeps other tables out is never behind it.
+// Culprit returns the setting that is behind the database's error for a table or the query.
 func (t Tables) Culprit(err error) string {
-	keepsOut := t.Setting == "table.blacklist" || t.Setting == "table.exclude.list"
 	switch {
 	case errors.Is(err, dialect.ErrDenied):
 		return AccountKey
-	case keepsOut, connector.IsRetriable(err):
+	case connector.IsRetriable(err):
+		return "connection.url"
+	}
+	return t.Selector()
+}
+
+// Selector returns the setting that brings a table in. That is never a list which only keeps others out.
+func (t Tables) Selector() string {
+	if t.Setting == "table.blacklist" || t.Setting == "table.exclude.list" {
 		return "connection.url"
 	}
 	return t.Setting

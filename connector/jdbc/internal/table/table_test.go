@@ -115,3 +115,10 @@ func TestTheCursorIsStoredAsItAlwaysHasBeen(t *testing.T) {
 		t.Errorf("the offset reads as %+v, %v", start, err)
 	}
 }
+
+func TestATableWithSweepsIsNotToldToTurnThemOn(t *testing.T) {
+	swept := describe(t, postgres, indexed([]string{"id"}), "mode", "incrementing", "reconcile.interval.ms", "1000")
+	if got, want := swept.ResyncRemedy(), "run tidemark resync of the whole table, or wait for the next sweep"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
