@@ -248,8 +248,8 @@ func (v *surveyor) advise(ctx context.Context, target table.Target, found table.
 		return nil
 	}
 	ids, err := v.conn.Numbering(ctx, dialect.IDColumn{From: target.From, Table: target.Listed, Name: method.ID, Automatic: true})
-	if ids.Grant != "" {
-		v.script.counters = append(v.script.counters, ids.Grant)
+	if ids.Grant != nil {
+		v.script.counters = append(v.script.counters, ids.Grant.String())
 	}
 	return err
 }

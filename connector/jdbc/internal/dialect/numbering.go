@@ -22,6 +22,7 @@ type Numbering struct {
 	Last    int64
 	// Generation, unless it is empty, changes when the table is truncated, replaced or rewritten.
 	Generation string
-	// Advice names the grant that would show the counter, as a sentence for the user. Grant is the statement alone.
-	Advice, Grant string
+	// Advice names the grant that would show the counter, as a sentence for the user. Grant is nil without it.
+	Advice string
+	Grant  *Grant
 }

@@ -18,7 +18,7 @@ var (
 // Cautions implements dialect.Cautious.
 func (c *conn) Cautions(ctx context.Context, tables []dialect.Table) ([]string, error) {
 	cautions := []string{"open transactions cannot be seen through a JDBC driver, so (as on a replica) a row that commits later than late.lookback.ms " +
-		"is found only by a sweep; keep the lookback above the longest transaction, or set reconcile.interval.ms"}
+		"is found only by a sweep, which needs reconcile.interval.ms; keep the lookback above the longest transaction"}
 	if _, err := c.Clock(ctx); err != nil {
 		return cautions, err
 	}
@@ -83,13 +83,13 @@ func (c *conn) GrantReading(_ context.Context, _, denied []dialect.Table) (readi
 	for _, t := range denied {
 		reading.Grants = append(reading.Grants, fmt.Sprintf("GRANT SELECT ON %s TO %s;", c.db.syntax.Table(t), c.db.syntax.Name(c.session.User)))
 	}
-	reading.Hidden = len(denied) > 0
+	reading.Narrow, reading.Hidden = reading.Grants, len(denied) > 0
 	return reading, nil
 }
 
 // CreateIndex implements dialect.Adviser.
-func (c *conn) CreateIndex(_ context.Context, t dialect.Table, column string) ([]string, error) {
+func (c *conn) CreateIndex(_ context.Context, t dialect.Table, columns ...string) ([]string, error) {
 	syntax := c.db.syntax
-	name := syntax.Name("tidemark_" + t.Name + "_" + column)
-	return []string{fmt.Sprintf("CREATE INDEX %s ON %s (%s);", name, syntax.Table(t), syntax.Name(column))}, nil
+	name := syntax.Name("tidemark_" + t.Name + "_" + strings.Join(columns, "_"))
+	return []string{fmt.Sprintf("CREATE INDEX %s ON %s (%s);", name, syntax.Table(t), syntax.NameList(columns))}, nil
 }

@@ -29,7 +29,10 @@ func (c *conn) EstimateRows(ctx context.Context) (map[string]int64, error) {
 }
 
 // GrantReading asks for whole databases, since the server does not list a table that the account has no right to.
-func (c *conn) GrantReading(ctx context.Context, listed, _ []dialect.Table) (r dialect.Reading, err error) {
+func (c *conn) GrantReading(ctx context.Context, listed, denied []dialect.Table) (r dialect.Reading, err error) {
+	for _, t := range denied {
+		r.Narrow = append(r.Narrow, c.grant("SELECT ON "+c.db.Syntax().Table(t)))
+	}
 	databases := []string{c.db.name}
 	if c.db.name == "" {
 		databases = nil
@@ -73,15 +76,15 @@ func (c *conn) grantPattern(ctx context.Context, database string) (string, error
 	return strings.NewReplacer(`\`, `\\`, "_", `\_`, "%", `\%`).Replace(plain), nil
 }
 
-func (c *conn) CreateIndex(ctx context.Context, table dialect.Table, column string) (statements []string, err error) {
+func (c *conn) CreateIndex(ctx context.Context, table dialect.Table, columns ...string) (statements []string, err error) {
 	syntax := c.db.Syntax()
-	columns, err := c.fetchRecords(ctx, "SHOW COLUMNS FROM "+syntax.Table(table))
+	declared, err := c.fetchRecords(ctx, "SHOW COLUMNS FROM "+syntax.Table(table))
 	if err != nil {
 		return nil, err
 	}
 	// MySQL's usual mode refuses to alter a table that has a zero date for a default.
-	if slices.ContainsFunc(columns, func(column map[string]string) bool { return strings.HasPrefix(column["Default"], "0000-00-00") }) {
+	if slices.ContainsFunc(declared, func(column map[string]string) bool { return strings.HasPrefix(column["Default"], "0000-00-00") }) {
 		statements = append(statements, "SET SESSION sql_mode = 'NO_ENGINE_SUBSTITUTION';")
 	}
-	return append(statements, fmt.Sprintf("ALTER TABLE %s ADD INDEX (%s);", syntax.Table(table), syntax.Name(column))), nil
+	return append(statements, fmt.Sprintf("ALTER TABLE %s ADD INDEX (%s);", syntax.Table(table), syntax.NameList(columns))), nil
 }

@@ -62,29 +62,36 @@ func (c *conn) GrantReading(ctx context.Context, _, denied []dialect.Table) (rea
 		}
 	}
 	slices.Sort(future)
-	return dialect.Reading{Grants: slices.Concat(slices.Compact(schemas), tables, slices.Compact(future)), Hidden: len(schemas) > 0}, err
+	narrow := slices.Concat(slices.Compact(schemas), tables)
+	return dialect.Reading{Grants: slices.Concat(narrow, slices.Compact(future)), Narrow: narrow, Hidden: len(schemas) > 0}, err
 }
 
-// listUnindexed has the table itself, last, and before it each of its partitions that lacks a plain index on a column.
+// listUnindexed has the table itself, last, and before it each of its partitions that lacks a plain index on some columns.
 const listUnindexed = withFamilies + `SELECT n.nspname, m.relname, m.relkind
 FROM family f JOIN pg_catalog.pg_class m ON m.oid = f.member JOIN pg_catalog.pg_namespace n ON n.oid = m.relnamespace
 WHERE f.head = %s::regclass AND (f.member = f.head OR m.relkind = 'r' AND NOT EXISTS (
-	SELECT FROM pg_catalog.pg_index i JOIN pg_catalog.pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0]
+	SELECT FROM pg_catalog.pg_index i
 	JOIN pg_catalog.pg_opclass o ON o.oid = i.indclass[0] JOIN pg_catalog.pg_am am ON am.oid = o.opcmethod
-	WHERE i.indrelid = m.oid AND a.attname = %s AND i.indnatts = 1 AND i.indisvalid AND i.indpred IS NULL AND am.amname = 'btree'))
+	WHERE i.indrelid = m.oid AND i.indisvalid AND i.indpred IS NULL AND am.amname = 'btree' AND ARRAY[%s]::text[] = ARRAY(
+		SELECT (SELECT a.attname::text FROM pg_catalog.pg_attribute a WHERE a.attrelid = i.indrelid AND a.attnum = i.indkey[place])
+		FROM pg_catalog.generate_series(0, i.indnatts - 1) place ORDER BY place)))
 ORDER BY f.member = f.head, 1, 2`
 
 // CreateIndex does the partitions first. Their table's index cannot be built concurrently, but then only adopts theirs.
-func (c *conn) CreateIndex(ctx context.Context, table dialect.Table, column string) (statements []string, err error) {
+func (c *conn) CreateIndex(ctx context.Context, table dialect.Table, columns ...string) (statements []string, err error) {
 	syntax := c.db.Syntax()
-	members, err := c.fetch(ctx, fmt.Sprintf(c.adapt(listUnindexed), quote(syntax.Table(table)), quote(column)))
+	var names []string
+	for _, column := range columns {
+		names = append(names, quote(column))
+	}
+	members, err := c.fetch(ctx, fmt.Sprintf(c.adapt(listUnindexed), quote(syntax.Table(table)), strings.Join(names, ", ")))
 	for _, r := range members {
 		verb := "CREATE INDEX CONCURRENTLY"
 		if r[2] == "p" {
 			verb = "CREATE INDEX"
 		}
 		member := syntax.Table(dialect.Table{Namespace: r[0], Name: r[1]})
-		statements = append(statements, fmt.Sprintf("%s ON %s (%s);", verb, member, syntax.Name(column)))
+		statements = append(statements, fmt.Sprintf("%s ON %s (%s);", verb, member, syntax.NameList(columns)))
 	}
 	return statements, err
 }

@@ -100,8 +100,8 @@ func (c *conn) Numbering(ctx context.Context, id dialect.IDColumn) (dialect.Numb
 		case last != "":
 			n.Counter, n.Last = "sequence "+name, number(last)
 		case own && n.Blocks == "":
-			n.Grant = fmt.Sprintf("GRANT SELECT ON SEQUENCE %s TO %s;", name, user)
-			n.Advice = "To show whether the sequence is behind the table's ids: " + n.Grant
+			n.Grant = &dialect.Grant{Right: "SELECT ON SEQUENCE", Objects: []string{name}, Account: user}
+			n.Advice = "To show whether the sequence is behind the table's ids: " + n.Grant.String()
 		}
 	}
 	return n, err

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 )
@@ -29,8 +30,8 @@ func (*conn) GrantReading(context.Context, []dialect.Table, []dialect.Table) (di
 	return dialect.Reading{}, nil
 }
 
-func (c *conn) CreateIndex(_ context.Context, table dialect.Table, column string) ([]string, error) {
+func (c *conn) CreateIndex(_ context.Context, table dialect.Table, columns ...string) ([]string, error) {
 	syntax := c.db.Syntax()
-	name := syntax.Name("tidemark_" + table.Name + "_" + column)
-	return []string{fmt.Sprintf("CREATE INDEX %s ON %s (%s);", name, syntax.Table(table), syntax.Name(column))}, nil
+	name := syntax.Name("tidemark_" + table.Name + "_" + strings.Join(columns, "_"))
+	return []string{fmt.Sprintf("CREATE INDEX %s ON %s (%s);", name, syntax.Table(table), syntax.NameList(columns))}, nil
 }
