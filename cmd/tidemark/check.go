@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,17 +14,10 @@ import (
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
-// checked is the result of the check command.
-type checked struct {
-	Valid bool `json:"valid"`
-	// Worker holds the problems of the worker itself.
-	Worker     config.Problems `json:"worker"`
-	Connectors []check.Report  `json:"connectors"`
-}
-
 type checkFlags struct {
 	worker, from, fromWorker string
 	offline, asJSON          bool
+	verbose, strict          bool
 }
 
 func checkCommand() *cobra.Command {
@@ -38,14 +29,18 @@ func checkCommand() *cobra.Command {
 guarantee that will hold. It tries each connection once, reads one row of each table, and writes
 nothing.
 
+It prints a line for each table, worst first, then each warning and error once, and last the SQL that
+an administrator can run to mend them. A single table or query is shown in full.
+
 By itself it needs no Kafka. With --worker it also says where each table would resume, how its schema
 differs from the registry's, which fields would differ from those of the topic's last records, and
 which topics and rights are missing. With --from it takes the offsets of a running cluster and, given
 no files, checks all of that cluster's connectors.
 
-Exit codes: 0 valid, perhaps with warnings; 1 not valid; 2 a file could not be read; 3 the cluster
-could not be asked.`,
+Exit codes: 0 valid, perhaps with warnings; 1 not valid, as when any table would fail, or a warning
+under --strict; 2 a file could not be read; 3 the cluster could not be asked.`,
 		Example: `  tidemark check orders.json
+  tidemark check shop.json --strict --verbose
   tidemark check orders.json --worker worker.properties --json
   tidemark check --worker worker.properties --from http://java-connect:8083`,
 		RunE: func(command *cobra.Command, files []string) error {
@@ -56,10 +51,17 @@ could not be asked.`,
 			if err != nil {
 				return withCode(exitFailed, err)
 			}
-			if err := report(command.OutOrStdout(), f.asJSON, result, result.text); err != nil || result.Valid {
+			text := func() string { return result.Text(f.verbose) }
+			if err := report(command.OutOrStdout(), f.asJSON, result, text); err != nil {
 				return err
 			}
-			return exitError{code: exitFound}
+			switch {
+			case !result.Valid:
+				return exitError{code: exitFound}
+			case f.strict && result.Warns():
+				return exitError{exitFound, errors.New("there are warnings, and --strict allows none")}
+			}
+			return nil
 		},
 	}
 	flags := command.Flags()
@@ -68,10 +70,12 @@ could not be asked.`,
 	flags.StringVar(&f.from, "from", "", "the REST API of the cluster that runs them now, with user:password@ if it needs them")
 	flags.StringVar(&f.fromWorker, "from-worker", "", "that cluster's worker properties, if it is too old to show its offsets")
 	flags.BoolVar(&f.asJSON, "json", false, "print the report as JSON")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show each table's SQL, schemas and guarantee, and name every table of a finding")
+	flags.BoolVar(&f.strict, "strict", false, "exit with 1 on a warning too")
 	return command
 }
 
-func (f checkFlags) run(ctx context.Context, files []string) (result checked, err error) {
+func (f checkFlags) run(ctx context.Context, files []string) (result check.Result, err error) {
 	settings, err := readWorkerOrUsual(f.worker)
 	if err != nil {
 		return result, err
@@ -99,14 +103,14 @@ func (f checkFlags) run(ctx context.Context, files []string) (result checked, er
 	result.Valid, result.Worker, result.Connectors = result.Worker.Err() == nil, append(config.Problems{}, result.Worker...), []check.Report{}
 	for i, c := range connectors {
 		class := c.Settings["connector.class"]
-		r := check.Report{Name: c.Name, Problems: config.Problems{}, Tables: []check.Table{}}
+		r := check.NewReport(c.Name)
 		if _, ours := checker.Worker.Source(class); !ours && len(files) == 0 {
 			r.Skipped = "Tidemark cannot run " + class
 		} else if r = checker.Check(ctx, c.Settings); !r.Valid {
 			result.Valid = false
 		}
 		if len(files) > 0 {
-			r.Problems.Add("", warnings[i])
+			r.Add(warnings[i])
 		}
 		result.Connectors = append(result.Connectors, r)
 	}
@@ -142,71 +146,4 @@ func (f checkFlags) readCluster(ctx context.Context, checker *check.Checker) (co
 		checker.Running[name] = status.Connector.State == "RUNNING" || status.Connector.State == "PAUSED"
 	}
 	return connectors, nil
-}
-
-func (all checked) text() string {
-	var s section
-	s.problems("worker: ", all.Worker)
-	if len(all.Connectors) == 0 {
-		s.WriteString("no connectors\n")
-	}
-	for i, c := range all.Connectors {
-		if i > 0 || len(all.Worker) > 0 {
-			s.WriteString("\n")
-		}
-		s.connector(c)
-	}
-	if all.Worker.Err() != nil {
-		s.WriteString("the worker is not valid\n")
-	}
-	return s.String()
-}
-
-func (s *section) connector(c check.Report) {
-	if c.Skipped != "" {
-		fmt.Fprintf(s, "%s stays where it is: %s\n", c.Name, c.Skipped)
-		return
-	}
-	warnings := 0
-	for _, t := range c.Tables {
-		fmt.Fprintf(s, "%s -> %s\n", t.Table, t.Topic)
-		s.line("resumes", t.Resume)
-		s.line("reads", t.Statement)
-		s.line("key", t.Key)
-		s.line("key schema", t.KeySchema)
-		s.line("value", t.Value)
-		s.line("value schema", t.ValueSchema)
-		s.line("registry", strings.Join(t.Subjects, "\n"))
-		s.line("topic", t.TopicState)
-		s.line("records", t.Records)
-		s.line("method", t.Method)
-		s.line("guarantee", t.Guarantee)
-		for _, w := range t.Warnings {
-			s.line("warning", w)
-		}
-		warnings += len(t.Warnings)
-		s.WriteString("\n")
-	}
-	errs := s.problems("", c.Problems)
-	verdict := "valid"
-	if !c.Valid {
-		verdict = "not valid"
-	}
-	fmt.Fprintf(s, "%s is %s: %d table(s), %d error(s), %d warning(s)\n", c.Name, verdict, len(c.Tables), errs, warnings+len(c.Problems)-errs)
-}
-
-// problems prints the warnings and then the errors, and returns how many errors there are.
-func (s *section) problems(prefix string, problems config.Problems) (errs int) {
-	for _, p := range problems {
-		if p.Warning {
-			fmt.Fprintf(s, "warning: %s%s\n", prefix, p)
-		}
-	}
-	for _, p := range problems {
-		if !p.Warning {
-			fmt.Fprintf(s, "error: %s%s\n", prefix, p)
-			errs++
-		}
-	}
-	return errs
 }

@@ -140,7 +140,11 @@ func (p proposal) text() string {
 		s.WriteString("\n")
 		s.plan(p.Tables)
 	}
-	s.problems("", slices.DeleteFunc(slices.Clone(p.Problems), func(p config.Problem) bool { return !p.Warning }))
+	for _, problem := range p.Problems {
+		if problem.Warning {
+			fmt.Fprintf(&s, "warning: %s\n", problem)
+		}
+	}
 	if len(p.Variables) > 0 {
 		fmt.Fprintf(&s, "\nThe connector holds no password. Set %s wherever it is checked or run. A worker's properties also need:\n", strings.Join(p.Variables, " and "))
 		fmt.Fprintf(&s, "  config.providers=env\n  config.providers.env.class=%s\n", usualProviders()["config.providers.env.class"])

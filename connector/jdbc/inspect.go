@@ -32,12 +32,25 @@ func (s *source) Inspect(ctx context.Context, raw map[string]string, stored func
 	return previews, problems
 }
 
+// inspect runs an inspection, and returns its problems as a worker weighs them.
+func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(*query.Conn) error) config.Problems {
+	in := s.newInspection(raw)
+	defer in.disconnect()
+	in.run(ctx, visit)
+	return in.verdict()
+}
+
 // inspection is one look at a connector's database, on a connection of its own.
 type inspection struct {
 	catalog
-	watcher  *pool.Watcher
-	conn     dialect.Conn
+	watcher *pool.Watcher
+	conn    dialect.Conn
+	// problems holds those of no one table. missing explains the entries of the white list that select none, where others do.
 	problems config.Problems
+	missing  []string
+	// selected holds all tables, and outcomes those that there was time for.
+	selected []table.Target
+	outcomes []outcome
 	// described holds the tables that have been checked, if there are column lists.
 	described []*table.Table
 	// cursors holds the columns that the tables would be polled by.
@@ -45,54 +58,84 @@ type inspection struct {
 	log     logCheck
 }
 
-// inspect checks settings against their database, and calls visit for each table that they suit.
-func (s *source) inspect(ctx context.Context, raw map[string]string, visit func(*query.Conn) error) config.Problems {
+// outcome is what was found of one table. err is why it would fail.
+type outcome struct {
+	target   table.Target
+	warnings config.Problems
+	err      error
+}
+
+func (s *source) newInspection(raw map[string]string) *inspection {
 	c, problems := s.worker.Parse(raw)
-	in := &inspection{catalog: catalog{c}, watcher: pool.NewWatcher(), problems: problems}
-	if c.Database == nil || !in.connect(ctx) {
-		return in.problems
+	return &inspection{catalog: catalog{c}, watcher: pool.NewWatcher(), problems: problems}
+}
+
+// run checks the settings against their database, and calls visit, if there is one, for each table that they suit.
+func (in *inspection) run(ctx context.Context, visit func(*query.Conn) error) {
+	if in.Database == nil || !in.connect(ctx) {
+		return
 	}
-	defer func() { in.disconnect() }()
-	targets := in.find(ctx)
-	unmatched := in.matchLists(ctx, targets)
+	in.selected = in.find(ctx)
+	unmatched := in.matchLists(ctx, in.selected)
 	in.problems = append(in.problems, unmatched...)
 	if unmatched.Err() != nil {
-		return in.problems // A sample could show what was meant to be concealed.
+		return // A sample could show what was meant to be concealed.
 	}
-	in.caution(ctx, targets)
-	var failures config.Problems
-	failed := 0
-	for i, t := range targets {
+	in.caution(ctx, in.selected)
+	for i, t := range in.selected {
 		if in.conn == nil && !in.connect(ctx) {
 			break
 		}
-		err := in.check(ctx, t, visit)
+		o := outcome{target: t}
+		o.err = in.check(ctx, t, &o.warnings, visit)
 		if ctx.Err() != nil && i > 0 {
 			// The time has gone on many tables. A connector must not be refused for having them.
-			in.problems.Warnf(in.Tables.Setting, "there was time to check only %d of %d tables; a fault in another will show when it is read", i, len(targets))
+			in.problems.Warnf("", "there was time to check only %d of %d tables; a fault in another will show when it is read", i, len(in.selected))
 			break
 		}
-		if err != nil {
+		if o.err != nil {
 			in.disconnect()
-			failed++
-			// A table that merely falls under a pattern fails by itself, and the others are read.
-			failures = append(failures, problemsOf(err, in.Tables.Setting, !in.listed(t.Listed, in.Tables.Whitelist))...)
 		}
-	}
-	for _, p := range failures {
-		if p.Warning = p.Warning && failed < len(targets); p.Warning {
-			p.Message += " (that table will fail, while the others are read)"
-		}
-		// Settings that were wrong in themselves have been reported.
-		if !slices.ContainsFunc(in.problems, func(q config.Problem) bool { return q == p || q.Key == p.Key && !q.Warning && len(targets) == 1 }) {
-			in.problems = append(in.problems, p)
-		}
+		in.outcomes = append(in.outcomes, o)
 	}
 	if in.Auto && ctx.Err() == nil {
 		in.warnUnused("timestamp.column.name", in.Cursor.Time)
 		in.warnUnused("incrementing.column.name", in.Cursor.ID)
 	}
-	return slices.Concat(in.problems, warnOfCopies(in.described), in.log.problems(ctx, in.Connector))
+	in.problems = slices.Concat(in.problems, warnOfCopies(in.described), in.log.problems(ctx, in.Connector))
+}
+
+// verdict returns all problems as a worker weighs them. A table that merely falls under a pattern fails by
+// itself, and the others are read.
+func (in *inspection) verdict() config.Problems {
+	problems := slices.Clone(in.problems)
+	for _, reason := range in.missing {
+		problems.Warnf(in.Tables.Setting, "%s", reason)
+	}
+	someAreRead := len(in.outcomes) < len(in.selected) || slices.ContainsFunc(in.outcomes, func(o outcome) bool { return o.err == nil })
+	for _, o := range in.outcomes {
+		problems = append(problems, o.warnings...)
+		for _, p := range in.faults(o) {
+			if someAreRead && !in.listed(o.target.Listed, in.Tables.Whitelist) {
+				p.Warning = true
+				p.Message += " (that table will fail, while the others are read)"
+			}
+			if !slices.Contains(problems, p) {
+				problems = append(problems, p)
+			}
+		}
+	}
+	return problems
+}
+
+// faults returns the errors of a table, less those of settings that were wrong in themselves and have been reported.
+func (in *inspection) faults(o outcome) config.Problems {
+	if o.err == nil {
+		return nil
+	}
+	return slices.DeleteFunc(in.problemsOf(o.err), func(p config.Problem) bool {
+		return slices.ContainsFunc(in.problems, func(q config.Problem) bool { return q == p || q.Key == p.Key && !q.Warning && len(in.selected) == 1 })
+	})
 }
 
 // caution passes on what the database has to say of the account, and of what it cannot show.
@@ -156,13 +199,17 @@ func (in *inspection) find(ctx context.Context) []table.Target {
 		reasons, err = in.unmatched(ctx, in.conn, tables)
 	}
 	if err != nil {
-		in.problems = append(in.problems, problemsOf(err, in.Tables.Setting, false)...)
+		in.problems = append(in.problems, in.problemsOf(err)...)
 		return nil
 	}
-	for _, reason := range reasons {
-		in.problems = append(in.problems, config.Problem{Key: in.Tables.Setting, Message: reason, Warning: len(tables) > 0})
+	if len(tables) > 0 {
+		in.missing = reasons
+		return in.targets(tables)
 	}
-	return in.targets(tables)
+	for _, reason := range reasons {
+		in.problems.Errorf(in.Tables.Setting, "%s", reason)
+	}
+	return nil
 }
 
 // matchLists is checkLists on the inspection's connection.
@@ -181,7 +228,7 @@ func (in *inspection) matchLists(ctx context.Context, targets []table.Target) co
 		return declaration, err
 	})
 	if err != nil {
-		return problemsOf(err, in.Tables.Setting, false)
+		return in.problemsOf(err)
 	}
 	return problems
 }
@@ -192,7 +239,7 @@ func (in *inspection) describe(ctx context.Context, t table.Target) (*query.Conn
 	return c, c.Describe(ctx, t, settings.Method{})
 }
 
-func (in *inspection) check(ctx context.Context, target table.Target, visit func(*query.Conn) error) error {
+func (in *inspection) check(ctx context.Context, target table.Target, warnings *config.Problems, visit func(*query.Conn) error) error {
 	if in.Mode == "" || in.Mode.UsesTime() && !in.Cursor.Time.Given() {
 		return nil // Too little is known to say more.
 	}
@@ -201,7 +248,7 @@ func (in *inspection) check(ctx context.Context, target table.Target, visit func
 		return err
 	}
 	for _, warning := range c.Visibility.Warnings() {
-		in.problems.Warnf(in.Tables.Setting, "%s", warning)
+		warnings.Warnf(settings.AccountKey, "%s", warning)
 	}
 	t := c.Table
 	in.log.add(c)
@@ -211,7 +258,7 @@ func (in *inspection) check(ctx context.Context, target table.Target, visit func
 	}
 	for _, c := range t.Columns {
 		if c.Kind == dialect.Date && strings.Contains(c.TypeName, "TIME") {
-			in.problems.Warnf("types", "column %s of %s is %s, which Java sends as a date without its time of day; types=complete keeps the time", c.Name, t.Name, c.TypeName)
+			warnings.Warnf("types", "column %s of %s is %s, which Java sends as a date without its time of day; types=complete keeps the time", c.Name, t.Name, c.TypeName)
 		}
 	}
 	if in.Query.Suffix.SQL != "" {
@@ -230,15 +277,16 @@ func (in *inspection) check(ctx context.Context, target table.Target, visit func
 }
 
 // problemsOf splits an error, which may be several joined, by the keys that are to blame.
-func problemsOf(err error, fallback string, warning bool) (problems config.Problems) {
+func (in *inspection) problemsOf(err error) (problems config.Problems) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the outermost is a list.
 		for _, e := range joined.Unwrap() {
-			problems = append(problems, problemsOf(e, fallback, warning)...)
+			problems = append(problems, in.problemsOf(e)...)
 		}
 		return problems
 	}
+	key := in.Tables.Culprit(err)
 	if blamed, ok := errors.AsType[settings.Error](err); ok {
-		fallback, err = blamed.Setting, blamed.Err
+		key, err = blamed.Setting, blamed.Err
 	}
-	return config.Problems{{Key: fallback, Message: err.Error(), Warning: warning}}
+	return config.Problems{{Key: key, Message: err.Error()}}
 }

@@ -18,6 +18,8 @@ type logCheck struct {
 	candidates []dialect.Table
 	// unfit says why, by name, for those that could only be polled.
 	unfit map[string]string
+	// needs is what the server was found to lack.
+	needs []dialect.LogNeed
 }
 
 // add takes a table that has been described.
@@ -47,11 +49,11 @@ func (l *logCheck) ask(ctx context.Context, c *settings.Connector) ([]dialect.Lo
 
 // problems returns what was found, with the SQL that mends it.
 func (l *logCheck) problems(ctx context.Context, c *settings.Connector) (problems config.Problems) {
-	needs, err := l.ask(ctx, c)
-	if err != nil {
+	var err error
+	if l.needs, err = l.ask(ctx, c); err != nil {
 		problems.Warnf("capture", "the log could not be checked: %v", err)
 	}
-	for _, need := range needs {
+	for _, need := range l.needs {
 		problems = append(problems, config.Problem{Key: "capture", Message: need.Error(), Warning: need.Advisory})
 	}
 	return append(problems, l.warnings()...)

@@ -35,7 +35,15 @@ func preview(ctx context.Context, c *query.Conn, stored func(connector.Partition
 	}
 	p.Guarantee = t.Guarantee(c.Clock.Sight, c.IDs.Last.Numbering)
 	buffer := emit.NewBuffer(t)
-	if err := c.Read(ctx, query.Read{Select: sample, Sink: buffer}, buffer.Keep); err != nil {
+	keep := func(row *query.Row) error {
+		err := buffer.Keep(row)
+		if err == nil || !t.Settings.Tolerant {
+			return err
+		}
+		p.Warnings = append(p.Warnings, "the row that was tried would be skipped under errors.tolerance=all: "+err.Error())
+		return nil
+	}
+	if err := c.Read(ctx, query.Read{Select: sample, Sink: buffer}, keep); err != nil {
 		return p, fmt.Errorf("%s: %w", t.Name, err)
 	}
 	p.Sample, err = changes.Preview(t.Changes(), buffer.Batch(0, buffer.Len()))

@@ -54,7 +54,7 @@ func TestCheckReportsEveryProblemAtOnce(t *testing.T) {
 		"value.converter", "ProtobufConverter", "transforms", "a", "transforms.a.type", "com.example.Custom"))
 	equal(t, "exit code", result.Code, 1)
 	contains(t, result.Stdout, "error: incrementing.column.name: ", "error: timestamp.column.name: ", "error: poll.interval.ms: ", "error: db.timezone: ",
-		"error: message.key: ", "error: value.converter: ", "error: transforms.a.type: ", "no table matches retruns", "did you mean batch.max.rows?", "7 error(s)")
+		"error: message.key: ", "error: value.converter: ", "error: transforms.a.type: ", "error: table.whitelist: no table matches retruns", "did you mean batch.max.rows?", "8 error(s)")
 }
 
 func TestCheckNamesEachKindOfMistake(t *testing.T) {
@@ -84,7 +84,7 @@ func TestCheckNamesEachKindOfMistake(t *testing.T) {
 		{"table in capitals", []string{"table.whitelist", "ORDERS"}, []string{"error: table.whitelist: ", "the nearest are orders"}},
 		{"view", []string{"table.whitelist", "recent"}, []string{"error: table.whitelist: ", "table.types"}},
 		{"pattern without a schema", []string{"table.whitelist", "", "table.include.list", "orders"}, []string{"error: table.include.list: ", "public.orders"}},
-		{"table without the right", []string{"table.whitelist", "secrets"}, []string{"error: table.whitelist: ", "permission denied"}},
+		{"table without the right", []string{"table.whitelist", "secrets"}, []string{"error: connection.user: ", "permission denied", "take the table out of table.whitelist"}},
 		{"nullable cursor", []string{"table.whitelist", "drafts"}, []string{"error: incrementing.column.name: ", "validate.non.null=false"}},
 		{"one column for both cursors", []string{"mode", "timestamp+incrementing", "timestamp.column.name", "item", "incrementing.column.name", "item"}, []string{"error: incrementing.column.name: item is the timestamp column too"}},
 		{"text for a timestamp", []string{"mode", "timestamp", "timestamp.column.name", "item"}, []string{"error: timestamp.column.name: ", "item"}},

@@ -111,7 +111,7 @@ func wantNothingMore(t *testing.T, db *testrig.Database, methods map[string]stri
 	equal(t, "methods", p.methods(), methods)
 	equal(t, "statements", regexp.MustCompile(`(?m)^[^-\n].*`).FindAllString(p.SQL, -1), nil)
 	// The worker's own advice agrees.
-	checked := runWith(t, account(db), "check", harness.WriteFile(t, "c.json", runInit(t, db).Stdout))
+	checked := runWith(t, account(db), "check", "--verbose", harness.WriteFile(t, "c.json", runInit(t, db).Stdout))
 	equal(t, "exit code of check", checked.Code, 0)
 	lacks(t, checked.Stdout, "GRANT", "no index")
 	for _, method := range methods {

@@ -114,7 +114,8 @@ func TestAWholeWorkerRunsOverSecuredConnections(t *testing.T) {
 			s := site(t, client)
 			s.Launch(t)
 			equal(t, "exit code", s.Wait(t), 3)
-			contains(t, s.Log(), "certificate")
+			contains(t, s.Log(), "certificate", "ssl.truststore.location")
+			lacks(t, s.Log(), "ssl.ca.")
 		}
 	})
 	t.Run("a JAAS value with backslashes at its line ends", func(t *testing.T) {

@@ -20,7 +20,7 @@ func (s *site) run(command string, flags ...string) harness.Result {
 func TestCheckAndStatusSayEachTablesMethod(t *testing.T) {
 	t.Parallel()
 	s := quickSite(t, mysql(), eachMethod)
-	checked := s.run("check")
+	checked := s.run("check", "--verbose")
 	s.begin()
 	s.settle()
 	for _, result := range []harness.Result{checked, harness.Run(t, "status", "c", "--verbose", "--url", s.URL)} {

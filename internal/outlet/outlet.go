@@ -22,10 +22,7 @@ const PassHeader = "tidemark.pass"
 // Stream is implemented by every connector.Stream that the worker opens.
 type Stream interface {
 	connector.Stream
-	// Route returns the topic that the transforms send a batch like sample to.
-	Route(sample connector.Batch) (string, error)
-	// Hidden returns the fields of a batch like sample that the transforms mask or leave out.
-	Hidden(sample connector.Batch) (Hidden, error)
+	Transforms
 	// Prepare opens the stream's part of the connector's ledger, which every later delivery passes through.
 	// That may mean reading a whole topic. It costs least if a task has opened its other streams first.
 	Prepare(ctx context.Context, table Table) (Book, error)

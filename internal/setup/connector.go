@@ -133,19 +133,18 @@ func askPlugin(key string, ask func() config.Problems) (problems config.Problems
 	return problems
 }
 
-// Inspect is the plugin's own checks, at their most thorough, given the offsets by their keys.
-func (c *Connector) Inspect(ctx context.Context, stored map[string][]byte) (previews []connector.Preview, problems config.Problems) {
-	if c.unresolved {
-		return nil, nil
+// Examine is the plugin's own checks, at their most thorough, given the offsets by their keys.
+func (c *Connector) Examine(ctx context.Context, stored map[string][]byte) (outlet.Examination, config.Problems) {
+	if c.unresolved || c.Plugin.Source == nil {
+		return outlet.Examination{}, nil
 	}
-	if inspector, ok := c.Plugin.Source.(connector.Inspector); ok {
-		previews, problems = askWithin(ctx, inspectLimit, func(ctx context.Context) ([]connector.Preview, config.Problems) {
-			return inspector.Inspect(ctx, c.resolved, c.offsetIn(stored))
-		})
-	} else if c.Plugin.Source != nil {
-		problems = c.validate(ctx)
+	found, problems := askWithin(ctx, inspectLimit, func(ctx context.Context) (outlet.Examination, config.Problems) {
+		return outlet.Examine(ctx, c.Plugin.Source, c.resolved, c.offsetIn(stored))
+	})
+	for _, t := range found.Tables {
+		c.redactAll(t.Problems)
 	}
-	return previews, c.redactAll(problems)
+	return found, c.redactAll(problems)
 }
 
 // offsetIn looks the connector's partitions up among offsets that are given by their keys.

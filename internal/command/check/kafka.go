@@ -91,8 +91,8 @@ func lacks(topic string, facts kafka.Facts) error {
 type topics struct {
 	c               *setup.Connector
 	producer, admin *kafka.Producer
-	// ledger is set if the connector reads its topics too.
-	ledger bool
+	// blankLedger is set if the connector's ledger is known to hold nothing.
+	blankLedger bool
 }
 
 func openTopics(ctx context.Context, c *setup.Connector) (t *topics, problems config.Problems) {
@@ -141,10 +141,35 @@ func (t *topics) ownOffsets(ctx context.Context, stored map[string][]byte) (prob
 	return problems
 }
 
+// checkLedger checks the topic of the connector's ledger, if it has one.
+func (t *topics) checkLedger(ctx context.Context) config.Problems {
+	if !t.c.Needs.Ledger {
+		return nil
+	}
+	topic := t.c.LedgerTopic()
+	facts, err := t.producer.Facts(ctx, topic.Name)
+	t.blankLedger = err == nil && !facts.Hidden && !facts.Written()
+	return checkStore(ctx, t.producer, "ledger", topic)
+}
+
+// checkOwn checks a topic that a task creates, whatever topic.creation says.
+func (t *topics) checkOwn(ctx context.Context, topic kafka.Topic) error {
+	facts, err := t.producer.Facts(ctx, topic.Name, kafka.Write)
+	switch {
+	case err != nil:
+		return err
+	case len(facts.Lacking) > 0:
+		return lacks(topic.Name, facts)
+	case !facts.Exists:
+		return t.admin.CanCreate(ctx, topic)
+	}
+	return nil
+}
+
 // check looks at a table's topic, and reports whether it has been written to.
 func (t *topics) check(ctx context.Context, table *Table, keyed bool, problems *config.Problems) (written bool) {
 	needed := []kafka.Right{kafka.Write}
-	if t.ledger && !strings.HasSuffix(table.Topic, outlet.MarkerSuffix) {
+	if t.c.Needs.Ledger && !strings.HasSuffix(table.Topic, outlet.MarkerSuffix) {
 		needed = append(needed, kafka.Read)
 	}
 	facts, err := t.producer.Facts(ctx, table.Topic, needed...)

@@ -37,7 +37,7 @@ func (t *Table) rehearse(ctx context.Context, c *setup.Connector, sample connect
 		return nil, nil
 	}
 	t.Topic, t.Key, t.Value = sample.Topic, outline(sample.Key), outline(sample.Value)
-	if err := setup.CheckTopic(t.Topic); err != nil {
+	if err := c.CheckDestination(t.Topic); err != nil {
 		return nil, &config.Problem{Key: c.Needs.TopicKey, Message: err.Error()}
 	}
 	if t.KeySchema, err = pipeline.Describe(ctx, converter.Key, t.Topic, sample.Key); err != nil {
@@ -80,8 +80,9 @@ func outline(values *connector.Vector) string {
 }
 
 // sideTopics returns where a table's markers and routed late rows would go.
-func sideTopics(c *setup.Connector, sample connector.Batch, topic string) (names []string) {
-	if c.Needs.MarkerTopic {
+func sideTopics(c *setup.Connector, table outlet.Examined, topic string) (names []string) {
+	sample := table.Sample
+	if c.Needs.MarkerTopic || table.Marks {
 		names = append(names, topic+outlet.MarkerSuffix)
 	}
 	if pipeline, _ := record.NewRehearsal(c); c.Needs.LateTopic {

@@ -35,21 +35,9 @@ type Book struct {
 func (e *Emitter) OpenBook(ctx context.Context, topics []string) error {
 	t := e.conn.Table
 	resumed := e.Poller != nil && e.Poller.HasBegun() && !e.settings.Cursor.StartsNow
-	opened, err := e.stream.Prepare(ctx, outlet.Table{
-		Shape: t.Changes(), Sample: e.buffer.Batch(0, 0), Deletes: e.settings.Deletes, RoutesLate: e.settings.Late.Policy == settings.Route,
-		Siblings: slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return topic == t.Topic }),
-		Compacts: e.settings.Auto && len(t.MessageKey) > 0 && e.settings.Format != changes.Delta,
-		MayAdopt: resumed && e.settings.Capture.Log && e.settings.Format == changes.Row && !e.State.Has(PartSweep),
-		Resumed:  resumed, Spelling: t.Key.Spelling(), Filter: e.conn.Visibility.Filter(),
-		BothExist: func(ctx context.Context, a, b string) (bool, error) {
-			return bothExist(ctx, t, poll.Key(a), poll.Key(b))
-		},
-		Remedies: outlet.Remedies{
-			Unkeyed:     fmt.Sprintf("deletes=tombstone needs records that are keyed by %s and nothing else; set message.key", strings.Join(t.Key.Names, ", ")),
-			RepeatedKey: "name columns that tell rows apart in " + t.KeySetting(),
-			NarrowedKey: "keep the key columns whole: set types=complete, and let no transform narrow them",
-		},
-	})
+	entry := describeToLedger(e.conn, e.buffer, topics, resumed)
+	entry.MayAdopt = resumed && e.settings.Capture.Log && e.settings.Format == changes.Row && !e.State.Has(PartSweep)
+	opened, err := e.stream.Prepare(ctx, entry)
 	if err != nil {
 		return Fatal{err}
 	}
@@ -70,6 +58,24 @@ func (e *Emitter) OpenBook(ctx context.Context, topics []string) error {
 	}
 	_, err = e.Delete(ctx, nil)
 	return err
+}
+
+func describeToLedger(conn *query.Conn, buffer *Buffer, topics []string, resumed bool) outlet.Table {
+	t, s := conn.Table, conn.Table.Settings
+	return outlet.Table{
+		Shape: t.Changes(), Sample: buffer.Batch(0, 0), Deletes: s.Deletes, RoutesLate: s.Late.Policy == settings.Route,
+		Siblings: slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return topic == t.Topic }),
+		Compacts: s.Auto && len(t.MessageKey) > 0 && s.Format != changes.Delta,
+		Resumed:  resumed, Spelling: t.Key.Spelling(), Filter: conn.Visibility.Filter(),
+		BothExist: func(ctx context.Context, a, b string) (bool, error) {
+			return bothExist(ctx, t, poll.Key(a), poll.Key(b))
+		},
+		Remedies: outlet.Remedies{
+			Unkeyed:     fmt.Sprintf("deletes=tombstone needs records that are keyed by %s and nothing else; set message.key", strings.Join(t.Key.Names, ", ")),
+			RepeatedKey: "name columns that tell rows apart in " + t.KeySetting(),
+			NarrowedKey: "keep the key columns whole: set types=complete, and let no transform narrow them",
+		},
+	}
 }
 
 // bothExist is asked while the table's own connection may be amid a statement, and rarely, so it has one of its own.

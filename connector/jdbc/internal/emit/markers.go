@@ -65,19 +65,23 @@ func (e *Emitter) Mark(ctx context.Context, marker any) error {
 	return fatal(err)
 }
 
-func (e *Emitter) routeMarkers() error {
-	if e.markerTopic != "" {
-		return nil
-	}
-	sample, err := changes.Preview(e.conn.Table.Changes(), e.buffer.Batch(0, 0))
-	if err != nil {
-		return err
-	}
-	topic, err := e.stream.Route(sample)
-	if err == nil {
-		e.markerTopic = topic + outlet.MarkerSuffix
+func (e *Emitter) routeMarkers() (err error) {
+	if e.markerTopic == "" {
+		e.markerTopic, err = markerTopic(e.buffer, e.stream)
 	}
 	return err
+}
+
+func markerTopic(b *Buffer, transforms outlet.Transforms) (string, error) {
+	sample, err := changes.Preview(b.table.Changes(), b.Batch(0, 0))
+	if err != nil {
+		return "", err
+	}
+	topic, err := transforms.Route(sample)
+	if err != nil {
+		return "", err
+	}
+	return topic + outlet.MarkerSuffix, nil
 }
 
 // CloseWindows sends the markers of the windows that the tidemark has passed. idle is an instant before which

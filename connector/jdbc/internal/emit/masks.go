@@ -27,7 +27,7 @@ type keptOut struct {
 // masks keeps a change of columns from publishing what the transforms keep out.
 type masks struct {
 	conn   *query.Conn
-	stream outlet.Stream
+	stream outlet.Transforms
 	state  *State
 	// known is as of the last columns that were safe, and memo is the ledger's copy of it.
 	known keptOut

@@ -31,9 +31,9 @@ type writer struct {
 // Sight is what a Watcher saw.
 type Sight struct {
 	poll.Horizon
-	// Blind and Advice are those of the dialect.Activity.
-	Blind  bool
-	Advice []string
+	// Blind, Advice and Grants are those of the dialect.Activity.
+	Blind          bool
+	Advice, Grants []string
 }
 
 // NewWatcher returns a Watcher that has seen nothing.
@@ -82,6 +82,7 @@ func (w *Watcher) hiddenSince(moment time.Time) bool {
 func (w *Watcher) note(activity dialect.Activity, now time.Time) {
 	w.looked = now
 	w.sight.Primary, w.sight.Blind, w.sight.Advice = activity.Primary, activity.Blind, activity.Advice
+	w.sight.Grants = activity.Grants
 	if activity.Stale {
 		w.sight.Holder = "the server's list of transactions is out of date, because another program reads it too often"
 		return

@@ -87,11 +87,8 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 		warnings = append(warnings, "the query has a LIMIT or OFFSET of its own, which applies before the cursor does, so a row that it holds back "+
 			"may never be sent; to limit each poll, use query.suffix")
 	}
-	// The axis of a column that holds nothing yet is settled by its first row.
-	provisional := len(c.Times) == 1 && !c.Axis.Plain && c.Axis.Strays != nil
-	if len(t.Shape.Indexes) > 0 && !t.Paged && !provisional {
-		cursor := slices.DeleteFunc(c.names(), func(name string) bool { return name == "" })
-		advice := fmt.Sprintf("; add one on (%s)", strings.Join(cursor, ", "))
+	if t.scans() {
+		advice := fmt.Sprintf("; add one on (%s)", strings.Join(t.MissingIndex(), ", "))
 		if len(c.Times) > 1 {
 			advice = ", since the timestamp is the first non-null value of several columns"
 		} else if s.Mode.UsesTime() && !c.Axis.Plain {
@@ -128,6 +125,24 @@ func (t *Table) Advice(sight pool.Sight, ids dialect.Numbering) (warnings []stri
 		warnings = append(warnings, ids.Advice)
 	}
 	return warnings
+}
+
+// scans reports whether a table has indexes, and none that its polls can use.
+func (t *Table) scans() bool {
+	c := t.Cursor
+	// The axis of a column that holds nothing yet is settled by its first row.
+	provisional := len(c.Times) == 1 && !c.Axis.Plain && c.Axis.Strays != nil
+	return len(t.Shape.Indexes) > 0 && !t.Paged && !provisional
+}
+
+// MissingIndex returns the columns of the index that Advice asks for, or nil.
+func (t *Table) MissingIndex() []string {
+	mode, c := t.Settings.Mode, t.Cursor
+	indexable := mode == settings.ByID || mode.UsesTime() && len(c.Times) == 1 && c.Axis.Plain
+	if wanted := t.scans() && indexable || t.SortsTies; !wanted {
+		return nil
+	}
+	return slices.DeleteFunc(c.names(), func(name string) bool { return name == "" })
 }
 
 // proviso qualifies the guarantee on a primary, where gaps otherwise close after the lookback.

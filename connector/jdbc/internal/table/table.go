@@ -161,6 +161,11 @@ func (t *Table) PollsReachAll() bool {
 	return t.Settings.Mode == settings.ByID || slices.ContainsFunc(t.Cursor.Times, required)
 }
 
+// Marks reports whether the table's passes or windows are closed by markers.
+func (t *Table) Marks() bool {
+	return t.Settings.Atomic || t.Settings.Method.Keyless || t.Settings.Windows.Width > 0
+}
+
 // Naming returns the columns by which messages name a row.
 func (t *Table) Naming() []string {
 	switch {
