@@ -89,14 +89,15 @@ func TestBulkPagesALargeTableByKey(t *testing.T) {
 }
 
 func TestBulkNeverGoesByARowsKeyThatIsInDoubt(t *testing.T) {
-	for _, rows := range []int{8, 9, 16, 50} {
+	// A page has eight rows, or nine where the eighth's key would not find it.
+	for rows, pages := range map[int]int{8: 2, 9: 2, 16: 2, 17: 3, 50: 7} {
 		table, bulk := newBulkTable(t, true, rows, 0)
 		bulk.config.KeyInDoubt, table.config.KeyInDoubt = true, true
 		for range 2 {
 			keys, turns := table.pass(t, bulk)
 			wantKeys(t, keys, upTo(rows))
-			if turns < rows/9 {
-				t.Errorf("%d rows took only %d turns", rows, turns)
+			if turns != pages {
+				t.Errorf("%d rows took %d turns, want %d", rows, turns, pages)
 			}
 		}
 		if slices.ContainsFunc(table.selections, func(s Selection) bool { return s.Limit > 0 }) {

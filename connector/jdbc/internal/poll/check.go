@@ -55,7 +55,7 @@ func (d *dictionary) check(ctx context.Context, t *turn, span Span, content bool
 	if err := c.fetch(ctx, t); err != nil {
 		return 0, err
 	}
-	if c.listable && c.forgetFetched() {
+	if d.p.config.KeyInDoubt && c.listable && c.forgetFetched() {
 		if err := c.fetch(ctx, t); err != nil {
 			return 0, err
 		}

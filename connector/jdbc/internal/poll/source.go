@@ -63,8 +63,8 @@ type Selection struct {
 // IsTie reports whether the selection has a single major value.
 func (s Selection) IsTie() bool { return len(s.Spans) == 1 && s.Spans[0].Above+1 == s.Spans[0].Through }
 
-// IsPage reports whether the selection is one step of many. One in key order that has no Limit ends at a fence.
-func (s Selection) IsPage() bool { return s.Limit > 0 || s.ByKey }
+// IsPage reports whether the selection is one step of many, which ends at a limit or at a fence.
+func (s Selection) IsPage() bool { return s.Limit > 0 || s.ByKey && s.ThroughKey != "" }
 
 // Key holds the values of a row's identifying columns, in a form that only the Source understands.
 // It is empty if they cannot be selected by.
