@@ -28,6 +28,9 @@ func (s *source) Examine(ctx context.Context, raw map[string]string, stored func
 	for _, reason := range e.missing {
 		e.problems.Errorf(e.Tables.Setting, "%s", reason)
 	}
+	if e.unfinished != "" {
+		e.problems.Errorf("", "%s; check them in parts, with table.include.list", e.unfinished)
+	}
 	tables := e.tables()
 	e.mendDenied(ctx)
 	e.mends.log = e.log.needs

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -51,6 +52,8 @@ type inspection struct {
 	// selected holds all tables, and outcomes those that there was time for.
 	selected []table.Target
 	outcomes []outcome
+	// unfinished is set if the time has run out before the last table.
+	unfinished string
 	// described holds the tables that have been checked, if there are column lists.
 	described []*table.Table
 	// cursors holds the columns that the tables would be polled by.
@@ -89,8 +92,7 @@ func (in *inspection) run(ctx context.Context, visit func(*query.Conn) error) {
 		o := outcome{target: t}
 		o.err = in.check(ctx, t, &o.warnings, visit)
 		if ctx.Err() != nil && i > 0 {
-			// The time has gone on many tables. A connector must not be refused for having them.
-			in.problems.Warnf("", "there was time to check only %d of %d tables; a fault in another will show when it is read", i, len(in.selected))
+			in.unfinished = fmt.Sprintf("there was time to check only %d of %d tables", i, len(in.selected))
 			break
 		}
 		if o.err != nil {
@@ -111,6 +113,9 @@ func (in *inspection) verdict() config.Problems {
 	problems := slices.Clone(in.problems)
 	for _, reason := range in.missing {
 		problems.Warnf(in.Tables.Setting, "%s", reason)
+	}
+	if in.unfinished != "" { // A connector must not be refused for having many tables.
+		problems.Warnf("", "%s; a fault in another will show when it is read", in.unfinished)
 	}
 	someAreRead := len(in.outcomes) < len(in.selected) || slices.ContainsFunc(in.outcomes, func(o outcome) bool { return o.err == nil })
 	for _, o := range in.outcomes {
