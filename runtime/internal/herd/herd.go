@@ -36,12 +36,14 @@ type Herd struct {
 	// cached holds the tasks that have ended here, and may have left a copy of a ledger.
 	cached   map[store.Unit]bool
 	memories memories
+	// ended holds the tasks that have ended here, while they may go on from what is remembered of them.
+	ended map[store.Unit]*unit
 }
 
 // Open reads the stores, unless Java workers are using them. url is where the other workers reach this one.
 func Open(ctx context.Context, worker *setup.Worker, url string, log *slog.Logger, levels *logging.Levels) (_ *Herd, err error) {
 	h := &Herd{Worker: worker, log: log, wake: wake.New(), units: map[store.Unit]*unit{}, arriving: map[store.Unit]time.Time{},
-		cached: map[store.Unit]bool{}, memories: memories{}}
+		cached: map[store.Unit]bool{}, memories: memories{}, ended: map[store.Unit]*unit{}}
 	h.cluster = cluster.New(worker, url, log, h.wake.Send)
 	if worker.Distributed() {
 		if err := h.cluster.AwaitSuccession(ctx); err != nil {

@@ -33,12 +33,17 @@ func (h *Herd) reconcile(ctx context.Context) int {
 			delete(h.units, id)
 			if id.Task != store.Itself {
 				h.cached[id] = true
-			}
-			if goesOnHere := wanted(id) && maps.Equal(u.order.settings, orders[id].settings); !goesOnHere {
-				u.memory.Outdate(id.Task)
+				h.ended[id] = u
 			}
 		} else if u.stopping && id.Task != store.Itself {
 			stopping[id.Connector] = true
+		}
+	}
+	// A task may wait long to start again, and its order can change meanwhile.
+	for id, u := range h.ended {
+		if goesOnHere := wanted(id) && maps.Equal(u.order.settings, orders[id].settings); !goesOnHere {
+			u.memory.Outdate(id.Task)
+			delete(h.ended, id)
 		}
 	}
 	h.memories.forgetDeleted(orders)
@@ -49,6 +54,7 @@ func (h *Herd) reconcile(ctx context.Context) int {
 	for id, o := range orders {
 		if h.units[id] == nil && wanted(id) && !stopping[id.Connector] && h.handedOver(id, view) {
 			h.units[id] = h.launcher.start(ctx, id, o, h.memories.of(id.Connector))
+			delete(h.ended, id)
 		}
 	}
 	for id, u := range h.units {

@@ -11,8 +11,7 @@ import (
 // completeThrough returns the moment through which a table may be called complete, or zero if there is
 // none. unconfirmed is set if the only such moment would say no more than how old the table's rows are.
 func completeThrough(t progress.Table, reach task.Reach, of terms.Terms) (moment time.Time, unconfirmed bool) {
-	// What was reached before a first load says nothing of the topic that is being filled.
-	if reach.Complete.IsZero() || t.Differs() || t.FirstLoad != nil {
+	if reach.Complete.IsZero() {
 		return time.Time{}, false
 	}
 	// A load leaves the tidemark below the newest row, however old that is. It moves up to the present

@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/runtime/internal/task"
 	"github.com/tidemark/tidemark/runtime/internal/terms"
@@ -22,9 +21,6 @@ func TestCompleteThroughIsGivenOnlyWhereItMeansThat(t *testing.T) {
 		"a quiet table just loaded":       {behind: old, unconfirmed: true},
 		"a quiet table on a replica":      {table: progress.Table{HeldBy: "a replica"}, behind: old, given: true},
 		"a table that is read hours late": {watched: time.Hour, behind: 3 * time.Hour, given: true},
-		"a table that is loaded again":    {table: progress.Table{FirstLoad: &connector.Load{}}, behind: time.Minute},
-		"rows left out":                   {table: progress.Table{LeftOut: []string{"3 rows"}}, behind: time.Minute},
-		"rows skipped":                    {table: progress.Table{Skipped: 1}, behind: time.Minute},
 	} {
 		reach := task.Reach{CaughtUp: now, FirstCaughtUp: now.Add(-c.watched), Complete: now.Add(-c.behind)}
 		var want time.Time

@@ -29,7 +29,7 @@ func (c call) tablesOf(placed herd.Placed) []progress.Table {
 			t = tableOf(stream)
 		}
 		t.Task, t.Worker = placed.Task, self
-		t.CompleteThrough, t.Unconfirmed = completeThrough(t, stream.Trail.Reach, connectorTerms)
+		t.CompleteThrough, t.Unconfirmed = completeThrough(t, stream.Reach(), connectorTerms)
 		tables[i] = t
 	}
 	return tables
@@ -59,14 +59,11 @@ func tableOf(s task.StreamStatus) progress.Table {
 	t := progress.Table{
 		Table: s.Name, State: "POLLING", Method: s.Method, Guarantee: s.Guarantee, Cursor: s.Position.Cursor, Tidemark: s.Position.Tidemark,
 		TidemarkAge: since(s.Position.Complete), HeldBy: s.HeldBy, Lag: since(s.Position.CaughtUp), LastPoll: s.LastPoll.UTC(),
-		Error: s.Fault, Records: s.Records, Skipped: s.Skipped, FirstLoad: s.Load, Sweep: s.Sweep, Resyncs: s.Resyncs, Warnings: orEmpty(s.Warnings),
+		Error: s.Fault, Records: s.Records, Skipped: s.StillSkipped(), FirstLoad: s.Load, Sweep: s.Sweep, Resyncs: s.Resyncs, Warnings: orEmpty(s.Warnings),
 		Missing: s.Missing, Waiting: s.Waiting, WaitingFor: s.Waited().Milliseconds(), LeftOut: s.LeftOut, Late: lateOf(s.Late),
 	}
 	if s.Log != nil {
 		t.Log = &progress.Log{Log: *s.Log, Lag: since(s.Log.CaughtUp)}
-	}
-	if s.Unsent != nil {
-		t.Skipped = *s.Unsent
 	}
 	switch {
 	case s.Failure != nil:

@@ -85,6 +85,7 @@ func (m *Memory) resume(name string) Trail {
 // Resting returns the status without the faults, waits and work of a stream that is being read.
 func (s StreamStatus) Resting() StreamStatus {
 	rest := StreamStatus{Name: s.Name, Records: s.Records, Skipped: s.Skipped, Unsent: s.Unsent, Trail: s.Trail}
+	rest.Trail.Reach = s.Reach()
 	rest.Progress = connector.Progress{Position: s.Position, Method: s.Method, Guarantee: s.Guarantee, LastPoll: s.LastPoll,
 		HeldBy: s.HeldBy, LeftOut: s.LeftOut, Load: s.Load, Late: s.Late, Warnings: s.Warnings}
 	if s.Sweep != nil && s.Sweep.State == progress.SweepHeld {

@@ -46,6 +46,32 @@ func TestAnOutdatedStreamKeepsItsCountsAndClaimsNoPosition(t *testing.T) {
 	}
 }
 
+func TestAStreamInDoubtIsNotCompleteWhenReadPausedOrStartedAgain(t *testing.T) {
+	now := time.Now()
+	for doubt, raise := range map[string]func(*StreamStatus){
+		"a load":        func(s *StreamStatus) { s.Load = &connector.Load{} },
+		"rows left out": func(s *StreamStatus) { s.LeftOut = []string{"3 rows"} },
+		"a skipped row": func(s *StreamStatus) { s.Skipped = 1 },
+		"an unsent row": func(s *StreamStatus) { s.Unsent = new(int64(1)) },
+		"held deletes":  func(s *StreamStatus) { s.Sweep = &connector.Sweep{State: "HELD", Ended: now} },
+		"a first sweep": func(s *StreamStatus) { s.Sweep = &connector.Sweep{State: "SWEEPING"} },
+		"a sweep owed":  func(s *StreamStatus) { s.Log = &connector.Log{Debts: []string{"TRUNCATE"}} },
+	} {
+		var m Memory
+		s := readFor(&m, now)
+		if s.Reach().Complete.IsZero() {
+			t.Fatal("it is not complete without a doubt")
+		}
+		raise(&s)
+		m.keep(0, []StreamStatus{s})
+		for stage, seen := range map[string]StreamStatus{"read": s, "paused": s.Resting(), "started again": {Trail: m.resume("t")}} {
+			if reach := seen.Reach(); !reach.Complete.IsZero() || !reach.CaughtUp.Equal(now) {
+				t.Errorf("with %s, when %s, it has %+v", doubt, stage, reach)
+			}
+		}
+	}
+}
+
 func TestLateRowsStayCountedWhenTheSourceCountsAfresh(t *testing.T) {
 	s := readFor(&Memory{}, time.Now())
 	for rows := range int64(2) {

@@ -2,10 +2,11 @@ package task
 
 import (
 	"cmp"
-	"math"
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/outlet"
 )
 
 // Trail is what this worker knows of a stream over all the runs that have read it.
@@ -32,7 +33,7 @@ type Reach struct {
 func (s StreamStatus) TotalRecords() int64 { return s.Trail.records + s.Records }
 
 // TotalLate sums up the late rows since Trail.Since.
-func (s StreamStatus) TotalLate() connector.Lateness { return addLateness(s.Trail.late, s.Late) }
+func (s StreamStatus) TotalLate() connector.Lateness { return outlet.AddLateness(s.Trail.late, s.Late) }
 
 // BehindSince returns the moment from which the stream's lag counts. One that has never caught up has
 // been behind at least since it was opened, unless there is nothing to read; the moment is then zero.
@@ -46,9 +47,35 @@ func (s StreamStatus) BehindSince() time.Time {
 // nextTrail returns the trail for the run that follows this status.
 func (s StreamStatus) nextTrail() Trail {
 	next, now := s.Trail, time.Now()
+	next.Reach = s.Reach() // The next run knows of no doubt until its source has reported.
 	next.Since, next.Opened = cmp.Or(next.Since, now), cmp.Or(next.Opened, now)
 	next.records, next.late = s.TotalRecords(), s.TotalLate()
 	return next
+}
+
+// Reach returns how far the stream has come. It has no Complete while the topic may lack what came before that.
+func (s StreamStatus) Reach() Reach {
+	reach := s.Trail.Reach
+	if s.mayDiffer() {
+		reach.Complete = time.Time{}
+	}
+	return reach
+}
+
+// mayDiffer reports whether the topic is known to differ from its table, or is still to be filled or compared with it.
+func (s StreamStatus) mayDiffer() bool {
+	lacksRows := len(s.LeftOut) > 0 || s.StillSkipped() > 0
+	awaitsSweep := s.Sweep != nil && (s.Sweep.State == progress.SweepHeld || s.Sweep.Ended.IsZero())
+	owesSweep := s.Log != nil && len(s.Log.Debts) > 0
+	return s.Load != nil || lacksRows || awaitsSweep || owesSweep
+}
+
+// StillSkipped counts the skipped rows that have not been sent since, as far as that is known.
+func (s StreamStatus) StillSkipped() int64 {
+	if s.Unsent != nil {
+		return *s.Unsent
+	}
+	return s.Skipped
 }
 
 // moveTo shows a position that has been delivered.
@@ -69,14 +96,4 @@ func (s *StreamStatus) take(report connector.Progress) {
 	}
 	report.Position = s.Position
 	s.Progress = report
-}
-
-func addLateness(a, b connector.Lateness) connector.Lateness {
-	a.Rows += b.Rows
-	a.Sum += min(b.Sum, math.MaxInt64-a.Sum)
-	a.Max = max(a.Max, b.Max)
-	for i, rows := range b.Buckets {
-		a.Buckets[i] += rows
-	}
-	return a
 }

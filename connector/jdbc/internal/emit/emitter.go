@@ -192,7 +192,7 @@ func (e *Emitter) Report(p *connector.Progress) {
 		status := e.Poller.Status()
 		p.Late = status.Late
 		if e.windows != nil {
-			p.Late = addLateness(status.Late, e.windows.stragglers)
+			p.Late = outlet.AddLateness(status.Late, e.windows.stragglers)
 		}
 		if !e.undelivered { // Or the poller is ahead of what was sent.
 			p.Position.Cursor, p.Position.Tidemark, p.Position.Complete = cursor.ShowBoth(status.Cursor), cursor.Show(status.Tidemark), status.Complete
@@ -229,11 +229,3 @@ func (e *Emitter) Report(p *connector.Progress) {
 
 // KeepsState reports whether the State is stored.
 func (e *Emitter) KeepsState() bool { return e.stream.KeepsState() }
-
-func addLateness(a, b connector.Lateness) connector.Lateness {
-	a.Rows, a.Sum, a.Max = a.Rows+b.Rows, a.Sum+b.Sum, max(a.Max, b.Max)
-	for i := range a.Buckets {
-		a.Buckets[i] += b.Buckets[i]
-	}
-	return a
-}
