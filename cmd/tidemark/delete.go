@@ -20,7 +20,8 @@ func deleteCommand() *cobra.Command {
 where the old one ended. The command lists what is left.
 
 --ledger also deletes the ledger's topic. A new connector of the same name then builds its ledger again
-from the data topics. That is not possible under changes.format=delta or versioned.
+from the data topics. That is not possible under changes.format=delta or versioned, so there
+--ledger is refused.
 
 Exit codes: 0 deleted; 3 no such connector, the ledger could not be deleted, or the worker could not
 be asked.`,

@@ -16,7 +16,7 @@ type fact struct{ label, text string }
 
 // faults returns what is wrong with a table, or holds it up.
 func faults(t progress.Table) []fact {
-	all := []fact{{"error", t.Error}, {"waiting for", t.Waiting}}
+	all := []fact{{"error", t.Error}, {"waiting for", t.Waiting}, reservation(t)}
 	for _, rows := range t.LeftOut {
 		all = append(all, fact{"left out", rows})
 	}
@@ -35,12 +35,22 @@ func faults(t progress.Table) []fact {
 	return slices.DeleteFunc(all, func(f fact) bool { return f.text == "" })
 }
 
+// reservation returns the verdict on a table that is being polled without fault or wait, and yet is not complete.
+func reservation(t progress.Table) fact {
+	if t.State != "POLLING" || t.Troubled() || t.Waiting != "" || conditionOf(t) == healthy {
+		return fact{}
+	}
+	return fact{t.Verdict, t.Why}
+}
+
 func millis(ms int64) string { return (time.Duration(ms) * time.Millisecond).String() }
 
 // details writes all that is known of a table.
 func (s *section) details(t progress.Table) {
 	fmt.Fprintf(s, "\n %s: %s (task %d on %s)\n", printable(t.Table), describeState(t), t.Task, t.Worker)
 	s.line("error", t.Error)
+	r := reservation(t)
+	s.line(r.label, r.text)
 	if t.Waiting != "" {
 		s.line("waiting for", fmt.Sprintf("%s (%s so far)", t.Waiting, millis(t.WaitingFor)))
 	}
@@ -86,6 +96,9 @@ func (s *section) details(t progress.Table) {
 // describeState adds to a table's state what would make it misleading by itself.
 func describeState(t progress.Table) string {
 	words := []string{t.State}
+	if verdict := reservation(t).label; verdict != "" {
+		words = append(words, verdict)
+	}
 	if t.Missing {
 		words = append(words, "missing")
 	}

@@ -19,14 +19,31 @@ const (
 	failed condition = iota
 	retrying
 	needsAttention
+	waiting
+	lagging
 	starting
 	loading
+	repairing
 	paused
+	unguarded
+	heldOpen
 	healthy
 )
 
+// String has the worker's verdict of the same meaning, where there is one.
 func (c condition) String() string {
-	return [...]string{"failed", "retrying", "in need of attention", "starting", "loading", "paused", "healthy"}[c]
+	return [...]string{"failed", "retrying", "in need of attention", "waiting", "lagging", "starting", "loading", "repairing", "paused",
+		"unguarded", "held open", "healthy"}[c]
+}
+
+// conditionOfPolling goes by the worker's verdict, since only the worker knows how late a table may be.
+func conditionOfPolling(t progress.Table) condition {
+	for c := range healthy {
+		if c.String() == t.Verdict {
+			return c
+		}
+	}
+	return healthy
 }
 
 func conditionOf(t progress.Table) condition {
@@ -42,7 +59,7 @@ func conditionOf(t progress.Table) condition {
 	case t.State == "LOADING":
 		return loading
 	case t.State == "POLLING":
-		return healthy
+		return conditionOfPolling(t)
 	}
 	return paused
 }

@@ -107,6 +107,29 @@ func TestDeleteSaysWhatIsLeftAndRemovesOnlyItsOwnLedger(t *testing.T) {
 	contains(t, s.command(t, 3, "delete", "plain"), "it has none")
 }
 
+func TestDeleteKeepsALedgerThatCannotBeBuiltAgainOrMayBeAnotherWorkers(t *testing.T) {
+	t.Parallel()
+	db, name := postgres().orders(t, 2), harness.Unique("shop")
+	first, second := standalone(t, "ledger.cache.dir", t.TempDir()), standalone(t)
+	first.Create(t, name, byID(db).With("reconcile.interval.ms", "60000", "message.key", "primary", "changes.format", "versioned"))
+	second.Create(t, name, byID(db))
+	first.AwaitPoll(t, name)
+	lacks(t, second.command(t, 0, "delete", name, "--ledger"), "ledger")
+	contains(t, first.command(t, 3, "delete", name, "--ledger"), "nothing was deleted", "changes.format")
+	contains(t, first.command(t, 0, "delete", name), "the topic tidemark-ledger-"+name)
+}
+
+func TestStatusSaysWhatThePageDoesOfATableThatIsPolledButNotComplete(t *testing.T) {
+	t.Parallel()
+	s, db := standalone(t), postgres().orders(t, 1)
+	s.Create(t, "guarded", byID(db))
+	s.Create(t, "unguarded", byID(db).With("late.lookback.ms", "0"))
+	s.AwaitPoll(t, "guarded")
+	s.AwaitPoll(t, "unguarded")
+	printed := s.command(t, 0, "status")
+	contains(t, printed, "2 connectors, 2 tables: 1 unguarded, 1 healthy\n\nunguarded: RUNNING", "POLLING, unguarded", "are lost unnoticed")
+}
+
 func TestAuditTakesARunningConnectorsName(t *testing.T) {
 	t.Parallel()
 	s, db := distributed(t), postgres().orders(t, 2)
@@ -131,8 +154,12 @@ func TestStatusOfFortyTablesFitsAScreenAndPutsTheWorstFirst(t *testing.T) {
 	// Each table has a warning of its own, for the point, and two that all share, for the index and the grant.
 	s.Create(t, "shop", harness.Connector(db).With("mode", "timestamp", "timestamp.column.name", "ts", "poll.interval.ms", "500"))
 	testrig.Eventually(t, "all tables", func() bool { return len(s.AwaitPoll(t, "shop").Tables) == 40 })
-	printed := s.command(t, 0, "status")
-	if lines := strings.Count(printed, "\n"); lines > 60 || !strings.HasPrefix(printed, "1 connector, 40 tables: 40 healthy\n") {
+	var printed string
+	testrig.Eventually(t, "no table to lag", func() bool {
+		printed = s.command(t, 0, "status")
+		return strings.HasPrefix(printed, "1 connector, 40 tables: 40 healthy\n")
+	})
+	if lines := strings.Count(printed, "\n"); lines > 60 {
 		t.Errorf("status prints %d lines:\n%s", lines, printed)
 	}
 	contains(t, printed, "public.t00", "public.t39", "public.t00, public.t01 and 38 more:", "more warnings")
@@ -141,10 +168,11 @@ func TestStatusOfFortyTablesFitsAScreenAndPutsTheWorstFirst(t *testing.T) {
 
 	db.Exec(t, "INSERT INTO t30 VALUES (2, '2024-01-02', 'NaN')")
 	s.AwaitTasks(t, "shop", 1, "FAILED")
-	printed = s.command(t, 1, "status")
-	lines := strings.Split(printed, "\n")
-	equal(t, "the summary", lines[0], "1 connector, 40 tables: 1 failed, 39 healthy")
-	contains(t, lines[4], "public.t30", "FAILED")
+	testrig.Eventually(t, "only one table to be amiss", func() bool {
+		printed = s.command(t, 1, "status")
+		return strings.HasPrefix(printed, "1 connector, 40 tables: 1 failed, 39 healthy\n")
+	})
+	contains(t, strings.Split(printed, "\n")[4], "public.t30", "FAILED")
 	contains(t, printed, "\n public.t30:\n  error ", "id=2")
 
 	one := s.command(t, 0, "status", "shop", "--table", "t07")

@@ -24,6 +24,9 @@ type Table struct {
 	Worker string `json:"worker_id"`
 	// State is STARTING, LOADING, POLLING, RETRYING, FAILED or PAUSED. A paused table is as it was last read.
 	State     string `json:"state"`
+	// Verdict and Why are the status page's word for the table, and its reason.
+	Verdict   string `json:"verdict,omitempty"`
+	Why       string `json:"why,omitempty"`
 	Method    string `json:"method,omitempty"`
 	Guarantee string `json:"guarantee,omitempty"`
 	Cursor    string `json:"cursor,omitempty"`

@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -167,7 +166,7 @@ func (c *Connectors) Delete(ctx context.Context, name string, withLedger bool) e
 			return err
 		}
 		if withLedger {
-			if err := c.checkOwnsLedger(name, stored); err != nil {
+			if err := c.checkLedgerMayGo(name, stored); err != nil {
 				return err
 			}
 		}
@@ -176,21 +175,16 @@ func (c *Connectors) Delete(ctx context.Context, name string, withLedger bool) e
 	if err != nil {
 		return err
 	}
+	if withLedger {
+		ctx = context.WithoutCancel(ctx) // No later request could name the connector.
+	}
 	stopped := c.stores.AwaitNoTasks(ctx, name)
 	c.stores.Statuses.ResetTopics(name)
+	if withLedger {
+		err = c.deleteLedger(ctx, stored, stopped)
+	}
 	c.release(ctx, name, stored)
-	if !withLedger {
-		return nil
-	}
-	config := c.configOf(stored)
-	err = errors.New("a task has not stopped yet, and could create it again")
-	if stopped {
-		err = deleteLedger(ctx, config)
-	}
-	if err != nil {
-		return fmt.Errorf("the connector is deleted, but its ledger topic %s is not: %w; delete that topic with Kafka's tools", config.LedgerTopic().Name, err)
-	}
-	return nil
+	return err
 }
 
 // release gives up what a connector held on its server. Nothing else would, so it goes on if the client stops waiting.

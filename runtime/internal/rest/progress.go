@@ -13,6 +13,8 @@ import (
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/runtime/internal/cluster"
 	"github.com/tidemark/tidemark/runtime/internal/store"
+	"github.com/tidemark/tidemark/runtime/internal/terms"
+	"github.com/tidemark/tidemark/runtime/internal/ui"
 )
 
 func getProgress(c call) (int, any, error) {
@@ -20,7 +22,8 @@ func getProgress(c call) (int, any, error) {
 		return http.StatusOK, c.localTables(), nil
 	}
 	p, err := c.progress()
-	return http.StatusOK, p, err
+	stored, _ := c.Stores.Configs.Get(c.name()) // If it has gone, there is an error or nothing to judge.
+	return http.StatusOK, ui.WithVerdicts(p, terms.Of(c.Settings, stored.Settings)), err
 }
 
 // progress gathers a connector's tables from the workers that read them.

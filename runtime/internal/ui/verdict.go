@@ -34,11 +34,14 @@ const (
 	complete
 )
 
-// MarshalText gives the word that the page shows.
-func (v Verdict) MarshalText() ([]byte, error) {
-	return []byte([...]string{"failed", "unassigned", "missing", "retrying", "deletes held", "waiting", "lagging", "rows left out",
-		"stopped", "paused", "loading", "starting", "repairing", "unguarded", "held open", "complete"}[v]), nil
+// String gives the word that the page shows.
+func (v Verdict) String() string {
+	return [...]string{"failed", "unassigned", "missing", "retrying", "deletes held", "waiting", "lagging", "rows left out",
+		"stopped", "paused", "loading", "starting", "repairing", "unguarded", "held open", "complete"}[v]
 }
+
+// MarshalText implements encoding.TextMarshaler.
+func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
 
 // Finding is a verdict with its reason, and what to do about it.
 type Finding struct {
@@ -89,6 +92,16 @@ func judgeConnector(p Facts) *Finding {
 		return &Finding{Verdict: starting, Why: "It has found nothing to read yet."}
 	}
 	return &Finding{Verdict: starting, Why: fmt.Sprintf("%d of its %d tasks are reading tables.", len(reading), p.Tasks)}
+}
+
+// WithVerdicts returns a connector's progress with the page's verdict on each table.
+func WithVerdicts(c progress.Connector, of terms.Terms) progress.Connector {
+	c.Tables = slices.Clone(c.Tables)
+	for i, t := range c.Tables {
+		finding := judgeTable(Facts{Connector: c, Terms: of}, t)
+		c.Tables[i].Verdict, c.Tables[i].Why = finding.Verdict.String(), finding.Why
+	}
+	return c
 }
 
 func judgeTable(p Facts, t progress.Table) Finding {
