@@ -71,6 +71,8 @@ type Sweep struct {
 	// Completed counts the sweeps since the task started.
 	Completed int64     `json:"completed"`
 	Ended     time.Time `json:"ended,omitzero"`
+	// Began is when the sweep that ended at Ended began to read, if that is known. It found every change made before then.
+	Began time.Time `json:"began,omitzero"`
 	// Held counts the deletions that are held at present.
 	Held int64 `json:"held,omitempty"`
 	// MassDeletions counts the sweeps, since the task started, that found most of a large table gone.

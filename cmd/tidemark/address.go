@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -33,18 +34,27 @@ func (a *address) forEach(act func(command *cobra.Command, api *connectapi.Clien
 		if err := api.MustHave(command.Context(), names...); err != nil {
 			return withCode(exitFailed, err)
 		}
+		var verdict error
 		for _, name := range names {
 			outcome, err := act(command, api, name)
-			if err != nil {
+			if trouble, isSetback := errors.AsType[setback](err); isSetback {
+				outcome += ", but " + string(trouble)
+				verdict = exitError{code: exitFound}
+			} else if err != nil {
 				return withCode(exitFailed, fmt.Errorf("%s: %w", printable(name), err))
 			}
 			if err := printOutcome(command, name, outcome); err != nil {
 				return err
 			}
 		}
-		return nil
+		return verdict
 	}
 }
+
+// setback is what is wrong with a connector on which a command has been carried out.
+type setback string
+
+func (s setback) Error() string { return string(s) }
 
 func printOutcome(command *cobra.Command, name, outcome string) error {
 	_, err := fmt.Fprintf(command.OutOrStdout(), "%s: %s\n", printable(name), outcome)

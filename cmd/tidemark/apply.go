@@ -23,7 +23,8 @@ func applyCommand() *cobra.Command {
 properties. The worker validates each connector against its database before storing it. A connector
 that is already as its file says is left alone, and a paused one stays paused.
 
-If the worker refuses one file, the others are still applied.
+If the worker refuses one file, the others are still applied. A standalone worker keeps connectors only
+in memory, so also name their files when you next start it.
 
 Exit codes: 0 all are stored; 1 the worker refused a connector; 2 a file could not be read, and
 nothing was changed; 3 the worker could not be asked.`,

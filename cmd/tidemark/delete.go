@@ -65,7 +65,7 @@ func deleteConnector(ctx context.Context, api *connectapi.Client, name string, w
 	case ledgerErr != nil:
 		s.line("ledger", "its topic, if it has one; "+ledgerErr.Error())
 	case ledger != "":
-		s.line("ledger", "the topic "+ledger+", which you can delete unless the connector is to come back")
+		s.line("ledger", "the topic "+ledger+"; if it holds nothing else and the connector will not come back, delete it with Kafka's tools")
 	}
 	return strings.TrimSuffix(s.String(), "\n"), nil
 }

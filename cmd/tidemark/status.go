@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -68,7 +67,7 @@ func fetchStatuses(ctx context.Context, api *connectapi.Client, names []string) 
 	}
 	all.Connectors = make([]progress.Connector, len(names))
 	for i, name := range names {
-		if err := api.Call(ctx, http.MethodGet, connectapi.Path(name, "/progress"), nil, &all.Connectors[i]); err != nil {
+		if all.Connectors[i], err = api.Progress(ctx, name); err != nil {
 			return all, err
 		}
 	}

@@ -9,11 +9,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/internal/api/connectapi"
+	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/base/backoff"
 )
 
-// settleTime is how long a command waits for a connector's tasks to obey.
-const settleTime = time.Minute
+const (
+	// settleTime is how long a command waits for a connector's tasks to obey.
+	settleTime = time.Minute
+	// firstPollTime is how long it then waits to see whether the tables can be read.
+	firstPollTime = 10 * time.Second
+)
 
 func pauseCommand() *cobra.Command {
 	var worker address
@@ -31,8 +36,7 @@ not be asked.`,
 			if err := api.Pause(command.Context(), name); err != nil {
 				return "", err
 			}
-			_, err := awaitNone(command.Context(), api, name, "RUNNING", "FAILED", "RESTARTING", "STOPPED")
-			return "paused", err
+			return "paused", awaitNone(command.Context(), api, name, "RUNNING", "FAILED", "RESTARTING", "STOPPED")
 		}),
 	}
 	worker.addFlag(command)
@@ -44,18 +48,21 @@ func resumeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "resume NAME...",
 		Short: "Resume paused or stopped connectors",
-		Long: `Resume connectors that are paused or stopped. Each table goes on from its offset.
+		Long: `Resume connectors that are paused or stopped. Each table goes on from its offset. The command waits
+up to ten seconds to see whether the tables can be read.
 
-Exit codes: 0 resumed; 3 no such connector, a task is still paused after a minute, or the worker could
-not be asked.`,
+Exit codes: 0 resumed; 1 resumed, but a table or task has an error; 3 no such connector, a task is
+still paused after a minute, or the worker could not be asked.`,
 		Example: "  tidemark resume shop",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: worker.forEach(func(command *cobra.Command, api *connectapi.Client, name string) (string, error) {
 			if err := api.Resume(command.Context(), name); err != nil {
 				return "", err
 			}
-			status, err := awaitNone(command.Context(), api, name, "PAUSED", "STOPPED")
-			return "resumed" + remarkOnFailure(status), err
+			if err := awaitNone(command.Context(), api, name, "PAUSED", "STOPPED"); err != nil {
+				return "", err
+			}
+			return "resumed", awaitFirstPolls(command.Context(), api, name)
 		}),
 	}
 	worker.addFlag(command)
@@ -69,10 +76,12 @@ func restartCommand() *cobra.Command {
 		Use:   "restart NAME...",
 		Short: "Restart connectors and their tasks",
 		Long: `Restart connectors and their tasks. A failed table is tried again only after this, or after a change
-of the configuration. Each table goes on from its offset. tidemark status shows whether it then works.
+of the configuration. Each table goes on from its offset. The command waits up to ten seconds to see
+whether the tables can be read.
 
-Exit codes: 0 restarted, or with --failed nothing had failed; 3 no such connector, it is paused or
-stopped, a task has not restarted within a minute, or the worker could not be asked.`,
+Exit codes: 0 restarted, or with --failed nothing had failed; 1 restarted, but a table or task has an
+error; 3 no such connector, it is paused or stopped, a task has not restarted within a minute, or the
+worker could not be asked.`,
 		Example: `  tidemark restart shop
   tidemark restart shop --failed`,
 		Args: cobra.MinimumNArgs(1),
@@ -104,31 +113,53 @@ func restart(ctx context.Context, api *connectapi.Client, name string, onlyFaile
 		now, err := api.Status(ctx, name)
 		return err != nil || now.Has("RESTARTING")
 	})
-	after, err := awaitNone(ctx, api, name, "RESTARTING")
-	return "restarted" + remarkOnFailure(after), err
+	if err := awaitNone(ctx, api, name, "RESTARTING"); err != nil {
+		return "", err
+	}
+	return "restarted", awaitFirstPolls(ctx, api, name)
 }
 
-func remarkOnFailure(status connectapi.Status) string {
-	if status.Has("FAILED") {
-		return ", but something has failed; tidemark status says why"
+// awaitFirstPolls returns a setback if a connector that has just started has an error by the time that each table has
+// been tried. Tables that take longer than firstPollTime are given the benefit of the doubt.
+func awaitFirstPolls(ctx context.Context, api *connectapi.Client, name string) error {
+	isUntried := func(t progress.Table) bool { return t.State == "STARTING" || t.State == "LOADING" }
+	deadline := time.Now().Add(firstPollTime)
+	for {
+		p, err := api.Progress(ctx, name)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(p.Tables, func(t progress.Table) bool { return t.Error != "" }); i >= 0 {
+			return setback(printable(p.Tables[i].Table) + ": " + p.Tables[i].Error)
+		}
+		isLate := time.Now().After(deadline)
+		// A task that has just been planned is without a worker for a moment.
+		if len(p.Errors) > 0 && isLate {
+			return setback(p.Errors[0])
+		}
+		if isLate || len(p.Errors) == 0 && len(p.Tables) > 0 && !slices.ContainsFunc(p.Tables, isUntried) {
+			return nil
+		}
+		if err := backoff.Sleep(ctx, 200*time.Millisecond); err != nil {
+			return err
+		}
 	}
-	return ""
 }
 
 // awaitNone waits until neither a connector nor any of its tasks is in one of some states.
-func awaitNone(ctx context.Context, api *connectapi.Client, name string, states ...string) (connectapi.Status, error) {
+func awaitNone(ctx context.Context, api *connectapi.Client, name string, states ...string) error {
 	deadline := time.Now().Add(settleTime)
 	for {
 		status, err := api.Status(ctx, name)
 		i := slices.IndexFunc(states, status.Has)
 		if err != nil || i < 0 {
-			return status, err
+			return err
 		}
 		if time.Now().After(deadline) {
-			return status, fmt.Errorf("the request is stored, but after %s the connector or one of its tasks is still %s; see tidemark status", settleTime, states[i])
+			return fmt.Errorf("the request is stored, but after %s the connector or one of its tasks is still %s; see tidemark status", settleTime, states[i])
 		}
 		if err := backoff.Sleep(ctx, 50*time.Millisecond); err != nil {
-			return status, err
+			return err
 		}
 	}
 }

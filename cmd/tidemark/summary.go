@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/api/progress"
 )
 
@@ -108,6 +109,9 @@ func (all statuses) text(inFull bool) string {
 			s.overview(listed)
 			s.findings(listed)
 		}
+		if slices.ContainsFunc(listed, func(t progress.Table) bool { return t.State == "FAILED" }) {
+			fmt.Fprintf(&s, "\n Once the cause of a failure is mended, run: %s --failed\n", printable(connectapi.Command("restart", c.Name)))
+		}
 	}
 	return s.String()
 }
@@ -181,7 +185,7 @@ func (s *section) overview(tables []progress.Table) {
 	for _, t := range tables {
 		state, lag := describeState(t), "-"
 		if t.FirstLoad != nil {
-			state += fmt.Sprintf(" %.0f%%", 100*t.FirstLoad.Fraction)
+			state += fmt.Sprintf(", %.0f%% loaded", 100*t.FirstLoad.Fraction)
 		}
 		if t.Lag != nil {
 			lag = (time.Duration(*t.Lag) * time.Millisecond).Round(100 * time.Millisecond).String()
@@ -216,6 +220,10 @@ func gather(tables []progress.Table, factsOf func(progress.Table) []fact) (findi
 
 func warningsOf(t progress.Table) (facts []fact) {
 	for _, w := range t.Warnings {
+		// A grant on a sequence differs for each table, and forty such warnings would crowd out the others.
+		if purpose, _, isGrant := strings.Cut(w, ": GRANT "); isGrant {
+			w = purpose + ", the account needs a grant; tidemark check prints the SQL"
+		}
 		facts = append(facts, fact{"warning", w})
 	}
 	return facts
@@ -223,7 +231,7 @@ func warningsOf(t progress.Table) (facts []fact) {
 
 // findings writes every fault, and the warnings that most tables share.
 func (s *section) findings(tables []progress.Table) {
-	const shownWarnings = 3
+	const shownWarnings = 4
 	warnings := gather(tables, warningsOf)
 	slices.SortStableFunc(warnings, func(a, b finding) int { return cmp.Compare(len(b.tables), len(a.tables)) })
 	shown := min(len(warnings), shownWarnings)

@@ -62,6 +62,11 @@ func TestPauseResumeAndRestartReturnOnceTheTasksHaveObeyed(t *testing.T) {
 
 	db.Exec(t, "CREATE TEMPORARY TABLE o AS SELECT * FROM orders; UPDATE o SET id = 2, reading = 'NaN'; INSERT INTO orders SELECT * FROM o")
 	s.AwaitTasks(t, "shop", 1, "FAILED")
+	contains(t, s.command(t, 1, "status"), "tidemark restart shop --failed")
+	s.command(t, 0, "pause", "shop")
+	contains(t, s.command(t, 1, "status"), "PAUSED", "it had failed before the pause", "NaN")
+	contains(t, s.command(t, 1, "resume", "shop"), "shop: resumed, but", "NaN")
+	contains(t, s.command(t, 1, "restart", "shop", "--failed"), "shop: restarted, but", "NaN")
 	db.Exec(t, "UPDATE orders SET reading = 1")
 	equal(t, "the output", s.command(t, 0, "restart", "shop", "--failed"), "shop: restarted\n")
 	equal(t, "the task's state", s.Status(t, "shop").Tasks[0].State, "RUNNING")
@@ -163,7 +168,7 @@ func TestStatusOfFortyTablesFitsAScreenAndPutsTheWorstFirst(t *testing.T) {
 		t.Errorf("status prints %d lines:\n%s", lines, printed)
 	}
 	contains(t, printed, "public.t00", "public.t39", "public.t00, public.t01 and 38 more:", "more warnings")
-	equal(t, "mentions of the grant", strings.Count(printed, "pg_read_all_stats"), 1)
+	equal(t, "mentions of the grant", strings.Count(printed, "needs a grant"), 1)
 	equal(t, "tables in full", strings.Count(s.command(t, 0, "status", "--verbose"), "  guarantee "), 40)
 
 	db.Exec(t, "INSERT INTO t30 VALUES (2, '2024-01-02', 'NaN')")

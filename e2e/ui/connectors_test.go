@@ -37,7 +37,7 @@ func TestAPausedConnectorKeepsItsTablesAndAStoppedOneIsCalledSo(t *testing.T) {
 	worker.Call(t, http.StatusAccepted, "PUT", "/connectors/shop/pause", nil)
 	worker.AwaitTasks(t, "shop", 1, "PAUSED")
 	p.refresh()
-	p.await("#rows", "shop 1 table paused", "PUT /connectors/shop/resume", "public.orders", "paused")
+	p.await("#rows", "shop 1 table paused", "tidemark resume shop", "public.orders", "paused")
 	p.want("tr.table .records", "3")
 	paused := p.completeThrough()
 	p.awaitSample()

@@ -80,7 +80,7 @@ func TestHealthyWaitingAndFailedConnectorsOfACluster(t *testing.T) {
 	db.Exec(t, `INSERT INTO orders (updated_at) SELECT (SELECT max(updated_at) FROM orders) - n * interval '1 ms'
 		FROM (SELECT 20000 / generate_series(1, 120) AS n) AS lateness`)
 
-	p.await("#rows", "warehouse 1 table failed", "row id=251", "amount", "POST /connectors/warehouse/restart", "billing 1 table waiting", "for a lock, behind process", "shop 2 tables complete", "2,620 120")
+	p.await("#rows", "warehouse 1 table failed", "row id=251", "amount", "tidemark restart warehouse --failed", "billing 1 table waiting", "for a lock, behind process", "shop 2 tables complete", "2,620 120")
 	p.await("#answer", "2 of 4 tables are not complete", "warehouse, public.stock: row id=251", "1 failed 1 waiting 2 complete")
 	p.await("#charts", "Records per second", "Greatest lag", " s", "Late rows", "120", "lookback 1 min")
 	if peaks := evaluate[[]string](p, `[...document.querySelectorAll('#rate svg, #lag svg')].map(e => e.ariaLabel)`); len(peaks) != 2 || strings.Contains(strings.Join(peaks, ""), "At most 0 ") {

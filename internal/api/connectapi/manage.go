@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/api/progress"
 )
 
 // MustHave fails unless the cluster has all of some connectors.
@@ -35,6 +37,16 @@ func listNames(names []string) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Command returns the line that applies one of tidemark's commands to a connector, quoted for a shell.
+func Command(verb, name string) string {
+	if !plainWord.MatchString(name) {
+		name = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+	}
+	return "tidemark " + verb + " " + name
+}
+
+var plainWord = regexp.MustCompile(`^[\w.-]+$`)
 
 // WhyInvalid returns the cluster's reason, if it has refused a request for its content.
 func WhyInvalid(err error) (reason string, invalid bool) {
@@ -78,6 +90,12 @@ func (c *Client) Restart(ctx context.Context, name string, onlyFailed bool) erro
 // Delete removes a connector. A cluster that has no route for Ledger ignores withLedger.
 func (c *Client) Delete(ctx context.Context, name string, withLedger bool) error {
 	return c.Call(ctx, http.MethodDelete, Path(name, fmt.Sprint("?ledger=", withLedger)), nil, nil)
+}
+
+// Progress returns that of a connector's tables.
+func (c *Client) Progress(ctx context.Context, name string) (p progress.Connector, err error) {
+	err = c.Call(ctx, http.MethodGet, Path(name, "/progress"), nil, &p)
+	return p, err
 }
 
 // Topics returns those that a connector has written to, sorted.

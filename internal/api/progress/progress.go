@@ -23,7 +23,7 @@ type Table struct {
 	Task   int    `json:"task"`
 	Worker string `json:"worker_id"`
 	// State is STARTING, LOADING, POLLING, RETRYING, FAILED or PAUSED. A paused table is as it was last read.
-	State     string `json:"state"`
+	State string `json:"state"`
 	// Verdict and Why are the status page's word for the table, and its reason.
 	Verdict   string `json:"verdict,omitempty"`
 	Why       string `json:"why,omitempty"`

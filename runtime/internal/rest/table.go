@@ -41,6 +41,9 @@ func restingTableOf(s task.StreamStatus, placed herd.Placed) progress.Table {
 	switch placed.State {
 	case store.IsPaused:
 		t.State = progress.Paused
+		if s.Failure != nil {
+			t.Error = "it had failed before the pause: " + s.Failure.Error()
+		}
 	case store.Failed:
 		t.State, t.Error = "FAILED", placed.Trace
 	default:

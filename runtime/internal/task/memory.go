@@ -91,8 +91,5 @@ func (s StreamStatus) Resting() StreamStatus {
 	if s.Sweep != nil && s.Sweep.State == progress.SweepHeld {
 		rest.Sweep = s.Sweep
 	}
-	if s.Failure != nil {
-		rest.Warnings = append(slices.Clip(s.Warnings), "it had failed when it was last read: "+s.Failure.Error())
-	}
 	return rest
 }

@@ -59,7 +59,19 @@ func (s StreamStatus) Reach() Reach {
 	if s.mayDiffer() {
 		reach.Complete = time.Time{}
 	}
+	if s.Sweep != nil && s.repairedThrough().Before(reach.Complete) {
+		reach.Complete = s.repairedThrough()
+	}
 	return reach
+}
+
+// repairedThrough returns the moment before which a sweep or the log has found the changes that polls cannot see.
+func (s StreamStatus) repairedThrough() time.Time {
+	isLogged := s.Log != nil && (s.Log.State == progress.LogFollowing || s.Log.State == progress.LogStalled)
+	if isLogged && s.Log.CaughtUp.After(s.Sweep.Began) {
+		return s.Log.CaughtUp
+	}
+	return s.Sweep.Began
 }
 
 // mayDiffer reports whether the topic is known to differ from its table, or is still to be filled or compared with it.

@@ -51,6 +51,9 @@ type stored struct {
 	// Filling is set until the first sweep into an empty topic has ended.
 	Filling bool    `json:"filling,omitempty"`
 	Lineage lineage `json:"lineage,omitzero"`
+	// Began is when the reading for the next sweep to end did, and LastBegan the same for the last.
+	Began     time.Time `json:"began,omitzero"`
+	LastBegan time.Time `json:"last_began,omitzero"`
 }
 
 // Join makes it a chore or the poll of a table that is compared with its ledger. throttle is its task's.
@@ -88,7 +91,9 @@ func (j *job) resume() error {
 	}
 	if book.New || book.Proof.Holding() {
 		was.Position = sweep.Position{} // The last sweep says nothing of the topic, so the next is due now.
+		was.LastBegan = time.Time{}
 	}
+	j.stored.Began, j.stored.LastBegan = was.Began, was.LastBegan
 	config := sweep.Config{Ranged: c.Table.Ranged, Always: s.SendsAll, Deletes: s.Deletes, MayMiss: c.Table.MayMiss,
 		Began: func(stamp int64) { book.PollStamp = stamp }}
 	j.sweeper, j.report.Ended = sweep.New(config, book.Index, was.Position), was.Ended
@@ -100,9 +105,14 @@ func (j *job) resume() error {
 	isFresh := book.Blank && !book.Resumed && s.Repair.Sweeps && !s.Capture.Log && !s.Tolerant
 	if isFresh && c.Table.LoadsByKey() {
 		j.out.Ranges = loadRanges{j}
+		j.noteReading()
+		j.store()
 	}
 	return nil
 }
+
+// noteReading precedes the first read that the next sweep to end relies on.
+func (j *job) noteReading() { j.stored.Began = cmp.Or(j.stored.Began, time.Now().UTC()) }
 
 func (j *job) store() {
 	j.stored.Position = j.sweeper.Position
@@ -165,6 +175,7 @@ func (j *job) begin(ctx context.Context) error {
 	if err := j.doubtLoad(ctx); err != nil {
 		return err
 	}
+	j.noteReading()
 	j.pass = j.out.LeftOut.Begin()
 	return j.deletes.begin(ctx)
 }
@@ -174,6 +185,7 @@ func (j *job) end(ctx context.Context) error {
 	j.report.Total, j.report.Last, j.report.Ended = addCounts(j.report.Total, counts), counts, j.sweeper.Position.Ended
 	j.report.Completed++
 	j.stored.Filling = false
+	j.stored.LastBegan, j.stored.Began = j.stored.Began, time.Time{}
 	if j.pass != nil {
 		reach := leftout.Remembered
 		if counts.Fetched >= counts.Checked {
@@ -228,7 +240,7 @@ func (j *job) Want(number int64) {
 
 func (j *job) Report(p *connector.Progress) {
 	s, counts := j.report, j.sweeper.Counts
-	s.State = "WAITING"
+	s.State, s.Began = "WAITING", j.stored.LastBegan
 	if j.sweeper.Sweeping() {
 		s.State, s.Present, s.Total = "SWEEPING", counts, addCounts(s.Total, counts)
 		// A first sweep has only a guess at the table's size.

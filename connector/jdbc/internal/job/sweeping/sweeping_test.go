@@ -36,6 +36,21 @@ func TestASweepSendsOnlyWhatDiffers(t *testing.T) {
 	b.Expect(job, "5 1", "-600")
 }
 
+func TestWhenTheLastSweepBeganIsKnownAfterARestart(t *testing.T) {
+	b := jobtest.New(t, jobtest.Rows(4), "mode", "incrementing", "incrementing.column.name", "id", "reconcile.interval.ms", "1")
+	job := start(b)
+	b.Finish(job)
+	before := time.Now()
+	b.Finish(job)
+	s := b.Report(job).Sweep
+	if s.Began.Before(before) || s.Began.After(s.Ended) {
+		t.Errorf("a sweep between %s and %s began at %s", before, s.Ended, s.Began)
+	}
+	if again := b.Report(start(b)).Sweep.Began; !again.Equal(s.Began) {
+		t.Errorf("after a restart it began at %s, and not at %s", again, s.Began)
+	}
+}
+
 func TestAMassDeletionIsHeldUntilItsTokenIsAccepted(t *testing.T) {
 	b := mirror(t, 1200, "deletes.max.percent", "10")
 	job := start(b)
@@ -84,7 +99,8 @@ func TestSweepsKeepToTheirShareAndTheirInterval(t *testing.T) {
 
 func TestTheSweepIsStoredAsBefore(t *testing.T) {
 	at := time.Unix(1_700_000_000, 0).UTC()
-	text, _ := json.Marshal(stored{Position: sweep.Position{After: []byte("7"), Ended: at, Rows: 8}, route: route{"s", at}, Spelling: 9, Filling: true, Lineage: lineage{TopicID: "row x", Loss: "token"}})
+	text, _ := json.Marshal(stored{Position: sweep.Position{After: []byte("7"), Ended: at, Rows: 8}, route: route{"s", at}, Spelling: 9, Filling: true, Lineage: lineage{TopicID: "row x", Loss: "token"},
+		Began: at, LastBegan: at})
 	fixture.Pinned(t, "sweep-v2.txt", map[string][]byte{"S": text})
 }
 
@@ -118,7 +134,11 @@ func TestTheSweepAfterALoadOnlyCountsUnlessItWasAskedFor(t *testing.T) {
 		if asked {
 			sweeps.Want(1)
 		}
+		changed := time.Now()
 		b.Expect(sweeps, want...)
+		if began := b.Report(sweeps).Sweep.Began; began.IsZero() || began.After(changed) {
+			t.Errorf("a sweep that may rest on the load answers for changes until %s, and the row changed at %s", began, changed)
+		}
 		if !asked {
 			b.Expect(sweeps, "5 1")
 		}
