@@ -53,12 +53,17 @@ type Finding struct {
 const retryRemedy = "Mend the cause. It goes on by itself, from where it was."
 
 func restartRemedy(name string) string {
-	return "Mend the cause, then run: " + connectapi.Command("restart", name) + " --failed"
+	route := connectapi.Path(name, "/restart") + "?includeTasks=true&onlyFailed=true"
+	return "Mend the cause, then run " + connectapi.Command("restart", name) + " --failed, or POST " + route
+}
+
+func howToResume(name string) string {
+	return "run " + connectapi.Command("resume", name) + ", or PUT " + connectapi.Path(name, "/resume")
 }
 
 // pausedFinding is for a connector that is paused or stopped. unlisted says that some of its tables are not known.
 func pausedFinding(p Facts, unlisted bool) Finding {
-	remedy := "To go on, run: " + connectapi.Command("resume", p.Name)
+	remedy := "To go on, " + howToResume(p.Name)
 	switch {
 	case p.State == "STOPPED":
 		return Finding{stopped, "The connector is stopped. Its tables are not listed, since its offsets may be changed meanwhile.", remedy}
@@ -113,7 +118,7 @@ func judgeTable(p Facts, t progress.Table) Finding {
 	case t.State == "FAILED":
 		return Finding{failed, t.Error, restartRemedy(p.Name)}
 	case t.State == progress.Paused && t.Error != "":
-		return Finding{failed, t.Error, "Mend the cause, then run: " + connectapi.Command("resume", p.Name)}
+		return Finding{failed, t.Error, "Mend the cause, then " + howToResume(p.Name)}
 	case isPaused(p):
 		return pausedFinding(p, false)
 	case t.State == progress.Paused:
