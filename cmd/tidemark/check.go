@@ -80,7 +80,7 @@ func (f checkFlags) run(ctx context.Context, files []string) (result check.Resul
 	if err != nil {
 		return result, err
 	}
-	checker := &check.Checker{}
+	checker := &check.Checker{Migrating: f.from != ""}
 	checker.Worker, result.Worker = setup.NewWorker(settings, setup.Plugins(plugins.All(settings)))
 	connectors, warnings := make([]config.Connector, len(files)), make([]config.Problems, len(files))
 	for i, path := range files {

@@ -34,7 +34,11 @@ func (s *source) Examine(ctx context.Context, raw map[string]string, stored func
 	tables := e.tables()
 	e.mendDenied(ctx)
 	e.mends.log = e.log.needs
-	return outlet.Examination{Tables: tables, Script: e.mends.script(), Quoted: e.mends.quoted()}, e.problems
+	found := outlet.Examination{Tables: tables, Script: e.mends.script(), Quoted: e.mends.quoted()}
+	for _, target := range e.selected {
+		found.Partitions = append(found.Partitions, target.Partitions...)
+	}
+	return found, e.problems
 }
 
 // examination is an inspection that also gathers SQL, and keeps each table's findings apart.

@@ -120,9 +120,12 @@ func previewStart(t *table.Table, p *connector.Preview, stored func(connector.Pa
 		return poll.Lowest, nil
 	}
 	cursor := t.Cursor.Start(o).Cursor
-	if cursor.Major != poll.Lowest {
+	switch {
+	case cursor.Major != poll.Lowest:
 		p.Start = "after " + origin + ", " + t.Cursor.ShowBoth(cursor)
-	} else if p.Offset != nil {
+	case jdbcoffset.NamesOnlyState(p.Offset):
+		p.Start = "from its stored state, which has no cursor yet"
+	case p.Offset != nil:
 		p.Warnings = append(p.Warnings, fmt.Sprintf("the stored offset %s gives no position in %s mode", p.Offset, t.Settings.Mode))
 	}
 	return cursor.Major, nil

@@ -30,7 +30,7 @@ func rehearse(t *testing.T, registry string) {
 	}
 	api, subject := harness.API{URL: registry}, x.connector["topic.prefix"]+"t-value"
 
-	expect(t, 0, check(x.connector), "FULL RELOAD", "is new, and would be registered", "is new, and would be created")
+	expect(t, 0, check(x.connector), "from the first row", "is new, and would be registered", "is new, and would be created")
 	topics, err := harness.Admin(t, testrig.Kafka(t)).ListTopics(t.Context())
 	if err != nil || slices.ContainsFunc(topics.Names(), func(name string) bool {
 		return strings.HasPrefix(name, settings["group.id"]) || strings.HasPrefix(name, x.connector["topic.prefix"])
@@ -50,13 +50,14 @@ func rehearse(t *testing.T, registry string) {
 	expect(t, 0, check(x.connector, "--json"), `"full_reload": false`, `"incrementing": 3`)
 
 	renamed := x.connector.With("name", "orders-v2")
-	expect(t, 1, check(renamed), "error: "+x.db.Name+".t: FULL RELOAD", "already has records", "under the connector name orders")
-	expect(t, 1, check(renamed.With("timestamp.initial", "-1")), "never sent", "under the connector name orders")
+	expect(t, 1, check(renamed, "--strict"), "FULL RELOAD")
+	expect(t, 0, check(renamed), "warning: "+x.db.Name+".t: FULL RELOAD", "already has records", "under the connector name orders")
+	expect(t, 0, check(renamed.With("timestamp.initial", "-1")), "never sent", "under the connector name orders")
 	expect(t, 0, check(renamed, "--offline"), "is valid")
 
 	copied := testrig.MySQL(t)
 	copied.Exec(t, "CREATE TABLE t LIKE "+x.db.Name+".t")
-	expect(t, 1, check(x.connector.With("connection.url", copied.URL(), "connection.user", copied.User, "connection.password", copied.Password)),
+	expect(t, 0, check(x.connector.With("connection.url", copied.URL(), "connection.user", copied.User, "connection.password", copied.Password)),
 		"FULL RELOAD", `under {"protocol":"1","table":"`+x.db.Name+`.t"}`, `to {"protocol":"1","table":"`+copied.Name+`.t"}`)
 
 	x.db.Exec(t, "ALTER TABLE t MODIFY quantity BIGINT")
@@ -85,6 +86,9 @@ func TestCheckGoesThroughARunningJavaCluster(t *testing.T) {
 	expect(t, 0, check, "the last 3 are what their rows would give")
 	expect(t, 0, append(check, properties(t, x.connector.With("db.timezone", "Asia/Tokyo"))), "at would differ in 3 of the topic's last 3", "db.timezone")
 	expect(t, 1, append(check, properties(t, x.connector.With("name", "new"))), "FULL RELOAD", "under the connector name orders")
+	elsewhere := x.connector.With("name", "new", "topic.prefix", harness.Unique("elsewhere"))
+	expect(t, 0, append(check, properties(t, elsewhere)), "FULL RELOAD", "under the connector name orders")
+	expect(t, 1, []string{"check", properties(t, x.connector.With("name", "new")), "--worker", properties(t, settings)}, "FULL RELOAD", "has Java workers")
 	expect(t, 1, append(check, properties(t, x.connector.With("mode", "timestamp"))), "FULL RELOAD", "gives no position in timestamp mode")
 	expect(t, 1, append(check, properties(t, x.connector.With("value.converter", "io.confluent.connect.protobuf.ProtobufConverter", "transforms", "a", "transforms.a.type", "com.example.Scrub"))),
 		"ProtobufConverter is not a converter that Tidemark has", "com.example.Scrub")
@@ -114,7 +118,7 @@ func TestCheckPointsOnlyToTheQueryConnectorThatWroteTheTopic(t *testing.T) {
 	check := func(c harness.Settings) []string {
 		return []string{"check", properties(t, c), "--worker", properties(t, settings)}
 	}
-	expect(t, 1, check(first.With("name", "renamed")), "under the connector name first")
+	expect(t, 0, check(first.With("name", "renamed")), "under the connector name first")
 	if out := expect(t, 0, check(first.With("name", "second", "topic.prefix", harness.Unique("second")))); strings.Contains(out, "first") {
 		t.Errorf("an unrelated connector is named:\n%s", out)
 	}

@@ -38,6 +38,8 @@ type Examination struct {
 	Script []string
 	// Quoted holds statements with which messages may end. The script does what they do.
 	Quoted []string
+	// Partitions holds those of every selected table, even one that fails or is read without a cursor.
+	Partitions []connector.Partition
 }
 
 // Examined is one table. Of one that could not be described, the Preview has only the Name.

@@ -23,6 +23,8 @@ type Checker struct {
 	Offsets map[string][]byte
 	// Running names the connectors that run where those offsets are from, and so may have yet to store some.
 	Running map[string]bool
+	// Migrating is set if the connectors are to take over from another cluster's, or from Java workers.
+	Migrating bool
 
 	// live is set if the registry is to be asked, and reached if Kafka can be.
 	live, reached bool
@@ -42,7 +44,7 @@ func (k *Checker) Connect(ctx context.Context) (problems config.Problems) {
 		return problems
 	}
 	if k.reached = true; k.Worker.Distributed() {
-		problems.Add("", checkCluster(ctx, k.Worker))
+		problems.Add("", k.checkCluster(ctx))
 	}
 	if k.Offsets == nil {
 		var err error
@@ -72,6 +74,7 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 	report.Add(t.checkDeadLetters(ctx))
 	found, problems := c.Examine(ctx, t.stored)
 	report.Add(problems)
+	t.claimed = claims(c.String("name"), found)
 	for _, examined := range found.Tables {
 		if examined.Described {
 			t.previews = append(t.previews, examined.Preview)

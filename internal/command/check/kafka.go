@@ -14,14 +14,15 @@ import (
 )
 
 // checkCluster returns what Kafka would refuse a distributed worker.
-func checkCluster(ctx context.Context, w *setup.Worker) (problems config.Problems) {
+func (k *Checker) checkCluster(ctx context.Context) (problems config.Problems) {
+	w := k.Worker
 	admin, err := kafka.NewProducer(w.Client())
 	if err != nil {
 		problems.Errorf("bootstrap.servers", "%v", err)
 		return problems
 	}
 	defer admin.Close()
-	problems = checkGroup(ctx, w)
+	problems = k.checkGroup(ctx)
 	for _, store := range []string{"config", "offset", "status", "state"} {
 		problems.Add("", checkStore(ctx, admin, store, w.Topic(store)))
 	}
@@ -31,7 +32,8 @@ func checkCluster(ctx context.Context, w *setup.Worker) (problems config.Problem
 	return problems
 }
 
-func checkGroup(ctx context.Context, w *setup.Worker) (problems config.Problems) {
+func (k *Checker) checkGroup(ctx context.Context) (problems config.Problems) {
+	w := k.Worker
 	var group kafka.GroupFacts
 	observer, err := kafka.NewObserver(w.Client())
 	if err == nil {
@@ -44,6 +46,7 @@ func checkGroup(ctx context.Context, w *setup.Worker) (problems config.Problems)
 	case group.Forbidden:
 		problems.Errorf("group.id", "allow Read on group %s", w.String("group.id"))
 	case group.Foreign:
+		k.Migrating = true
 		problems.Warnf("group.id", "group %s has Java workers; Tidemark starts in it only once they have all stopped", w.String("group.id"))
 	}
 	return problems

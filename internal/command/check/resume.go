@@ -10,53 +10,54 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/java/jdbcoffset"
+	"github.com/tidemark/tidemark/internal/outlet"
 	"github.com/tidemark/tidemark/offsets"
 )
 
-// resume says where a table would be read from. Having no offset is an error if the topic has been
-// written to, since rows would then be repeated or skipped.
-func (t *Table) resume(p connector.Preview, written, running bool, hints func() []string) (problems config.Problems) {
+// resume says where a table would be read from, and warns if rows would be repeated or skipped for want of an
+// offset. A worker would go ahead, so that is an error only in a migration, which must go on where the topic ends.
+func (t *trial) resume(table *Table, p connector.Preview, written bool, last *sampling) (problems config.Problems) {
 	if p.Partitions == nil {
-		t.Resume = "every poll reads it whole"
+		table.Resume = "every poll reads it whole"
 		return nil
 	}
-	t.Resume, t.Offset, t.FullReload = cmp.Or(p.Start, "FULL RELOAD"), p.Offset, new(p.Start == "")
+	table.Resume, table.Offset, table.FullReload = cmp.Or(p.Start, "FULL RELOAD"), p.Offset, new(p.Start == "")
 	if p.Start != "" && p.Offset != nil {
 		return nil
 	}
-	if running && p.Offset == nil && written && len(hints()) == 0 {
-		t.Resume, t.FullReload = "after the offset that it has yet to store", new(false)
+	var reasons []string
+	if p.Offset == nil {
+		reasons = t.mislaid(p, written, last)
+	}
+	if t.checker.Running[t.c.String("name")] && p.Offset == nil && written && len(reasons) == 0 {
+		table.Resume, table.FullReload = "after the offset that it has yet to store", new(false)
 		problems.Warnf("", "it is running, and has stored no offset yet; it does so within offset.flush.interval.ms, and when migrate stops it")
 		return problems
 	}
-	var reasons []string
 	if written {
-		reasons = append(reasons, "topic "+t.Topic+" already has records")
-	}
-	if p.Offset == nil {
-		reasons = append(reasons, hints()...)
+		reasons = slices.Insert(reasons, 0, "topic "+table.Topic+" already has records")
 	}
 	if len(reasons) == 0 {
+		if p.Offset == nil && !t.checker.Migrating {
+			table.Resume = cmp.Or(p.Start, "from the first row")
+		}
 		return nil
 	}
 	effect := "FULL RELOAD: it has no usable offset, so every row would be sent"
 	if p.Start != "" {
 		effect = "it has no offset, so it would begin at " + strings.TrimPrefix(p.Start, "after ")
 	}
-	return config.Problems{{Message: effect + "; but " + strings.Join(reasons, "; "), Warning: !written}}
+	isError := written && t.checker.Migrating
+	return config.Problems{{Message: effect + "; but " + strings.Join(reasons, "; "), Warning: !isError}}
 }
 
 // mislaid looks for the offset of a table under another name: the connector's, or the table's own. All queries have
 // one partition, so another connector's offset counts for a query only if the topic's last records bear it out.
-func mislaid(name string, p connector.Preview, all []connector.Preview, stored map[string][]byte, last *sampling) (hints []string) {
-	claimed := map[string]bool{}
-	for _, preview := range all {
-		for _, partition := range preview.Partitions {
-			claimed[offsets.Key(name, partition)] = true
-		}
-	}
+func (t *trial) mislaid(p connector.Preview, written bool, last *sampling) (hints []string) {
+	name := t.c.String("name")
 	var owners, unclaimed []string
-	for _, key := range slices.Sorted(maps.Keys(stored)) {
+	for _, key := range slices.Sorted(maps.Keys(t.stored)) {
 		var parts []json.RawMessage
 		var owner string
 		if json.Unmarshal([]byte(key), &parts) != nil || len(parts) != 2 || json.Unmarshal(parts[0], &owner) != nil {
@@ -64,13 +65,15 @@ func mislaid(name string, p connector.Preview, all []connector.Preview, stored m
 		}
 		at := slices.IndexFunc(p.Partitions, func(q connector.Partition) bool { return offsets.Key(owner, q) == key })
 		switch {
-		case owner == name && !claimed[key]:
+		case owner == name && !t.claimed[key] && isPosition(parts[1], t.stored[key], p):
 			unclaimed = append(unclaimed, string(parts[1]))
-		case at >= 0 && (p.Partitions[at]["table"] != "" || last.bearsOut(stored[key])):
+		case at >= 0 && (p.Partitions[at]["table"] != "" || last.bearsOut(t.stored[key])):
 			owners = append(owners, owner)
 		}
 	}
-	if len(owners) > 0 {
+	// Any number of connectors may read one table into topics of their own.
+	mayBeRenamed := written || t.checker.Migrating
+	if len(owners) > 0 && mayBeRenamed {
 		hints = append(hints, fmt.Sprintf("an offset for it is stored under the connector name %s, so if this connector was renamed, give it its old name", few(owners)))
 	}
 	if len(unclaimed) > 0 {
@@ -81,6 +84,30 @@ func mislaid(name string, p connector.Preview, all []connector.Preview, stored m
 			"copy that offset to %s through PATCH /connectors/{name}/offsets", unclaimed[0], wanted))
 	}
 	return hints
+}
+
+// isPosition reports whether an offset is one that a table could go on from. That of a database's log is not,
+// and neither is one that only names a state.
+func isPosition(partition json.RawMessage, offset []byte, of connector.Preview) bool {
+	var fields map[string]any
+	if json.Unmarshal(partition, &fields) != nil || jdbcoffset.NamesOnlyState(offset) {
+		return false
+	}
+	isOfTables := of.Partitions[0]["table"] != ""
+	return !isOfTables || fields["table"] != nil || fields["query"] != nil
+}
+
+// claims returns the offset keys of all that a connector reads.
+func claims(name string, found outlet.Examination) map[string]bool {
+	partitions := slices.Clone(found.Partitions)
+	for _, table := range found.Tables {
+		partitions = append(partitions, table.Partitions...)
+	}
+	keys := map[string]bool{}
+	for _, partition := range partitions {
+		keys[offsets.Key(name, partition)] = true
+	}
+	return keys
 }
 
 func few(names []string) string {

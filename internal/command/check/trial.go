@@ -19,6 +19,8 @@ type trial struct {
 	// stored is nil if the offsets are not known, and topics if Kafka is not asked.
 	stored map[string][]byte
 	topics *topics
+	// claimed holds the offset keys of all tables that the connector selects.
+	claimed map[string]bool
 	// previews holds those of all tables that could be described.
 	previews []connector.Preview
 	scanned  func() map[string]*scan.Table
@@ -70,9 +72,7 @@ func (t *trial) try(ctx context.Context, examined outlet.Examined, table *Table)
 		found.Add("", problems)
 	}
 	if t.stored != nil {
-		name := c.String("name")
-		hints := func() []string { return mislaid(name, p, t.previews, t.stored, last) }
-		found.Add("", table.resume(p, written, t.checker.Running[name], hints))
+		found.Add("", t.resume(table, p, written, last))
 	}
 	return found
 }

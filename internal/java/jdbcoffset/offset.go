@@ -101,3 +101,13 @@ func (o Offset) String() string {
 	}
 	return cmp.Or(strings.Join(parts, ", "), "the beginning")
 }
+
+// NamesOnlyState reports whether an offset is one that Tidemark writes before a table has a position, as when
+// it is empty or in its first load.
+func NamesOnlyState(text []byte) bool {
+	var o struct {
+		Offset
+		Sequence *int64 `json:"tidemark_seq"`
+	}
+	return json.Unmarshal(text, &o) == nil && o.Sequence != nil && o.ID == nil && o.Millis == nil
+}
