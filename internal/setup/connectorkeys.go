@@ -29,7 +29,7 @@ func ConnectorKeys() config.Keys {
 		{Name: "transaction.boundary", Type: config.String, Default: "poll", Choices: []string{"poll", "interval", "connector"}, Doc: "When to commit a transaction under exactly-once. `poll` commits after each batch, together with any batches already queued behind it. `interval` commits after a fixed time. `connector` makes each read of a whole table in `bulk` mode one transaction, and acts like `poll` in other modes."},
 		{Name: "transaction.boundary.interval.ms", Type: config.Long, Check: config.AtLeast(0), Doc: "The time between commits under `transaction.boundary=interval`. By default the worker's `offset.flush.interval.ms`."},
 		{Name: "offsets.storage.topic", Type: config.String, Doc: "An offsets topic for this connector alone. The connector's state then goes in a second topic, whose name ends in `-tidemark`."},
-		{Name: "ledger.topic", Type: config.String, Check: CheckTopic, Doc: "The compacted, single-partition topic for the connector's [ledger](repairing.md#the-ledger), if it needs one. By default `<offsets topic>-ledger-<name>`, or `tidemark-ledger-<name>` on a standalone worker."},
+		{Name: "ledger.topic", Type: config.String, Check: checkTopicName, Doc: "The compacted, single-partition topic for the connector's [ledger](repairing.md#the-ledger), if it needs one. By default `<offsets topic>-ledger-<name>`, or `tidemark-ledger-<name>` on a standalone worker."},
 		{Name: "config.action.reload", Type: config.String, Default: "restart", Choices: []string{"restart", "none"}, Doc: "Accepted, but has no effect: secrets are read again at each start and after a failed login."},
 		{Name: "connector.plugin.version", Type: config.String, Doc: "Accepted, and has no effect."},
 	}

@@ -71,3 +71,13 @@ func CheckLedger(topic string, ends []int64) error {
 	}
 	return nil
 }
+
+// DoubtLedger takes a fault of the ledger's topic. If the user has named that topic, it may be someone's data,
+// which the fault's remedy would destroy.
+func (c *Connector) DoubtLedger(err error) error {
+	name := c.String("ledger.topic")
+	if name == "" {
+		return err
+	}
+	return fmt.Errorf("ledger.topic: topic %s may not be a ledger at all; if it holds other data, leave it as it is and change ledger.topic. If it is a ledger: %w", name, err)
+}

@@ -17,8 +17,16 @@ var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 
 // CheckTopic refuses a name that Kafka would.
 func CheckTopic(name string) error {
+	if err := checkTopicName(name); err != nil {
+		return fmt.Errorf("%w; name the topic with topic.prefix or a RegexRouter transform", err)
+	}
+	return nil
+}
+
+// checkTopicName is CheckTopic for a name that a setting gives in full.
+func checkTopicName(name string) error {
 	if !topicName.MatchString(name) || name == "." || name == ".." {
-		return fmt.Errorf("%q is not a valid topic name, which has 1 to 249 letters, digits, dots, dashes and underscores; name the topic with topic.prefix or a RegexRouter transform", name)
+		return fmt.Errorf("%q is not a valid topic name, which has 1 to 249 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil
 }
@@ -28,11 +36,19 @@ func (c *Connector) CheckDestination(name string) error {
 	if err := CheckTopic(name); err != nil {
 		return err
 	}
-	own := c.String("offsets.storage.topic")
-	if c.Worker.Stores(name) || name == own || name == own+"-tidemark" || name == c.LedgerTopic().Name {
+	switch {
+	case c.Stores(name):
 		return fmt.Errorf("topic %s holds the worker's offsets, state or configuration; send records elsewhere", name)
+	case name == c.LedgerTopic().Name:
+		return fmt.Errorf("topic %s is set aside for the connector's ledger; change ledger.topic, or send records elsewhere", name)
 	}
 	return nil
+}
+
+// Stores reports whether a topic is one of the worker's stores, or one that holds the connector's own offsets or state.
+func (c *Connector) Stores(topic string) bool {
+	own := c.String("offsets.storage.topic")
+	return c.Worker.Stores(topic) || topic == own || topic == own+"-tidemark"
 }
 
 // TopicRules says how a connector's topics are created.

@@ -30,6 +30,8 @@ type Checker struct {
 	live, reached bool
 	// ledgers holds, by topic, the connector that was last found to keep a ledger of it.
 	ledgers map[string]string
+	// usages holds the topics so far, by the name that Kafka tells them apart by.
+	usages map[string][]usage
 }
 
 // Connect has the checks ask Kafka and the registry too, and returns what Kafka would refuse the
@@ -60,7 +62,7 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 	report := NewReport(settings["name"])
 	c, problems := k.Worker.Connector(settings, slog.New(slog.DiscardHandler))
 	report.Add(problems)
-	t := &trial{checker: k, c: c, stored: maps.Clone(k.Offsets), spellings: map[string]string{}}
+	t := &trial{checker: k, c: c, stored: maps.Clone(k.Offsets)}
 	t.scanned = sync.OnceValue(func() map[string]*scan.Table { return scanTables(ctx, c) })
 	if k.reached && c.Plugin.Source != nil {
 		t.topics, problems = openTopics(ctx, c)
@@ -69,8 +71,8 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 	if t.topics != nil {
 		defer t.topics.close()
 		report.Add(t.topics.ownOffsets(ctx, t.stored))
-		report.Add(t.topics.checkLedger(ctx))
 	}
+	report.Add(t.checkLedger(ctx))
 	report.Add(t.checkDeadLetters(ctx))
 	found, problems := c.Examine(ctx, t.stored)
 	report.Add(problems)

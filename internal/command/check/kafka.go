@@ -144,17 +144,6 @@ func (t *topics) ownOffsets(ctx context.Context, stored map[string][]byte) (prob
 	return problems
 }
 
-// checkLedger checks the topic of the connector's ledger, if it has one.
-func (t *topics) checkLedger(ctx context.Context) config.Problems {
-	if !t.c.Needs.Ledger {
-		return nil
-	}
-	topic := t.c.LedgerTopic()
-	facts, err := t.producer.Facts(ctx, topic.Name)
-	t.blankLedger = err == nil && !facts.Hidden && !facts.Written()
-	return checkStore(ctx, t.producer, "ledger", topic)
-}
-
 // checkOwn checks a topic that a task creates, whatever topic.creation says.
 func (t *topics) checkOwn(ctx context.Context, topic kafka.Topic) error {
 	facts, err := t.producer.Facts(ctx, topic.Name, kafka.Write)

@@ -38,7 +38,11 @@ func (t *Table) rehearse(ctx context.Context, c *setup.Connector, sample connect
 	}
 	t.Topic, t.Key, t.Value = sample.Topic, outline(sample.Key), outline(sample.Value)
 	if err := c.CheckDestination(t.Topic); err != nil {
-		return nil, &config.Problem{Key: c.Needs.TopicKey, Message: err.Error()}
+		key := c.Needs.TopicKey
+		if t.Topic == c.String("ledger.topic") && t.Topic != "" {
+			key = "ledger.topic"
+		}
+		return nil, &config.Problem{Key: key, Message: err.Error()}
 	}
 	if t.KeySchema, err = pipeline.Describe(ctx, converter.Key, t.Topic, sample.Key); err != nil {
 		return nil, &config.Problem{Key: "key.converter", Message: err.Error()}

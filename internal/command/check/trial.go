@@ -2,8 +2,6 @@ package check
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector"
@@ -24,8 +22,6 @@ type trial struct {
 	// previews holds those of all tables that could be described.
 	previews []connector.Preview
 	scanned  func() map[string]*scan.Table
-	// spellings holds the topics so far, by the name that Kafka tells them apart by.
-	spellings map[string]string
 }
 
 // checkTable adds a table to the report.
@@ -79,30 +75,24 @@ func (t *trial) try(ctx context.Context, examined outlet.Examined, table *Table)
 
 // checkTopics looks at all of a table's topics, and reports whether that of its rows has been written to.
 func (t *trial) checkTopics(ctx context.Context, examined outlet.Examined, table *Table, keyed bool, found *config.Problems) (written bool) {
-	if err := t.checkSpelling(table.Topic); err != nil {
+	if err := t.use(table.Topic, forRecords); err != nil {
 		found.Errorf(t.c.Needs.TopicKey, "%v", err)
 	}
 	if t.topics != nil {
 		written = t.topics.check(ctx, table, keyed, found)
 	}
 	for _, name := range sideTopics(t.c, examined, table.Topic) {
-		if err := t.c.CheckDestination(name); err != nil {
+		err := t.c.CheckDestination(name)
+		if err == nil {
+			err = t.use(name, forRecords)
+		}
+		if err != nil {
 			found.Errorf(t.c.Needs.TopicKey, "%v", err)
 		} else if t.topics != nil {
 			t.topics.check(ctx, &Table{Topic: name}, true, found)
 		}
 	}
 	return written
-}
-
-// checkSpelling refuses a topic that the brokers would, once they have an earlier table's.
-func (t *trial) checkSpelling(topic string) error {
-	plain := strings.ReplaceAll(topic, ".", "_")
-	if other, taken := t.spellings[plain]; taken && other != topic {
-		return fmt.Errorf("Kafka cannot have both %s and %s, since it takes a dot and an underscore for the same; rename one with a RegexRouter transform", other, topic)
-	}
-	t.spellings[plain] = topic
-	return nil
 }
 
 // checkDeadLetters finds what would stop a table at the first row that it skips.
@@ -112,6 +102,9 @@ func (t *trial) checkDeadLetters(ctx context.Context) (problems config.Problems)
 		return nil // A wrong name has been reported.
 	}
 	err := t.c.CheckDestination(topic.Name)
+	if err == nil {
+		err = t.use(topic.Name, forRecords)
+	}
 	if err == nil && t.topics != nil {
 		err = t.topics.checkOwn(ctx, topic)
 	}

@@ -26,6 +26,11 @@ func TestEveryVersionIsStillRead(t *testing.T) {
 	h := head{at: time.UnixMilli(1_700_000_000_123), forgets: true, entries: 3, fields: []uint64{1, 1 << 63}}
 	s := shelf{prefix: prefixOf(StreamID(`["c",{"query":"query"}]`), "orders", "topic-id", changes.Shape{Format: changes.Delta, Key: []string{"id", "code"}})}
 	key := slices.Clone(s.keyOf(kindEntry, identity))
+	for _, written := range [][]byte{key, slices.Clone(s.keyOf(kindHead, nil)), slices.Clone(s.keyOf(kindMemo, nil)), slices.Clone(s.keyOf(kindEntry, make([]byte, 300)))} {
+		if !changes.IsLedgerKey(written) {
+			t.Errorf("the key %x is not known for a ledger's", written)
+		}
+	}
 	first := fixture.Stored(t, "v1.txt")
 	if got, err := decodeEntry(first["entry"]); err != nil || !reflect.DeepEqual(got, entry) {
 		t.Errorf("the entry of version 1 reads as %+v, %v", got, err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -51,11 +52,11 @@ func Open(ctx context.Context, config *setup.Connector, producer *kafka.Producer
 	s := &Store{config: config, producer: producer, topic: config.LedgerTopic().Name, replaying: make(chan struct{}, 2),
 		books: map[*Book]bool{}, held: map[uint64]bool{}, stale: map[uint64]bool{}}
 	facts, err := s.facts(ctx, s.topic)
-	if err == nil {
-		err = setup.CheckLedger(s.topic, facts.Ends)
-	}
-	if err = cmp.Or(err, kafka.CheckCompacted(s.topic, facts.Policy)); err != nil {
+	if err != nil {
 		return nil, err
+	}
+	if err = cmp.Or(setup.CheckLedger(s.topic, facts.Ends), kafka.CheckCompacted(s.topic, facts.Policy)); err != nil {
+		return nil, config.DoubtLedger(err)
 	}
 	s.topicID = facts.ID
 	of := s.topic + " " + facts.ID
@@ -155,6 +156,9 @@ func (s *Store) catchUp(ctx context.Context, streams []uint64, start int64, ends
 		}
 		return err
 	})
+	if errors.Is(err, changes.ErrDamaged) {
+		return s.config.DoubtLedger(fmt.Errorf("cannot read the ledger: %w", err))
+	}
 	if err = cmp.Or(err, s.cache.commit(batch)); err != nil {
 		return fmt.Errorf("cannot read the ledger: %w", err)
 	}
