@@ -80,7 +80,7 @@ func (f checkFlags) run(ctx context.Context, files []string) (result check.Resul
 	if err != nil {
 		return result, err
 	}
-	checker := &check.Checker{Migrating: f.from != ""}
+	checker := &check.Checker{Scope: f.scope(), Migrating: f.from != ""}
 	checker.Worker, result.Worker = setup.NewWorker(settings, setup.Plugins(plugins.All(settings)))
 	connectors, warnings := make([]config.Connector, len(files)), make([]config.Problems, len(files))
 	for i, path := range files {
@@ -97,7 +97,7 @@ func (f checkFlags) run(ctx context.Context, files []string) (result check.Resul
 			connectors = running
 		}
 	}
-	if f.worker != "" && !f.offline {
+	if checker.Scope == check.Everything {
 		result.Worker.Add("", checker.Connect(ctx))
 	}
 	result.Valid, result.Worker, result.Connectors = result.Worker.Err() == nil, append(config.Problems{}, result.Worker...), []check.Report{}
@@ -115,6 +115,16 @@ func (f checkFlags) run(ctx context.Context, files []string) (result check.Resul
 		result.Connectors = append(result.Connectors, r)
 	}
 	return result, nil
+}
+
+func (f checkFlags) scope() check.Scope {
+	switch {
+	case f.worker == "":
+		return check.DatabaseOnly
+	case f.offline:
+		return check.Offline
+	}
+	return check.Everything
 }
 
 // readCluster returns the connectors of the --from cluster, and gives the checker their offsets.

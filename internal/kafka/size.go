@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	rd "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/tidemark/tidemark/internal/kafka/clientprops"
 )
 
 const (
@@ -50,13 +52,24 @@ func (p *Producer) TopicBytes(ctx context.Context, topic string) (int, error) {
 type Limit struct{ parts, batch int }
 
 // Limit takes what TopicBytes gave.
-func (p *Producer) Limit(topicBytes int) Limit {
-	l := Limit{parts: p.sizes.request - clientFraming, batch: topicBytes}
+func (p *Producer) Limit(topicBytes int) Limit { return p.sizes.limit(topicBytes) }
+
+// LimitOf returns the Limit of a producer with some properties, without making one.
+func LimitOf(properties Properties, topicBytes int) (Limit, error) {
+	conf, err := properties.native(clientprops.Producer, rd.ConfigMap{})
+	if err != nil {
+		return Limit{}, err
+	}
+	return sizesOf(*conf).limit(topicBytes), nil
+}
+
+func (s sizes) limit(topicBytes int) Limit {
+	l := Limit{parts: s.request - clientFraming, batch: topicBytes}
 	switch {
-	case p.sizes.compresses: // The broker measures what is left of the record.
+	case s.compresses: // The broker measures what is left of the record.
 		l.batch = math.MaxInt
 	case topicBytes > 0:
-	case p.sizes.request <= defaultRequestBytes:
+	case s.request <= defaultRequestBytes:
 		l.batch = defaultTopicBytes
 	default:
 		l.batch = math.MaxInt

@@ -16,9 +16,20 @@ import (
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
+// Scope says how much of a row's path is checked.
+type Scope uint8
+
+// The scopes. Offline has the worker's settings, and asks neither Kafka nor the registry.
+const (
+	Everything Scope = iota
+	Offline
+	DatabaseOnly
+)
+
 // Checker checks the connectors of one worker.
 type Checker struct {
 	Worker *setup.Worker
+	Scope  Scope
 	// Offsets holds those of all connectors by their keys. It is nil if they are not known.
 	Offsets map[string][]byte
 	// Running names the connectors that run where those offsets are from, and so may have yet to store some.
@@ -60,6 +71,7 @@ func (k *Checker) Connect(ctx context.Context) (problems config.Problems) {
 // Check checks one connector.
 func (k *Checker) Check(ctx context.Context, settings map[string]string) Report {
 	report := NewReport(settings["name"])
+	report.scope = k.Scope
 	c, problems := k.Worker.Connector(settings, slog.New(slog.DiscardHandler))
 	report.Add(problems)
 	t := &trial{checker: k, c: c, stored: maps.Clone(k.Offsets)}

@@ -203,6 +203,12 @@ func (p *page) writeVerdict() {
 		}
 	}
 	fmt.Fprintf(p.out, "%s is %s: %s, %d error(s), %d warning(s)", r.Name, verdict, tables, errs, len(p.findings)-errs)
+	switch r.scope {
+	case DatabaseOnly:
+		p.out.WriteString("; the worker's converters and Kafka were not checked, as --worker would")
+	case Offline:
+		p.out.WriteString("; Kafka and the registry were not checked")
+	}
 	if len(p.rows) > 1 && !p.verbose {
 		p.out.WriteString("; --verbose shows each table's SQL and schema")
 	}

@@ -25,7 +25,8 @@ type Report struct {
 	notes  []note
 	quoted []string
 	// lone is set if the connector reads one table or a query, so that the source's messages need not name it.
-	lone bool
+	lone  bool
+	scope Scope
 }
 
 // Table says what a connector would do with one table.

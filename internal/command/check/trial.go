@@ -57,6 +57,7 @@ func (t *trial) try(ctx context.Context, examined outlet.Examined, table *Table)
 			found.Add("", table.compareSchemas(ctx, c, sent))
 		}
 		written = t.checkTopics(ctx, examined, table, sent.Key != nil, &found)
+		found.Add("", t.checkRecord(ctx, p, sent))
 	}
 	if rehearsed {
 		found.Add("", t.start(ctx, examined, written))
