@@ -238,6 +238,9 @@ func (c catalog) unmatched(ctx context.Context, conn dialect.Conn, tables []dial
 		case len(near) > 0:
 			reason = "names are case-sensitive, and the nearest are " + strings.Join(near, ", ")
 		}
+		if at < 0 && c.Database.Syntax().HidesUngranted {
+			reason += ". If it exists, the account may lack a grant on it, since the database then hides it"
+		}
 		reasons = append(reasons, fmt.Sprintf("no table matches %s; %s", entry, reason))
 	}
 	return reasons, nil

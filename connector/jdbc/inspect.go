@@ -290,6 +290,9 @@ func (in *inspection) problemsOf(err error) (problems config.Problems) {
 		return problems
 	}
 	key := in.Tables.Culprit(err)
+	if errors.Is(err, poll.ErrRow) {
+		key = "" // The fault is in the row's values, and not in a setting.
+	}
 	if blamed, ok := errors.AsType[settings.Error](err); ok {
 		key, err = blamed.Setting, blamed.Err
 	}

@@ -94,7 +94,7 @@ func (c *comparison) conclude(found *tally, why reasons, horizon int64) {
 	note(why.shared, "%d row(s) share their key with another; name columns that tell rows apart in late.key")
 	note(why.removed, "%d row(s) or key(s) cannot be judged, since retention has removed records from before %s", time.UnixMicro(horizon).UTC().Format(time.RFC3339))
 	note(why.unstarted, "%d row(s) older than the first record may be from before the connector's start; set timestamp.initial to the time of that start in place of -1")
-	note(why.hurried, "%d difference(s) may yet be fixed by a poll; allow --wait %s to find out", (c.flight.round() + c.table.Lookback/2).Round(time.Second))
+	note(why.hurried, "%d difference(s) are too recent to judge, since a poll may yet fix them unless the table has failed; see tidemark status, or allow --wait %s to find out", (c.flight.round() + c.table.Lookback/2).Round(time.Second))
 	note(why.unreached, "%d row(s) lie beyond the connector's position, which is not advancing; check that the connector is running")
 	note(why.backlog, "%d row(s) in flight are not recent: the connector is still catching up")
 	note(rows.count, "%d row(s) cannot be made into records; the first: %v", rows.first)

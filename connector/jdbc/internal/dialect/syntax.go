@@ -20,6 +20,8 @@ type Syntax struct {
 	ArrayLiterals bool
 	// PartitionedTables is set where such a table is not of the type TABLE.
 	PartitionedTables bool
+	// HidesUngranted is set where the catalog leaves out a table on which the account has no right.
+	HidesUngranted bool
 	// DriverEscapes is set where Java's driver rewrites ?? and {ts '...'}, which the server does not know.
 	DriverEscapes bool
 	// InstantSuffix ends the literal of an instant, where the session would not read that as UTC.

@@ -3,6 +3,7 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
@@ -54,5 +55,9 @@ func (c *Connector) WithRemedy(err error) error {
 	if !errors.Is(err, dialect.ErrDenied) || c.Query.Given() {
 		return err
 	}
-	return fmt.Errorf("%w; grant the account SELECT on it, or %s", err, c.Tables.LeaveOut())
+	rights := "SELECT on it"
+	if strings.Contains(err.Error(), "denied for schema") { // PostgreSQL has one code for both.
+		rights = "USAGE on the schema and SELECT on the table"
+	}
+	return fmt.Errorf("%w; grant the account %s, or %s", err, rights, c.Tables.LeaveOut())
 }

@@ -202,7 +202,7 @@ func mySQL() profile {
 
 func mariaDB() profile {
 	p := known("MySqlDatabaseDialect", byLimit, "SELECT CURRENT_TIMESTAMP(6)")
-	p.syntax = dialect.Syntax{Quote: '`', BackslashEscapes: true, HashComments: true, Foreign: true}
+	p.syntax = dialect.Syntax{Quote: '`', BackslashEscapes: true, HashComments: true, HidesUngranted: true, Foreign: true}
 	p.sortsTies, p.system = true, regexp.MustCompile(`^(information_schema|mysql|performance_schema|sys)$`)
 	// The fraction shows only in the length of the text.
 	p.digits = func(c jvm.Column) int {

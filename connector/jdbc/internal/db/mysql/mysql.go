@@ -82,7 +82,7 @@ func (*database) Render(s dialect.Select) string { return s.WithLimit() }
 func (db *database) Address() string { return db.hosts.String() }
 
 func (db *database) Syntax() dialect.Syntax {
-	return dialect.Syntax{Quote: '`', BackslashEscapes: true, HashComments: true}
+	return dialect.Syntax{Quote: '`', BackslashEscapes: true, HashComments: true, HidesUngranted: true}
 }
 
 func (db *database) Connect(ctx context.Context) (dialect.Conn, error) {

@@ -79,6 +79,14 @@ func decodePlain(cell *dialect.Cell, r reader, b []byte) bool {
 	return true
 }
 
+// notDecimal is the cell of NaN or an infinity.
+func (d *decoding) notDecimal(text []byte) dialect.Cell {
+	if d.complete {
+		return dialect.Invalidf("%s is not a decimal; cast the column to text or to plain numeric in a view or query", text)
+	}
+	return dialect.Invalidf("%s is not a decimal; cast the column to text in a view or query, or to plain numeric with types=complete", text)
+}
+
 func (d *decoding) decode(r reader, b []byte) dialect.Cell {
 	switch {
 	case b == nil:
@@ -91,7 +99,7 @@ func (d *decoding) decode(r reader, b []byte) dialect.Cell {
 		return dialect.Cell{B: b}
 	case decodeNumeric:
 		if len(b) == 0 || b[len(b)-1] > '9' {
-			return dialect.Invalidf("%s is not a decimal; cast the column to text in a view or query, or to plain numeric with types=complete", b)
+			return d.notDecimal(b)
 		}
 		return dialect.Cell{B: b}
 	case decodeBits:
