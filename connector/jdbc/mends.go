@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/query"
@@ -66,19 +67,29 @@ func (m *mends) script() []string {
 	return lines
 }
 
-// grantCounters makes one statement of them all, since they differ only in their objects.
-func (m *mends) grantCounters() []string {
-	if len(m.counters) == 0 {
-		return nil
-	}
-	var objects []string
+// grantCounters makes one statement of them all, since they differ only in their objects. Names with control
+// characters get a second, which a report for a terminal leaves out.
+func (m *mends) grantCounters() (statements []string) {
+	var plain, unprintable []string
 	for _, grant := range m.counters {
-		objects = append(objects, grant.Objects...)
+		for _, object := range grant.Objects {
+			if strings.ContainsFunc(object, unicode.IsControl) {
+				unprintable = append(unprintable, object)
+			} else {
+				plain = append(plain, object)
+			}
+		}
 	}
-	slices.Sort(objects)
-	all := m.counters[0]
-	all.Objects = slices.Compact(objects)
-	return []string{all.String()}
+	for _, objects := range [][]string{plain, unprintable} {
+		if len(objects) == 0 {
+			continue
+		}
+		slices.Sort(objects)
+		all := m.counters[0]
+		all.Objects = slices.Compact(objects)
+		statements = append(statements, all.String())
+	}
+	return statements
 }
 
 // quoted returns the statements as messages have them.

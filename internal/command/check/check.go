@@ -102,7 +102,7 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 	for _, line := range found.Script {
 		report.SQL += line + "\n"
 	}
-	report.quoted = found.Quoted
+	report.script, report.quoted = found.Script, found.Quoted
 	report.Valid = report.Problems.Err() == nil
 	return report
 }

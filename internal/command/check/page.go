@@ -70,7 +70,7 @@ func label(finding int) string { return fmt.Sprintf("[%d]", finding+1) }
 
 func (p *page) write() {
 	if r := p.report; r.Skipped != "" {
-		fmt.Fprintf(p.out, "%s stays where it is: %s\n", r.Name, r.Skipped)
+		printf(p.out, "%s stays where it is: %s\n", r.Name, r.Skipped)
 		return
 	}
 	if p.verbose || len(p.rows) == 1 {
@@ -91,10 +91,11 @@ func (p *page) write() {
 }
 
 func (p *page) writeDetails(t Table) {
-	fmt.Fprintf(p.out, "%s -> %s\n", t.Table, t.Topic)
+	printf(p.out, "%s -> %s\n", t.Table, t.Topic)
 	line := func(label, text string) {
-		if text != "" {
-			fmt.Fprintf(p.out, "  %-17s %s\n", label, strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", 20)))
+		for part := range strings.Lines(strings.ReplaceAll(text, "\t", " ")) {
+			printf(p.out, "  %-17s %s\n", label, strings.TrimRight(part, "\r\n"))
+			label = ""
 		}
 	}
 	line("resumes", t.Resume)
@@ -121,7 +122,7 @@ func (p *page) writeRows() {
 		}
 		cells := []string{r.grade.String(), r.Table.Table, topic, r.methodName, r.Resume, strings.Join(r.refers, " ")}
 		for i, cell := range cells {
-			cells[i] = strings.Join(strings.Fields(cell), " ") // A name may hold a tab or a line break.
+			cells[i] = escaped(cell)
 		}
 		fmt.Fprintln(w, strings.Join(cells, "\v"))
 	}
@@ -145,7 +146,7 @@ func (p *page) writeGuarantees() {
 		tables[r.Guarantee] = append(tables[r.Guarantee], r.Table.Table)
 	}
 	for _, guarantee := range guarantees {
-		fmt.Fprintf(p.out, "guarantee: %s (%s)\n", guarantee, p.list(tables[guarantee]))
+		printf(p.out, "guarantee: %s (%s)\n", guarantee, p.list(tables[guarantee]))
 	}
 }
 
@@ -156,21 +157,21 @@ func (p *page) writeFinding(i int, f finding) {
 		if first.by == byCheck {
 			problem = first.named()
 		}
-		fmt.Fprintf(p.out, "%s: %s\n", severity(problem), problem)
+		printf(p.out, "%s: %s\n", severity(problem), problem)
 		return
 	}
 	lead := label(i) + " " + severity(first.Problem)
 	switch {
 	case len(f) == 1:
-		fmt.Fprintf(p.out, "%s: %s\n", lead, first.named())
+		printf(p.out, "%s: %s\n", lead, first.named())
 	case f.isUniform():
-		fmt.Fprintf(p.out, "%s: %s (%s)\n", lead, first.Problem, p.list(tables))
+		printf(p.out, "%s: %s (%s)\n", lead, first.Problem, p.list(tables))
 	case p.verbose:
 		for _, n := range f {
-			fmt.Fprintf(p.out, "%s: %s\n", lead, n.named())
+			printf(p.out, "%s: %s\n", lead, n.named())
 		}
 	default:
-		fmt.Fprintf(p.out, "%s: %s\n    and likewise for %s\n", lead, first.named(), p.list(f[1:].tables()))
+		printf(p.out, "%s: %s\n    and likewise for %s\n", lead, first.named(), p.list(f[1:].tables()))
 	}
 }
 
@@ -202,7 +203,7 @@ func (p *page) writeVerdict() {
 			errs++
 		}
 	}
-	fmt.Fprintf(p.out, "%s is %s: %s, %d error(s), %d warning(s)", r.Name, verdict, tables, errs, len(p.findings)-errs)
+	fmt.Fprintf(p.out, "%s is %s: %s, %d error(s), %d warning(s)", escaped(r.Name), verdict, tables, errs, len(p.findings)-errs)
 	switch r.scope {
 	case DatabaseOnly:
 		p.out.WriteString("; the worker's converters and Kafka were not checked, as --worker would")

@@ -60,7 +60,7 @@ func TestConnectorsThatNeedTheSameSQLShareOneBlock(t *testing.T) {
 	var reports []Report
 	for _, name := range []string{"orders", "line\nbreak"} {
 		r := NewReport(name)
-		r.SQL, r.quoted = grant+"\n", []string{grant}
+		r.script, r.quoted = []string{grant}, []string{grant}
 		r.addTable(warned("a", "To see transactions: "+grant))
 		reports = append(reports, r)
 	}
@@ -69,5 +69,22 @@ func TestConnectorsThatNeedTheSameSQLShareOneBlock(t *testing.T) {
 	wantCount(t, text, "To see transactions, run the SQL below", 2)
 	if !strings.HasSuffix(text, `"orders" and "line\nbreak"`+"\n"+grant+"\n") {
 		t.Errorf("the report does not end with the SQL:\n%s", text)
+	}
+}
+
+func TestNoControlCharacterOfANameIsPrinted(t *testing.T) {
+	const name = "a\x1b[31m\r\nb\u009b"
+	r := NewReport("shop")
+	r.script = []string{"-- To read " + name, `GRANT SELECT ON "` + name + `" TO reader;`, "GRANT SELECT ON fine TO reader;"}
+	r.addTable(warned("fine"))
+	r.addTable(Table{Table: name, Statement: "SELECT * FROM " + name, Value: name, Guarantee: name, Warnings: []string{"column " + name + " is odd"}})
+	for _, verbose := range []bool{false, true} {
+		text := textOf(verbose, r)
+		if strings.ContainsAny(text, "\x1b\r\u009b") {
+			t.Errorf("the report has a control character: %q", text)
+		}
+		wantCount(t, text, `column a\x1b[31m\r\nb\u009b is odd`, 1)
+		wantCount(t, text, "\n-- Left out, since a name has a control character", 1)
+		wantCount(t, text, "\nGRANT ", 1)
 	}
 }

@@ -24,6 +24,8 @@ type Report struct {
 	// notes holds the Problems and the tables' Warnings, each with its table. quoted is as in outlet.Examination.
 	notes  []note
 	quoted []string
+	// script holds the statements and comments of SQL.
+	script []string
 	// lone is set if the connector reads one table or a query, so that the source's messages need not name it.
 	lone  bool
 	scope Scope

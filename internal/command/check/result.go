@@ -29,7 +29,7 @@ func (r Result) Text(verbose bool) string {
 	for _, warnings := range []bool{true, false} {
 		for _, p := range r.Worker {
 			if p.Warning == warnings {
-				fmt.Fprintf(&out, "%s: worker: %s\n", severity(p), p)
+				printf(&out, "%s: worker: %s\n", severity(p), p)
 			}
 		}
 	}
@@ -54,10 +54,11 @@ func (r Result) script() string {
 	var scripts []string
 	names := map[string][]string{}
 	for _, c := range r.Connectors {
-		if c.SQL != "" && names[c.SQL] == nil {
-			scripts = append(scripts, c.SQL)
+		sql := printableSQL(c.script)
+		if sql != "" && names[sql] == nil {
+			scripts = append(scripts, sql)
 		}
-		names[c.SQL] = append(names[c.SQL], strconv.Quote(c.Name)) // A line break in a name would end the comment.
+		names[sql] = append(names[sql], strconv.Quote(c.Name)) // A line break in a name would end the comment.
 	}
 	var out strings.Builder
 	for _, sql := range scripts {
