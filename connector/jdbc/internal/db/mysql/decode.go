@@ -117,8 +117,12 @@ func (r *rows) decodeMoment(i int, year, month, day, micros int64) {
 		if timed {
 			text = appendClock(append(text, ' '), micros, r.readers[i].digits)
 		}
+		settings := "zeroDateTimeBehavior=CONVERT_TO_NULL in the URL"
+		if !r.types.complete {
+			settings = "types=complete, and " + settings
+		}
 		r.cells[i] = dialect.Invalidf("%s is not a date; correct the row, read the column with CAST(... AS CHAR) in a view or query, "+
-			"or send null instead by setting types=complete, and zeroDateTimeBehavior=CONVERT_TO_NULL in the URL", text)
+			"or send null instead by setting %s", text, settings)
 	}
 }
 
