@@ -1,6 +1,7 @@
 package core
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -120,4 +121,26 @@ func TestTablesThatShareATopicAreNotBlamedOnAListThatKeepsOthersOut(t *testing.T
 	said := check(t, harness.Connector(db).With("mode", "auto", "table.exclude.list", "unwanted")).Stdout
 	contains(t, said, "would share one topic")
 	lacks(t, said, "table.exclude.list")
+}
+
+func TestRemediesFitWhatMySQLHidesAndHolds(t *testing.T) {
+	t.Parallel()
+	db := mysql().orders(t, 1)
+	db.Exec(t, `CREATE TABLE ordered (id INT PRIMARY KEY); CREATE TABLE days (id INT PRIMARY KEY, day DATE);
+		SET SESSION sql_mode = ''; INSERT INTO days VALUES (1, '1975-00-00')`)
+	db.Exec(t, fmt.Sprintf("REVOKE ALL, GRANT OPTION FROM %[1]s; GRANT SELECT ON orders TO %[1]s; GRANT SELECT ON days TO %[1]s", db.User))
+	contains(t, check(t, byID(db).With("table.whitelist", "orders,ordered")).Stdout, "no table matches ordered", "may lack a grant on it")
+	report := check(t, harness.Connector(db).With("mode", "auto")).Stdout
+	contains(t, report, "error: "+db.Name+".days: row id=1", "1975-00-00")
+	lacks(t, report, "error: connection.url", "types=complete")
+}
+
+func TestRemediesFitWhatPostgreSQLBarsAndHolds(t *testing.T) {
+	t.Parallel()
+	db := postgres().orders(t, 1)
+	db.Exec(t, `CREATE TABLE amounts (id INT PRIMARY KEY, amount NUMERIC(5,2)); INSERT INTO amounts VALUES (1, 'NaN');
+		CREATE SCHEMA hid; CREATE TABLE hid.h (id INT PRIMARY KEY); REVOKE ALL ON SCHEMA hid FROM `+db.User)
+	report := check(t, harness.Connector(db).With("mode", "auto")).Stdout
+	contains(t, report, "grant the account USAGE on the schema and SELECT on the table", "NaN is not a decimal")
+	lacks(t, report, "types=complete")
 }
