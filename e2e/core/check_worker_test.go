@@ -38,7 +38,7 @@ func TestCheckWarnsOfAReloadOnlyWhereRowsWouldBeRepeated(t *testing.T) {
 	db.Exec(t, "GRANT SELECT ON orders TO "+db.User)
 
 	fresh := wantCheck(t, 0, connectorFile(t, harness.Unique("fresh"), c.With("topic.prefix", harness.Unique("fresh"))), worker)
-	contains(t, fresh, "from the first row")
+	contains(t, fresh, "from the beginning")
 	lacks(t, fresh, "RELOAD", name)
 
 	heir := harness.Unique("heir")

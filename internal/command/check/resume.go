@@ -40,7 +40,7 @@ func (t *trial) resume(table *Table, p connector.Preview, written bool, last *sa
 	}
 	if len(reasons) == 0 {
 		if p.Offset == nil && !t.checker.Migrating {
-			table.Resume = cmp.Or(p.Start, "from the first row")
+			table.Resume = cmp.Or(p.Start, "from the beginning")
 		}
 		return nil
 	}
@@ -65,7 +65,7 @@ func (t *trial) mislaid(p connector.Preview, written bool, last *sampling) (hint
 		}
 		at := slices.IndexFunc(p.Partitions, func(q connector.Partition) bool { return offsets.Key(owner, q) == key })
 		switch {
-		case owner == name && !t.claimed[key] && isPosition(parts[1], t.stored[key], p):
+		case owner == name && !t.claimed[key] && isPosition(t.stored[key], p):
 			unclaimed = append(unclaimed, string(parts[1]))
 		case at >= 0 && (p.Partitions[at]["table"] != "" || last.bearsOut(t.stored[key])):
 			owners = append(owners, owner)
@@ -88,13 +88,12 @@ func (t *trial) mislaid(p connector.Preview, written bool, last *sampling) (hint
 
 // isPosition reports whether an offset is one that a table could go on from. That of a database's log is not,
 // and neither is one that only names a state.
-func isPosition(partition json.RawMessage, offset []byte, of connector.Preview) bool {
-	var fields map[string]any
-	if json.Unmarshal(partition, &fields) != nil || jdbcoffset.NamesOnlyState(offset) {
-		return false
+func isPosition(offset []byte, of connector.Preview) bool {
+	if isTable := of.Partitions[0]["table"] != ""; !isTable {
+		return !jdbcoffset.NamesOnlyState(offset)
 	}
-	isOfTables := of.Partitions[0]["table"] != ""
-	return !isOfTables || fields["table"] != nil || fields["query"] != nil
+	o, err := jdbcoffset.Decode(offset)
+	return err == nil && (o.ID != nil || o.Millis != nil)
 }
 
 // claims returns the offset keys of all that a connector reads.

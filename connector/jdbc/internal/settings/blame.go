@@ -55,9 +55,8 @@ func (c *Connector) WithRemedy(err error) error {
 	if !errors.Is(err, dialect.ErrDenied) || c.Query.Given() {
 		return err
 	}
-	rights := "SELECT on it"
 	if strings.Contains(err.Error(), "denied for schema") { // PostgreSQL has one code for both.
-		rights = "USAGE on the schema and SELECT on the table"
+		return fmt.Errorf("%w; grant the account USAGE on the schema and SELECT on the table, or %s", err, c.Tables.LeaveOut())
 	}
-	return fmt.Errorf("%w; grant the account %s, or %s", err, rights, c.Tables.LeaveOut())
+	return fmt.Errorf("%w; grant the account SELECT on it, or %s", err, c.Tables.LeaveOut())
 }
