@@ -12,8 +12,8 @@ import (
 
 // checkRecord encodes the row that was read, and refuses it as a task would. sent is that row after the transforms.
 func (t *trial) checkRecord(ctx context.Context, p connector.Preview, sent *connector.Batch) (problems config.Problems) {
-	if p.Sample.Len == 0 || t.checker.Scope == DatabaseOnly {
-		return nil // The row is made up, or the worker's converters and limits are not known.
+	if p.Sample.Len == 0 || !t.checker.live {
+		return nil // The row is made up, or the registry, which encoding may need, is not to be asked.
 	}
 	refusal := t.refusal(ctx, sent)
 	switch {
