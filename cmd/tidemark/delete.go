@@ -59,7 +59,7 @@ func deleteConnector(ctx context.Context, api *connectapi.Client, name string, w
 	case len(topics) > 0:
 		s.line("topics", strings.Join(topics, "\n"))
 	}
-	s.line("offsets", "a new connector of this name goes on from them; to send everything again, use another name")
+	s.line("offsets", "a new connector of this name goes on from them; to send everything again, use another name and topic.prefix")
 	switch {
 	case withLedger, connectapi.IsNotFound(ledgerErr):
 	case ledgerErr != nil:

@@ -42,7 +42,7 @@ func TestCheckWarnsOfAReloadOnlyWhereRowsWouldBeRepeated(t *testing.T) {
 	lacks(t, fresh, "RELOAD", name)
 
 	heir := harness.Unique("heir")
-	contains(t, wantCheck(t, 0, connectorFile(t, heir, c), worker), "FULL RELOAD", "already has records", "under the connector name "+name)
+	contains(t, wantCheck(t, 1, connectorFile(t, heir, c), worker), "FULL RELOAD", "already has records", "a worker would go ahead", "under the connector name "+name)
 	s.Create(t, heir, c)
 	for _, table := range s.AwaitPoll(t, heir).Tables {
 		equal(t, "the error of "+table.Table, table.Error, "")

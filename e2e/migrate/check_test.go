@@ -50,14 +50,13 @@ func rehearse(t *testing.T, registry string) {
 	expect(t, 0, check(x.connector, "--json"), `"full_reload": false`, `"incrementing": 3`)
 
 	renamed := x.connector.With("name", "orders-v2")
-	expect(t, 1, check(renamed, "--strict"), "FULL RELOAD")
-	expect(t, 0, check(renamed), "warning: "+x.db.Name+".t: FULL RELOAD", "already has records", "under the connector name orders")
-	expect(t, 0, check(renamed.With("timestamp.initial", "-1")), "never sent", "under the connector name orders")
+	expect(t, 1, check(renamed), "error: "+x.db.Name+".t: FULL RELOAD", "already has records", "under the connector name orders")
+	expect(t, 1, check(renamed.With("timestamp.initial", "-1")), "never sent", "under the connector name orders")
 	expect(t, 0, check(renamed, "--offline"), "is valid")
 
 	copied := testrig.MySQL(t)
 	copied.Exec(t, "CREATE TABLE t LIKE "+x.db.Name+".t")
-	expect(t, 0, check(x.connector.With("connection.url", copied.URL(), "connection.user", copied.User, "connection.password", copied.Password)),
+	expect(t, 1, check(x.connector.With("connection.url", copied.URL(), "connection.user", copied.User, "connection.password", copied.Password)),
 		"FULL RELOAD", `under {"protocol":"1","table":"`+x.db.Name+`.t"}`, `to {"protocol":"1","table":"`+copied.Name+`.t"}`)
 
 	x.db.Exec(t, "ALTER TABLE t MODIFY quantity BIGINT")
@@ -118,7 +117,7 @@ func TestCheckPointsOnlyToTheQueryConnectorThatWroteTheTopic(t *testing.T) {
 	check := func(c harness.Settings) []string {
 		return []string{"check", properties(t, c), "--worker", properties(t, settings)}
 	}
-	expect(t, 0, check(first.With("name", "renamed")), "under the connector name first")
+	expect(t, 1, check(first.With("name", "renamed")), "under the connector name first")
 	if out := expect(t, 0, check(first.With("name", "second", "topic.prefix", harness.Unique("second")))); strings.Contains(out, "first") {
 		t.Errorf("an unrelated connector is named:\n%s", out)
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/tidemark/tidemark/offsets"
 )
 
-// resume says where a table would be read from, and warns if rows would be repeated or skipped for want of an
-// offset. A worker would go ahead, so that is an error only in a migration, which must go on where the topic ends.
+// resume says where a table would be read from. Having no offset is an error if the topic has been written to,
+// since rows would then be repeated or skipped.
 func (t *trial) resume(table *Table, p connector.Preview, written bool, last *sampling) (problems config.Problems) {
 	if p.Partitions == nil {
 		table.Resume = "every poll reads it whole"
@@ -48,8 +48,10 @@ func (t *trial) resume(table *Table, p connector.Preview, written bool, last *sa
 	if p.Start != "" {
 		effect = "it has no offset, so it would begin at " + strings.TrimPrefix(p.Start, "after ")
 	}
-	isError := written && t.checker.Migrating
-	return config.Problems{{Message: effect + "; but " + strings.Join(reasons, "; "), Warning: !isError}}
+	if written {
+		reasons = append(reasons, "a worker would go ahead, so if this is meant, start the connector all the same")
+	}
+	return config.Problems{{Message: effect + "; but " + strings.Join(reasons, "; "), Warning: !written}}
 }
 
 // mislaid looks for the offset of a table under another name: the connector's, or the table's own. All queries have
