@@ -2,7 +2,7 @@ TIDEMARK_CACHE ?= $(HOME)/.cache/tidemark
 export TIDEMARK_CACHE
 
 PKGS       ?= ./...
-TESTFLAGS  ?= -race -count=1 -p 1 -timeout 30m
+TESTFLAGS  ?= -count=1 -p 2 -timeout 30m
 BENCHFLAGS ?=
 SOAKFLAGS  ?=
 IMAGEFLAGS ?=
@@ -29,13 +29,13 @@ image-jvm: build
 dist: build
 	scripts/dist.sh "$(BINARY)" "$(DIST)"
 
-# One package at a time, since each starts enough servers and workers to fill two cores.
+# Two packages at a time keep two cores full, since each often waits for its servers.
 test: fetch
-	go run ./internal/test/testrig/rig go test $(TESTFLAGS) $(PKGS)
+	go run ./internal/test/testrig/rig scripts/test.sh '$(TESTFLAGS)' $(PKGS)
 
 # The conformance suite on other servers: a pair of MySQL and PostgreSQL at a time, and then behind PgBouncer.
 VERSIONS ?= 5.7/9.6 8.0/11 9.6/18
-CONFORM   = go run ./internal/test/testrig/rig go test $(TESTFLAGS) ./connector/jdbc/internal/conformance
+CONFORM   = go run ./internal/test/testrig/rig go test -race $(TESTFLAGS) ./connector/jdbc/internal/conformance
 test-versions: fetch
 	set -e; for pair in $(VERSIONS); do \
 		scripts/fetch.sh "mysql-$${pair%/*}" "postgres-$${pair#*/}"; \
@@ -45,7 +45,7 @@ test-versions: fetch
 
 # The bridge's suites alone. With TIDEMARK_TEST_JDBC_URL set, they run on that server: see docs/bridge.md.
 test-jdbc: fetch
-	go run ./internal/test/testrig/rig sh -c 'go test $(TESTFLAGS) -run Bridge ./connector/jdbc/internal/conformance && go test $(TESTFLAGS) ./e2e/bridge'
+	go run ./internal/test/testrig/rig sh -c 'go test -race $(TESTFLAGS) -run Bridge ./connector/jdbc/internal/conformance && go test -race $(TESTFLAGS) ./e2e/bridge'
 
 FUZZTIME ?= 20s
 fuzz:

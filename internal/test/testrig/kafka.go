@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -99,6 +100,9 @@ func (s *KafkaServer) launch(o options, listeners []listener) error {
 		classpath += string(os.PathListSeparator) + o.plugins
 	}
 	s.argv = java(o.fullSize, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classpath, "kafka.Kafka", "server.properties")
+	if o.shared { // It lives long enough for the optimising compiler to pay.
+		s.argv = slices.DeleteFunc(s.argv, func(arg string) bool { return arg == quickCompiler })
+	}
 	s.ready = s.answers
 	return s.start()
 }
@@ -132,13 +136,15 @@ func brokerSettings(o options) map[string]string {
 	return settings
 }
 
+const quickCompiler = "-XX:TieredStopAtLevel=1"
+
 // java returns a command line for a JVM that, unless fullSize, trades peak speed for a quick start.
 func java(fullSize bool, args ...string) []string {
 	argv := []string{"java", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true"}
 	if fullSize {
 		argv = append(argv, "-Xms1g", "-Xmx1g")
 	} else {
-		argv = append(argv, "-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+		argv = append(argv, "-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", quickCompiler)
 	}
 	return append(argv, args...)
 }
