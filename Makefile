@@ -31,7 +31,7 @@ dist: build
 
 # Two packages at a time keep two cores full, since each often waits for its servers.
 test: fetch
-	go run ./internal/test/testrig/rig scripts/test.sh '$(TESTFLAGS)' $(PKGS)
+	go run ./internal/test/testrig/rig scripts/test.sh $(PKGS) -- $(TESTFLAGS)
 
 # The conformance suite on other servers: a pair of MySQL and PostgreSQL at a time, and then behind PgBouncer.
 VERSIONS ?= 5.7/9.6 8.0/11 9.6/18

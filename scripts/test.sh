@@ -1,15 +1,19 @@
 #!/usr/bin/env bash
 # Runs the tests of some packages under the race detector. It needs the rig's servers, so use make test.
 #
-#   scripts/test.sh 'GO_TEST_FLAGS' PACKAGE...
+#   scripts/test.sh PACKAGE... -- GO_TEST_FLAG...
 set -euo pipefail
 cd "$(dirname "$0")/.."
-read -ra flags <<<"$1"
-shift
+patterns=()
+while [[ $1 != -- ]]; do
+	patterns+=("$1")
+	shift
+done
+flags=("${@:2}")
 
 # Most packages under e2e only drive the binary. The detector is needed in that, and would merely slow them down.
 drivers=() others=()
-packages=$(go list "$@")
+packages=$(go list "${patterns[@]}")
 for package in $packages; do
 	case $package in
 	*/e2e/reference) others+=("$package") ;; # It runs the worker in its own process.

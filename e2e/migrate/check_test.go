@@ -31,6 +31,7 @@ func rehearse(t *testing.T, registry string) {
 	api, subject := harness.API{URL: registry}, x.connector["topic.prefix"]+"t-value"
 
 	expect(t, 0, check(x.connector), "from the beginning", "is new, and would be registered", "is new, and would be created")
+	expect(t, 0, check(x.connector, "--json"), `"resume": "FULL RELOAD"`, `"full_reload": true`)
 	topics, err := harness.Admin(t, testrig.Kafka(t)).ListTopics(t.Context())
 	if err != nil || slices.ContainsFunc(topics.Names(), func(name string) bool {
 		return strings.HasPrefix(name, settings["group.id"]) || strings.HasPrefix(name, x.connector["topic.prefix"])

@@ -98,7 +98,7 @@ func (p *page) writeDetails(t Table) {
 			label = ""
 		}
 	}
-	line("resumes", t.Resume)
+	line("resumes", t.describeResume())
 	line("reads", t.Statement)
 	line("key", t.Key)
 	line("key schema", t.KeySchema)
@@ -120,7 +120,7 @@ func (p *page) writeRows() {
 		if topic != "" {
 			topic = "-> " + topic
 		}
-		cells := []string{r.grade.String(), r.Table.Table, topic, r.methodName, r.Resume, strings.Join(r.refers, " ")}
+		cells := []string{r.grade.String(), r.Table.Table, topic, r.methodName, r.describeResume(), strings.Join(r.refers, " ")}
 		for i, cell := range cells {
 			cells[i] = escaped(cell)
 		}

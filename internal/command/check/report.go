@@ -42,6 +42,8 @@ type Table struct {
 	Resume     string          `json:"resume,omitempty"`
 	FullReload *bool           `json:"full_reload,omitempty"`
 	Offset     json.RawMessage `json:"offset,omitempty"`
+	// isNew is set if a full reload would only be the table's first load.
+	isNew bool
 	// Key and Value describe the records after their transforms. The schemas are those that a
 	// converter would register, and Subjects says how they stand to the registry's.
 	Key         string   `json:"key,omitempty"`

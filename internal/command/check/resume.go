@@ -39,9 +39,7 @@ func (t *trial) resume(table *Table, p connector.Preview, written bool, last *sa
 		reasons = slices.Insert(reasons, 0, "topic "+table.Topic+" already has records")
 	}
 	if len(reasons) == 0 {
-		if p.Offset == nil && !t.checker.Migrating {
-			table.Resume = cmp.Or(p.Start, "from the beginning")
-		}
+		table.isNew = p.Offset == nil && p.Start == "" && !t.checker.Migrating
 		return nil
 	}
 	effect := "FULL RELOAD: it has no usable offset, so every row would be sent"
@@ -52,6 +50,14 @@ func (t *trial) resume(table *Table, p connector.Preview, written bool, last *sa
 		reasons = append(reasons, "a worker would go ahead, so if this is meant, start the connector all the same")
 	}
 	return config.Problems{{Message: effect + "; but " + strings.Join(reasons, "; "), Warning: !written}}
+}
+
+// describeResume spares a new table the alarm that Resume has for programs.
+func (t Table) describeResume() string {
+	if t.isNew {
+		return "from the beginning"
+	}
+	return t.Resume
 }
 
 // mislaid looks for the offset of a table under another name: the connector's, or the table's own. All queries have

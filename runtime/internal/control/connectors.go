@@ -180,11 +180,11 @@ func (c *Connectors) Delete(ctx context.Context, name string, withLedger bool) e
 	}
 	stopped := c.stores.AwaitNoTasks(ctx, name)
 	c.stores.Statuses.ResetTopics(name)
-	if withLedger {
-		err = c.deleteLedger(ctx, stored, stopped)
-	}
 	c.release(ctx, name, stored)
-	return err
+	if withLedger {
+		return c.deleteLedger(ctx, stored, stopped)
+	}
+	return nil
 }
 
 // release gives up what a connector held on its server. Nothing else would, so it goes on if the client stops waiting.

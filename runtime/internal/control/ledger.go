@@ -91,24 +91,30 @@ func (c *Connectors) deleteLedger(ctx context.Context, former store.Connector, s
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	config := c.configOf(former)
-	topic := config.LedgerTopic().Name
-	err := c.change(ctx, func() error {
-		if users := c.usersOfLedger(topic); len(users) > 0 {
-			return fmt.Errorf("connector %s has been created meanwhile, and uses it", users[0])
-		}
+	err := withAdmin(config, func(admin *kafka.Producer) error {
 		if !stopped {
 			return errors.New("a task has not stopped yet, and could create it again")
 		}
-		return withAdmin(config, func(admin *kafka.Producer) error {
-			if found, err := findLedger(ctx, admin, config); err != nil || found == "" {
-				return err
-			}
-			return admin.DeleteTopic(ctx, topic)
-		})
+		topic, err := findLedger(ctx, admin, config)
+		if err != nil || topic == "" {
+			return err
+		}
+		return c.deleteUnused(ctx, admin, topic)
 	})
 	if err != nil {
-		// The cause is not wrapped, or a change of leader would have the whole request sent on.
-		return fmt.Errorf("the connector is deleted, but its ledger topic %s is not: %s", topic, err.Error())
+		return fmt.Errorf("the connector is deleted, but its ledger topic %s is not: %w", config.LedgerTopic().Name, err)
 	}
 	return nil
+}
+
+// deleteUnused holds up all other changes, so that no connector can begin to use the topic meanwhile.
+func (c *Connectors) deleteUnused(ctx context.Context, admin *kafka.Producer, topic string) error {
+	return c.change(ctx, func() error {
+		if users := c.usersOfLedger(topic); len(users) > 0 {
+			return fmt.Errorf("connector %s has been created meanwhile, and uses it", users[0])
+		}
+		brief, cancel := context.WithTimeout(ctx, 15*time.Second)
+		defer cancel()
+		return admin.DeleteTopic(brief, topic)
+	})
 }

@@ -18,7 +18,7 @@ func completeThrough(t progress.Table, reach task.Reach, of terms.Terms) (moment
 	// once the table has been watched for a lookback, unless something holds it.
 	usual := terms.Tolerated(of.Interval + of.Lookback)
 	justCaughtUp := reach.CaughtUp.Sub(reach.FirstCaughtUp) <= usual
-	farBehind := reach.CaughtUp.Sub(reach.Complete) > usual
+	farBehind := reach.CaughtUp.Sub(reach.Settled) > usual
 	if justCaughtUp && farBehind && t.HeldBy == "" {
 		return time.Time{}, true
 	}

@@ -15,14 +15,17 @@ func TestCompleteThroughIsGivenOnlyWhereItMeansThat(t *testing.T) {
 	for name, c := range map[string]struct {
 		table              progress.Table
 		watched, behind    time.Duration
+		sinceSweep         time.Duration
 		given, unconfirmed bool
 	}{
 		"a busy table just loaded":        {behind: time.Minute, given: true},
+		"a busy table swept hourly":       {behind: time.Minute, sinceSweep: time.Hour, given: true},
 		"a quiet table just loaded":       {behind: old, unconfirmed: true},
 		"a quiet table on a replica":      {table: progress.Table{HeldBy: "a replica"}, behind: old, given: true},
 		"a table that is read hours late": {watched: time.Hour, behind: 3 * time.Hour, given: true},
 	} {
-		reach := task.Reach{CaughtUp: now, FirstCaughtUp: now.Add(-c.watched), Complete: now.Add(-c.behind)}
+		reach := task.Reach{CaughtUp: now, FirstCaughtUp: now.Add(-c.watched), Settled: now.Add(-c.behind)}
+		reach.Complete = now.Add(-max(c.behind, c.sinceSweep))
 		var want time.Time
 		if c.given {
 			want = reach.Complete

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/tidemark/tidemark/connector"
-	"github.com/tidemark/tidemark/internal/api/progress"
 )
 
 // Memory keeps the last status of one connector's streams on this worker, so that a pause or a restart
@@ -88,7 +87,7 @@ func (s StreamStatus) Resting() StreamStatus {
 	rest.Trail.Reach = s.Reach()
 	rest.Progress = connector.Progress{Position: s.Position, Method: s.Method, Guarantee: s.Guarantee, LastPoll: s.LastPoll,
 		HeldBy: s.HeldBy, LeftOut: s.LeftOut, Load: s.Load, Late: s.Late, Warnings: s.Warnings}
-	if s.Sweep != nil && s.Sweep.State == progress.SweepHeld {
+	if s.Sweep != nil && s.Sweep.Held > 0 {
 		rest.Sweep = s.Sweep
 	}
 	return rest

@@ -48,13 +48,14 @@ func TestAnOutdatedStreamKeepsItsCountsAndClaimsNoPosition(t *testing.T) {
 func TestAStreamInDoubtIsNotCompleteWhenReadPausedOrStartedAgain(t *testing.T) {
 	now := time.Now()
 	for doubt, raise := range map[string]func(*StreamStatus){
-		"a load":        func(s *StreamStatus) { s.Load = &connector.Load{} },
-		"rows left out": func(s *StreamStatus) { s.LeftOut = []string{"3 rows"} },
-		"a skipped row": func(s *StreamStatus) { s.Skipped = 1 },
-		"an unsent row": func(s *StreamStatus) { s.Unsent = new(int64(1)) },
-		"held deletes":  func(s *StreamStatus) { s.Sweep = &connector.Sweep{State: "HELD", Ended: now} },
-		"a first sweep": func(s *StreamStatus) { s.Sweep = &connector.Sweep{State: "SWEEPING"} },
-		"a sweep owed":  func(s *StreamStatus) { s.Log = &connector.Log{Debts: []string{"TRUNCATE"}} },
+		"a load":         func(s *StreamStatus) { s.Load = &connector.Load{} },
+		"rows left out":  func(s *StreamStatus) { s.LeftOut = []string{"3 rows"} },
+		"a skipped row":  func(s *StreamStatus) { s.Skipped = 1 },
+		"an unsent row":  func(s *StreamStatus) { s.Unsent = new(int64(1)) },
+		"held deletes":   func(s *StreamStatus) { s.Sweep = &connector.Sweep{State: "HELD", Held: 1, Began: now, Ended: now} },
+		"those, stalled": func(s *StreamStatus) { s.Sweep = &connector.Sweep{State: "STALLED", Held: 1, Began: now, Ended: now} },
+		"a first sweep":  func(s *StreamStatus) { s.Sweep = &connector.Sweep{State: "SWEEPING", Began: now} },
+		"a sweep owed":   func(s *StreamStatus) { s.Log = &connector.Log{Debts: []string{"TRUNCATE"}} },
 	} {
 		var m Memory
 		s := readFor(&m, now)

@@ -25,6 +25,8 @@ type Reach struct {
 	Opened time.Time
 	// CaughtUp and Complete are the last that any position has given.
 	CaughtUp, Complete time.Time
+	// Settled is Complete as polls alone have it, whatever else has yet to be compared.
+	Settled time.Time
 	// FirstCaughtUp is the first CaughtUp of the stream's latest run that had one.
 	FirstCaughtUp time.Time
 }
@@ -77,7 +79,7 @@ func (s StreamStatus) repairedThrough() time.Time {
 // mayDiffer reports whether the topic is known to differ from its table, or is still to be filled or compared with it.
 func (s StreamStatus) mayDiffer() bool {
 	lacksRows := len(s.LeftOut) > 0 || s.StillSkipped() > 0
-	awaitsSweep := s.Sweep != nil && (s.Sweep.State == progress.SweepHeld || s.Sweep.Ended.IsZero())
+	awaitsSweep := s.Sweep != nil && (s.Sweep.Held > 0 || s.Sweep.Ended.IsZero())
 	owesSweep := s.Log != nil && len(s.Log.Debts) > 0
 	return s.Load != nil || lacksRows || awaitsSweep || owesSweep
 }
@@ -98,6 +100,7 @@ func (s *StreamStatus) moveTo(position connector.Position) {
 	s.Position = position
 	s.Trail.CaughtUp = cmp.Or(position.CaughtUp, s.Trail.CaughtUp)
 	s.Trail.Complete = cmp.Or(position.Complete, s.Trail.Complete)
+	s.Trail.Settled = cmp.Or(position.Complete, s.Trail.Settled)
 }
 
 // take shows a report, apart from its position, which has to be delivered first.
