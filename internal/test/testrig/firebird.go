@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 type firebird struct{}
@@ -51,6 +52,9 @@ func (firebird) prepare(p *process) error {
 		p.env = append(p.env, variable+"="+p.dir)
 	}
 	p.argv = []string{filepath.Join(root, "usr/sbin/firebird")}
+	// On a busy machine Firebird can start without the thread that shuts it down (FirebirdSQL/firebird#8380).
+	// Its own guardian also follows up with a kill.
+	p.grace = 10 * time.Second
 	plugins := fmt.Appendf(nil, firebirdPlugins, modules[0])
 	if err := os.WriteFile(p.path("plugins.conf"), plugins, 0o600); err != nil {
 		return err

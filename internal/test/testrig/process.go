@@ -25,8 +25,10 @@ type process struct {
 	argv, env  []string
 	owner      *syscall.Credential // Nil for the current user.
 	stop, kill syscall.Signal
-	ready      func(context.Context) error
-	claims     []io.Closer
+	// grace, unless it is zero, is when the kill follows a stop that has had no effect.
+	grace  time.Duration
+	ready  func(context.Context) error
+	claims []io.Closer
 
 	mu     sync.Mutex
 	child  *os.Process
@@ -180,6 +182,10 @@ func (p *process) end(signal syscall.Signal) error {
 	p.child = nil
 	if err := child.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
+	}
+	if p.grace > 0 {
+		killer := time.AfterFunc(p.grace, func() { _ = child.Signal(p.kill) }) // If it fails, the wait below says so.
+		defer killer.Stop()
 	}
 	select {
 	case <-p.exited:
