@@ -43,6 +43,8 @@ type account struct {
 	sent  dialect.LogPosition
 	every time.Duration
 	due   time.Time
+	// anchored is set once some position is known to be stored.
+	anchored bool
 }
 
 func openAccount(out *emit.Emitter, s *settings.Connector) (*account, error) {
@@ -52,6 +54,7 @@ func openAccount(out *emit.Emitter, s *settings.Connector) (*account, error) {
 	if err := emit.Load(out.State, emit.PartLog, &a.stored); err != nil {
 		return nil, err
 	}
+	a.anchored = !a.stored.Position.IsZero()
 	if s.Capture.Log && a.slot != "" && !slices.Contains(a.stored.Slots, a.slot) {
 		a.stored.Slots = append(a.stored.Slots, a.slot)
 	}
@@ -76,12 +79,19 @@ func (a *account) note() {
 	emit.Store(a.out.State, emit.PartLog, a.stored)
 }
 
+// needsAnchor reports whether an adoption has a first position that may not be stored yet. A restart would then begin
+// at a later one, and adopt the rows that changed in between. So the log promises nothing until it is stored.
+func (a *account) needsAnchor(s follow.Status) bool {
+	return !a.anchored && !s.Position.IsZero() && s.Adoption.Stage != ""
+}
+
 // store sends a checkpoint if one is due, or more than the position has changed.
 func (a *account) store(ctx context.Context) error {
 	status := a.member.Status()
-	// Rows may be adopted only once a restart would go on from that position.
-	if begins := a.sent.IsZero() && !status.Position.IsZero(); begins && status.Adoption.Stage != "" {
-		return a.storeNow(ctx)
+	if a.needsAnchor(status) {
+		err := a.storeNow(ctx)
+		a.anchored = err == nil
+		return err
 	}
 	if !status.Changed && time.Now().Before(a.due) {
 		return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/follow"
+	"github.com/tidemark/tidemark/connector/jdbc/internal/jobtest"
 	"github.com/tidemark/tidemark/internal/test/fixture"
 )
 
@@ -28,4 +29,28 @@ func TestTheAccountIsStoredAsBefore(t *testing.T) {
 		t.Fatal(err)
 	}
 	fixture.Pinned(t, "account-v2.txt", map[string][]byte{"G": text})
+}
+
+func TestAnAdoptionShowsItsFirstPositionOnlyOnceThatIsStored(t *testing.T) {
+	b := jobtest.New(t, jobtest.Rows(1), "mode", "incrementing", "incrementing.column.name", "id")
+	b.Join()
+	first := dialect.LogPosition{Source: "server", File: "binlog.000001", Offset: 4}
+	hub := follow.NewHub(follow.Limits{}, time.Now)
+	hub.Admit(b.Conn.Table.Listed, follow.Account{Position: first, Adoption: follow.Adoption{Stage: follow.Adopting}})
+	a, err := openAccount(b.Out, b.Settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	a.member = hub.Member(b.Conn.Table.Listed)
+	j := &job{conn: b.Conn, out: b.Out, member: a.member, account: a, fetcher: &fetcher{}}
+	if shown := b.Report(j).Log.Position; shown != "" {
+		t.Errorf("before anything is stored, it shows %s", shown)
+	}
+	if err := a.store(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	shown, kept := b.Report(j).Log.Position, Recall(b.Stream.Checkpoint.State).Position
+	if shown != first.String() || kept != first {
+		t.Errorf("it shows %s and has stored %s, want %s", shown, kept, first)
+	}
 }

@@ -134,7 +134,7 @@ func (j *job) Claim(backlog bool) (now bool, next time.Time) {
 		return isDue, j.due
 	}
 	status := j.member.Status()
-	return isDue || status.Pending > 0 || status.Changed || j.mustEnroll(), j.due
+	return isDue || status.Pending > 0 || status.Changed || j.mustEnroll() || j.account.needsAnchor(status), j.due
 }
 
 // prompted returns zero unless the log names every change, and has none waiting for a sweep or a retry.

@@ -3,6 +3,7 @@ package following
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/api/progress"
@@ -20,6 +21,10 @@ func (j *job) Report(p *connector.Progress) {
 		}
 	}
 	log.OwedSince = cmp.Or(s.Paying.Since, s.Owed.Since)
+	isUnanchored := j.account.needsAnchor(s)
+	if isUnanchored {
+		log.Position, log.CaughtUp = "", time.Time{}
+	}
 	p.Log = log
 	unfit := cmp.Or(j.unfit(), s.Unfit)
 	switch fault := cmp.Or(j.fault, s.Reader.Fault); {
@@ -32,6 +37,8 @@ func (j *job) Report(p *connector.Progress) {
 		return
 	case fault != "":
 		log.State, log.Error = progress.LogStalled, fault
+	case isUnanchored:
+		log.State, log.Reason = progress.LogStarting, "its first position has yet to be stored"
 	case s.AsOf.IsZero():
 		log.State, log.Reason = progress.LogStarting, "it has yet to reach the log's end"
 	}
