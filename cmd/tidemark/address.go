@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/internal/api/connectapi"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 // address is the --url flag of a command that calls a running worker.
@@ -41,7 +42,7 @@ func (a *address) forEach(act func(command *cobra.Command, api *connectapi.Clien
 				outcome += ", but " + string(trouble)
 				verdict = exitError{code: exitFound}
 			} else if err != nil {
-				return withCode(exitFailed, fmt.Errorf("%s: %w", printable(name), err))
+				return withCode(exitFailed, fmt.Errorf("%s: %w", terminal.Escape(name), err))
 			}
 			if err := printOutcome(command, name, outcome); err != nil {
 				return err
@@ -57,6 +58,6 @@ type setback string
 func (s setback) Error() string { return string(s) }
 
 func printOutcome(command *cobra.Command, name, outcome string) error {
-	_, err := fmt.Fprintf(command.OutOrStdout(), "%s: %s\n", printable(name), outcome)
+	_, err := fmt.Fprintf(command.OutOrStdout(), "%s: %s\n", terminal.Escape(name), outcome)
 	return withCode(exitFailed, err)
 }

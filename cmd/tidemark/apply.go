@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/api/connectapi"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 func applyCommand() *cobra.Command {
@@ -70,7 +71,7 @@ func readDistinct(command *cobra.Command, files []string) ([]config.Connector, e
 	for i, c := range connectors {
 		first := slices.IndexFunc(connectors, func(other config.Connector) bool { return other.Name == c.Name })
 		if first < i {
-			return nil, withCode(exitSettings, fmt.Errorf("%s and %s both name the connector %s", files[first], files[i], printable(c.Name)))
+			return nil, withCode(exitSettings, fmt.Errorf("%s and %s both name the connector %s", files[first], files[i], terminal.Escape(c.Name)))
 		}
 	}
 	return connectors, nil
@@ -89,7 +90,7 @@ func apply(ctx context.Context, api *connectapi.Client, c config.Connector) (out
 		return "unchanged", nil
 	}
 	// Only the keys are shown, since a value may be a secret.
-	return "updated " + printable(strings.Join(changed, ", ")), api.Replace(ctx, c)
+	return "updated " + terminal.Escape(strings.Join(changed, ", ")), api.Replace(ctx, c)
 }
 
 func changedKeys(before, after map[string]string) []string {

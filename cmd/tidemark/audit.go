@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/command/audit"
 	"github.com/tidemark/tidemark/internal/command/plugins"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
@@ -119,7 +120,7 @@ func runAudit(command *cobra.Command, connector string, running *address, worker
 // showProgress keeps a bar up until the table is done. It takes the table to be as long as the topic.
 func showProgress(bars *mpb.Progress, table string, p *audit.Progress) {
 	const steps = 1000
-	bar := bars.AddBar(steps+1, mpb.PrependDecorators(decor.Name(audit.Printable(table)+" ")),
+	bar := bars.AddBar(steps+1, mpb.PrependDecorators(decor.Name(terminal.Escape(table)+" ")),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
 			return fmt.Sprintf("%d rows, %d records: %s", p.Rows.Load(), p.Records.Load(), p.Phase())
 		})))
@@ -141,14 +142,14 @@ func auditText(result audit.Report) string {
 	tables := map[audit.Verdict]int{}
 	for _, t := range result.Tables {
 		tables[t.Verdict]++
-		fmt.Fprintf(&s, "%s -> %s: %s\n", audit.Printable(t.Table), audit.Printable(t.Topic), words[t.Verdict])
-		if s.line("error", audit.Printable(t.Error)); t.Error == "" {
+		fmt.Fprintf(&s, "%s -> %s: %s\n", terminal.Escape(t.Table), terminal.Escape(t.Topic), words[t.Verdict])
+		if s.line("error", terminal.Escape(t.Error)); t.Error == "" {
 			s.audited(t)
 		}
 		s.WriteString("\n")
 	}
 	for _, note := range result.Notes {
-		fmt.Fprintf(&s, "note: %s\n", audit.Printable(note))
+		fmt.Fprintf(&s, "note: %s\n", terminal.Escape(note))
 	}
 	fmt.Fprintf(&s, "%s: %d table(s) equal, %d different, %d undecided\n", words[result.Verdict],
 		tables[audit.Equal], tables[audit.Different], tables[audit.Undecided])
@@ -156,7 +157,7 @@ func auditText(result audit.Report) string {
 }
 
 func (s *section) audited(t audit.Table) {
-	key := audit.Printable(strings.Join(t.Key, ","))
+	key := terminal.Escape(strings.Join(t.Key, ","))
 	count := func(label string, n int64, samples []string) {
 		text := fmt.Sprint(n)
 		if len(samples) > 0 {
@@ -184,6 +185,6 @@ func (s *section) audited(t audit.Table) {
 	}
 	s.line("by day", strings.Join(days, "\n"))
 	for _, note := range t.Notes {
-		s.line("note", audit.Printable(note))
+		s.line("note", terminal.Escape(note))
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/api/verdict"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 // fact is one labelled line about a table.
@@ -37,7 +39,7 @@ func faults(t progress.Table) []fact {
 
 // reservation returns the verdict on a table that is being polled without fault or wait, and yet is not complete.
 func reservation(t progress.Table) fact {
-	if t.State != "POLLING" || t.Troubled() || t.Waiting != "" || conditionOf(t) == healthy {
+	if t.State != "POLLING" || t.Troubled() || t.Waiting != "" || verdictOf(t) == verdict.Complete {
 		return fact{}
 	}
 	return fact{t.Verdict, t.Why}
@@ -47,7 +49,7 @@ func millis(ms int64) string { return (time.Duration(ms) * time.Millisecond).Str
 
 // details writes all that is known of a table.
 func (s *section) details(t progress.Table) {
-	fmt.Fprintf(s, "\n %s: %s (task %d on %s)\n", printable(t.Table), describeState(t), t.Task, t.Worker)
+	fmt.Fprintf(s, "\n %s: %s (task %d on %s)\n", terminal.Escape(t.Table), describeState(t), t.Task, t.Worker)
 	s.line("error", t.Error)
 	r := reservation(t)
 	s.line(r.label, r.text)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/command/embedded"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 	"github.com/tidemark/tidemark/runtime"
 )
 
@@ -135,7 +136,7 @@ func (m mirror) topics(servers *embedded.Servers) string {
 	fmt.Fprintf(&s, "\nThe connector %s mirrors %d table(s). Each topic appears with its first row:\n", m.name, len(m.Tables))
 	for _, t := range m.Tables[:min(len(m.Tables), shown)] {
 		if t.Err != nil {
-			fmt.Fprintf(&s, "  %s\n", printable(fmt.Sprintf("%s cannot be read: %v", t.Name, t.Err)))
+			fmt.Fprintf(&s, "  %s\n", terminal.Escape(fmt.Sprintf("%s cannot be read: %v", t.Name, t.Err)))
 			continue
 		}
 		fmt.Fprintf(&s, "  tidemark tail %s -b %s -r %s\n", t.Topic, servers.Bootstrap, servers.RegistryURL)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/api/restauth"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 // readWorker returns a worker's settings: those of a file, if there is one, and over them the
@@ -96,7 +97,7 @@ func findConnector(command *cobra.Command, argument string, running *address) (c
 		err = api.MustHave(command.Context(), argument)
 	}
 	if err != nil {
-		return config.Connector{}, nil, fmt.Errorf("%s was taken for the name of a running connector: %w", printable(argument), err)
+		return config.Connector{}, nil, fmt.Errorf("%s was taken for the name of a running connector: %w", terminal.Escape(argument), err)
 	}
 	stored, err := api.Connector(command.Context(), argument)
 	return config.Connector{Name: argument, Settings: stored.Config}, nil, err

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 	"github.com/tidemark/tidemark/internal/outlet/survey"
 )
 
@@ -28,7 +28,7 @@ type proposal struct {
 	Variables []string        `json:"variables"`
 	Tables    []plannedTable  `json:"tables"`
 	Problems  config.Problems `json:"problems"`
-	SQL       string          `json:"sql"`
+	SQL       terminal.Script `json:"sql"`
 }
 
 type plannedTable struct {
@@ -91,7 +91,7 @@ connector as things stand; 2 a wrong URL; 3 the database could not be asked.`,
 			case asJSON:
 				err = report(out, true, p, nil)
 			case onlySQL:
-				err = report(out, false, p, func() string { return p.SQL })
+				err = report(out, false, p, p.SQL.Exact)
 			default:
 				err = report(out, true, p.Connector, nil)
 				command.PrintErr(p.text())
@@ -115,9 +115,7 @@ func propose(m mirror) proposal {
 	p.Connector.Name, p.Connector.Config = m.name, settings
 	p.Variables = slices.AppendSeq([]string{}, maps.Keys(variables))
 	slices.Sort(p.Variables)
-	if len(m.Script) > 0 {
-		p.SQL = strings.Join(m.Script, "\n") + "\n"
-	}
+	p.SQL = m.Script
 	seconds := func(d time.Duration) int64 { return int64(d.Round(time.Second).Seconds()) }
 	for _, t := range m.Tables {
 		planned := plannedTable{Table: t.Name, Topic: t.Topic, Method: t.Method, Reason: t.Reason}
@@ -142,17 +140,17 @@ func (p proposal) text() string {
 	}
 	for _, problem := range p.Problems {
 		if problem.Warning {
-			fmt.Fprintf(&s, "warning: %s\n", problem)
+			fmt.Fprintf(&s, "warning: %s\n", terminal.Escape(problem.String()))
 		}
 	}
 	if len(p.Variables) > 0 {
 		fmt.Fprintf(&s, "\nThe connector holds no password. Set %s wherever it is checked or run. A worker's properties also need:\n", strings.Join(p.Variables, " and "))
 		fmt.Fprintf(&s, "  config.providers=env\n  config.providers.env.class=%s\n", usualProviders()["config.providers.env.class"])
 	}
-	if p.SQL == "" {
+	if len(p.SQL) == 0 {
 		s.WriteString("\nNo grant or index would help.\n")
 	} else {
-		s.WriteString("\nAn administrator can run this, outside a transaction. --sql prints it alone.\n\n" + p.SQL)
+		s.WriteString("\nAn administrator can run this, outside a transaction. --sql prints it alone.\n\n" + p.SQL.Printable())
 	}
 	return s.String()
 }
@@ -168,10 +166,10 @@ func (s *section) plan(tables []plannedTable) {
 			rows = strconv.FormatInt(*t.Rows, 10)
 		}
 		if t.Error != "" {
-			line(printable(t.Table), rows, "-", "-", "-", printable("cannot be read: "+t.Error))
+			line(terminal.Escape(t.Table), rows, "-", "-", "-", terminal.Escape("cannot be read: "+t.Error))
 			continue
 		}
-		line(printable(t.Table), rows, roughly(t.Delay.Inserts), roughly(t.Delay.Updates), roughly(t.Delay.Deletes), printable(t.Method+", because "+t.Reason))
+		line(terminal.Escape(t.Table), rows, roughly(t.Delay.Inserts), roughly(t.Delay.Updates), roughly(t.Delay.Deletes), terminal.Escape(t.Method+", because "+t.Reason))
 	}
 	_ = columns.Flush()
 	s.WriteString("\nThe delays are rough, and hold after the first load and sweep. They follow from the catalog's row estimates, and take a\n" +
@@ -188,12 +186,4 @@ func roughly(seconds int64) string {
 		return fmt.Sprintf("%d min", (seconds+30)/60)
 	}
 	return fmt.Sprintf("%d h", (seconds+1800)/3600)
-}
-
-// printable quotes a text that would break its line, or command a terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return strconv.Quote(text)
-	}
-	return text
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark/tidemark/internal/base/logging"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 const logFormatFlag = "log-format"
@@ -45,5 +46,5 @@ func printFailure(command *cobra.Command, exit exitError) {
 		logging.New(command.ErrOrStderr(), logging.JSON).Error("exiting", "code", exit.code, "error", exit.cause.Error())
 		return
 	}
-	command.PrintErrln("tidemark:", exit.cause)
+	command.PrintErrln("tidemark:", terminal.EscapeLines(exit.cause.Error()))
 }

@@ -2,12 +2,13 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 // report prints a command's result, for programs or for people.
@@ -25,10 +26,6 @@ func report[T any](out io.Writer, asJSON bool, result T, text func() string) err
 // section is a heading followed by labelled lines.
 type section struct{ strings.Builder }
 
-func (s *section) line(label, text string) {
-	if text != "" {
-		fmt.Fprintf(s, "  %-17s %s\n", label, strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", 20)))
-	}
-}
+func (s *section) line(label, text string) { s.WriteString(terminal.Labelled(label, text)) }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

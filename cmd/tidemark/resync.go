@@ -16,6 +16,7 @@ import (
 	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 func resyncCommand() *cobra.Command {
@@ -55,7 +56,7 @@ Exit codes: 0 sent, or with --no-wait accepted; 3 refused, stalled, or the worke
 			}
 			return report(command.OutOrStdout(), asJSON, result, func() (text string) {
 				for _, t := range result.Tables {
-					text += fmt.Sprintf("%s: %s\n", t.Table, describeResync(t.Resync))
+					text += fmt.Sprintf("%s: %s\n", terminal.Escape(t.Table), terminal.Escape(describeResync(t.Resync)))
 				}
 				return text
 			})
@@ -104,7 +105,7 @@ func awaitResyncs(command *cobra.Command, api *connectapi.Client, name string, t
 		var now progress.Connector
 		err := backoff.Sleep(command.Context(), 200*time.Millisecond)
 		if err == nil {
-			err = api.Call(command.Context(), http.MethodGet, connectapi.Path(name, "/progress"), nil, &now)
+			now, err = api.Progress(command.Context(), name)
 		}
 		if err != nil {
 			return fmt.Errorf("%w; the resync goes on, and tidemark status shows it", err)

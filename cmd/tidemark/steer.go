@@ -11,6 +11,7 @@ import (
 	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/base/backoff"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 const (
@@ -130,7 +131,7 @@ func awaitFirstPolls(ctx context.Context, api *connectapi.Client, name string) e
 			return err
 		}
 		if i := slices.IndexFunc(p.Tables, func(t progress.Table) bool { return t.Error != "" }); i >= 0 {
-			return setback(printable(p.Tables[i].Table) + ": " + p.Tables[i].Error)
+			return setback(terminal.Escape(p.Tables[i].Table) + ": " + p.Tables[i].Error)
 		}
 		isLate := time.Now().After(deadline)
 		// A task that has just been planned is without a worker for a moment.

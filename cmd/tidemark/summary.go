@@ -11,71 +11,44 @@ import (
 
 	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/api/verdict"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
-// condition sums up a table. The worst comes first.
-type condition int
-
-const (
-	failed condition = iota
-	retrying
-	needsAttention
-	waiting
-	lagging
-	starting
-	loading
-	repairing
-	paused
-	unguarded
-	heldOpen
-	healthy
-)
-
-// String has the worker's verdict of the same meaning, where there is one.
-func (c condition) String() string {
-	return [...]string{"failed", "retrying", "in need of attention", "waiting", "lagging", "starting", "loading", "repairing", "paused",
-		"unguarded", "held open", "healthy"}[c]
-}
-
-// conditionOfPolling goes by the worker's verdict, since only the worker knows how late a table may be.
-func conditionOfPolling(t progress.Table) condition {
-	for c := range healthy {
-		if c.String() == t.Verdict {
-			return c
-		}
-	}
-	return healthy
-}
-
-func conditionOf(t progress.Table) condition {
+// verdictOf goes by the worker's word, since only the worker knows how late a table may be. A worker of another
+// release may give none that is known here.
+func verdictOf(t progress.Table) verdict.Verdict {
+	given, isKnown := verdict.Parse(t.Verdict)
 	switch {
+	case isKnown:
+		return given
 	case t.State == "FAILED":
-		return failed
-	case t.State == "RETRYING":
-		return retrying
-	case t.Troubled():
-		return needsAttention
+		return verdict.Failed
+	case t.Skipped > 0 && t.Error == "":
+		return verdict.RowsLeftOut
+	case t.State == "RETRYING", t.Troubled():
+		return verdict.Retrying
 	case t.State == "STARTING":
-		return starting
+		return verdict.Starting
 	case t.State == "LOADING":
-		return loading
+		return verdict.Loading
 	case t.State == "POLLING":
-		return conditionOfPolling(t)
+		return verdict.Complete
 	}
-	return paused
+	return verdict.Paused
 }
 
-// worstOf is the condition that a connector is listed by.
-func worstOf(c progress.Connector) condition {
-	worst := healthy
+// worstOf is the verdict that a connector is listed by.
+func worstOf(c progress.Connector) verdict.Verdict {
+	worst := verdict.Complete
 	if c.State == "PAUSED" || c.State == "STOPPED" {
-		worst = paused
+		worst = verdict.Paused
 	}
 	if len(c.Errors) > 0 {
-		worst = failed
+		worst = verdict.Failed
 	}
 	for _, t := range c.Tables {
-		worst = min(worst, conditionOf(t))
+		worst = min(worst, verdictOf(t))
 	}
 	return worst
 }
@@ -95,12 +68,12 @@ func (all statuses) text(inFull bool) string {
 	var s section
 	tables := s.summary(all.Connectors)
 	for _, c := range worstFirst(all.Connectors, worstOf) {
-		fmt.Fprintf(&s, "\n%s: %s\n", printable(c.Name), c.State)
+		fmt.Fprintf(&s, "\n%s: %s\n", terminal.Escape(c.Name), c.State)
 		for _, e := range c.Errors {
 			s.line("error", e)
 		}
 		s.line("tables", whyUnlisted(c))
-		listed := worstFirst(c.Tables, conditionOf)
+		listed := worstFirst(c.Tables, verdictOf)
 		if inFull || tables == 1 {
 			for _, t := range listed {
 				s.details(t)
@@ -110,7 +83,7 @@ func (all statuses) text(inFull bool) string {
 			s.findings(listed)
 		}
 		if slices.ContainsFunc(listed, func(t progress.Table) bool { return t.State == "FAILED" }) {
-			fmt.Fprintf(&s, "\n Once the cause of a failure is mended, run: %s --failed\n", printable(connectapi.Command("restart", c.Name)))
+			fmt.Fprintf(&s, "\n Once the cause of a failure is mended, run: %s\n", terminal.Escape(connectapi.Command("restart", c.Name, "--failed")))
 		}
 	}
 	return s.String()
@@ -129,13 +102,13 @@ func whyUnlisted(c progress.Connector) string {
 	return ""
 }
 
-func worstFirst[T any](items []T, rank func(T) condition) []T {
+func worstFirst[T any](items []T, rank func(T) verdict.Verdict) []T {
 	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
 // summary writes one line about everything, and returns the number of tables.
 func (s *section) summary(connectors []progress.Connector) (tables int) {
-	var counts [healthy + 1]int
+	var counts [verdict.Complete + 1]int
 	withErrors := 0
 	inState := map[string]int{}
 	for _, c := range connectors {
@@ -143,7 +116,7 @@ func (s *section) summary(connectors []progress.Connector) (tables int) {
 		withErrors += min(len(c.Errors), 1)
 		inState[c.State]++
 		for _, t := range c.Tables {
-			counts[conditionOf(t)]++
+			counts[verdictOf(t)]++
 		}
 	}
 	s.WriteString(counted(len(connectors), "connector"))
@@ -161,14 +134,22 @@ func (s *section) summary(connectors []progress.Connector) (tables int) {
 	}
 	s.WriteString(", " + counted(tables, "table"))
 	separator := ": "
-	for c, count := range counts {
+	for v, count := range counts {
 		if count > 0 {
-			fmt.Fprintf(s, "%s%d %s", separator, count, condition(c))
+			fmt.Fprintf(s, "%s%d %s", separator, count, summaryWord(verdict.Verdict(v)))
 			separator = ", "
 		}
 	}
 	s.WriteString("\n")
 	return tables
+}
+
+// summaryWord leaves it to each table's line to say how far it is complete.
+func summaryWord(v verdict.Verdict) string {
+	if v == verdict.Complete {
+		return "healthy"
+	}
+	return v.String()
 }
 
 // overview writes a line for each table.
@@ -191,7 +172,7 @@ func (s *section) overview(tables []progress.Table) {
 			lag = (time.Duration(*t.Lag) * time.Millisecond).Round(100 * time.Millisecond).String()
 		}
 		method, _, _ := strings.Cut(t.Method, ", because")
-		line(printable(cmp.Or(method, "-")), printable(t.Table), state, strconv.FormatInt(t.Records, 10), lag, describeComplete(t))
+		line(terminal.Escape(cmp.Or(method, "-")), terminal.Escape(t.Table), state, strconv.FormatInt(t.Records, 10), lag, describeComplete(t))
 	}
 	_ = columns.Flush()
 }
@@ -212,7 +193,7 @@ func gather(tables []progress.Table, factsOf func(progress.Table) []fact) (findi
 				findings = append(findings, finding{fact: f})
 			}
 			found := &findings[places[f]]
-			found.tables = append(found.tables, printable(t.Table))
+			found.tables = append(found.tables, t.Table)
 		}
 	}
 	return findings
@@ -236,18 +217,10 @@ func (s *section) findings(tables []progress.Table) {
 	slices.SortStableFunc(warnings, func(a, b finding) int { return cmp.Compare(len(b.tables), len(a.tables)) })
 	shown := min(len(warnings), shownWarnings)
 	for _, f := range append(gather(tables, faults), warnings[:shown]...) {
-		fmt.Fprintf(s, "\n %s:\n", someOf(f.tables))
+		fmt.Fprintf(s, "\n %s:\n", terminal.Few(f.tables))
 		s.line(f.label, f.text)
 	}
 	if more := len(warnings) - shown; more > 0 {
 		fmt.Fprintf(s, "\n --verbose shows %s.\n", counted(more, "more warning"))
 	}
-}
-
-func someOf(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown-1], ", "), len(names)-shown+1)
 }

@@ -167,7 +167,7 @@ func TestStatusOfFortyTablesFitsAScreenAndPutsTheWorstFirst(t *testing.T) {
 	if lines := strings.Count(printed, "\n"); lines > 60 {
 		t.Errorf("status prints %d lines:\n%s", lines, printed)
 	}
-	contains(t, printed, "public.t00", "public.t39", "public.t00, public.t01 and 38 more:", "more warnings")
+	contains(t, printed, "public.t00", "public.t39", "public.t00, public.t01, public.t02 and 37 more:", "more warnings")
 	equal(t, "mentions of the grant", strings.Count(printed, "needs a grant"), 1)
 	equal(t, "tables in full", strings.Count(s.command(t, 0, "status", "--verbose"), "  guarantee "), 40)
 

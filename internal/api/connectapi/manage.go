@@ -39,11 +39,14 @@ func listNames(names []string) string {
 }
 
 // Command returns the line that applies one of tidemark's commands to a connector, quoted for a shell.
-func Command(verb, name string) string {
-	if !plainWord.MatchString(name) {
-		name = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+func Command(verb, name string, flags ...string) string {
+	words := append([]string{"tidemark", verb, name}, flags...)
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
 	}
-	return "tidemark " + verb + " " + name
+	return strings.Join(words, " ")
 }
 
 var plainWord = regexp.MustCompile(`^[\w.-]+$`)

@@ -103,9 +103,6 @@ const (
 // HoldsDeletes reports whether deletions wait for the user's word.
 func (t Table) HoldsDeletes() bool { return t.Sweep != nil && t.Sweep.State == SweepHeld }
 
-// Differs reports whether the topic is known to differ from the table, and so must not be called complete.
-func (t Table) Differs() bool { return t.HoldsDeletes() || len(t.LeftOut) > 0 || t.Skipped > 0 }
-
 // Troubled reports whether the table needs attention: it, its log, its sweep or a resync has an error, it has
 // waited long, or its topic is known to differ from it.
 func (t Table) Troubled() bool {
@@ -113,5 +110,6 @@ func (t Table) Troubled() bool {
 	resyncStalled := slices.ContainsFunc(t.Resyncs, func(r connector.Resync) bool { return r.Error != "" })
 	stuck := t.WaitingFor > LongWait.Milliseconds()
 	logStalled := t.Log != nil && t.Log.Error != ""
-	return t.Error != "" || logStalled || sweepStalled || resyncStalled || stuck || t.Differs()
+	differs := t.HoldsDeletes() || len(t.LeftOut) > 0 || t.Skipped > 0
+	return t.Error != "" || logStalled || sweepStalled || resyncStalled || stuck || differs
 }

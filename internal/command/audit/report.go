@@ -2,15 +2,12 @@ package audit
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/tidemark/tidemark/internal/command/terminal"
 	"github.com/tidemark/tidemark/internal/outlet/scan"
 )
 
@@ -163,25 +160,7 @@ func printable(keys []string) []string {
 		if len(key) > maxSampleBytes {
 			key = key[:maxSampleBytes] + "…"
 		}
-		safe[i] = Printable(key)
+		safe[i] = terminal.Escape(key)
 	}
 	return safe
-}
-
-// Printable escapes whatever a terminal would obey, or would not show.
-func Printable(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		switch {
-		case r == utf8.RuneError && size == 1:
-			fmt.Fprintf(&out, `\x%02x`, text[0])
-		case unicode.IsPrint(r):
-			out.WriteRune(r)
-		default:
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-		text = text[size:]
-	}
-	return out.String()
 }

@@ -99,10 +99,7 @@ func (k *Checker) Check(ctx context.Context, settings map[string]string) Report 
 	for _, examined := range found.Tables {
 		t.checkTable(ctx, examined, &report)
 	}
-	for _, line := range found.Script {
-		report.SQL += line + "\n"
-	}
-	report.script, report.quoted = found.Script, found.Quoted
+	report.SQL, report.quoted = found.Script, found.Quoted
 	report.Valid = report.Problems.Err() == nil
 	return report
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 // page writes one connector's report.
@@ -68,6 +70,14 @@ func (p *page) rowOf(t Table) row {
 
 func label(finding int) string { return fmt.Sprintf("[%d]", finding+1) }
 
+// printf writes its arguments as escaped text.
+func printf(out *strings.Builder, format string, args ...any) {
+	for i, arg := range args {
+		args[i] = terminal.Escape(fmt.Sprint(arg))
+	}
+	fmt.Fprintf(out, format, args...)
+}
+
 func (p *page) write() {
 	if r := p.report; r.Skipped != "" {
 		printf(p.out, "%s stays where it is: %s\n", r.Name, r.Skipped)
@@ -92,12 +102,7 @@ func (p *page) write() {
 
 func (p *page) writeDetails(t Table) {
 	printf(p.out, "%s -> %s\n", t.Table, t.Topic)
-	line := func(label, text string) {
-		for part := range strings.Lines(strings.ReplaceAll(text, "\t", " ")) {
-			printf(p.out, "  %-17s %s\n", label, strings.TrimRight(part, "\r\n"))
-			label = ""
-		}
-	}
+	line := func(label, text string) { p.out.WriteString(terminal.Labelled(label, text)) }
 	line("resumes", t.describeResume())
 	line("reads", t.Statement)
 	line("key", t.Key)
@@ -122,7 +127,7 @@ func (p *page) writeRows() {
 		}
 		cells := []string{r.grade.String(), r.Table.Table, topic, r.methodName, r.describeResume(), strings.Join(r.refers, " ")}
 		for i, cell := range cells {
-			cells[i] = escaped(cell)
+			cells[i] = terminal.Escape(cell)
 		}
 		fmt.Fprintln(w, strings.Join(cells, "\v"))
 	}
@@ -177,14 +182,13 @@ func (p *page) writeFinding(i int, f finding) {
 
 // list names some tables, briefly unless details are wanted.
 func (p *page) list(tables []string) string {
-	const most = 3
 	switch {
 	case len(tables) == len(p.rows):
 		return fmt.Sprintf("all %d tables", len(tables))
-	case len(tables) <= most || p.verbose:
+	case p.verbose:
 		return strings.Join(tables, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(tables[:most], ", "), len(tables)-most)
+	return terminal.Few(tables)
 }
 
 func (p *page) writeVerdict() {
@@ -203,7 +207,7 @@ func (p *page) writeVerdict() {
 			errs++
 		}
 	}
-	fmt.Fprintf(p.out, "%s is %s: %s, %d error(s), %d warning(s)", escaped(r.Name), verdict, tables, errs, len(p.findings)-errs)
+	fmt.Fprintf(p.out, "%s is %s: %s, %d error(s), %d warning(s)", terminal.Escape(r.Name), verdict, tables, errs, len(p.findings)-errs)
 	switch r.scope {
 	case DatabaseOnly:
 		p.out.WriteString("; the worker's converters and Kafka were not checked, as --worker would")

@@ -60,7 +60,7 @@ func TestConnectorsThatNeedTheSameSQLShareOneBlock(t *testing.T) {
 	var reports []Report
 	for _, name := range []string{"orders", "line\nbreak"} {
 		r := NewReport(name)
-		r.script, r.quoted = []string{grant}, []string{grant}
+		r.SQL, r.quoted = []string{grant}, []string{grant}
 		r.addTable(warned("a", "To see transactions: "+grant))
 		reports = append(reports, r)
 	}
@@ -75,7 +75,7 @@ func TestConnectorsThatNeedTheSameSQLShareOneBlock(t *testing.T) {
 func TestNoControlCharacterOfANameIsPrinted(t *testing.T) {
 	const name = "a\x1b[31m\r\nb\u009b"
 	r := NewReport("shop")
-	r.script = []string{"-- To read " + name, `GRANT SELECT ON "` + name + `" TO reader;`, "GRANT SELECT ON fine TO reader;"}
+	r.SQL = []string{"-- To read " + name, `GRANT SELECT ON "` + name + `" TO reader;`, "GRANT SELECT ON fine TO reader;"}
 	r.addTable(warned("fine"))
 	r.addTable(Table{Table: name, Statement: "SELECT * FROM " + name, Value: name, Guarantee: name, Warnings: []string{"column " + name + " is odd"}})
 	for _, verbose := range []bool{false, true} {
@@ -84,7 +84,7 @@ func TestNoControlCharacterOfANameIsPrinted(t *testing.T) {
 			t.Errorf("the report has a control character: %q", text)
 		}
 		wantCount(t, text, `column a\x1b[31m\r\nb\u009b is odd`, 1)
-		wantCount(t, text, "\n-- Left out, since a name has a control character", 1)
+		wantCount(t, text, "\n-- Left out, since a name has a character that cannot be shown", 1)
 		wantCount(t, text, "\nGRANT ", 1)
 	}
 }

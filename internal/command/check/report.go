@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/config"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 // Report is what was found of one connector.
@@ -19,13 +20,11 @@ type Report struct {
 	Tables  []Table  `json:"tables"`
 	Failing []string `json:"failing_tables,omitempty"`
 	// SQL is for an administrator to run.
-	SQL string `json:"sql,omitempty"`
+	SQL terminal.Script `json:"sql,omitempty"`
 
 	// notes holds the Problems and the tables' Warnings, each with its table. quoted is as in outlet.Examination.
 	notes  []note
 	quoted []string
-	// script holds the statements and comments of SQL.
-	script []string
 	// lone is set if the connector reads one table or a query, so that the source's messages need not name it.
 	lone  bool
 	scope Scope

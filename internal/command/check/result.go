@@ -54,7 +54,7 @@ func (r Result) script() string {
 	var scripts []string
 	names := map[string][]string{}
 	for _, c := range r.Connectors {
-		sql := printableSQL(c.script)
+		sql := c.SQL.Printable()
 		if sql != "" && names[sql] == nil {
 			scripts = append(scripts, sql)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/connector"
+	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/base/backoff"
 	"github.com/tidemark/tidemark/internal/kafka"
@@ -162,7 +163,7 @@ func (r *run) isDue(h *openHistory) bool { return h.changed && h.storable && r.s
 func (t *Task) describeTopics(s *stream, p *connector.Progress) {
 	h := t.histories.open[s]
 	if slices.ContainsFunc(h.Topics, func(w written) bool { return w.Lost || w.Mirrored || w.Moved }) {
-		h.describe(p, "tidemark resync "+t.connector()+" --table "+s.name)
+		h.describe(p, connectapi.Command("resync", t.connector(), "--table", s.name))
 	}
 	if h.stateLost {
 		p.Warnings = append(slices.Clip(p.Warnings), stateLostWarning)

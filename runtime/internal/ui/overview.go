@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/internal/api/progress"
+	"github.com/tidemark/tidemark/internal/api/verdict"
 	"github.com/tidemark/tidemark/runtime/internal/terms"
 )
 
@@ -36,8 +37,8 @@ type Connector struct {
 	// Finding is set if something is wrong with the connector or a task as a whole.
 	Finding *Finding `json:"finding,omitempty"`
 	// Worst is the worst verdict on it or any of its tables.
-	Worst  Verdict `json:"worst"`
-	Tables []Table `json:"tables"`
+	Worst  verdict.Verdict `json:"worst"`
+	Tables []Table         `json:"tables"`
 }
 
 // Table is a table's progress, and what to make of it.
@@ -61,7 +62,7 @@ type Facts struct {
 
 // Add judges a connector, and puts it in its place: the most troubled first, and then by name.
 func (o *Overview) Add(p Facts) {
-	c := Connector{Name: p.Name, Lookback: p.Lookback.Milliseconds(), Finding: judgeConnector(p), Worst: complete, Tables: []Table{}}
+	c := Connector{Name: p.Name, Lookback: p.Lookback.Milliseconds(), Finding: judgeConnector(p), Worst: verdict.Complete, Tables: []Table{}}
 	if c.Finding != nil {
 		c.Worst = c.Finding.Verdict
 	}
