@@ -93,6 +93,25 @@ func TestARightThatIsRevokedAndGrantedAgainHeals(t *testing.T) {
 	})
 }
 
+func TestARefusalIsNotFinalWhileTheColumnsCannotBeRead(t *testing.T) {
+	t.Parallel()
+	db, s := postgres().orders(t, 1), standalone(t)
+	c := inMode(db, "incrementing").With("connection.backoff.ms", "200")
+	s.Create(t, "orders", c)
+	orders := s.feed(t, c, "orders")
+	orders.awaitIDs(t, 1)
+
+	// The poll's statement is refused for its literal, and its connection is then replaced.
+	db.Exec(t, "ALTER ROLE "+db.User+" CONNECTION LIMIT 0; ALTER TABLE orders ALTER id TYPE text")
+	troubled := s.awaitTable(t, "orders", "to have an error", func(p progress.Table) bool { return p.Error != "" })
+	equal(t, "state", troubled.State, "RETRYING")
+	contains(t, troubled.Error, "too many connections")
+
+	db.Exec(t, "ALTER TABLE orders ALTER id TYPE bigint USING id::bigint; ALTER ROLE "+db.User+" CONNECTION LIMIT -1")
+	addOrders(t, db, "orders", 2, 2)
+	orders.awaitIDs(t, 1, 2)
+}
+
 func TestADatabaseThatIsClosedOrRenamedForAWhileHeals(t *testing.T) {
 	t.Parallel()
 	db, outside, s := postgres().orders(t, 1), testrig.Postgres(t), standalone(t)

@@ -101,7 +101,7 @@ func (r *reading) describe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.begin(ctx)
+	return r.conn.Drift.Explain(ctx, r.begin(ctx))
 }
 
 // check returns table.ErrReshaped if the table has to be described again.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/dialect"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/poll"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/table"
@@ -161,12 +162,15 @@ func (d *Drift) CheckColumns(ctx context.Context) error {
 
 // Explain returns table.ErrReshaped in place of the database's refusal of a statement, if the columns have
 // changed. A statement that names old ones, or holds literals of their old types, fails before any row could show that.
+// While the columns cannot be read, no refusal is final, and the fault that keeps them from being read is returned.
 func (d *Drift) Explain(ctx context.Context, fault error) error {
 	if !IsRefusal(fault) || IsUnreadable(fault) {
 		return fault
 	}
 	d.suspect = true
-	if err := d.CheckColumns(ctx); errors.Is(err, table.ErrReshaped) {
+	err := d.CheckColumns(ctx)
+	isFinal := !connector.IsRetriable(MayPass(fault))
+	if errors.Is(err, table.ErrReshaped) || isFinal && connector.IsRetriable(MayPass(err)) {
 		return err
 	}
 	return fault
