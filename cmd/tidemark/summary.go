@@ -20,6 +20,8 @@ import (
 func verdictOf(t progress.Table) verdict.Verdict {
 	given, isKnown := verdict.Parse(t.Verdict)
 	switch {
+	case isKnown && given == verdict.CaughtUp:
+		return verdict.Complete // Nothing is wrong, and its line says "not yet confirmed".
 	case isKnown:
 		return given
 	case t.State == "FAILED":

@@ -83,7 +83,9 @@ func (s status) String() string {
 }
 
 // isGreen also holds for a window that is held open, of which the page says that every visible row is delivered.
-func (s status) isGreen() bool { return s.Verdict == "complete" || s.Verdict == "held open" }
+func (s status) isGreen() bool {
+	return s.Verdict == "complete" || s.Verdict == "caught up" || s.Verdict == "held open"
+}
 
 // isTroubled reports whether the page asks for a user's attention, rather than for patience.
 func (s status) isTroubled() bool {
@@ -92,7 +94,7 @@ func (s status) isTroubled() bool {
 
 // namesTable reports whether the trouble is shown on the table, or its text says which is meant.
 func (s status) namesTable() bool {
-	return s.table != nil && s.table.Finding.Verdict != "complete" || strings.Contains(s.Why, tableName)
+	return s.table != nil && !slices.Contains([]string{"complete", "caught up"}, s.table.Finding.Verdict) || strings.Contains(s.Why, tableName)
 }
 
 // warning returns the table's first warning that has a text in it.

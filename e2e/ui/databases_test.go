@@ -57,11 +57,13 @@ func TestAQuietTableIsCompleteThroughAMomentOfTodayOnceThatIsKnown(t *testing.T)
 		t.Errorf("it is said to have caught up at %s", moment)
 	}
 	p.await("tr.table .through", "not yet confirmed", "caught up")
+	p.want("#headline", "The table has caught up")
+	p.want("tr.table .state", "caught up")
 	if text := p.text("main"); strings.Contains(text, "90 d") {
 		t.Errorf("the age of the rows passes for that of the topic: %s", text)
 	}
 	p.shoot("quiet")
-	wantStatus(t, worker, "complete through not yet confirmed")
+	wantStatus(t, worker, "1 healthy", "complete through not yet confirmed")
 
 	worker.Call(t, http.StatusOK, "PATCH", "/connectors/shop/config", harness.Settings{"late.lookback.ms": "500"})
 	if moment := shownAfter("Complete through "); moment.Before(began.Add(-time.Second)) || time.Since(moment) < 500*time.Millisecond {
@@ -158,7 +160,7 @@ func TestALongFirstLoadShowsHowFarItIsAndIsNotCalledComplete(t *testing.T) {
 	p.want("#headline", "The table is not complete")
 	p.want("tr.table .through", "not known")
 	p.await("#lag-now", "≥", " s")
-	if done := evaluate[float64](p, "document.querySelector('progress').position"); done <= 0 || done > 11000.0/12000 {
+	if done := evaluate[float64](p, "document.querySelector('progress').position"); done < 0.8 || done > 11000.0/12000 {
 		t.Errorf("the bar is at %.2f", done)
 	}
 

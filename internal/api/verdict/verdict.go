@@ -22,12 +22,13 @@ const (
 	Repairing
 	Unguarded
 	HeldOpen
+	CaughtUp
 	Complete
 )
 
 func (v Verdict) String() string {
 	return [...]string{"failed", "unassigned", "missing", "retrying", "deletes held", "waiting", "lagging", "rows left out",
-		"stopped", "paused", "loading", "starting", "repairing", "unguarded", "held open", "complete"}[v]
+		"stopped", "paused", "loading", "starting", "repairing", "unguarded", "held open", "caught up", "complete"}[v]
 }
 
 // MarshalText implements encoding.TextMarshaler.

@@ -135,6 +135,8 @@ func judgeTable(p Facts, t progress.Table) Finding {
 		return Finding{verdict.Unguarded, "With late.lookback.ms=0, rows that commit behind the cursor are lost unnoticed.", "Raise late.lookback.ms. tidemark audit counts what is missing."}
 	case t.HeldBy != "" && over(t.TidemarkAge, p.Interval+p.Lookback):
 		return Finding{Verdict: verdict.HeldOpen, Why: "Every visible row is delivered, but older ones may yet appear: " + t.HeldBy}
+	case t.Unconfirmed:
+		return Finding{Verdict: verdict.CaughtUp}
 	}
 	return Finding{Verdict: verdict.Complete}
 }

@@ -35,6 +35,7 @@ func TestVerdicts(t *testing.T) {
 		"no lookback":             {func(f *Facts, _ *progress.Table) { f.LosesLate = true }, verdict.Unguarded, "lost"},
 		"no lookback, no cursor":  {func(f *Facts, t *progress.Table) { f.LosesLate, t.Cursor = true, "" }, verdict.Complete, ""},
 		"a long transaction":      {func(_ *Facts, t *progress.Table) { t.HeldBy, t.TidemarkAge = "pid 7", hour }, verdict.HeldOpen, "pid 7"},
+		"not yet confirmed":       {func(_ *Facts, t *progress.Table) { t.Unconfirmed = true }, verdict.CaughtUp, ""},
 		"missing":                 {func(_ *Facts, t *progress.Table) { t.State, t.Error, t.Missing = "RETRYING", "no table", true }, verdict.Missing, "no table"},
 		"a lock":                  {func(_ *Facts, t *progress.Table) { t.Waiting, t.WaitingFor = "a lock", 4200 }, verdict.Waiting, "4s for a lock"},
 		"rows left out":           {func(_ *Facts, t *progress.Table) { t.LeftOut = []string{"3 rows lie ahead"} }, verdict.RowsLeftOut, "3 rows lie ahead"},

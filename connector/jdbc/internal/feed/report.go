@@ -61,8 +61,9 @@ func (r *reporter) publish(began time.Time, more bool, fault error) {
 
 // stale reports whether another report is due in the middle of a poll.
 func (r *reporter) stale() bool {
-	loadHasDoubled := r.progress.Load != nil && r.reading.out.Sent() >= 2*r.rows
-	return loadHasDoubled || time.Since(r.published) > time.Second
+	// The last report stands for as long as the next statement blocks, so a load's is kept within a twentieth.
+	loadHasGrown := r.progress.Load != nil && r.reading.out.Sent() >= r.rows+r.rows/20
+	return loadHasGrown || time.Since(r.published) > time.Second
 }
 
 func (r *reporter) showSeeding() {

@@ -5,7 +5,7 @@
 const tones = {
   failed: 'bad', unassigned: 'bad', missing: 'bad', retrying: 'bad', 'deletes held': 'bad',
   waiting: 'warn', lagging: 'warn', 'rows left out': 'warn', stopped: 'warn', paused: 'warn',
-  loading: 'note', starting: 'note', repairing: 'note', unguarded: 'warn', 'held open': 'note', complete: 'good',
+  loading: 'note', starting: 'note', repairing: 'note', unguarded: 'warn', 'held open': 'note', 'caught up': 'note', complete: 'good',
 };
 
 const tablesOf = connectors => connectors.flatMap(c => c.tables);
@@ -26,7 +26,7 @@ function drawAnswer({connectors, errors}) {
 function summary(connectors) {
   const tables = tablesOf(connectors);
   const count = verdict => tables.filter(t => t.finding.verdict === verdict).length;
-  const lacking = tables.length - count('complete') - count('held open') - count('unguarded');
+  const lacking = tables.length - count('complete') - count('caught up') - count('held open') - count('unguarded');
   const entire = connectors.filter(c => c.finding).length;
   const all = (one, many) => (tables.length === 1 ? `The table ${one}` : `All ${plural(tables.length, 'table')} ${many}`);
   if (lacking && tables.length === 1 && !entire) return ['The table is not complete', worstReason(connectors[0])];
@@ -36,6 +36,7 @@ function summary(connectors) {
   }
   if (count('unguarded')) return [`${all('is', 'are')} up to date, but late rows may be lost`, worstReason(connectors[0])];
   if (count('held open')) return [`${all('has', 'have')} caught up, but older rows may still appear`, worstReason(connectors[0])];
+  if (count('caught up')) return [`${all('has', 'have')} caught up`, howFar(tables)];
   return [`${all('is', 'are')} complete`, howFar(tables)];
 }
 

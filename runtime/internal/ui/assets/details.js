@@ -11,7 +11,7 @@ function work({finding, first_load: load, sweep, resyncs = []}) {
     load && bar(load.fraction, 'first load'),
     sweep?.state === 'SEEDING' && bar(0, 'reading the ledger'),
     sweep?.state === 'SWEEPING' && bar(sweep.fraction, 'sweep'),
-    sweep?.state === 'HELD' && html('div', {class: 'dim'}, `${plural(sweep.held ?? 0, 'deletion')} held`),
+    sweep?.held && html('div', {class: 'dim'}, `${plural(sweep.held, 'deletion')} held`),
     sweep?.state === 'WAITING' && html('div', {class: 'dim'}, sweep.completed ? `last sweep: ${whole(sweep.last.sent + sweep.last.deleted)} repaired` : 'not swept yet'),
     ...resyncs.filter(r => r.state !== 'DONE').map(r => bar(0, `resync, ${plural(r.rows, 'row')}`)),
   ];

@@ -65,7 +65,7 @@ function tableRows(c, t, now) {
 
 function connectorRows({c, tables}, now, openByDefault) {
   const key = connectorKey(c);
-  const open = view.open.get(key) ?? (openByDefault || c.worst !== 'complete');
+  const open = view.open.get(key) ?? (openByDefault || !['complete', 'caught up'].includes(c.worst));
   const count = c.tables.length && html('span', {class: 'dim'}, plural(c.tables.length, 'table'));
   const head = row('connector', key, html('td', {class: 'name'}, toggle(key, open, c.name, () => view.open.set(key, !open)), ' ', count),
     stateCell(c.worst), figures(c.tables, now, c.finding));
