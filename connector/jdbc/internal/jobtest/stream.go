@@ -17,6 +17,8 @@ import (
 type Stream struct {
 	// Checkpoint is all that has been stored.
 	Checkpoint connector.Checkpoint
+	// Unstored is the error of a wait for that, if there is to be one.
+	Unstored error
 	// Headers holds that of each row that had one.
 	Headers []string
 	// Refused holds the rows that are skipped, and Skips those of them that have been reported.
@@ -80,7 +82,7 @@ func (s *Stream) Deliver(_ context.Context, d outlet.Delivery) (r outlet.Receipt
 	}
 	if !d.More {
 		s.store(d)
-		r.Ticket = ticket{}
+		r.Ticket = ticket{s}
 	}
 	return r, nil
 }
@@ -105,11 +107,11 @@ func textOf(values *connector.Vector, row int) string {
 	return strings.Join(fields, " ")
 }
 
-type ticket struct{}
+type ticket struct{ stream *Stream }
 
 func (ticket) Acknowledged(context.Context) error { return nil }
-func (ticket) Stored(context.Context) error       { return nil }
-func (ticket) IsStored() bool                     { return true }
+func (t ticket) Stored(context.Context) error     { return t.stream.Unstored }
+func (t ticket) IsStored() bool                   { return t.stream.Unstored == nil }
 
 // Prepare implements outlet.Stream.
 func (s *Stream) Prepare(_ context.Context, t outlet.Table) (outlet.Book, error) {

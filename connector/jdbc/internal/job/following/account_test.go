@@ -2,6 +2,7 @@ package following
 
 import (
 	"encoding/json"
+	"errors"
 	"testing"
 	"time"
 
@@ -46,6 +47,18 @@ func TestAnAdoptionShowsItsFirstPositionOnlyOnceThatIsStored(t *testing.T) {
 	if shown := b.Report(j).Log.Position; shown != "" {
 		t.Errorf("before anything is stored, it shows %s", shown)
 	}
+	b.Stream.Unstored = errors.New("the broker is away")
+	if err := a.store(t.Context()); !errors.Is(err, b.Stream.Unstored) {
+		t.Fatalf("got %v, want the broker's fault", err)
+	}
+	if shown := b.Report(j).Log.Position; shown != "" {
+		t.Errorf("with its checkpoint sent but not stored, it shows %s", shown)
+	}
+	j.due = time.Now().Add(time.Hour)
+	if now, _ := j.Claim(false); !now {
+		t.Error("it does not ask for a turn in which to store the position")
+	}
+	b.Stream.Unstored = nil
 	if err := a.store(t.Context()); err != nil {
 		t.Fatal(err)
 	}
