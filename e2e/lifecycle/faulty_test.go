@@ -24,23 +24,29 @@ type knownFault struct {
 	violation string
 }
 
-func knownFaults() []knownFault {
-	deltas := func(key columnType) func(*setup) {
-		return func(s *setup) {
-			s.deployment, s.format = exactlyOnce, delta
-			s.table = s.table.with(keyColumn, column{keyColumn, key})
+func deltas(key columnType) func(*setup) {
+	return func(s *setup) {
+		s.deployment, s.format = exactlyOnce, delta
+		s.table = s.table.with(keyColumn, column{keyColumn, key})
+	}
+}
+
+func retype(to columnType) func(*drawer) []event {
+	return func(d *drawer) []event {
+		return []event{
+			d.retype(keyColumn, to).as("change the key's type"),
+			d.write("UPDATE " + tableName + " SET amount = 7, at = " + now + " WHERE n < 5"), d.delete(),
 		}
 	}
+}
+
+func knownFaults() []knownFault {
 	only := func(name string) func(*drawer) []event {
 		return func(d *drawer) []event { return []event{d.named(name)} }
 	}
-	retype := func(to columnType) func(*drawer) []event {
-		return func(d *drawer) []event {
-			return []event{
-				d.retype(keyColumn, to).as("change the key's type"),
-				d.write("UPDATE " + tableName + " SET amount = 7, at = " + now + " WHERE n < 5"), d.delete(),
-			}
-		}
+	// The release has another fault, which stops the table if PostgreSQL retypes a key in the middle of a sweep.
+	retypeWhileStopped := func(d *drawer) []event {
+		return slices.Concat([]event{stopWorker()}, retype(digits)(d), []event{startWorker()})
 	}
 	unswept := func(s *setup) { s.engine, s.sweeps, s.deletes = sqlite, false, false }
 	concealAndSweep := func(how concealment) func(*drawer) []event {
@@ -48,7 +54,7 @@ func knownFaults() []knownFault {
 	}
 	return []knownFault{
 		{"keys that records cannot tell apart", deltas(closeTimes), func(*drawer) []event { return nil }, "a wrong sum|a live row was retracted"},
-		{"deltas and a key of another type", deltas(bigint), retype(digits), "a wrong sum"},
+		{"deltas and a key of another type", deltas(bigint), retypeWhileStopped, "a wrong sum"},
 		{"a key with other bytes", func(s *setup) { s.engine = mysql }, retype(bigint), "is green(?s:.*)has another key now"},
 		{"a key with other bytes in a seeded ledger", func(s *setup) { s.engine, s.sweeps, s.deletes = mysql, false, false },
 			func(d *drawer) []event { return append([]event{d.beginSweeping(), judgement()}, retype(bigint)(d)...) }, "is green(?s:.*)has another key now"},
@@ -78,11 +84,12 @@ func knownFaults() []knownFault {
 	}
 }
 
-// laterFaults were in features that the faulty release does not have.
+// laterFaults were in features that the faulty release does not have, or show there only by chance.
 func laterFaults() []knownFault {
 	hashedDeltas := func(s *setup) { s.deployment, s.format, s.concealment = exactlyOnce, delta, hashList }
 	keyless := func(s *setup) { s.mode, s.table = "auto", s.table.readBy(passes) }
 	return []knownFault{
+		{name: "deltas and a key that is retyped under a sweep", adjust: deltas(bigint), events: retype(digits)},
 		{name: "a key gained under BACKWARD", adjust: keyless, events: func(d *drawer) []event {
 			return []event{d.named("enforce compatibility"), d.named("gain a key"), judgement(), stopWorker(), startWorker(), d.insert(), d.delete()}
 		}},
