@@ -84,7 +84,8 @@ func (l Limit) Check(r *Records, record int) error {
 	size := r.Size(record)
 	switch {
 	case size > l.parts:
-		return fmt.Errorf("the record takes %d bytes, more than the producer's max.request.size allows; raise that and the topic's max.message.bytes", size)
+		return fmt.Errorf("the record takes %d bytes, more than the producer's max.request.size allows; "+
+			"raise producer.override.max.request.size in the connector, and the topic's max.message.bytes", size)
 	case size+mostFraming*(1+len(r.Headers)) < l.batch, batchSize(r, record) <= l.batch:
 		return nil
 	}

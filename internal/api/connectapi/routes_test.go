@@ -13,3 +13,10 @@ func TestAVersionTellsWhichRoutesThereAre(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandIsQuotedForAShell(t *testing.T) {
+	got := Command("resync", "Ada's shop", "--table", "public.order$lines")
+	if want := `tidemark resync 'Ada'\''s shop' --table 'public.order$lines'`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

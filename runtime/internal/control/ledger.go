@@ -26,6 +26,7 @@ func withAdmin(config *setup.Connector, use func(admin *kafka.Producer) error) e
 		err = use(admin)
 	}
 	if err != nil {
+		// Only the text is kept, so that ErrElsewhere does not have a request that is half done sent on.
 		return errors.New(config.Redact(err.Error()))
 	}
 	return nil
