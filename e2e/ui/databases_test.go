@@ -152,7 +152,7 @@ func TestALongFirstLoadShowsHowFarItIsAndIsNotCalledComplete(t *testing.T) {
 			'BEGIN IF id = 11000 THEN PERFORM pg_advisory_xact_lock_shared(1); END IF; RETURN true; END';
 		ALTER TABLE orders ENABLE ROW LEVEL SECURITY; CREATE POLICY gated ON orders USING (gate(id))`)
 	gate := hold(t, db, "SELECT pg_advisory_xact_lock(1)")
-	_, p := watch(t, byID(db))
+	worker, p := watch(t, byID(db))
 
 	p.await("tr.table .work", "first load", "%")
 	p.shoot("loading")
@@ -160,8 +160,10 @@ func TestALongFirstLoadShowsHowFarItIsAndIsNotCalledComplete(t *testing.T) {
 	p.want("#headline", "The table is not complete")
 	p.want("tr.table .through", "not known")
 	p.await("#lag-now", "≥", " s")
-	if done := evaluate[float64](p, "document.querySelector('progress').position"); done < 0.8 || done > 11000.0/12000 {
-		t.Errorf("the bar is at %.2f", done)
+	const mostBehind = 0.07 // A twentieth, and the first page, from whose end the bar counts.
+	sent := float64(worker.Progress(t, "shop").Tables[0].Records) / 12000
+	if shown := evaluate[float64](p, "document.querySelector('progress').position"); shown < sent-mostBehind || shown <= 0 || shown > 11000.0/12000 {
+		t.Errorf("the bar is at %.2f, with %.2f of the rows sent", shown, sent)
 	}
 
 	check(t, gate.Rollback())
