@@ -58,6 +58,6 @@ type setback string
 func (s setback) Error() string { return string(s) }
 
 func printOutcome(command *cobra.Command, name, outcome string) error {
-	_, err := fmt.Fprintf(command.OutOrStdout(), "%s: %s\n", terminal.Escape(name), outcome)
+	_, err := fmt.Fprintf(command.OutOrStdout(), "%s: %s\n", terminal.Escape(name), terminal.EscapeLines(outcome))
 	return withCode(exitFailed, err)
 }

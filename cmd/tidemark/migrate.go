@@ -14,6 +14,7 @@ import (
 	"github.com/tidemark/tidemark/connector/jdbc"
 	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/command/migrate"
+	"github.com/tidemark/tidemark/internal/command/terminal"
 	"github.com/tidemark/tidemark/internal/setup"
 )
 
@@ -48,7 +49,7 @@ Exit codes: 0 it runs at the target, or would; 2 a file could not be read; 3 ref
 			if m.To, err = openSide(ctx, "to", to, toWorker); err != nil {
 				return err
 			}
-			m.Name, m.Say = args[0], func(step string) { command.PrintErrln(step) }
+			m.Name, m.Say = args[0], func(step string) { command.PrintErrln(terminal.EscapeLines(step)) }
 			if command.Flags().Changed("rewind") {
 				m.Rewind = &rewind
 			}
@@ -94,7 +95,7 @@ func openSide(ctx context.Context, flag, address, workerFile string) (side migra
 
 func offerRewind(command *cobra.Command, open []migrate.Table) (bool, error) {
 	for _, t := range open {
-		command.PrintErrf("%s has been sent up to %s, and is complete through %s\n", t.Table, t.Cursor, t.Resume)
+		command.PrintErrf("%s has been sent up to %s, and is complete through %s\n", terminal.Escape(t.Table), t.Cursor, t.Resume)
 	}
 	command.PrintErr("Rewind to the tidemark? The open window is then sent again, and its late rows are not lost. [Y/n] ")
 	answers := make(chan string, 1)
@@ -118,7 +119,7 @@ func offerRewind(command *cobra.Command, open []migrate.Table) (bool, error) {
 
 func migrationText(r migrate.Result) string {
 	var s section
-	fmt.Fprintf(&s, "%s: %s\n", r.Name, r.Outcome)
+	fmt.Fprintf(&s, "%s: %s\n", terminal.Escape(r.Name), r.Outcome)
 	for _, t := range r.Tables {
 		if t.Resume == t.Cursor {
 			s.line(t.Table, "goes on after "+t.Resume)

@@ -146,10 +146,13 @@ func (s *section) summary(connectors []progress.Connector) (tables int) {
 	return tables
 }
 
-// summaryWord leaves it to each table's line to say how far it is complete.
+// summaryWord follows a count of tables. It leaves it to each table's line to say how far that is complete.
 func summaryWord(v verdict.Verdict) string {
-	if v == verdict.Complete {
+	switch v {
+	case verdict.Complete:
 		return "healthy"
+	case verdict.RowsLeftOut, verdict.DeletesHeld:
+		return "with " + v.String()
 	}
 	return v.String()
 }

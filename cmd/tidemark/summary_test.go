@@ -21,7 +21,7 @@ func TestTablesWithoutAKnownVerdictAreCountedByTheirState(t *testing.T) {
 		progress.Table{State: "RETRYING"},
 		progress.Table{State: "FAILED"},
 	).text(false)
-	const want = "1 connector, 7 tables: 1 failed, 1 retrying, 1 lagging, 1 rows left out, 1 loading, 2 healthy\n"
+	const want = "1 connector, 7 tables: 1 failed, 1 retrying, 1 lagging, 1 with rows left out, 1 loading, 2 healthy\n"
 	if !strings.HasPrefix(text, want) {
 		t.Errorf("got:\n%s\nwant it to begin with %s", text, want)
 	}

@@ -84,7 +84,7 @@ func TestNoControlCharacterOfANameIsPrinted(t *testing.T) {
 			t.Errorf("the report has a control character: %q", text)
 		}
 		wantCount(t, text, `column a\x1b[31m\r\nb\u009b is odd`, 1)
-		wantCount(t, text, "\n-- Left out, since a name has a character that cannot be shown", 1)
+		wantCount(t, text, "\n-- Left out, since a name has a control character", 1)
 		wantCount(t, text, "\nGRANT ", 1)
 	}
 }

@@ -1,6 +1,9 @@
 package terminal
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // Script holds statements and comments for an administrator to run. In JSON it is its exact text.
 type Script []string
@@ -16,15 +19,19 @@ func (s Script) Exact() string {
 // MarshalText implements encoding.TextMarshaler.
 func (s Script) MarshalText() ([]byte, error) { return []byte(s.Exact()), nil }
 
-// Printable comments out the statements that would have to be escaped, since they would then name other objects.
+// Printable comments out the statements that a terminal would obey. Escaped, they would name other objects.
 func (s Script) Printable() string {
+	isControl := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
 	var out strings.Builder
 	for _, line := range s {
-		escaped := Escape(line)
-		if escaped != line && !strings.HasPrefix(line, "--") {
-			out.WriteString("-- Left out, since a name has a character that cannot be shown; --json has the exact statement: ")
+		switch {
+		case !strings.ContainsFunc(line, isControl):
+		case strings.HasPrefix(line, "--"):
+			line = Escape(line)
+		default:
+			line = "-- Left out, since a name has a control character; --json has the exact statement: " + Escape(line)
 		}
-		out.WriteString(escaped + "\n")
+		out.WriteString(line + "\n")
 	}
 	return out.String()
 }

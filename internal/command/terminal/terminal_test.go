@@ -10,6 +10,7 @@ func TestTextIsLaidOutAndEscaped(t *testing.T) {
 		{Escape("größe 'a'"), "größe 'a'"},
 		{Escape("a\x1b[2J\n\u202e\xff"), `a\x1b[2J\n\u202e\xff`},
 		{EscapeLines("a\x1b\r\n\tb"), "a\\x1b\n b"},
+		{Script{"GRANT SELECT ON \"a\u3000b\" TO r;"}.Printable(), "GRANT SELECT ON \"a\u3000b\" TO r;\n"},
 		{Labelled("error", ""), ""},
 		{Labelled("a\a", "b\rc\nd\n"), "  a\\a               b\\rc\n                    d\n"},
 		{Few([]string{"a", "b\n", "c"}), `a, b\n, c`},
@@ -28,7 +29,7 @@ func TestAScriptIsExactInJSONAndHarmlessOnATerminal(t *testing.T) {
 		t.Errorf("got %s and %v, want %s", encoded, err, want)
 	}
 	want := `-- For a\nb
--- Left out, since a name has a character that cannot be shown; --json has the exact statement: GRANT SELECT ON "a\nb" TO r;
+-- Left out, since a name has a control character; --json has the exact statement: GRANT SELECT ON "a\nb" TO r;
 GRANT SELECT ON c TO r;
 `
 	if got := script.Printable(); got != want {
