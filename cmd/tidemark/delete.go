@@ -23,8 +23,8 @@ where the old one ended. The command lists what is left.
 from the data topics. That is not possible under changes.format=delta or versioned, so there
 --ledger is refused.
 
-Exit codes: 0 deleted; 3 no such connector, the ledger could not be deleted, or the worker could not
-be asked.`,
+Exit codes: 0 deleted; 1 deleted, but its replication slot is left; 3 no such connector, the ledger could
+not be deleted, or the worker could not be asked.`,
 		Example: `  tidemark delete shop
   tidemark delete shop --ledger`,
 		Args: cobra.MinimumNArgs(1),
@@ -44,15 +44,17 @@ func deleteConnector(ctx context.Context, api *connectapi.Client, name string, w
 	if withLedger && connectapi.IsNotFound(ledgerErr) {
 		return "", errors.New("this worker cannot delete ledgers, so nothing was deleted; leave out --ledger")
 	}
-	if err := api.Delete(ctx, name, withLedger); err != nil {
+	onServer, err := api.Delete(ctx, name, withLedger)
+	if err != nil {
 		return "", err
 	}
-	var s section
-	s.WriteString("deleted")
+	outcome = "deleted"
 	if withLedger && ledger != "" {
-		s.WriteString(", with its ledger topic " + ledger)
+		outcome += ", with its ledger topic " + ledger
 	}
+	var s section
 	s.WriteString(". It leaves behind:\n")
+	s.line("database", onServer)
 	switch {
 	case topicsErr != nil:
 		s.line("topics", "any that it wrote to; the worker does not say which")
@@ -67,5 +69,9 @@ func deleteConnector(ctx context.Context, api *connectapi.Client, name string, w
 	case ledger != "":
 		s.line("ledger", "the topic "+ledger+"; if it holds nothing else and the connector will not come back, delete it with Kafka's tools")
 	}
-	return strings.TrimSuffix(s.String(), "\n"), nil
+	remains := strings.TrimSuffix(s.String(), "\n")
+	if onServer != "" {
+		return outcome, setback("not all is gone from its database server" + remains)
+	}
+	return outcome + remains, nil
 }

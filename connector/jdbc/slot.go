@@ -64,7 +64,7 @@ func (s *source) Release(ctx context.Context, env connector.Environment) error {
 	_, err = database.DropSlot(ctx, slot)
 	switch {
 	case errors.Is(err, dialect.ErrSlotInUse):
-		env.Logger().Warn("the replication slot is left in place", "error", err, "to_drop_it", database.DropSlotSQL(slot))
+		return fmt.Errorf("the replication slot is left in place: %w. If nothing else should read it, run this SQL: %s", err, database.DropSlotSQL(slot))
 	case err != nil:
 		return fmt.Errorf("the connector's replication slot retains the log until this SQL is run: %s It could not be dropped: %w", database.DropSlotSQL(slot), err)
 	}

@@ -245,3 +245,18 @@ func TestRowLevelSecurityIsLeftToSweeps(t *testing.T) {
 	s.exec("ALTER TABLE t DISABLE ROW LEVEL SECURITY; DELETE FROM t WHERE id = 3")
 	s.wantSent("-3")
 }
+
+func TestDeleteNamesASlotThatItCouldNotDrop(t *testing.T) {
+	t.Parallel()
+	s := postgres.open(t)
+	s.follow()
+	s.exec("ALTER ROLE %s NOLOGIN", s.db.User)
+	result := harness.Run(t, "delete", "c", "--url", s.URL)
+	equal(t, "the exit code", result.Code, 1)
+	drop := regexp.MustCompile(`SELECT pg_drop_replication_slot\(.*?\);`).FindString(result.Stdout)
+	contains(t, drop, s.slotName())
+	equal(t, "the slot that is left", s.slot("plugin"), "pgoutput")
+	s.awaitSlot("its reader to go", "active", "false")
+	s.exec("%s", drop)
+	equal(t, "the slot after that SQL", s.slot("plugin"), "")
+}

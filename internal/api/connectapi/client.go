@@ -105,7 +105,7 @@ func (c *Client) try(ctx context.Context, method, path string, body []byte, resu
 		_ = answer.Decode(&refusal) // The status says enough.
 		return &Refusal{response.StatusCode, refusal.Message, c.String()}
 	}
-	if result != nil && answer.Decode(result) != nil {
+	if result != nil && response.StatusCode != http.StatusNoContent && answer.Decode(result) != nil {
 		return fmt.Errorf("%s%s does not answer like Kafka Connect", c, path)
 	}
 	return nil

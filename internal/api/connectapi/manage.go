@@ -49,7 +49,7 @@ func Command(verb, name string, flags ...string) string {
 	return strings.Join(words, " ")
 }
 
-var plainWord = regexp.MustCompile(`^[\w.-]+$`)
+var plainWord = regexp.MustCompile(`^[\w.:/-]+$`)
 
 // WhyInvalid returns the cluster's reason, if it has refused a request for its content.
 func WhyInvalid(err error) (reason string, invalid bool) {
@@ -91,8 +91,11 @@ func (c *Client) Restart(ctx context.Context, name string, onlyFailed bool) erro
 }
 
 // Delete removes a connector. A cluster that has no route for Ledger ignores withLedger.
-func (c *Client) Delete(ctx context.Context, name string, withLedger bool) error {
-	return c.Call(ctx, http.MethodDelete, Path(name, fmt.Sprint("?ledger=", withLedger)), nil, nil)
+// left describes what the worker could not remove from its database server.
+func (c *Client) Delete(ctx context.Context, name string, withLedger bool) (left string, err error) {
+	var answer struct{ Left string }
+	err = c.Call(ctx, http.MethodDelete, Path(name, fmt.Sprint("?report=true&ledger=", withLedger)), nil, &answer)
+	return answer.Left, err
 }
 
 // Progress returns that of a connector's tables.

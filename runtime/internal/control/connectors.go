@@ -158,10 +158,10 @@ func (c *Connectors) awaitStatus(ctx context.Context, name string) {
 }
 
 // Delete removes a connector, waits for its tasks to stop, and releases what it held on its server. Its offsets stay,
-// and so does its ledger unless withLedger is set.
-func (c *Connectors) Delete(ctx context.Context, name string, withLedger bool) error {
+// and so does its ledger unless withLedger is set. left describes what could not be released.
+func (c *Connectors) Delete(ctx context.Context, name string, withLedger bool) (left string, err error) {
 	var stored store.Connector
-	err := c.change(ctx, func() (err error) {
+	err = c.change(ctx, func() (err error) {
 		if stored, err = c.Get(name); err != nil {
 			return err
 		}
@@ -173,24 +173,28 @@ func (c *Connectors) Delete(ctx context.Context, name string, withLedger bool) e
 		return c.stores.Configs.Delete(ctx, name)
 	})
 	if err != nil {
-		return err
+		return "", err
 	}
 	if withLedger {
 		ctx = context.WithoutCancel(ctx) // No later request could name the connector.
 	}
 	stopped := c.stores.AwaitNoTasks(ctx, name)
 	c.stores.Statuses.ResetTopics(name)
-	c.release(ctx, name, stored)
+	left = c.release(ctx, name, stored)
 	if withLedger {
-		return c.deleteLedger(ctx, stored, stopped)
+		err = c.deleteLedger(ctx, stored, stopped)
 	}
-	return nil
+	if err != nil && left != "" {
+		err = fmt.Errorf("%w; also, %s", err, left)
+	}
+	return left, err
 }
 
-// release gives up what a connector held on its server. Nothing else would, so it goes on if the client stops waiting.
-func (c *Connectors) release(ctx context.Context, name string, former store.Connector) {
+// release gives up what a connector held on its server, and logs and describes what is left. Nothing else would
+// give it up, so it goes on if the client stops waiting.
+func (c *Connectors) release(ctx context.Context, name string, former store.Connector) (left string) {
 	if !c.worker.Needs(former.Settings).FollowsLog {
-		return
+		return ""
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
@@ -198,8 +202,10 @@ func (c *Connectors) release(ctx context.Context, name string, former store.Conn
 	if keeper, ok := config.Plugin.Source.(outlet.Keeper); ok {
 		if err := keeper.Release(ctx, config); err != nil {
 			config.Logger().Error("the connector has left something on its database server", "error", err)
+			return config.Redact(err.Error())
 		}
 	}
+	return ""
 }
 
 // SetTarget pauses, resumes or stops a connector.

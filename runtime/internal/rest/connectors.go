@@ -198,8 +198,13 @@ func getStatus(c call) (int, any, error) {
 	return http.StatusOK, s, err
 }
 
+// remove has a body only on request, since Kafka Connect's clients expect none.
 func remove(c call) (int, any, error) {
-	return http.StatusNoContent, nil, c.Connectors.Delete(c.Context(), c.name(), c.flag("ledger"))
+	left, err := c.Connectors.Delete(c.Context(), c.name(), c.flag("ledger"))
+	if left != "" && c.flag("report") {
+		return http.StatusOK, map[string]string{"left": left}, err
+	}
+	return http.StatusNoContent, nil, err
 }
 
 // setTarget returns the handler that pauses, resumes or stops a connector, and answers with a code.
