@@ -17,7 +17,11 @@ func (t Tables) Blame(err error) error {
 	if _, blamed := errors.AsType[Error](err); blamed {
 		return err
 	}
-	return Blame(t.Culprit(err), err)
+	key := t.Culprit(err)
+	if key == "connection.url" && errors.Is(err, dialect.ErrNoTable) {
+		return err // The table was found there, and has been dropped since.
+	}
+	return Blame(key, err)
 }
 
 // Culprit returns the setting that is behind the database's error for a table or the query.
