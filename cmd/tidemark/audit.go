@@ -13,6 +13,7 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/command/audit"
 	"github.com/tidemark/tidemark/internal/command/plugins"
 	"github.com/tidemark/tidemark/internal/command/terminal"
@@ -46,6 +47,9 @@ that the Java connector wrote.
 Give the connector's file, or its name on the worker at --url. If a file of that name exists, the file
 is used, unless --url is given. Either way the audit connects to the database and to Kafka by itself,
 so it needs the worker's properties, and any variables or files that hold passwords.
+
+Given a file, it audits the tables that the account can see. MySQL hides a table on which the account
+has no grant. Given a name, it also reports such a table, if the running connector still has it.
 
 Exit codes: 0 equal; 1 different; 2 could not tell, or failed.`,
 		Example: `  tidemark audit orders.json --worker worker.properties
@@ -83,6 +87,25 @@ Exit codes: 0 equal; 1 different; 2 could not tell, or failed.`,
 	return command
 }
 
+// runningTables returns none for a file, or for a Java worker, which has no progress to show.
+func runningTables(command *cobra.Command, connector string, running *address) (names []string, err error) {
+	if namesFile(command, connector) {
+		return nil, nil
+	}
+	api, err := running.client()
+	if err != nil {
+		return nil, err
+	}
+	p, err := api.Progress(command.Context(), connector)
+	if connectapi.IsNotFound(err) {
+		return nil, nil
+	}
+	for _, t := range p.Tables {
+		names = append(names, t.Table)
+	}
+	return names, err
+}
+
 func runAudit(command *cobra.Command, connector string, running *address, workerFile string, options audit.Options) (result audit.Report, err error) {
 	settings, err := readWorker(workerFile)
 	if err != nil {
@@ -93,6 +116,9 @@ func runAudit(command *cobra.Command, connector string, running *address, worker
 	}
 	given, warnings, err := findConnector(command, connector, running)
 	if err != nil {
+		return result, err
+	}
+	if options.Running, err = runningTables(command, connector, running); err != nil {
 		return result, err
 	}
 	worker, problems := setup.NewWorker(settings, setup.Plugins(plugins.All(settings)))

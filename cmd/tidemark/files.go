@@ -89,7 +89,7 @@ func readConnector(path string) (c config.Connector, problems config.Problems, e
 
 // findConnector returns the connector in a file, or the one of that name on a running worker.
 func findConnector(command *cobra.Command, argument string, running *address) (config.Connector, config.Problems, error) {
-	if !command.Flags().Changed("url") && isFileName(argument) {
+	if namesFile(command, argument) {
 		return readConnector(argument)
 	}
 	api, err := running.client()
@@ -103,8 +103,11 @@ func findConnector(command *cobra.Command, argument string, running *address) (c
 	return config.Connector{Name: argument, Settings: stored.Config}, nil, err
 }
 
-// isFileName reports whether an argument names a file, or is plainly meant to.
-func isFileName(argument string) bool {
+// namesFile reports whether an argument names a file, or is plainly meant to. With --url it never does.
+func namesFile(command *cobra.Command, argument string) bool {
+	if command.Flags().Changed("url") {
+		return false
+	}
 	if found, err := os.Stat(argument); err == nil && !found.IsDir() {
 		return true
 	}

@@ -14,6 +14,8 @@ import (
 
 type statuses struct {
 	Connectors []progress.Connector `json:"connectors"`
+	// reach holds the flags with which a suggested command gets to the same worker.
+	reach []string
 }
 
 func statusCommand() *cobra.Command {
@@ -43,6 +45,9 @@ connector or table.`,
 			}
 			if err != nil {
 				return withCode(exitFailed, err)
+			}
+			if command.Flags().Changed("url") {
+				result.reach = []string{"--url", api.String()}
 			}
 			text := func() string { return result.text(verbose || len(tables) > 0) }
 			if err := report(command.OutOrStdout(), asJSON, result, text); err != nil || !slices.ContainsFunc(result.Connectors, troubled) {

@@ -130,21 +130,39 @@ func awaitFirstPolls(ctx context.Context, api *connectapi.Client, name string) e
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(p.Tables, func(t progress.Table) bool { return t.Error != "" }); i >= 0 {
-			return setback(terminal.Escape(p.Tables[i].Table) + ": " + p.Tables[i].Error)
-		}
 		isLate := time.Now().After(deadline)
+		allTried := len(p.Tables) > 0 && !slices.ContainsFunc(p.Tables, isUntried)
+		if err := setbackOf(p.Tables); err != nil && (allTried || isLate) {
+			return err
+		}
 		// A task that has just been planned is without a worker for a moment.
 		if len(p.Errors) > 0 && isLate {
 			return setback(p.Errors[0])
 		}
-		if isLate || len(p.Errors) == 0 && len(p.Tables) > 0 && !slices.ContainsFunc(p.Tables, isUntried) {
+		if isLate || len(p.Errors) == 0 && allTried {
 			return nil
 		}
 		if err := backoff.Sleep(ctx, 200*time.Millisecond); err != nil {
 			return err
 		}
 	}
+}
+
+// setbackOf gives the worst table's error, and names the other tables that have one.
+func setbackOf(tables []progress.Table) error {
+	troubled := slices.DeleteFunc(worstFirst(tables, verdictOf), func(t progress.Table) bool { return t.Error == "" })
+	if len(troubled) == 0 {
+		return nil
+	}
+	text := terminal.Escape(troubled[0].Table) + ": " + troubled[0].Error
+	var others []string
+	for _, t := range troubled[1:] {
+		others = append(others, t.Table)
+	}
+	if len(others) > 0 {
+		text += "\ntidemark status also has errors for " + terminal.Few(others)
+	}
+	return setback(text)
 }
 
 // awaitNone waits until neither a connector nor any of its tasks is in one of some states.

@@ -85,7 +85,8 @@ func (all statuses) text(inFull bool) string {
 			s.findings(listed)
 		}
 		if slices.ContainsFunc(listed, func(t progress.Table) bool { return t.State == "FAILED" }) {
-			fmt.Fprintf(&s, "\n Once the cause of a failure is mended, run: %s\n", terminal.Escape(connectapi.Command("restart", c.Name, "--failed")))
+			restart := connectapi.Command("restart", c.Name, append([]string{"--failed"}, all.reach...)...)
+			fmt.Fprintf(&s, "\n Once the cause of a failure is mended, run: %s\n", terminal.Escape(restart))
 		}
 	}
 	return s.String()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -8,7 +9,7 @@ import (
 )
 
 func statusOf(tables ...progress.Table) statuses {
-	return statuses{[]progress.Connector{{Name: "shop", State: "RUNNING", Tables: tables}}}
+	return statuses{Connectors: []progress.Connector{{Name: "shop", State: "RUNNING", Tables: tables}}}
 }
 
 func TestTablesWithoutAKnownVerdictAreCountedByTheirState(t *testing.T) {
@@ -35,5 +36,16 @@ func TestStatusPrintsNoControlCharacterOfAName(t *testing.T) {
 		if strings.ContainsAny(text, "\x1b\r") || !strings.Contains(text, `column a\x1b[2J\rb`) {
 			t.Errorf("the name is not escaped: %q", text)
 		}
+	}
+}
+
+func TestASetbackLeadsWithTheWorstTableAndNamesTheOthers(t *testing.T) {
+	err := setbackOf([]progress.Table{
+		{Table: "a", State: "RETRYING", Error: "gone"},
+		{Table: "b", State: "POLLING"},
+		{Table: "c", State: "FAILED", Error: "too large"},
+	})
+	if want := setback("c: too large\ntidemark status also has errors for a"); !errors.Is(err, want) {
+		t.Errorf("got %q, want %q", err, want)
 	}
 }

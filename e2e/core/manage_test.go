@@ -62,7 +62,7 @@ func TestPauseResumeAndRestartReturnOnceTheTasksHaveObeyed(t *testing.T) {
 
 	db.Exec(t, "CREATE TEMPORARY TABLE o AS SELECT * FROM orders; UPDATE o SET id = 2, reading = 'NaN'; INSERT INTO orders SELECT * FROM o")
 	s.AwaitTasks(t, "shop", 1, "FAILED")
-	contains(t, s.command(t, 1, "status"), "tidemark restart shop --failed")
+	contains(t, s.command(t, 1, "status"), "tidemark restart shop --failed --url "+s.URL+"\n")
 	s.command(t, 0, "pause", "shop")
 	contains(t, s.command(t, 1, "status"), "PAUSED", "it had failed before the pause", "NaN")
 	contains(t, s.command(t, 1, "resume", "shop"), "shop: resumed, but", "NaN")
@@ -143,10 +143,35 @@ func TestAuditTakesARunningConnectorsName(t *testing.T) {
 	s.feed(t, c, "orders").awaitIDs(t, 1, 2)
 	worker := harness.WriteFile(t, "worker.properties", s.Settings.Properties())
 	contains(t, s.command(t, 0, "audit", "shop", "--worker", worker), "1 table(s) equal")
+	query := byID(db).With("query", "SELECT * FROM orders", "message.key", "id")
+	s.Create(t, "query", query)
+	s.feed(t, query, "").awaitIDs(t, 1, 2)
+	contains(t, s.command(t, 0, "audit", "query", "--worker", worker), "1 table(s) equal")
 	db.Exec(t, "DELETE FROM orders WHERE id = 1")
 	contains(t, s.command(t, 1, "audit", "shop", "--worker", worker), "extra", "1 different")
 	contains(t, s.command(t, 2, "audit", "shpo", "--worker", worker), `no connector named "shpo"`)
 	contains(t, harness.Run(t, "audit", "absent.json", "--worker", worker).Stderr, "absent.json: no such file")
+}
+
+func TestATableThatMySQLHidesIsNotPassedOver(t *testing.T) {
+	t.Parallel()
+	e := mysql()
+	s, db := distributed(t), e.orders(t, 1)
+	e.createOrders(t, db, "parcels", 1)
+	db.Exec(t, "REVOKE ALL PRIVILEGES, GRANT OPTION FROM "+db.User)
+	db.Grant(t, "SELECT ON orders")
+	db.Grant(t, "SELECT ON parcels")
+	c := byID(db).With("table.poll.interval.ms", "3600000", "connection.backoff.ms", "200")
+	s.Create(t, "shop", c)
+	s.awaitVerdict(t, "shop", "complete")
+
+	db.Exec(t, "REVOKE SELECT ON parcels FROM "+db.User)
+	s.awaitVerdict(t, "shop", "retrying")
+	worker := harness.WriteFile(t, "worker.properties", s.Settings.Properties())
+	contains(t, s.command(t, 2, "audit", "shop", "--worker", worker), "lost its grant", "1 table(s) equal, 0 different, 1 undecided")
+
+	s.command(t, 1, "restart", "shop")
+	contains(t, s.command(t, 3, "resync", "shop"), "1 of 2 tables have taken the request, so repeat it only for "+db.Name+".parcels")
 }
 
 func TestStatusOfFortyTablesFitsAScreenAndPutsTheWorstFirst(t *testing.T) {

@@ -31,6 +31,8 @@ const maxTables = 4
 type Options struct {
 	// Tables picks some by their qualified or bare names. With none, all are audited.
 	Tables []string
+	// Running names the tables that a worker has for the connector, if one was asked.
+	Running []string
 	// Wait is the longest to wait, for each table, for rows in flight.
 	Wait time.Duration
 	// Watch, if set, is called as each table is begun.
@@ -62,6 +64,7 @@ func Run(ctx context.Context, c *setup.Connector, options Options) (Report, erro
 	if err := problems.Err(); err != nil {
 		return report, err
 	}
+	tables = append(tables, unlisted(tables, options.Running)...)
 	picked, err := pick(tables, options.Tables)
 	if err != nil {
 		return report, err
@@ -94,6 +97,17 @@ func Run(ctx context.Context, c *setup.Connector, options Options) (Report, erro
 		report.Verdict = report.Verdict.and(t.Verdict)
 	}
 	return report, nil
+}
+
+// unlisted returns those of a running connector's tables that were not found. They must not pass for equal.
+func unlisted(found []scan.Table, running []string) (lacking []scan.Table) {
+	cause := errors.New("the running connector has this table, but the database does not list it; it may have been dropped, or the account may have lost its grant")
+	for _, name := range running {
+		if !slices.ContainsFunc(found, func(t scan.Table) bool { return t.Name == name }) {
+			lacking = append(lacking, scan.Table{Name: name, Err: cause})
+		}
+	}
+	return lacking
 }
 
 func pick(tables []scan.Table, names []string) (picked []*scan.Table, err error) {

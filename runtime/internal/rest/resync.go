@@ -2,8 +2,10 @@ package rest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -31,15 +33,37 @@ func resync(c call) (int, any, error) {
 		return 0, nil, err
 	}
 	answer := progress.Resyncs{Tables: make([]progress.TableResync, len(tables))}
+	refusals := make([]error, len(tables))
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i, t := range tables {
-		group.Go(func() (err error) {
-			answer.Tables[i], err = c.resyncTable(t, request)
-			return err
+		group.Go(func() error {
+			answer.Tables[i], refusals[i] = c.resyncTable(t, request)
+			return refusals[i]
 		})
 	}
-	return http.StatusAccepted, answer, group.Wait()
+	if err := group.Wait(); err != nil {
+		return 0, nil, explainRefusals(tables, refusals)
+	}
+	return http.StatusAccepted, answer, nil
+}
+
+// explainRefusals returns the first table's error, and says if others have taken the request, so that it is not repeated for all.
+func explainRefusals(tables []progress.Table, refusals []error) error {
+	var first error
+	var refusing []string
+	for i, err := range refusals {
+		if err != nil {
+			first = cmp.Or(first, err)
+			refusing = append(refusing, tables[i].Table)
+		}
+	}
+	taken := len(tables) - len(refusing)
+	if taken == 0 {
+		return first
+	}
+	return fmt.Errorf("%d of %d tables have taken the request, so repeat it only for %s. The cause for %s: %w",
+		taken, len(tables), strings.Join(refusing, ", "), refusing[0], first)
 }
 
 func (c call) tablesFor(request progress.ResyncRequest) ([]progress.Table, error) {
