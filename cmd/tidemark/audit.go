@@ -101,7 +101,10 @@ func runningTables(command *cobra.Command, connector string, running *address) (
 		return nil, nil
 	}
 	for _, t := range p.Tables {
-		names = append(names, t.Table)
+		// What is missing may be a pattern that matches nothing, and has no rows to compare.
+		if !t.Missing {
+			names = append(names, t.Table)
+		}
 	}
 	return names, err
 }

@@ -23,7 +23,7 @@ where the old one ended. The command lists what is left.
 from the data topics. That is not possible under changes.format=delta or versioned, so there
 --ledger is refused.
 
-Exit codes: 0 deleted; 1 deleted, but its replication slot is left; 3 no such connector, the ledger could
+Exit codes: 0 deleted; 1 deleted, but its replication slot may be left; 3 no such connector, the ledger could
 not be deleted, or the worker could not be asked.`,
 		Example: `  tidemark delete shop
   tidemark delete shop --ledger`,
@@ -71,7 +71,7 @@ func deleteConnector(ctx context.Context, api *connectapi.Client, name string, w
 	}
 	remains := strings.TrimSuffix(s.String(), "\n")
 	if onServer != "" {
-		return outcome, setback("not all is gone from its database server" + remains)
+		return outcome, setback("it may have left something on its database server" + remains)
 	}
 	return outcome + remains, nil
 }

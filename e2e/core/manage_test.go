@@ -3,9 +3,11 @@ package core
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/test/harness"
 	"github.com/tidemark/tidemark/internal/test/testrig"
 )
@@ -143,6 +145,10 @@ func TestAuditTakesARunningConnectorsName(t *testing.T) {
 	s.feed(t, c, "orders").awaitIDs(t, 1, 2)
 	worker := harness.WriteFile(t, "worker.properties", s.Settings.Properties())
 	contains(t, s.command(t, 0, "audit", "shop", "--worker", worker), "1 table(s) equal")
+	patterns := c.With("table.include.list", `.*orders,archive_.*`, "topic.prefix", harness.Unique("patterns"))
+	s.Create(t, "patterns", patterns)
+	s.feed(t, patterns, "orders").awaitIDs(t, 1, 2)
+	lacks(t, harness.Run(t, "audit", "patterns", "--worker", worker, "--url", s.URL).Stdout, "did not find it")
 	query := byID(db).With("query", "SELECT * FROM orders", "message.key", "id")
 	s.Create(t, "query", query)
 	s.feed(t, query, "").awaitIDs(t, 1, 2)
@@ -170,7 +176,13 @@ func TestATableThatMySQLHidesIsNotPassedOver(t *testing.T) {
 	worker := harness.WriteFile(t, "worker.properties", s.Settings.Properties())
 	contains(t, s.command(t, 2, "audit", "shop", "--worker", worker), "lost its grant", "1 table(s) equal, 0 different, 1 undecided")
 
-	s.command(t, 1, "restart", "shop")
+	// A task that has started again cannot describe the table, and so refuses a resync of it.
+	s.Call(t, http.StatusNoContent, "POST", "/connectors/shop/tasks/0/restart", nil)
+	testrig.Eventually(t, "the task to try both tables again", func() bool {
+		tables := s.Progress(t, "shop").Tables
+		isUntried := func(p progress.Table) bool { return p.Records > 0 || p.State == "STARTING" }
+		return len(tables) == 2 && !slices.ContainsFunc(tables, isUntried)
+	})
 	contains(t, s.command(t, 3, "resync", "shop"), "1 of 2 tables have taken the request, so repeat it only for "+db.Name+".parcels")
 }
 

@@ -101,7 +101,7 @@ func Run(ctx context.Context, c *setup.Connector, options Options) (Report, erro
 
 // unlisted returns those of a running connector's tables that were not found. They must not pass for equal.
 func unlisted(found []scan.Table, running []string) (lacking []scan.Table) {
-	cause := errors.New("the running connector has this table, but the database does not list it; it may have been dropped, or the account may have lost its grant")
+	cause := errors.New("the running connector lists this, but the audit did not find it; the account may have lost its grant, and tidemark status says more")
 	for _, name := range running {
 		if !slices.ContainsFunc(found, func(t scan.Table) bool { return t.Name == name }) {
 			lacking = append(lacking, scan.Table{Name: name, Err: cause})
