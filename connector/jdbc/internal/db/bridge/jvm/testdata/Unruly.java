@@ -72,7 +72,10 @@ public class Unruly implements Driver {
     return fake(PreparedStatement.class, (method, arguments) -> {
       switch (method) {
         case "executeQuery": return run(sql, cancelled);
-        case "cancel": cancelled.countDown(); return note(method, null);
+        case "cancel":
+          note(method, null); // First, since the woken statement lets the test read the calls.
+          cancelled.countDown();
+          return null;
         case "setQueryTimeout": return (int) arguments[0] > 0 ? note(method, null) : null;
         case "setFetchSize": return Unruly.class;
         default: return null;
