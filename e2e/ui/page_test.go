@@ -83,9 +83,11 @@ func TestHealthyWaitingAndFailedConnectorsOfACluster(t *testing.T) {
 	p.await("#rows", "warehouse 1 table failed", "row id=251", "amount", "tidemark restart warehouse --failed", "billing 1 table waiting", "for a lock, behind process", "shop 2 tables complete", "2,620 120")
 	p.await("#answer", "2 of 4 tables are not complete", "warehouse, public.stock: row id=251", "1 failed 1 waiting 2 complete")
 	p.await("#charts", "Records per second", "Greatest lag", " s", "Late rows", "120", "lookback 1 min")
-	if peaks := evaluate[[]string](p, `[...document.querySelectorAll('#rate svg, #lag svg')].map(e => e.ariaLabel)`); len(peaks) != 2 || strings.Contains(strings.Join(peaks, ""), "At most 0 ") {
-		t.Errorf("the charts are flat: %q", peaks)
-	}
+	// A chart needs two samples, and the first may be from before any table had a lag.
+	p.until("both charts to show a peak", func() bool {
+		peaks := evaluate[[]string](p, `[...document.querySelectorAll('#rate svg, #lag svg')].map(e => e.ariaLabel)`)
+		return len(peaks) == 2 && !strings.Contains(strings.Join(peaks, ""), "At most 0 ")
+	})
 	charted := 0
 	for _, bar := range p.texts("#late rect") {
 		var rows int
