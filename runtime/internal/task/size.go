@@ -16,8 +16,6 @@ const (
 	// javaBatchBytes is Java's default, so a topic that Java has fed takes it.
 	javaBatchBytes  = 16384
 	leastBatchBytes = 1024
-	// limitLife is how long a topic's limit is believed when a record exceeds it.
-	limitLife = time.Second
 )
 
 // limits holds the max.message.bytes of a run's topics.
@@ -55,11 +53,10 @@ func (r *run) readLimit(ctx context.Context, topic string) (bytes int, err error
 
 func (r *run) limit(topic string) kafka.Limit { return r.producer.Limit(r.limits.get(topic).bytes) }
 
-// freshLimit is for a record that seems too large, since the limit may have been raised.
+// freshLimit is for a record that seems too large, since the limit may have been raised a moment ago.
+// Refusing the record stops its table or skips it, so no earlier look will do.
 func (r *run) freshLimit(ctx context.Context, topic string) kafka.Limit {
-	if time.Since(r.limits.get(topic).read) > limitLife {
-		_, _ = r.readLimit(ctx, topic) // The last one stands.
-	}
+	_, _ = r.readLimit(ctx, topic) // If that fails, the last one stands.
 	return r.limit(topic)
 }
 
