@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/tidemark/tidemark/internal/test/harness"
@@ -137,9 +136,7 @@ func (s *site) raiseLimits([]string) {
 }
 
 func (s *site) raiseTopicLimit(topic []string) {
-	altered, err := s.admin.AlterTopicConfigs(s.t.Context(), []kadm.AlterConfig{{Name: "max.message.bytes", Value: new(raisedLimit)}}, topic...)
-	check(s.t, err)
-	check(s.t, altered[0].Err)
+	harness.SetTopicLimit(s.t, s.admin, topic[0], raisedLimit)
 }
 
 func (s *site) beginSweeps([]string) { s.configure(s.settings.With("reconcile.interval.ms", "200")) }

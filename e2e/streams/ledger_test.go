@@ -3,23 +3,13 @@ package streams
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/test/harness"
 	"github.com/tidemark/tidemark/internal/test/testrig"
 )
-
-func (s *site) allowRecords(topic string, bytes int) {
-	s.t.Helper()
-	answers, err := harness.Admin(s.t, testrig.Kafka(s.t)).AlterTopicConfigs(s.t.Context(), []kadm.AlterConfig{{Name: "max.message.bytes", Value: new(strconv.Itoa(bytes))}}, topic)
-	check(s.t, err)
-	check(s.t, answers[0].Err)
-}
 
 func TestARowThatTheLedgersTopicRefusesNamesThatTopic(t *testing.T) {
 	t.Parallel()
@@ -32,12 +22,13 @@ func TestARowThatTheLedgersTopicRefusesNamesThatTopic(t *testing.T) {
 			ledger := harness.Unique("ledger")
 			s.put("changes.format", "versioned", "reconcile.interval.ms", "100", "ledger.topic", ledger, "producer.override.max.request.size", "3000000")
 			s.sweep()
-			s.allowRecords(s.connector["topic.prefix"]+"t", 3000000)
+			admin := harness.Admin(t, testrig.Kafka(t))
+			harness.SetTopicLimit(t, admin, s.connector["topic.prefix"]+"t", "3000000")
 			s.exec("UPDATE t SET a = hex(randomblob(1200000))")
 			s.table("an error that names the ledger's topic", func(p progress.Table) bool {
 				return strings.Contains(p.Error, ledger) && strings.Contains(p.Error, "max.message.bytes")
 			})
-			s.allowRecords(ledger, 3000000)
+			harness.SetTopicLimit(t, admin, ledger, "3000000")
 			s.put("batch.max.rows", "5")
 			s.sweep()
 			records := s.records()

@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -34,6 +35,26 @@ func TestARowThatIsTooLargeForItsTopicIsNamedAndSkippedAsTheErrorSays(t *testing
 		s.ids = slices.DeleteFunc(s.ids, func(id int) bool { return id == 101 })
 		s.wantEveryRow()
 	})
+}
+
+func TestALimitThatHasJustBeenRaisedCostsNoFurtherRow(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	_, err := s.admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"max.message.bytes": new("20000")}, s.dataTopic())
+	check(t, err)
+	s.db.Exec(t, "ALTER TABLE t ADD note TEXT")
+	const insertLarge = "INSERT INTO t (id, note) VALUES (?, hex(randomblob(15000)))"
+	s.db.Exec(t, insertLarge, 1)
+	s.db.Exec(t, insertLarge, 2)
+	s.Create(t, "c", s.connector.With("errors.tolerance", "all"))
+	s.table("both rows to be skipped", func(p progress.Table) bool { return p.Skipped == 2 })
+
+	harness.SetTopicLimit(t, s.admin, s.dataTopic(), "40000")
+	s.db.Exec(t, insertLarge, 3)
+	s.open(s.dataTopic()).Await(t, 1)
+	if got := fmt.Sprint(s.sent()); got != "[3]" {
+		t.Errorf("the topic has %s", got)
+	}
 }
 
 func TestRecordsWithoutKeysForACompactedTopicGetThemAsTheErrorSays(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -29,6 +30,26 @@ func Client(t testing.TB, bootstrap string, options ...kgo.Opt) *kgo.Client {
 	}
 	t.Cleanup(client.Close)
 	return client
+}
+
+// SetTopicLimit sets a topic's max.message.bytes. It waits for the broker, which hears of it after the controller has answered.
+func SetTopicLimit(t testing.TB, admin *kadm.Client, topic, bytes string) {
+	t.Helper()
+	const key = "max.message.bytes"
+	altered, err := admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: key, Value: &bytes}}, topic)
+	if err == nil {
+		err = altered[0].Err
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	testrig.Eventually(t, "the broker to have the new limit of "+topic, func() bool {
+		described, err := admin.DescribeTopicConfigs(t.Context(), topic)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return slices.ContainsFunc(described[0].Configs, func(c kadm.Config) bool { return c.Key == key && c.MaybeValue() == bytes })
+	})
 }
 
 // Topic collects the committed records of a topic.

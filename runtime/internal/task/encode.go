@@ -63,6 +63,7 @@ func (e *encoder) encodeRun(ctx context.Context, rows record.Run, c *chunk) erro
 	}
 	records := e.recordsFor(c, rows.Batch)
 	limit := e.run.limit(rows.Topic)
+	isFresh := false
 	for row := range rows.Len {
 		n := records.Len()
 		err := planned.Append(records, row)
@@ -70,7 +71,10 @@ func (e *encoder) encodeRun(ctx context.Context, rows record.Run, c *chunk) erro
 			e.appendHeaders(records)
 		}
 		if err == nil && limit.Check(records, n) != nil {
-			limit = e.run.freshLimit(ctx, rows.Topic)
+			if !isFresh {
+				limit = e.run.freshLimit(ctx, rows.Topic)
+				isFresh = true
+			}
 			err = limit.Check(records, n)
 		}
 		if err != nil {

@@ -95,7 +95,7 @@ func (t *Task) runOnce(ctx context.Context) error {
 		Task: t, Connector: t.config, producer: producer,
 		topics: newTopics(t.config, t.options.ID.Task, producer),
 		grace:  t.config.Worker.Millis("task.shutdown.graceful.timeout.ms"),
-		limits: limits{byTopic: map[string]limit{}},
+		limits: limits{byTopic: map[string]int{}},
 		gate:   newGate(),
 		queue:  make(chan *chunk, queueBytes/chunkOverhead),
 		room:   semaphore.NewWeighted(queueBytes),

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/tidemark/tidemark/connector"
 	"github.com/tidemark/tidemark/internal/kafka"
@@ -20,20 +19,16 @@ const (
 
 // limits holds the max.message.bytes of a run's topics.
 type limits struct {
-	mu      sync.Mutex
-	byTopic map[string]limit
+	mu sync.Mutex
+	// byTopic has 0 for a limit that we may not see.
+	byTopic map[string]int
 }
 
-type limit struct {
-	// bytes is 0 if we may not see it.
-	bytes int
-	read  time.Time
-}
-
-func (l *limits) get(topic string) limit {
+func (l *limits) get(topic string) (bytes int, known bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.byTopic[topic]
+	bytes, known = l.byTopic[topic]
+	return bytes, known
 }
 
 func (r *run) readLimit(ctx context.Context, topic string) (bytes int, err error) {
@@ -47,14 +42,17 @@ func (r *run) readLimit(ctx context.Context, topic string) (bytes int, err error
 	}
 	r.limits.mu.Lock()
 	defer r.limits.mu.Unlock()
-	r.limits.byTopic[topic] = limit{bytes, time.Now()}
+	r.limits.byTopic[topic] = bytes
 	return bytes, nil
 }
 
-func (r *run) limit(topic string) kafka.Limit { return r.producer.Limit(r.limits.get(topic).bytes) }
+func (r *run) limit(topic string) kafka.Limit {
+	bytes, _ := r.limits.get(topic)
+	return r.producer.Limit(bytes)
+}
 
 // freshLimit is for a record that seems too large, since the limit may have been raised a moment ago.
-// Refusing the record stops its table or skips it, so no earlier look will do.
+// Refusing the record stops its table or skips it, so only a look taken after its row was read will do.
 func (r *run) freshLimit(ctx context.Context, topic string) kafka.Limit {
 	_, _ = r.readLimit(ctx, topic) // If that fails, the last one stands.
 	return r.limit(topic)
@@ -66,18 +64,18 @@ func (r *run) ensureFit(ctx context.Context, topic string) error {
 	if err := r.topics.ensure(ctx, topic); err != nil {
 		return err
 	}
-	known := r.limits.get(topic)
-	if known.read.IsZero() {
+	bytes, known := r.limits.get(topic)
+	if !known {
 		var err error
-		if known.bytes, err = r.readLimit(ctx, topic); connector.IsRetriable(err) {
+		if bytes, err = r.readLimit(ctx, topic); connector.IsRetriable(err) {
 			return err
 		}
 	}
-	if known.bytes == 0 || known.bytes >= r.producer.BatchBytes() {
+	if bytes == 0 || bytes >= r.producer.BatchBytes() {
 		return nil
 	}
-	r.shrinkBatches(known.bytes)
-	err := connector.Retriable(fmt.Errorf("topic %s takes only %d bytes at once, so batches are made smaller", topic, known.bytes))
+	r.shrinkBatches(bytes)
+	err := connector.Retriable(fmt.Errorf("topic %s takes only %d bytes at once, so batches are made smaller", topic, bytes))
 	r.abort(err)
 	return err
 }
