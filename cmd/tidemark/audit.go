@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/api/connectapi"
 	"github.com/tidemark/tidemark/internal/command/audit"
 	"github.com/tidemark/tidemark/internal/command/plugins"
@@ -87,16 +89,38 @@ Exit codes: 0 equal; 1 different; 2 could not tell, or failed.`,
 	return command
 }
 
-// runningTables returns none for a file, or for a Java worker, which has no progress to show.
-func runningTables(command *cobra.Command, connector string, running *address) (names []string, err error) {
-	if namesFile(command, connector) {
-		return nil, nil
+// auditSubject is the connector to audit.
+type auditSubject struct {
+	settings map[string]string
+	warnings config.Problems
+	// runningTables is empty for a file, and for a Java worker, which has no progress to show.
+	runningTables []string
+}
+
+// findSubject returns the connector in a file, or the one of that name on a running worker.
+func findSubject(command *cobra.Command, argument string, running *address) (auditSubject, error) {
+	if namesFile(command, argument) {
+		c, warnings, err := readConnector(argument)
+		return auditSubject{settings: c.Settings, warnings: warnings}, err
 	}
+	ctx := command.Context()
 	api, err := running.client()
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = api.MustHave(ctx, argument)
 	}
-	p, err := api.Progress(command.Context(), connector)
+	if err != nil {
+		return auditSubject{}, fmt.Errorf("%s was taken for the name of a running connector: %w", terminal.Escape(argument), err)
+	}
+	stored, err := api.Connector(ctx, argument)
+	if err != nil {
+		return auditSubject{}, err
+	}
+	tables, err := runningTables(ctx, api, argument)
+	return auditSubject{settings: stored.Config, runningTables: tables}, err
+}
+
+func runningTables(ctx context.Context, api *connectapi.Client, connector string) (names []string, err error) {
+	p, err := api.Progress(ctx, connector)
 	if connectapi.IsNotFound(err) {
 		return nil, nil
 	}
@@ -117,18 +141,16 @@ func runAudit(command *cobra.Command, connector string, running *address, worker
 	if workerFile == "" && settings["bootstrap.servers"] == "" {
 		return result, errors.New("give the worker's properties with --worker, or in CONNECT_* variables")
 	}
-	given, warnings, err := findConnector(command, connector, running)
+	subject, err := findSubject(command, connector, running)
 	if err != nil {
 		return result, err
 	}
-	if options.Running, err = runningTables(command, connector, running); err != nil {
-		return result, err
-	}
+	options.Running = subject.runningTables
 	worker, problems := setup.NewWorker(settings, setup.Plugins(plugins.All(settings)))
 	if err := problems.Err(); err != nil {
 		return result, fmt.Errorf("the worker is not valid: %w", err)
 	}
-	c, problems := worker.Connector(given.Settings, slog.New(slog.DiscardHandler))
+	c, problems := worker.Connector(subject.settings, slog.New(slog.DiscardHandler))
 	if err := problems.Err(); err != nil {
 		return result, fmt.Errorf("%s: %w", connector, err)
 	}
@@ -140,7 +162,7 @@ func runAudit(command *cobra.Command, connector string, running *address, worker
 	if result, err = audit.Run(command.Context(), c, options); err != nil {
 		return result, errors.New(c.Redact(err.Error()))
 	}
-	for _, w := range warnings {
+	for _, w := range subject.warnings {
 		result.Notes = append(result.Notes, w.String())
 	}
 	return result, nil

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/internal/api/restauth"
-	"github.com/tidemark/tidemark/internal/command/terminal"
 )
 
 // readWorker returns a worker's settings: those of a file, if there is one, and over them the
@@ -85,22 +84,6 @@ func readConnector(path string) (c config.Connector, problems config.Problems, e
 	}
 	c.Settings["name"] = c.Name
 	return c, problems, nil
-}
-
-// findConnector returns the connector in a file, or the one of that name on a running worker.
-func findConnector(command *cobra.Command, argument string, running *address) (config.Connector, config.Problems, error) {
-	if namesFile(command, argument) {
-		return readConnector(argument)
-	}
-	api, err := running.client()
-	if err == nil {
-		err = api.MustHave(command.Context(), argument)
-	}
-	if err != nil {
-		return config.Connector{}, nil, fmt.Errorf("%s was taken for the name of a running connector: %w", terminal.Escape(argument), err)
-	}
-	stored, err := api.Connector(command.Context(), argument)
-	return config.Connector{Name: argument, Settings: stored.Config}, nil, err
 }
 
 // namesFile reports whether an argument names a file, or is plainly meant to. With --url it never does.
