@@ -72,7 +72,9 @@ func (e *encoder) encodeRun(ctx context.Context, rows record.Run, c *chunk) erro
 		}
 		if err == nil && limit.Check(records, n) != nil {
 			if !isFresh {
-				limit = e.run.freshLimit(ctx, rows.Topic)
+				if limit, err = e.run.freshLimit(ctx, rows.Topic); err != nil {
+					return err
+				}
 				isFresh = true
 			}
 			err = limit.Check(records, n)

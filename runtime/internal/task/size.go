@@ -53,9 +53,13 @@ func (r *run) limit(topic string) kafka.Limit {
 
 // freshLimit is for a record that seems too large, since the limit may have been raised a moment ago.
 // Refusing the record stops its table or skips it, so only a look taken after its row was read will do.
-func (r *run) freshLimit(ctx context.Context, topic string) kafka.Limit {
-	_, _ = r.readLimit(ctx, topic) // If that fails, the last one stands.
-	return r.limit(topic)
+func (r *run) freshLimit(ctx context.Context, topic string) (kafka.Limit, error) {
+	_, err := r.readLimit(ctx, topic)
+	// Waiting brings no deleted topic back. Then, as after any lasting failure, the last limit stands.
+	if connector.IsRetriable(err) && !errors.Is(err, kafka.ErrNoTopic) {
+		return kafka.Limit{}, err
+	}
+	return r.limit(topic), nil
 }
 
 // ensureFit makes sure of a topic, and starts the task over if its batches are too large for that. A producer has
