@@ -50,8 +50,9 @@ Give the connector's file, or its name on the worker at --url. If a file of that
 is used, unless --url is given. Either way the audit connects to the database and to Kafka by itself,
 so it needs the worker's properties, and any variables or files that hold passwords.
 
-Given a file, it audits the tables that the account can see. MySQL hides a table on which the account
-has no grant. Given a name, it also reports such a table, if the running connector still has it.
+It audits the tables that the account can see, and MySQL hides one on which the account has no grant.
+A table that is not found is reported if the settings name it, or, given a connector's name, if the
+running connector still has it.
 
 Exit codes: 0 equal; 1 different; 2 could not tell, or failed.`,
 		Example: `  tidemark audit orders.json --worker worker.properties
@@ -125,10 +126,7 @@ func runningTables(ctx context.Context, api *connectapi.Client, connector string
 		return nil, nil
 	}
 	for _, t := range p.Tables {
-		// What is missing may be a pattern that matches nothing, and has no rows to compare.
-		if !t.Missing {
-			names = append(names, t.Table)
-		}
+		names = append(names, t.Table)
 	}
 	return names, err
 }

@@ -148,7 +148,8 @@ func TestAuditTakesARunningConnectorsName(t *testing.T) {
 	patterns := c.With("table.include.list", `.*orders,archive_.*`, "topic.prefix", harness.Unique("patterns"))
 	s.Create(t, "patterns", patterns)
 	s.feed(t, patterns, "orders").awaitIDs(t, 1, 2)
-	lacks(t, harness.Run(t, "audit", "patterns", "--worker", worker, "--url", s.URL).Stdout, "did not find it")
+	s.awaitMissing(t, "patterns", "archive_.*")
+	contains(t, s.command(t, 0, "audit", "patterns", "--worker", worker), "1 table(s) equal, 0 different, 0 undecided")
 	query := byID(db).With("query", "SELECT * FROM orders", "message.key", "id")
 	s.Create(t, "query", query)
 	s.feed(t, query, "").awaitIDs(t, 1, 2)
@@ -157,6 +158,44 @@ func TestAuditTakesARunningConnectorsName(t *testing.T) {
 	contains(t, s.command(t, 1, "audit", "shop", "--worker", worker), "extra", "1 different")
 	contains(t, s.command(t, 2, "audit", "shpo", "--worker", worker), `no connector named "shpo"`)
 	contains(t, harness.Run(t, "audit", "absent.json", "--worker", worker).Stderr, "absent.json: no such file")
+}
+
+func TestAnAuditIsUndecidedWhileATableThatTheListsNameIsHidden(t *testing.T) {
+	t.Parallel()
+	for key, list := range map[string]string{"table.whitelist": "orders,parcels", "table.include.list": ".*orders,.*parcels"} {
+		t.Run(key, func(t *testing.T) {
+			t.Parallel()
+			e := mysql()
+			s, db := distributed(t), e.orders(t, 1)
+			e.createOrders(t, db, "parcels", 1)
+			db.Exec(t, "REVOKE ALL PRIVILEGES, GRANT OPTION FROM "+db.User)
+			db.Grant(t, "SELECT ON orders")
+			c := byID(db).With(key, list)
+			s.Create(t, "shop", c)
+			s.feed(t, c, "orders").awaitIDs(t, 1)
+			s.awaitMissing(t, "shop", "parcels")
+
+			worker := harness.WriteFile(t, "worker.properties", s.Settings.Properties())
+			contains(t, s.command(t, 2, "audit", "shop", "--worker", worker), "parcels", "could not tell: 1 table(s) equal")
+			byFile := harness.Run(t, "audit", connectorFile(t, "shop", c), "--worker", worker)
+			equal(t, "the exit code, given the file", byFile.Code, 2)
+			contains(t, byFile.Stdout, "note: ", key, "parcels", "could not tell: 1 table(s) equal")
+		})
+	}
+}
+
+func TestAnAuditIsUndecidedWhileTheConnectorMissesADroppedTable(t *testing.T) {
+	t.Parallel()
+	e := postgres()
+	s, db := distributed(t), e.orders(t, 1)
+	e.createOrders(t, db, "parcels", 1)
+	s.Create(t, "shop", byID(db).With("table.poll.interval.ms", "3600000"))
+	s.awaitVerdict(t, "shop", "complete")
+
+	db.Exec(t, "DROP TABLE parcels")
+	s.awaitMissing(t, "shop", "parcels")
+	worker := harness.WriteFile(t, "worker.properties", s.Settings.Properties())
+	contains(t, s.command(t, 2, "audit", "shop", "--worker", worker), "may have been dropped", "1 table(s) equal, 0 different, 1 undecided")
 }
 
 func TestATableThatMySQLHidesIsNotPassedOver(t *testing.T) {
@@ -180,6 +219,7 @@ func TestATableThatMySQLHidesIsNotPassedOver(t *testing.T) {
 	s.Call(t, http.StatusNoContent, "POST", "/connectors/shop/tasks/0/restart", nil)
 	testrig.Eventually(t, "the task to try both tables again", func() bool {
 		tables := s.Progress(t, "shop").Tables
+		// Only the task before the restart has sent records.
 		isUntried := func(p progress.Table) bool { return p.Records > 0 || p.State == "STARTING" }
 		return len(tables) == 2 && !slices.ContainsFunc(tables, isUntried)
 	})

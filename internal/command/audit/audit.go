@@ -60,11 +60,10 @@ func Run(ctx context.Context, c *setup.Connector, options Options) (Report, erro
 	if err != nil {
 		return report, err
 	}
-	tables, problems := source.Tables(ctx, settings)
+	tables, problems := source.Tables(ctx, settings, options.Running)
 	if err := problems.Err(); err != nil {
 		return report, err
 	}
-	tables = append(tables, unlisted(tables, options.Running)...)
 	picked, err := pick(tables, options.Tables)
 	if err != nil {
 		return report, err
@@ -97,17 +96,6 @@ func Run(ctx context.Context, c *setup.Connector, options Options) (Report, erro
 		report.Verdict = report.Verdict.and(t.Verdict)
 	}
 	return report, nil
-}
-
-// unlisted returns those of a running connector's tables that were not found. They must not pass for equal.
-func unlisted(found []scan.Table, running []string) (lacking []scan.Table) {
-	cause := errors.New("the running connector lists this, but the audit did not find it; the account may have lost its grant, and tidemark status says more")
-	for _, name := range running {
-		if !slices.ContainsFunc(found, func(t scan.Table) bool { return t.Name == name }) {
-			lacking = append(lacking, scan.Table{Name: name, Err: cause})
-		}
-	}
-	return lacking
 }
 
 func pick(tables []scan.Table, names []string) (picked []*scan.Table, err error) {

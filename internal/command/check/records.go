@@ -267,7 +267,7 @@ func scanTables(ctx context.Context, c *setup.Connector) map[string]*scan.Table 
 	if !scans || err != nil {
 		return nil
 	}
-	found, _ := source.Tables(ctx, settings)
+	found, _ := source.Tables(ctx, settings, nil)
 	tables := map[string]*scan.Table{}
 	for i, t := range found {
 		if t.Err == nil {

@@ -13,7 +13,8 @@ import (
 // Source is a connector.Source whose tables can be scanned.
 type Source interface {
 	// Tables describes what a connector would read. Warnings are of tables that were not found.
-	Tables(ctx context.Context, settings map[string]string) ([]Table, config.Problems)
+	// running is what a worker lists for the connector. A table that only it has is returned with an Err.
+	Tables(ctx context.Context, settings map[string]string, running []string) ([]Table, config.Problems)
 }
 
 // None stands for a time or id that a row, or a mode, does not have. It is less than any other.
