@@ -10,10 +10,12 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/tidemark/tidemark/internal/api/progress"
 	"github.com/tidemark/tidemark/internal/test/harness"
+	"github.com/tidemark/tidemark/internal/test/testrig"
 )
 
 func TestARowThatIsTooLargeForItsTopicIsNamedAndSkippedAsTheErrorSays(t *testing.T) {
@@ -55,6 +57,33 @@ func TestALimitThatHasJustBeenRaisedCostsNoFurtherRow(t *testing.T) {
 	if got := fmt.Sprint(s.sent()); got != "[3]" {
 		t.Errorf("the topic has %s", got)
 	}
+}
+
+func TestNoRowIsSkippedForItsSizeWhileTheLimitCannotBeRead(t *testing.T) {
+	t.Parallel()
+	broker := testrig.StartKafka(t)
+	// The task must outlast the outage, to keep the limit that it has read.
+	s := newSite(t, "bootstrap.servers", broker.Address(), "session.timeout.ms", "120000", "rebalance.timeout.ms", "120000")
+	admin := harness.Admin(t, broker.Address())
+	_, err := admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"max.message.bytes": new("20000")}, s.dataTopic())
+	check(t, err)
+	s.db.Exec(t, "ALTER TABLE t ADD note TEXT")
+	s.insert(1)
+	s.Create(t, "c", s.connector.With("errors.tolerance", "all"))
+	topic := harness.OpenTopic(t, broker.Address(), s.dataTopic())
+	topic.Await(t, 1)
+
+	harness.SetTopicLimit(t, admin, s.dataTopic(), "40000")
+	check(t, broker.Signal(syscall.SIGSTOP))
+	s.db.Exec(t, "INSERT INTO t (id, note) VALUES (1000000, hex(randomblob(15000)))")
+	s.table("the look at the limit to fail", func(p progress.Table) bool {
+		if p.Skipped > 0 {
+			t.Fatal("the row was skipped")
+		}
+		return p.State == "RETRYING"
+	})
+	check(t, broker.Signal(syscall.SIGCONT))
+	topic.Await(t, 2)
 }
 
 func TestRecordsWithoutKeysForACompactedTopicGetThemAsTheErrorSays(t *testing.T) {

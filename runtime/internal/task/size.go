@@ -55,11 +55,10 @@ func (r *run) limit(topic string) kafka.Limit {
 // Refusing the record stops its table or skips it, so only a look taken after its row was read will do.
 func (r *run) freshLimit(ctx context.Context, topic string) (kafka.Limit, error) {
 	_, err := r.readLimit(ctx, topic)
-	// Waiting brings no deleted topic back. Then, as after any lasting failure, the last limit stands.
-	if connector.IsRetriable(err) && !errors.Is(err, kafka.ErrNoTopic) {
+	if connector.IsRetriable(err) {
 		return kafka.Limit{}, err
 	}
-	return r.limit(topic), nil
+	return r.limit(topic), nil // After a lasting failure, the last one stands.
 }
 
 // ensureFit makes sure of a topic, and starts the task over if its batches are too large for that. A producer has
