@@ -51,8 +51,8 @@ is used, unless --url is given. Either way the audit connects to the database an
 so it needs the worker's properties, and any variables or files that hold passwords.
 
 It audits the tables that the account can see, and MySQL hides one on which the account has no grant.
-A table that is not found is reported if the settings name it, or, given a connector's name, if the
-running connector still has it.
+A table that is not found is reported if it has a list entry of its own, or, given a connector's name,
+if the running connector still has it.
 
 Exit codes: 0 equal; 1 different; 2 could not tell, or failed.`,
 		Example: `  tidemark audit orders.json --worker worker.properties

@@ -25,7 +25,6 @@ func (s *source) Tables(ctx context.Context, raw map[string]string, running []st
 	if problems := in.matchLists(ctx, targets); problems.Err() != nil {
 		return nil, append(in.problems, problems...)
 	}
-	in.warnOfNamedAbsentees(ctx)
 	var tables []scan.Table
 	for _, t := range targets {
 		if in.conn == nil && !in.connect(ctx) {
@@ -42,46 +41,41 @@ func (s *source) Tables(ctx context.Context, raw map[string]string, running []st
 		}
 		tables = append(tables, described)
 	}
-	return append(tables, in.unlisted(tables, running)...), in.problems
+	tables = append(tables, in.runningAbsentees(tables, running)...)
+	return tables, append(in.problems, in.namedAbsentees()...)
 }
 
-// warnOfNamedAbsentees warns of each table that the lists name, and that the account cannot see.
-func (in *inspection) warnOfNamedAbsentees(ctx context.Context) {
+// namedAbsentees warns of each entry of the lists that names a table, and matches none that the account can see.
+func (in *inspection) namedAbsentees() (warnings config.Problems) {
 	for _, reason := range in.missing {
-		in.problems.Warnf(in.Tables.Setting, "%s", reason)
-	}
-	if len(in.Tables.Include) == 0 || in.conn == nil && !in.connect(ctx) {
-		return
-	}
-	all, _, err := in.list(ctx, in.conn)
-	if err != nil {
-		in.problems = append(in.problems, in.problemsOf(err)...)
-		return
+		warnings.Warnf(in.Tables.Setting, "%s", reason)
 	}
 	for _, pattern := range in.Tables.Include {
-		if spellsOut(pattern.String()) && !matchesAny(pattern, all...) {
-			in.problems.Warnf(in.Tables.Setting, "no table that the account can see matches %s", pattern)
+		if spellsOut(pattern.String()) && !matchesAny(pattern, in.inScope...) {
+			warnings.Warnf(in.Tables.Setting, "no table that the account can see matches %s", pattern)
 		}
 	}
+	return warnings
 }
 
-// unlisted returns those of a running connector's tables that were not found. They must not pass for equal.
-func (c catalog) unlisted(found []scan.Table, running []string) (lacking []scan.Table) {
+// runningAbsentees returns those of a running connector's tables that were not found. They must not pass for equal.
+func (c catalog) runningAbsentees(found []scan.Table, running []string) (absent []scan.Table) {
 	known := map[string]bool{}
 	for _, t := range found {
 		known[t.Name] = true
 	}
-	// A worker also lists a wildcard that matches nothing, and that has no rows to compare.
+	// A worker also lists the entries that match nothing. Those are for namedAbsentees to judge.
+	for _, entry := range c.Tables.Whitelist {
+		known[entry] = true
+	}
 	for _, pattern := range c.Tables.Include {
-		if !spellsOut(pattern.String()) {
-			known[pattern.String()] = true
-		}
+		known[pattern.String()] = true
 	}
 	cause := errors.New("the running connector lists this, but the audit did not find it; it may have been dropped, or the account may have lost its grant, and tidemark status says more")
 	for _, name := range running {
 		if !known[name] {
-			lacking = append(lacking, scan.Table{Name: name, Err: cause})
+			absent = append(absent, scan.Table{Name: name, Err: cause})
 		}
 	}
-	return lacking
+	return absent
 }

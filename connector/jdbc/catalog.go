@@ -67,21 +67,20 @@ func topicsOf(targets []table.Target) (topics []string) {
 	return slices.Compact(topics)
 }
 
-// discover returns the tables that the filters select. It fails if two would share a topic.
-func (c catalog) discover(ctx context.Context, conn dialect.Conn) ([]dialect.Table, error) {
-	_, tables, err := c.list(ctx, conn)
-	if err != nil {
-		return nil, err
+// discover is list, but fails if two of the selected tables would share a topic.
+func (c catalog) discover(ctx context.Context, conn dialect.Conn) (all, tables []dialect.Table, err error) {
+	if all, tables, err = c.list(ctx, conn); err != nil {
+		return nil, nil, err
 	}
 	byName := map[string]dialect.Table{}
 	for _, t := range tables {
 		name := c.topicName(t)
 		if other, taken := byName[name]; taken {
-			return nil, settings.Blame(c.Tables.Selector(), sharedTopic(other.String(), t.String()))
+			return nil, nil, settings.Blame(c.Tables.Selector(), sharedTopic(other.String(), t.String()))
 		}
 		byName[name] = t
 	}
-	return tables, nil
+	return all, tables, nil
 }
 
 // list returns the tables in scope, and those of them that the lists select.

@@ -49,6 +49,8 @@ type inspection struct {
 	// problems holds those of no one table. missing explains the entries of the white list that select none, where others do.
 	problems config.Problems
 	missing  []string
+	// inScope holds the tables that the lists chose from.
+	inScope []dialect.Table
 	// selected holds all tables, and outcomes those that there was time for.
 	selected []table.Target
 	outcomes []outcome
@@ -198,7 +200,7 @@ func (in *inspection) find(ctx context.Context) []table.Target {
 		}
 		return []table.Target{table.QueryTarget(in.Connector)}
 	}
-	tables, err := in.discover(ctx, in.conn)
+	all, tables, err := in.discover(ctx, in.conn)
 	var reasons []string
 	if err == nil {
 		reasons, err = in.unmatched(ctx, in.conn, tables)
@@ -209,6 +211,7 @@ func (in *inspection) find(ctx context.Context) []table.Target {
 	}
 	if len(tables) > 0 {
 		in.missing = reasons
+		in.inScope = all
 		return in.targets(tables)
 	}
 	for _, reason := range reasons {

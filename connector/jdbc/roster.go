@@ -146,6 +146,7 @@ var wildcard = regexp.MustCompile(`[*+{\[]|\\[dwDSp]`)
 // schema may be any.
 func spellsOut(pattern string) bool {
 	name := strings.TrimPrefix(pattern, ".*")
+	name = strings.ReplaceAll(name, "[.]", `\.`)
 	return name != "" && !wildcard.MatchString(name)
 }
 

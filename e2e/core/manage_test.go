@@ -162,8 +162,12 @@ func TestAuditTakesARunningConnectorsName(t *testing.T) {
 
 func TestAnAuditIsUndecidedWhileATableThatTheListsNameIsHidden(t *testing.T) {
 	t.Parallel()
-	for key, list := range map[string]string{"table.whitelist": "orders,parcels", "table.include.list": ".*orders,.*parcels"} {
-		t.Run(key, func(t *testing.T) {
+	for list, key := range map[string]string{
+		"orders,parcels":           "table.whitelist",
+		".*orders,.*parcels":       "table.include.list",
+		".*[.]orders,.*[.]parcels": "table.include.list",
+	} {
+		t.Run(list, func(t *testing.T) {
 			t.Parallel()
 			e := mysql()
 			s, db := distributed(t), e.orders(t, 1)

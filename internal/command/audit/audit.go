@@ -217,6 +217,9 @@ func (a *auditor) topics(t *scan.Table, plan *digest.Plan) ([]string, error) {
 		}
 	}
 	for _, other := range a.tables {
+		if other.Topic == "" {
+			continue // The table was not found.
+		}
 		// An error comes from a transform that is only for the other table, and its columns.
 		if topic, _ := plan.Route(other.Topic); other.Name != t.Name && slices.Contains(topics, topic) {
 			return nil, fmt.Errorf("it shares topic %s with %s, and a record does not say which table it came from", topic, other.Name)
