@@ -38,9 +38,7 @@ func newForeign(t *testing.T, rows int, partitions int32) *foreign {
 }
 
 func (f *foreign) create(t *testing.T, topic string, partitions int32) {
-	if _, err := kadm.NewClient(f.client).CreateTopic(t.Context(), partitions, 1, map[string]*string{"retention.ms": new("-1")}, topic); err != nil {
-		t.Fatal(err)
-	}
+	harness.CreateTopic(t, kadm.NewClient(f.client), topic, partitions, map[string]*string{"retention.ms": new("-1")})
 }
 
 func noon(day int) time.Time { return time.Date(2020, 1, day, 12, 0, 0, 0, time.UTC) }

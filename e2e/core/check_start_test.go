@@ -73,8 +73,7 @@ func TestCheckRefusesTopicsThatKafkaWould(t *testing.T) {
 	db.Exec(t, `CREATE TABLE "a.b" (id INTEGER PRIMARY KEY); CREATE TABLE a_b (id INTEGER PRIMARY KEY);
 		CREATE TABLE sales (id INTEGER PRIMARY KEY, amount INTEGER)`)
 	written := harness.Unique("written")
-	_, err := harness.Admin(t, s.kafka).CreateTopic(t.Context(), 1, 1, nil, written)
-	must(t, err)
+	harness.CreateTopic(t, harness.Admin(t, s.kafka), written, 1, nil)
 	must(t, harness.Client(t, s.kafka).ProduceSync(t.Context(), &kgo.Record{Topic: written, Value: []byte("x")}).FirstErr())
 	for refusal, pairs := range map[string][]string{
 		"takes a dot and an underscore for the same": {"table.whitelist", "a.b,a_b"},

@@ -55,8 +55,7 @@ func TestALedgerTopicThatHoldsOtherDataIsBlamed(t *testing.T) {
 	c := inMode(sqlite().orders(t, 1), "incrementing").With("reconcile.interval.ms", "60000")
 	for _, policy := range []string{"compact", "delete"} {
 		topic := harness.Unique("data")
-		_, err := harness.Admin(t, s.kafka).CreateTopic(t.Context(), 1, 1, map[string]*string{"cleanup.policy": &policy}, topic)
-		must(t, err)
+		harness.CreateTopic(t, harness.Admin(t, s.kafka), topic, 1, map[string]*string{"cleanup.policy": &policy})
 		must(t, harness.Client(t, s.kafka).ProduceSync(t.Context(), &kgo.Record{Topic: topic, Key: []byte("1"), Value: []byte("x")}).FirstErr())
 		mistaken := c.With("ledger.topic", topic)
 		report := wantCheck(t, 1, connectorFile(t, policy, mistaken), s.workerFlag(t))

@@ -229,9 +229,7 @@ func TestBadInputGetsOneClearMessageAndLeavesNoConnector(t *testing.T) {
 func TestAWorkerThatCannotStartSaysWhy(t *testing.T) {
 	t.Parallel()
 	kafka, uncompacted := testrig.Kafka(t), harness.Unique("offsets")
-	if _, err := harness.Admin(t, kafka).CreateTopic(t.Context(), 1, 1, nil, uncompacted); err != nil {
-		t.Fatal(err)
-	}
+	harness.CreateTopic(t, harness.Admin(t, kafka), uncompacted, 1, nil)
 	equal(t, "cleanup.policy", topicSetting(t, kafka, uncompacted, "cleanup.policy"), "delete")
 	closed := fmt.Sprintf("127.0.0.1:%d", testrig.FreePort(t))
 	for _, c := range []struct {

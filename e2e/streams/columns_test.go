@@ -411,8 +411,7 @@ func TestListsRepeatNoRowInATopicOfAbortedRecords(t *testing.T) {
 	s := newSite(t, e.open(t), plainJSON()...)
 	s.people(e, 5)
 	topic := s.connector["topic.prefix"] + "t"
-	_, err := harness.Admin(t, testrig.Kafka(t)).CreateTopic(t.Context(), 1, 1, nil, topic)
-	check(t, err)
+	harness.CreateTopic(t, harness.Admin(t, testrig.Kafka(t)), topic, 1, nil)
 	killed := harness.Client(t, testrig.Kafka(t), kgo.TransactionalID(topic))
 	check(t, killed.BeginTransaction())
 	check(t, killed.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: []byte("{}")}).FirstErr())

@@ -45,11 +45,10 @@ func TestDeltasOutliveMorePartitionsOfTheLedger(t *testing.T) {
 	s.fill(50, func(id int) string { return fmt.Sprintf("%d, 1, %s", id, old(id)) })
 	ledger := harness.Unique("ledger")
 	admin := harness.Admin(t, testrig.Kafka(t))
-	_, err := admin.CreateTopic(t.Context(), 2, 1, map[string]*string{"cleanup.policy": new("compact")}, ledger)
-	check(t, err)
+	harness.CreateTopic(t, admin, ledger, 2, map[string]*string{"cleanup.policy": new("compact")})
 	s.put(summing("ledger.topic", ledger)...)
 	s.sweep()
-	_, err = admin.UpdatePartitions(t.Context(), 3, ledger)
+	_, err := admin.UpdatePartitions(t.Context(), 3, ledger)
 	check(t, err)
 	for n := 2; n <= 3; n++ {
 		s.Stop(t)

@@ -40,8 +40,7 @@ func TestAPolicyThatRefusesSmallSegments(t *testing.T) {
 func TestSmallRowsFitATopicWithALowLimit(t *testing.T) {
 	inBothModes(t, func(t *testing.T, worker []string) {
 		s := newSite(t, worker...)
-		_, err := s.admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"max.message.bytes": new("3000")}, s.dataTopic())
-		check(t, err)
+		harness.CreateTopic(t, s.admin, s.dataTopic(), 1, map[string]*string{"max.message.bytes": new("3000")})
 		s.insert(1000)
 		s.start()
 		s.wantEachRowOnce()
@@ -58,8 +57,7 @@ func TestALimitThatMayNotBeSeen(t *testing.T) {
 	broker.Allow(t, "connect")
 	s := newSite(t, worker...)
 	broker.Grant(t, testrig.ACL{Operation: kadm.OpWrite, Kind: kmsg.ACLResourceTypeTopic, Prefix: s.dataTopic()})
-	_, err := harness.Admin(t, broker.Address()).CreateTopic(t.Context(), 1, 1, map[string]*string{"max.message.bytes": new("5000")}, s.dataTopic())
-	check(t, err)
+	harness.CreateTopic(t, harness.Admin(t, broker.Address()), s.dataTopic(), 1, map[string]*string{"max.message.bytes": new("5000")})
 	s.db.Exec(t, "ALTER TABLE t ADD note TEXT")
 	s.insert(1000)
 	s.Create(t, "c", s.connector)

@@ -155,6 +155,7 @@ func (s *site) replace(topic string) {
 	if _, err := s.admin.CreateTopic(s.t.Context(), 1, 1, nil, topic); !errors.Is(err, kerr.TopicAlreadyExists) {
 		check(s.t, err)
 	}
+	harness.AwaitServed(s.t, s.admin, topic)
 }
 
 func (s *site) widen(topic string, partitions int) {

@@ -21,8 +21,7 @@ func TestAfterAMoveToAnotherClusterOnlyATopicThatWasNotMirroredIsLost(t *testing
 	s.Stop(t)
 
 	create := func(topic string) {
-		_, err := admin.CreateTopic(t.Context(), int32(len(s.describe(topic).Partitions)), 1, map[string]*string{"cleanup.policy": new("compact")}, topic)
-		check(t, err)
+		harness.CreateTopic(t, admin, topic, int32(len(s.describe(topic).Partitions)), map[string]*string{"cleanup.policy": new("compact")})
 	}
 	create(unmirrored)
 	for _, topic := range []string{s.dataTopic(), s.store("config"), s.store("offset"), s.store("state")} {

@@ -22,8 +22,7 @@ func TestARowThatIsTooLargeForItsTopicIsNamedAndSkippedAsTheErrorSays(t *testing
 	inBothModes(t, func(t *testing.T, worker []string) {
 		s := newSite(t, worker...)
 		const limit = "20000"
-		_, err := s.admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"max.message.bytes": new(limit)}, s.dataTopic())
-		check(t, err)
+		harness.CreateTopic(t, s.admin, s.dataTopic(), 1, map[string]*string{"max.message.bytes": new(limit)})
 		s.db.Exec(t, "ALTER TABLE t ADD note TEXT")
 		s.insert(100)
 		s.db.Exec(t, "UPDATE t SET note = hex(randomblob(30000)) WHERE id = 101")
@@ -42,8 +41,7 @@ func TestARowThatIsTooLargeForItsTopicIsNamedAndSkippedAsTheErrorSays(t *testing
 func TestALimitThatHasJustBeenRaisedCostsNoFurtherRow(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	_, err := s.admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"max.message.bytes": new("20000")}, s.dataTopic())
-	check(t, err)
+	harness.CreateTopic(t, s.admin, s.dataTopic(), 1, map[string]*string{"max.message.bytes": new("20000")})
 	s.db.Exec(t, "ALTER TABLE t ADD note TEXT")
 	const insertLarge = "INSERT INTO t (id, note) VALUES (?, hex(randomblob(15000)))"
 	s.db.Exec(t, insertLarge, 1)
@@ -65,8 +63,7 @@ func TestNoRowIsSkippedForItsSizeWhileTheLimitCannotBeRead(t *testing.T) {
 	// The task must outlast the outage, to keep the limit that it has read.
 	s := newSite(t, "bootstrap.servers", broker.Address(), "session.timeout.ms", "120000", "rebalance.timeout.ms", "120000")
 	admin := harness.Admin(t, broker.Address())
-	_, err := admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"max.message.bytes": new("20000")}, s.dataTopic())
-	check(t, err)
+	harness.CreateTopic(t, admin, s.dataTopic(), 1, map[string]*string{"max.message.bytes": new("20000")})
 	s.db.Exec(t, "ALTER TABLE t ADD note TEXT")
 	s.insert(1)
 	s.Create(t, "c", s.connector.With("errors.tolerance", "all"))
@@ -89,8 +86,7 @@ func TestNoRowIsSkippedForItsSizeWhileTheLimitCannotBeRead(t *testing.T) {
 func TestRecordsWithoutKeysForACompactedTopicGetThemAsTheErrorSays(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	_, err := s.admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"cleanup.policy": new("compact")}, s.dataTopic())
-	check(t, err)
+	harness.CreateTopic(t, s.admin, s.dataTopic(), 1, map[string]*string{"cleanup.policy": new("compact")})
 	s.insert(5)
 	s.Create(t, "c", s.connector.With("message.key", "none", "errors.tolerance", "all"))
 	s.table("the remedy", func(p progress.Table) bool {

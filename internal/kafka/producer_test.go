@@ -42,9 +42,7 @@ func onBothPaths(t *testing.T, test func(*testing.T, opener)) {
 func newTopic(t *testing.T, partitions int32, settings map[string]*string) string {
 	t.Helper()
 	topic := harness.Unique("produced")
-	if _, err := harness.Admin(t, testrig.Kafka(t)).CreateTopic(t.Context(), partitions, 1, settings, topic); err != nil {
-		t.Fatal(err)
-	}
+	harness.CreateTopic(t, harness.Admin(t, testrig.Kafka(t)), topic, partitions, settings)
 	return topic
 }
 

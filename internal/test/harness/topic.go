@@ -32,6 +32,24 @@ func Client(t testing.TB, bootstrap string, options ...kgo.Opt) *kgo.Client {
 	return client
 }
 
+// CreateTopic makes a topic, and waits until it is served.
+func CreateTopic(t testing.TB, admin *kadm.Client, topic string, partitions int32, settings map[string]*string) {
+	t.Helper()
+	if _, err := admin.CreateTopic(t.Context(), partitions, 1, settings, topic); err != nil {
+		t.Fatal(err)
+	}
+	AwaitServed(t, admin, topic)
+}
+
+// AwaitServed waits until the broker leads a new topic, of which it hears after the controller has answered.
+func AwaitServed(t testing.TB, admin *kadm.Client, topic string) {
+	t.Helper()
+	testrig.Eventually(t, "the broker to serve "+topic, func() bool {
+		ends, err := admin.ListEndOffsets(t.Context(), topic)
+		return err == nil && len(ends[topic]) > 0 && ends.Error() == nil
+	})
+}
+
 // SetTopicLimit sets a topic's max.message.bytes. It waits for the broker, which hears of it after the controller has answered.
 func SetTopicLimit(t testing.TB, admin *kadm.Client, topic, bytes string) {
 	t.Helper()
