@@ -102,7 +102,7 @@ func TestAResyncRightAfterATopicWasMadeAgainCounts(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.start()
-	s.replace(s.dataTopic())
+	s.beginReplacing(s.dataTopic())
 	s.follow("`tidemark resync c`")
 	s.awaitLog("was deleted")
 	s.awaitNoLoss()

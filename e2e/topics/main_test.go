@@ -151,11 +151,17 @@ func (s *site) remove(topic string) {
 // replace deletes a topic and makes it again, unless the worker is faster.
 func (s *site) replace(topic string) {
 	s.t.Helper()
+	s.beginReplacing(topic)
+	harness.AwaitServed(s.t, s.admin, topic)
+}
+
+// beginReplacing does not wait for the new topic, which leaves the worker the least time to notice.
+func (s *site) beginReplacing(topic string) {
+	s.t.Helper()
 	s.remove(topic)
 	if _, err := s.admin.CreateTopic(s.t.Context(), 1, 1, nil, topic); !errors.Is(err, kerr.TopicAlreadyExists) {
 		check(s.t, err)
 	}
-	harness.AwaitServed(s.t, s.admin, topic)
 }
 
 func (s *site) widen(topic string, partitions int) {
