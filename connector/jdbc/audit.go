@@ -3,6 +3,9 @@ package jdbc
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tidemark/tidemark/config"
 	"github.com/tidemark/tidemark/connector/jdbc/internal/scanner"
@@ -41,21 +44,29 @@ func (s *source) Tables(ctx context.Context, raw map[string]string, running []st
 		}
 		tables = append(tables, described)
 	}
-	tables = append(tables, in.runningAbsentees(tables, running)...)
-	return tables, append(in.problems, in.namedAbsentees()...)
+	named, warnings := in.namedAbsentees()
+	return slices.Concat(tables, in.runningAbsentees(tables, running), named), append(in.problems, warnings...)
 }
 
-// namedAbsentees warns of each entry of the lists that names a table, and matches none that the account can see.
-func (in *inspection) namedAbsentees() (warnings config.Problems) {
+// namedAbsentees returns the entries of the lists that name a table, and match none that the account can see.
+func (in *inspection) namedAbsentees() (absent []scan.Table, warnings config.Problems) {
 	for _, reason := range in.missing {
 		warnings.Warnf(in.Tables.Setting, "%s", reason)
 	}
+	names := in.unmatchedEntries(in.inScope)
+	plainDots := strings.NewReplacer(`\.`, ".", "[.]", ".")
 	for _, pattern := range in.Tables.Include {
 		if spellsOut(pattern.String()) && !matchesAny(pattern, in.inScope...) {
 			warnings.Warnf(in.Tables.Setting, "no table that the account can see matches %s", pattern)
+			name := strings.TrimPrefix(pattern.String(), ".*")
+			names = append(names, plainDots.Replace(name))
 		}
 	}
-	return warnings
+	cause := fmt.Errorf("%s names this, but the audit did not find it; it may be misspelt or dropped, or the account may lack a grant on it", in.Tables.Setting)
+	for _, name := range names {
+		absent = append(absent, scan.Table{Name: name, Err: cause, Unmatched: true})
+	}
+	return absent, warnings
 }
 
 // runningAbsentees returns those of a running connector's tables that were not found. They must not pass for equal.

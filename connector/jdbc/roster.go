@@ -143,7 +143,7 @@ func sameTables(a, b []dialect.Table) bool {
 var wildcard = regexp.MustCompile(`[*+{\[]|\\[dwDSp]`)
 
 // spellsOut reports whether a pattern names its tables, as opposed to taking whichever there are. Its
-// schema may be any.
+// schema may be any, and [.] is a plain dot.
 func spellsOut(pattern string) bool {
 	name := strings.TrimPrefix(pattern, ".*")
 	name = strings.ReplaceAll(name, "[.]", `\.`)

@@ -183,9 +183,23 @@ func TestAnAuditIsUndecidedWhileATableThatTheListsNameIsHidden(t *testing.T) {
 			contains(t, s.command(t, 2, "audit", "shop", "--worker", worker), "parcels", "could not tell: 1 table(s) equal")
 			byFile := harness.Run(t, "audit", connectorFile(t, "shop", c), "--worker", worker)
 			equal(t, "the exit code, given the file", byFile.Code, 2)
-			contains(t, byFile.Stdout, "note: ", key, "parcels", "could not tell: 1 table(s) equal")
+			contains(t, byFile.Stdout, "note: ", key, "parcels", "could not tell: 1 table(s) equal, 0 different, 0 undecided")
+			contains(t, s.command(t, 2, "audit", "shop", "--worker", worker, "--table", "parcels"), key+" names this", "1 undecided")
+			contains(t, s.command(t, 0, "audit", "shop", "--worker", worker, "--table", "orders"), "1 table(s) equal")
 		})
 	}
+}
+
+func TestAnAuditOfABareNameIsUndecidedWhileANamesakeIsAbsent(t *testing.T) {
+	t.Parallel()
+	s, db := distributed(t), postgres().orders(t, 1)
+	c := byID(db).With("table.whitelist", "public.orders,archive.orders")
+	s.Create(t, "shop", c)
+	s.feed(t, c, "orders").awaitIDs(t, 1)
+
+	worker := harness.WriteFile(t, "worker.properties", s.Settings.Properties())
+	printed := s.command(t, 2, "audit", "shop", "--worker", worker, "--table", "orders")
+	contains(t, printed, "archive.orders", "1 table(s) equal, 0 different, 1 undecided")
 }
 
 func TestAnAuditIsUndecidedWhileTheConnectorMissesADroppedTable(t *testing.T) {

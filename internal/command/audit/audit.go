@@ -103,7 +103,9 @@ func pick(tables []scan.Table, names []string) (picked []*scan.Table, err error)
 	unmatched := slices.Clone(names)
 	for i, t := range tables {
 		means := func(name string) bool { return t.Name == name || strings.HasSuffix(t.Name, "."+name) }
-		if len(names) == 0 || slices.ContainsFunc(names, means) {
+		// An audit of all tables has the warnings for what is unmatched.
+		isImplied := len(names) == 0 && !t.Unmatched
+		if isImplied || slices.ContainsFunc(names, means) {
 			picked = append(picked, &tables[i])
 		}
 		unmatched, all = slices.DeleteFunc(unmatched, means), append(all, t.Name[strings.LastIndexByte(t.Name, '.')+1:])

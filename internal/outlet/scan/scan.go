@@ -27,6 +27,8 @@ type Position struct{ Time, ID int64 }
 type Table struct {
 	// Topic is the one before the transforms.
 	Name, Topic string
+	// Unmatched is set if this is only an entry of the lists that matches no table. It has an Err, and a warning says the same.
+	Unmatched bool
 	// Err says why the table cannot be read. The fields after it are then unset.
 	Err error
 
